@@ -1,0 +1,13 @@
+# Script behind tusker_embed(): writes FILES into OUTPUT as the array SYMBOL.
+set(arrays "")
+set(entries "")
+set(index 0)
+foreach(path IN LISTS FILES)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  get_filename_component(name ${path} NAME)
+  string(APPEND arrays "static _Alignas(16) const char file${index}[] = \"${bytes}\";\n")
+  string(APPEND entries "    {\"${name}\", file${index}, sizeof file${index} - 1},\n")
+  math(EXPR index "${index} + 1")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"base/embedded.h\"\n${arrays}const tk_embedded ${SYMBOL}[] = {\n${entries}    {0}};\n")

@@ -1,0 +1,65 @@
+/* libtusker: open a model, run it, close it. */
+#ifndef TUSKER_TUSKER_H
+#define TUSKER_TUSKER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TK_API __attribute__((visibility("default")))
+#define TK_MAX_RANK 6
+
+/* What failed, where, and what to try. */
+typedef struct {
+    char message[1024];
+} tk_error;
+
+typedef enum {
+    TK_INT8,
+    TK_UINT8,
+    TK_FLOAT32,
+    TK_FLOAT16,
+    TK_INT16,
+    TK_INT32,
+    TK_INT64,
+    TK_OTHER_TYPE
+} tk_type;
+
+/* One input or output tensor. An integer q stands for (q - zero_point) * scale. */
+typedef struct {
+    tk_type type; /* TK_INT8, TK_UINT8 or TK_FLOAT32 */
+    int rank;
+    int32_t dims[TK_MAX_RANK];
+    float scale;
+    int32_t zero_point;
+    size_t offset, bytes; /* its place among the inputs or outputs, which lie back to back */
+} tk_port;
+
+typedef struct {
+    int input_count, output_count;
+    const tk_port *inputs, *outputs;
+    size_t input_bytes, output_bytes, workspace_bytes;
+    int label_count;
+    const char *const *labels;
+} tk_description;
+
+typedef struct tk_model tk_model;
+
+/* Opens a .tflite file. On failure returns NULL and fills *error. */
+TK_API tk_model *tk_model_open(const char *path, tk_error *error);
+
+/* Valid until the model is closed. */
+TK_API const tk_description *tk_model_describe(const tk_model *model);
+
+/* Never fails and never allocates. Threads may share a model if each brings its own workspace. */
+TK_API void tk_model_run(const tk_model *model, const void *input, void *output, void *workspace);
+
+TK_API void tk_model_close(tk_model *model);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

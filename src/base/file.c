@@ -1,0 +1,147 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void *read_stream(tk_pool *pool, FILE *stream, size_t limit, size_t *size, tk_error *error)
+{
+    struct stat status;
+    size_t expected = fstat(fileno(stream), &status) == 0 ? (size_t)status.st_size : 0;
+    char *data = NULL;
+    *size = 0;
+    /* A pipe gives no size, so the buffer may have to grow. */
+    for (size_t capacity = expected + 1; expected <= limit && *size <= limit;
+         capacity = 2 * capacity + 4096) {
+        char *larger = tk_pool_alloc(pool, capacity, 1);
+        data = data ? memcpy(larger, data, *size) : larger;
+        *size += fread(data + *size, 1, capacity - *size, stream);
+        if (ferror(stream)) {
+            tk_error_set(error, "%s", strerror(errno));
+            return NULL;
+        }
+        if (*size < capacity && *size <= limit)
+            return data;
+    }
+    tk_error_set(error, "it is over the limit of %zu bytes", limit);
+    return NULL;
+}
+
+void *tk_file_read(tk_pool *pool, const char *path, size_t limit, size_t *size, tk_error *error)
+{
+    void *data = NULL;
+    FILE *stream = fopen(path, "rbe");
+    if (stream) {
+        data = read_stream(pool, stream, limit, size, error);
+        fclose(stream);
+    } else {
+        tk_error_set(error, "%s", strerror(errno));
+    }
+    if (!data)
+        tk_error_prefix(error, "cannot read %s", path);
+    return data;
+}
+
+static bool fail_output(tk_output *output, const char *path, tk_error *error)
+{
+    tk_error_set(error, "cannot write %s: %s", path, strerror(errno));
+    tk_output_abandon(output);
+    return false;
+}
+
+bool tk_output_open(tk_output *output, const char *path, tk_error *error)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    bool in_place = exists && !S_ISREG(status.st_mode); /* a pipe or a device cannot be replaced */
+    *output = (tk_output){.path = exists && !in_place ? realpath(path, NULL) : strdup(path)};
+    if (!output->path)
+        return fail_output(output, path, error);
+    if (!in_place && asprintf(&output->temporary, "%s.%d.part", output->path, (int)getpid()) < 0) {
+        output->temporary = NULL;
+        return fail_output(output, path, error);
+    }
+    output->stream = fopen(in_place ? path : output->temporary, "wbe");
+    if (!output->stream)
+        return fail_output(output, path, error);
+    if (exists && !in_place)
+        fchmod(fileno(output->stream), status.st_mode & 0777);
+    return true;
+}
+
+bool tk_output_commit(tk_output *output, tk_error *error)
+{
+    if (fflush(output->stream) != 0 || ferror(output->stream))
+        return fail_output(output, output->path, error);
+    if (output->temporary &&
+        (fsync(fileno(output->stream)) != 0 || rename(output->temporary, output->path) != 0))
+        return fail_output(output, output->path, error);
+    free(output->temporary);
+    output->temporary = NULL;
+    tk_output_abandon(output);
+    return true;
+}
+
+void tk_output_abandon(tk_output *output)
+{
+    if (output->stream)
+        fclose(output->stream);
+    if (output->temporary)
+        unlink(output->temporary);
+    free(output->temporary);
+    free(output->path);
+    *output = (tk_output){0};
+}
+
+bool tk_file_write(const char *path, const void *data, size_t size, tk_error *error)
+{
+    tk_output output;
+    if (!tk_output_open(&output, path, error))
+        return false;
+    fwrite(data, 1, size, output.stream);
+    return tk_output_commit(&output, error);
+}
+
+bool tk_folder_make(const char *path, tk_error *error)
+{
+    char partial[PATH_MAX];
+    size_t length = strlen(path);
+    if (length == 0 || length >= sizeof partial)
+        return tk_fail(error, "cannot make a folder whose name is %s", length ? "this long" : "empty");
+    for (size_t end = 1; end <= length; end++) {
+        if (end < length && path[end] != '/')
+            continue;
+        snprintf(partial, end + 1, "%s", path);
+        if (mkdir(partial, 0777) != 0 && errno != EEXIST)
+            return tk_fail(error, "cannot make the folder %s: %s", partial, strerror(errno));
+    }
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return tk_fail(error, "%s exists and is not a folder", path);
+    return true;
+}
+
+const char *tk_folder_make_temporary(tk_pool *pool, tk_error *error)
+{
+    const char *parent = getenv("TMPDIR");
+    char *path = tk_pool_printf(pool, "%s/tusker-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (mkdtemp(path))
+        return path;
+    tk_error_set(error, "cannot make the folder %s: %s", path, strerror(errno));
+    return NULL;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+void tk_folder_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}

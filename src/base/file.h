@@ -1,0 +1,30 @@
+/* Whole files. Messages name the path. */
+#pragma once
+
+#include "base/pool.h"
+
+#include <stdio.h>
+
+/* The contents, followed by a zero byte that *size leaves out. A file over `limit` bytes is refused. */
+void *tk_file_read(tk_pool *pool, const char *path, size_t limit, size_t *size, tk_error *error);
+
+/* A file being written. It replaces the old one only when it is complete and on the disk. */
+typedef struct {
+    FILE *stream;
+    char *path, *temporary;
+} tk_output;
+
+bool tk_output_open(tk_output *output, const char *path, tk_error *error);
+/* Reports any earlier write error on the stream, too. */
+bool tk_output_commit(tk_output *output, tk_error *error);
+void tk_output_abandon(tk_output *output);
+
+/* Open, write and commit in one. */
+bool tk_file_write(const char *path, const void *data, size_t size, tk_error *error);
+
+/* Makes a folder and its missing parents. */
+bool tk_folder_make(const char *path, tk_error *error);
+
+/* A new private folder under $TMPDIR. */
+const char *tk_folder_make_temporary(tk_pool *pool, tk_error *error);
+void tk_folder_remove(const char *path);

@@ -1,0 +1,98 @@
+#include "cli/command.h"
+#include "commands.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define DECLARE(name) extern const tk_command tk_command_##name;
+#define ADDRESS(name) &tk_command_##name,
+TK_COMMANDS(DECLARE)
+static const tk_command *const commands[] = {TK_COMMANDS(ADDRESS) NULL};
+
+void tk_print_json(json_t *report)
+{
+    json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
+    putchar('\n');
+    json_decref(report);
+}
+
+static void print_overview(FILE *stream)
+{
+    fputs("Usage: tusker COMMAND [OPTION...]\n"
+          "Trains tiny networks on thermal pictures and compiles them for microcontrollers.\n\nCommands:\n",
+          stream);
+    for (const tk_command *const *command = commands; *command; command++)
+        fprintf(stream, "  %-10s %s\n", (*command)->name, (*command)->summary);
+    fputs("\n`tusker COMMAND --help` gives a command's options and an example.\n", stream);
+}
+
+static tk_exit parse_and_run(const tk_command *command, poptContext context, const int *help, tk_error *error)
+{
+    int code = poptGetNextOpt(context);
+    if (code < -1)
+        return tk_bad_usage(error, "%s: %s", poptBadOption(context, 0), poptStrerror(code));
+    if (*help) {
+        poptPrintHelp(context, stdout, 0);
+        printf("\nExample:\n  %s\n", command->example);
+        return TK_EXIT_DONE;
+    }
+    const char **arguments = poptGetArgs(context);
+    int count = 0;
+    while (arguments && arguments[count])
+        count++;
+    if (count < command->fewest_arguments)
+        return tk_bad_usage(error, "expected %s", command->arguments);
+    if (command->most_arguments >= 0 && count > command->most_arguments)
+        return tk_bad_usage(error, "did not expect \"%s\"", arguments[command->most_arguments]);
+    return command->run(count, arguments, error);
+}
+
+static tk_exit run_command(const tk_command *command, int argc, const char **argv)
+{
+    int help = 0;
+    const struct poptOption options[] = {
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)command->options, 0, NULL, NULL},
+        {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
+        POPT_TABLEEND,
+    };
+    char name[64], usage[512];
+    snprintf(name, sizeof name, "tusker %s", command->name);
+    snprintf(usage, sizeof usage, "%s [OPTION...]\n%s\n", command->arguments, command->summary);
+    argv[0] = name;
+    poptContext context = poptGetContext(NULL, argc, argv, options, POPT_CONTEXT_NO_EXEC);
+    poptSetOtherOptionHelp(context, usage);
+
+    tk_error error = {""};
+    tk_exit status = parse_and_run(command, context, &help, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == TK_EXIT_DONE) {
+        tk_error_set(&error, "cannot write the output: %s", strerror(errno));
+        status = TK_EXIT_FAILED;
+    }
+    if (status != TK_EXIT_DONE)
+        fprintf(stderr, "%s: %s\n", name, error.message);
+    if (status == TK_EXIT_USAGE)
+        fprintf(stderr, "Try `%s --help`.\n", name);
+    poptFreeContext(context);
+    return status;
+}
+
+int main(int argc, const char **argv)
+{
+    const char *word = argc > 1 ? argv[1] : "";
+    for (const tk_command *const *command = commands; *command; command++)
+        if (strcmp(word, (*command)->name) == 0)
+            return (int)run_command(*command, argc - 1, argv + 1);
+    if (strcmp(word, "--version") == 0) {
+        puts("tusker " TUSKER_VERSION);
+        return TK_EXIT_DONE;
+    }
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        print_overview(stdout);
+        return TK_EXIT_DONE;
+    }
+    if (*word)
+        fprintf(stderr, "tusker: there is no command \"%s\"\n\n", word);
+    print_overview(stderr);
+    return TK_EXIT_USAGE;
+}

@@ -1,0 +1,1 @@
+tusker_part(model tk_base)

@@ -1,0 +1,1 @@
+tusker_test(file)
