@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/pool.h"
+#include "common/prepare.h"
 
 #define TK_NOTES_KEY "tusker" /* the name of the metadata entry, in .tflite and ONNX files */
-
-typedef enum { TK_FIT_SQUASH, TK_FIT_CROP, TK_FIT_PAD } tk_fit;
 
 typedef struct {
     int label_count;

@@ -1,0 +1,47 @@
+/* A data set made ready for a model: every picture prepared, and the samples split into training and
+ * validation. Pictures that outgrow memory are kept in a temporary file and paged in as they are used. */
+#pragma once
+
+#include "data/dataset.h"
+
+typedef enum {
+    TK_SPLIT_RECORDING, /* whole recordings are held out; without them, groups of near-duplicates */
+    TK_SPLIT_RANDOM,
+} tk_split;
+
+typedef struct {
+    tk_preparation preparation;
+    tk_split split;
+    float validation_share; /* 0 keeps everything for training */
+    uint64_t seed;
+    bool skip_damaged; /* leave damaged files out, with a warning, instead of failing */
+} tk_corpus_options;
+
+typedef struct {
+    tk_pool pool;
+    const tk_dataset *dataset;
+    tk_preparation preparation;
+    uint8_t *pictures; /* one for each sample of the data set */
+    size_t mapped_bytes;
+    int *train, *validation; /* sample numbers, in ascending order */
+    int train_count, validation_count;
+    int *groups;          /* for each sample, the recording or group of near-duplicates that it is in */
+    uint64_t fingerprint; /* of pictures, labels and split: tells whether a checkpoint saw this data */
+} tk_corpus;
+
+/* Decodes on all cores. Refuses fewer than two classes. The data set must outlive the corpus.
+ * Close the corpus whatever the result. */
+bool tk_corpus_open(tk_corpus *corpus, const tk_dataset *dataset, const tk_corpus_options *options,
+                    tk_error *error);
+void tk_corpus_close(tk_corpus *corpus);
+
+/* "recording" or "random", in any letter case. */
+bool tk_split_parse(const char *name, tk_split *split);
+
+static inline const uint8_t *tk_corpus_picture(const tk_corpus *corpus, int sample)
+{
+    return corpus->pictures + (size_t)sample * tk_prepared_bytes(&corpus->preparation);
+}
+
+/* Unaugmented pictures as count x height x width x channels floats, black 0 and white 1. */
+void tk_corpus_batch(const tk_corpus *corpus, const int *samples, int count, float *images);

@@ -1,0 +1,27 @@
+/* Image files: PNG, JPEG, PGM/PPM and TIFF, 8 or 16 bits, grey or colour. The contents decide the format. */
+#pragma once
+
+#include "base/pool.h"
+#include "common/prepare.h"
+
+enum { TK_IMAGE_MAX_PIXELS = 1 << 27 };
+
+/* The pixels live in the pool. Messages name the path. */
+bool tk_image_read(tk_pool *pool, const char *path, tk_frame *frame, tk_error *error);
+bool tk_image_decode(tk_pool *pool, const void *data, size_t size, tk_frame *frame, tk_error *error);
+
+/* Whether the name ends like an image file's, in any letter case. */
+bool tk_image_has_extension(const char *path);
+
+/* As PNG, in 16 bits if the frame is. */
+void *tk_image_encode(tk_pool *pool, const tk_frame *frame, size_t *size);
+bool tk_image_write(const char *path, const tk_frame *frame, tk_error *error);
+
+typedef struct {
+    const char **paths;
+    int count;
+} tk_paths;
+
+/* Appends `path` if it is a file, or else the image files under it in natural order (2 before 10).
+ * Hidden files and folders are passed over. *found starts zeroed. */
+bool tk_image_find(tk_pool *pool, const char *path, tk_paths *found, tk_error *error);

@@ -1,0 +1,17 @@
+/* Training pictures as an endless numbered series. Picture n depends only on the corpus, the settings, the
+ * seed and n, so threads may fill parts of a batch at once and a resumed run needs no state but n.
+ * An epoch is corpus->train_count pictures. */
+#pragma once
+
+#include "data/augment.h"
+#include "data/corpus.h"
+
+typedef struct tk_loader tk_loader;
+
+/* The corpus must outlive the loader. */
+tk_loader *tk_loader_open(const tk_corpus *corpus, const tk_augment *augment, uint64_t seed, tk_error *error);
+void tk_loader_close(tk_loader *loader);
+
+/* Pictures first to first + count - 1, on the calling thread.
+ * images: count x height x width x channels, black 0 and white 1. targets: count x classes, rows sum to 1. */
+void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *images, float *targets);

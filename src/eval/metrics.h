@@ -1,0 +1,45 @@
+/* How well a classifier did. */
+#pragma once
+
+#include "model/notes.h"
+
+#include <jansson.h>
+
+typedef struct {
+    int count, class_count;
+    const char *const *classes;
+    const int *truth;              /* count */
+    const float *scores;           /* count x class_count probabilities */
+    const int *recording;          /* count, or NULL; a recording's frames are in the order they were taken */
+    const char *const *recordings; /* their names, or NULL */
+    int recording_count;
+} tk_results;
+
+/* A share, with its 95% confidence interval (Wilson's). All are 0 when `of` is. */
+typedef struct {
+    int count, of;
+    double value, low, high;
+} tk_rate;
+
+tk_rate tk_rate_make(int count, int of);
+
+/* The likeliest class. If the notes hold a threshold: the alert class when it reaches that, and otherwise
+ * the likeliest of the rest. `notes` may be NULL. */
+int tk_verdict(const float *scores, int class_count, const tk_notes *notes);
+
+typedef struct {
+    int class_count;
+    const char *const *classes;
+    int *confusion; /* [truth * class_count + verdict] */
+    tk_rate accuracy, *precision, *recall;
+    double balanced_accuracy; /* the mean recall of the classes that occur */
+} tk_metrics;
+
+tk_metrics tk_metrics_measure(tk_pool *pool, const tk_results *results, const tk_notes *notes);
+
+/* Keys accuracy, balanced_accuracy, classes, confusion and more, as `tusker eval --json` prints them. */
+json_t *tk_metrics_json(const tk_metrics *metrics);
+json_t *tk_rate_json(tk_rate rate);
+
+/* Fills `worst` with the results that were most confidently wrong, worst first. Returns how many. */
+int tk_worst_mistakes(const tk_results *results, const tk_notes *notes, int *worst, int most);

@@ -1,0 +1,11 @@
+/* Results as parts of an HTML report. */
+#pragma once
+
+#include "eval/threshold.h"
+#include "report/report.h"
+
+/* The confusion matrix, and precision and recall for each class. */
+void tk_report_metrics(tk_report *report, const tk_metrics *metrics);
+
+/* Found against false alarms, per frame and per vote, with the threshold marked. */
+void tk_report_threshold(tk_report *report, const tk_results *results, int alert_class, float threshold);
