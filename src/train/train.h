@@ -1,0 +1,64 @@
+/* A training run: open its data, open the run, train epoch by epoch, and finish it into an int8 model.
+ *
+ * A run's folder holds checkpoint.safetensors and recipe.txt, and once finished model.tflite (int8),
+ * model-float.tflite and report.html. Opening a folder that has a checkpoint continues from it. */
+#pragma once
+
+#include "data/corpus.h"
+#include "eval/metrics.h"
+#include "model/graph.h"
+#include "profile/profile.h"
+#include "train/options.h"
+
+/* Pictures prepared for an architecture's input. Runs with the same input size can share them. */
+typedef struct {
+    tk_dataset dataset;
+    tk_corpus corpus;
+} tk_train_data;
+
+/* Starts zeroed and must not move. Close it whatever the result. With `init` and no `arch`, the classes,
+ * input size and preparation are that model's. */
+bool tk_train_data_open(tk_train_data *data, const tk_train_options *options, tk_error *error);
+void tk_train_data_close(tk_train_data *data);
+
+typedef struct {
+    double rate, seconds;
+    double loss, accuracy; /* on the training pictures, as augmented */
+    double validation_loss, validation_accuracy, validation_balanced_accuracy; /* NaN if none are held out */
+} tk_epoch;
+
+typedef struct tk_run tk_run;
+
+/* The corpus and the options' texts must outlive the run. With a NULL folder nothing is read or written. */
+tk_run *tk_run_open(const tk_train_options *options, const tk_corpus *corpus, const char *folder,
+                    tk_error *error);
+void tk_run_close(tk_run *run);
+
+/* Trains the next of options->epochs, validates, and writes the checkpoint. Fails if the loss diverges. */
+bool tk_run_epoch(tk_run *run, tk_error *error);
+
+/* The epochs done so far, those before a resumption too. */
+const tk_epoch *tk_run_history(const tk_run *run, int *count);
+
+/* The float network's answers for the validation pictures, with the weights that the run would keep now. */
+tk_results tk_run_validate(tk_run *run, tk_pool *pool);
+
+typedef struct {
+    size_t parameters;
+    uint64_t multiply_adds;
+    int kept_epoch, qat_epochs;
+    tk_metrics float_metrics, int8_metrics; /* on validation, or on training pictures if there is none */
+    tk_results int8_results;
+    tk_notes notes;
+    bool has_cost; /* not with `target none`, without the cross compiler, or without a report */
+    tk_cost cost;
+} tk_run_outcome;
+
+/* Quantises, fine-tunes if that loses too much, chooses the threshold, and writes the models and, if asked,
+ * the report. It may be called before the last epoch, and is the last call before tk_run_close(), until which
+ * *outcome is good. `int8`, unless NULL, is an empty graph that gets the model. */
+bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_graph *int8, tk_error *error);
+
+/* The architecture with random weights as a float graph, for costing. Fills an empty graph. */
+bool tk_train_untrained_graph(const tk_train_options *options, int class_count, tk_graph *graph,
+                              size_t *parameters, tk_error *error);
