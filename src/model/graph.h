@@ -27,6 +27,7 @@ typedef struct {
     int32_t zero_point;
 } tk_tensor;
 
+enum { TK_MOST_ELEMENTS = 1 << 27 };
 enum { TK_NO_TENSOR = -1 }; /* an optional input that is left out */
 
 typedef struct {
@@ -51,7 +52,19 @@ size_t tk_type_size(tk_type type);
 const char *tk_type_name(tk_type type);
 size_t tk_shape_elements(const tk_shape *shape);
 bool tk_shape_equal(const tk_shape *a, const tk_shape *b);
+/* Refuses negative sizes, and more than TK_MOST_ELEMENTS. */
+bool tk_shape_check(const tk_shape *shape, tk_error *error);
 size_t tk_tensor_bytes(const tk_tensor *tensor);
+/* An element of a constant of any type but TK_OTHER_TYPE, as it is stored. */
+double tk_tensor_element(const tk_tensor *tensor, size_t index);
+
+const char *tk_op_name(const tk_op *op);
+/* Whether it is in TK_OPERATORS. */
+bool tk_op_is_known(const tk_op *op);
+/* Whether a known operator has the inputs and outputs that it needs. */
+bool tk_op_check_operands(const tk_op *op, tk_error *error);
+/* NULL if the input is left out. */
+const tk_tensor *tk_op_input(const tk_graph *graph, const tk_op *op, int position);
 
 /* Each returns the new tensor's index and copies what it is given. Pointers into graph->tensors go stale. */
 int tk_graph_add_tensor(tk_graph *graph, const char *name, tk_type type, tk_shape shape);
@@ -64,4 +77,6 @@ tk_op *tk_graph_add_op(tk_graph *graph, tk_op_kind kind, int input_count, const 
 
 void tk_graph_add_input(tk_graph *graph, int tensor);
 void tk_graph_add_output(tk_graph *graph, int tensor);
+/* A hash of the quantised constants, the scales and the notes, by which a node tells which model it runs. */
+uint32_t tk_graph_identity(const tk_graph *graph);
 void tk_graph_free(tk_graph *graph);
