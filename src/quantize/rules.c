@@ -1,0 +1,99 @@
+#include "quantize/rules.h"
+
+#include "base/numbers.h"
+#include "engine/float_model.h"
+
+#include <math.h>
+
+tk_rule tk_rule_of(const tk_chains *chains, const tk_op *op)
+{
+    if (tk_chains_hold(chains, op)) {
+        int output = op->outputs[0];
+        if (op->input_count > 1 || op->inputs[0] != chains->root[output] || !chains->stored[output])
+            return (tk_rule){TK_RULE_NONE};
+    }
+    switch (op->kind) {
+    case TK_OP_CONV_2D:
+    case TK_OP_DEPTHWISE_CONV_2D:
+    case TK_OP_FULLY_CONNECTED: return (tk_rule){TK_RULE_WEIGHTED};
+    case TK_OP_ADD:
+    case TK_OP_SUB:
+    case TK_OP_MUL:
+    case TK_OP_MEAN:
+    case TK_OP_ELU:
+    case TK_OP_HARD_SWISH:
+    case TK_OP_LEAKY_RELU: return (tk_rule){TK_RULE_FREE};
+    case TK_OP_SOFTMAX:
+    case TK_OP_LOGISTIC: return (tk_rule){TK_RULE_FIXED, {0, 255.f / 256}};
+    case TK_OP_TANH: return (tk_rule){TK_RULE_FIXED, {-1, 127.f / 128}};
+    case TK_OP_CONCATENATION:
+    case TK_OP_EXPAND_DIMS:
+    case TK_OP_MAX_POOL_2D:
+    case TK_OP_MAXIMUM:
+    case TK_OP_MINIMUM:
+    case TK_OP_PAD:
+    case TK_OP_PADV2:
+    case TK_OP_REDUCE_MAX:
+    case TK_OP_RELU:
+    case TK_OP_RELU6:
+    case TK_OP_RESHAPE:
+    case TK_OP_RESIZE_NEAREST_NEIGHBOR:
+    case TK_OP_SLICE:
+    case TK_OP_SPLIT:
+    case TK_OP_SPLIT_V:
+    case TK_OP_SQUEEZE:
+    case TK_OP_STRIDED_SLICE:
+    case TK_OP_TRANSPOSE: return (tk_rule){TK_RULE_SELECTS};
+    case TK_OP_AVERAGE_POOL_2D:
+    case TK_OP_RESIZE_BILINEAR: return (tk_rule){TK_RULE_BLENDS};
+    default: return (tk_rule){TK_RULE_NONE};
+    }
+}
+
+bool tk_is_operand(const tk_graph *graph, const tk_op *op, int index)
+{
+    if (op->inputs[index] == TK_NO_TENSOR)
+        return false;
+    tk_type type = graph->tensors[op->inputs[index]].type;
+    return type != TK_INT32 && type != TK_INT64;
+}
+
+tk_grid tk_range_grid(tk_range range)
+{
+    double low = fmin(range.low, 0), high = fmax(range.high, 0);
+    if (high - low < 1e-12) /* a dead layer */
+        high = 1;
+    return (tk_grid){(float)((high - low) / 255), (int32_t)lround(-255 * low / (high - low)) - 128};
+}
+
+int8_t tk_grid_round(tk_grid grid, float value)
+{
+    return (int8_t)fminf(fmaxf(roundf(value / grid.scale) + (float)grid.zero_point, -128), 127);
+}
+
+int tk_filter_axis(const tk_op *op)
+{
+    return op->kind == TK_OP_DEPTHWISE_CONV_2D ? 3 : 0;
+}
+
+tk_tensor tk_filter_quantize(tk_pool *pool, const tk_tensor *filter, int axis, const float *least_scales)
+{
+    const float *weights = tk_float_constant(pool, filter);
+    size_t count = tk_shape_elements(&filter->shape), channels = filter->shape.dims[axis];
+    size_t run = axis == 0 ? count / channels : 1;
+    float *scales = TK_NEW(pool, float, channels);
+    for (size_t start = 0; start < count; start += run) {
+        float *largest = &scales[start / run % channels];
+        for (size_t i = start; i < start + run; i++)
+            *largest = TK_MAX(*largest, fabsf(weights[i]));
+    }
+    for (size_t c = 0; c < channels; c++)
+        scales[c] = fmaxf(scales[c] / 127, least_scales ? least_scales[c] : 1e-20f);
+    int8_t *rounded = TK_NEW(pool, int8_t, count);
+    for (size_t start = 0; start < count; start += run) {
+        tk_grid grid = {scales[start / run % channels], 0};
+        for (size_t i = start; i < start + run; i++)
+            rounded[i] = tk_grid_round(grid, weights[i]);
+    }
+    return (tk_tensor){filter->name, TK_INT8, filter->shape, rounded, (int)channels, scales, axis, 0};
+}
