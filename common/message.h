@@ -35,14 +35,15 @@ typedef enum {
     TK_MESSAGE_BAD_VALUE,
 } tk_message_result;
 
-/* An alert is repeated, with the same sequence and a greater age, until the node trusts that it arrived. */
+/* Sightings less than a hold-off apart are one visit. Its first alert leaves at once; each later one has a new
+ * sequence and replaces those before. Until it is acknowledged, an alert is repeated with a greater age. */
 typedef struct {
     uint16_t sequence;     /* counts alerts across resets; wraps, and restarts if the flash is wiped */
     uint8_t confidence;    /* of 255 */
     uint8_t votes, frames; /* frames that showed an elephant, and frames classified; votes <= frames <= 15 */
     uint32_t age_s;        /* since the latest sighting it stands for, when handed to the modem */
     bool age_is_minimum;   /* the node restarted in between, so the sighting may be much older */
-    uint8_t sightings;     /* 1, or the number of repeats folded into it */
+    uint8_t sightings;     /* in this visit so far */
     uint8_t alerts_lost;   /* as in a status */
 } tk_alert;
 
@@ -76,7 +77,7 @@ typedef struct {
     tk_reset_reason reset_reason; /* of the latest start */
     uint16_t triggers;
     uint8_t elephants, people; /* triggers with that verdict */
-    uint8_t alerts_lost;       /* a running total, modulo 256, of alerts given up without a receipt */
+    uint8_t alerts_lost;       /* a running total, modulo 256, of alerts given up unacknowledged */
     uint16_t model;            /* the low half of the model's identity */
 } tk_status;
 

@@ -1,0 +1,59 @@
+/* A LoRaWAN modem, which does the joining, the encryption and the receive windows itself. */
+#pragma once
+
+#include "common/lorawan.h"
+#include "common/text.h"
+#include "node/board.h"
+
+/* Stored in flash as it is. */
+typedef struct {
+    uint8_t dev_eui[8], join_eui[8], app_key[16];
+    uint8_t has_keys, has_region;
+    uint8_t region;    /* a tk_region */
+    uint8_t spreading; /* fixed, so that the node knows its airtime */
+} tk_network;
+
+typedef enum {
+    TK_MODEM_NOTHING,
+    TK_MODEM_BROKEN,   /* start it again */
+    TK_MODEM_UNJOINED, /* the join failed, or the session is gone */
+    TK_MODEM_JOINED,
+    TK_MODEM_HELD, /* nothing was sent; try later */
+    TK_MODEM_SENT, /* but not acknowledged */
+    TK_MODEM_ACKNOWLEDGED,
+    TK_MODEM_DOWNLINK,
+} tk_modem_news;
+
+typedef struct {
+    uint8_t port, size; /* a longer downlink is cut, and so never has a valid size */
+    uint8_t bytes[TK_MESSAGE_MAX_BYTES + 1];
+} tk_modem_downlink;
+
+typedef struct {
+    const tk_board *board;
+    const tk_network *network;
+    tk_line_reader reader; /* for a modem that speaks text */
+} tk_modem;
+
+typedef struct {
+    bool chooses_join_rate; /* so a join may take as long as the region's slowest frame */
+    /* Resets and configures it. */
+    bool (*start)(tk_modem *modem);
+    /* These begin the job and give TK_MODEM_NOTHING, or say at once how it ended. A join is one request. */
+    tk_modem_news (*join)(tk_modem *modem);
+    tk_modem_news (*send)(tk_modem *modem, const uint8_t *bytes, size_t size, bool confirmed);
+    /* Call this until it gives TK_MODEM_NOTHING. */
+    tk_modem_news (*poll)(tk_modem *modem, tk_modem_downlink *downlink);
+    /* Nothing more is expected until the next start, join or send. */
+    void (*rest)(tk_modem *modem);
+} tk_modem_driver;
+
+extern const tk_modem_driver tk_modem_e; /* an LR1110 with Semtech's Modem-E firmware, on SPI */
+extern const tk_modem_driver tk_rak3172; /* with RUI3, on a serial port */
+
+static inline void tk_modem_pulse_reset(const tk_modem *modem)
+{
+    tk_board_set(modem->board, TK_PIN_MODEM_RESET, false);
+    tk_board_wait(modem->board, TK_MS(2));
+    tk_board_set(modem->board, TK_PIN_MODEM_RESET, true);
+}

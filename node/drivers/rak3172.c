@@ -1,0 +1,178 @@
+/* The RAK3172 with RUI3. In class A it speaks only after a command, so its port is closed in between. */
+#include "node/drivers/rak3172.h"
+
+#include "node/drivers/modem.h"
+#include "node/drivers/serial.h"
+
+#include <string.h>
+
+#define REPLY_LIMIT_US TK_SECONDS(2)
+#define BOOT_LIMIT_US TK_SECONDS(3)
+
+enum { TRIES = 3, MOST_LINES = 16 };
+
+static void open_port(tk_modem *modem, bool open)
+{
+    modem->board->serial_open(modem->board->context, TK_SERIAL_MODEM, open);
+}
+
+static bool is_banner(const char *text)
+{
+    return strstr(text, "Current Work Mode:") != NULL;
+}
+
+/* NULL when the time is up. */
+static const char *next_line(tk_modem *modem, uint64_t deadline_us)
+{
+    if (!tk_serial_receive(modem->board, TK_SERIAL_MODEM, &modem->reader, deadline_us))
+        return NULL;
+    return modem->reader.spoiled ? "" : modem->reader.line.text;
+}
+
+/* TK_MODEM_NOTHING stands for OK. Echoes and stray events are passed over. */
+static tk_modem_news exchange(tk_modem *modem, const tk_line *command)
+{
+    open_port(modem, true);
+    tk_serial_send(modem->board, TK_SERIAL_MODEM, command);
+    uint64_t deadline_us = tk_board_now(modem->board) + REPLY_LIMIT_US;
+    const char *text;
+    for (int i = 0; i < MOST_LINES && (text = next_line(modem, deadline_us)); i++) {
+        if (strcmp(text, "OK") == 0)
+            return TK_MODEM_NOTHING;
+        if (strcmp(text, "AT_NO_NETWORK_JOINED") == 0)
+            return TK_MODEM_BROKEN; /* it has restarted unheard */
+        if (strcmp(text, "AT_BUSY_ERROR") == 0 || tk_text_after(text, "Restricted_Wait_"))
+            return TK_MODEM_HELD;
+        if (tk_text_after(text, "AT_") || is_banner(text))
+            break;
+    }
+    return TK_MODEM_BROKEN;
+}
+
+/* Settings are safe to repeat, and a change of mode restarts the module instead of answering. */
+static bool set_line(tk_modem *modem, const tk_line *command)
+{
+    for (int i = 0; i < TRIES; i++)
+        if (exchange(modem, command) == TK_MODEM_NOTHING)
+            return true;
+    return false;
+}
+
+static bool set_number(tk_modem *modem, const char *name, int value)
+{
+    tk_line command = {0};
+    tk_line_add(&command, "AT+%s=%d", name, value);
+    return set_line(modem, &command);
+}
+
+static bool set_hex(tk_modem *modem, const char *name, const uint8_t *bytes, size_t size)
+{
+    tk_line command = {0};
+    tk_line_add(&command, "AT+%s=", name);
+    tk_line_add_hex(&command, bytes, size);
+    return set_line(modem, &command);
+}
+
+static bool set_region(tk_modem *modem, tk_region region)
+{
+    static const uint8_t second_sub_band[] = {0x00, 0x02}; /* channels 8 to 15, as most gateways have */
+    bool has_sub_bands = region == TK_REGION_US915 || region == TK_REGION_AU915;
+    return set_number(modem, "BAND", tk_rak3172_band(region)) &&
+           (!has_sub_bands || set_hex(modem, "MASK", second_sub_band, sizeof second_sub_band)) &&
+           (region != TK_REGION_EU868 || set_number(modem, "DCS", 1));
+}
+
+static bool set_rate(tk_modem *modem)
+{
+    return set_number(modem, "DR", tk_data_rate(modem->network->region, modem->network->spreading));
+}
+
+static bool start(tk_modem *modem)
+{
+    const tk_network *network = modem->network;
+    open_port(modem, true);
+    tk_modem_pulse_reset(modem);
+    uint64_t deadline_us = tk_board_now(modem->board) + BOOT_LIMIT_US;
+    const char *text = "";
+    while (text && !is_banner(text) && tk_board_now(modem->board) < deadline_us)
+        text = next_line(modem, deadline_us);
+
+    return set_number(modem, "NWM", 1) && set_number(modem, "NJM", 1) &&
+           set_line(modem, &(tk_line){"AT+CLASS=A", 10}) && set_region(modem, network->region) &&
+           set_number(modem, "ADR", 0) && set_rate(modem) && set_number(modem, "RETY", 0) &&
+           set_number(modem, "LPM", 1) && set_hex(modem, "DEVEUI", network->dev_eui, sizeof network->dev_eui) &&
+           set_hex(modem, "APPEUI", network->join_eui, sizeof network->join_eui) &&
+           set_hex(modem, "APPKEY", network->app_key, sizeof network->app_key);
+}
+
+static tk_modem_news join(tk_modem *modem)
+{
+    tk_line command = {0};
+    tk_line_add(&command, "AT+JOIN=1:0:10:0"); /* now, not after a reset, and without repeats */
+    tk_modem_news news = exchange(modem, &command);
+    return news == TK_MODEM_HELD ? TK_MODEM_UNJOINED : news;
+}
+
+static tk_modem_news send(tk_modem *modem, const uint8_t *bytes, size_t size, bool confirmed)
+{
+    if (!set_rate(modem) || !set_number(modem, "CFM", confirmed))
+        return TK_MODEM_BROKEN;
+    tk_line command = {0};
+    tk_line_add(&command, "AT+SEND=%d:", TK_MESSAGE_PORT);
+    tk_line_add_hex(&command, bytes, size);
+    return exchange(modem, &command);
+}
+
+/* "1:-70:8:UNICAST:2:01ab": window, RSSI, SNR, kind, port and payload. */
+static tk_modem_news parse_downlink(char *text, tk_modem_downlink *downlink)
+{
+    enum { PORT = 4, PAYLOAD, FIELDS };
+    for (char *colon = strchr(text, ':'); colon; colon = strchr(colon, ':'))
+        *colon = ' ';
+    char *fields[FIELDS];
+    uint8_t bytes[TK_LINE_BYTES / 2];
+    uint32_t port;
+    if (tk_text_split(text, fields, FIELDS) != FIELDS || !tk_text_number(fields[PORT], UINT8_MAX, &port))
+        return TK_MODEM_NOTHING;
+    int size = tk_text_hex(fields[PAYLOAD], bytes, sizeof bytes);
+    if (size < 0)
+        return TK_MODEM_NOTHING;
+    downlink->port = port;
+    downlink->size = (size_t)size < sizeof downlink->bytes ? (size_t)size : sizeof downlink->bytes;
+    memcpy(downlink->bytes, bytes, downlink->size);
+    return TK_MODEM_DOWNLINK;
+}
+
+static tk_modem_news poll(tk_modem *modem, tk_modem_downlink *downlink)
+{
+    static const struct {
+        const char *prefix;
+        tk_modem_news news;
+    } events[] = {
+        {"+EVT:JOINED", TK_MODEM_JOINED},
+        {"+EVT:JOIN_FAILED", TK_MODEM_UNJOINED},
+        {"+EVT:TX_DONE", TK_MODEM_SENT},
+        {"+EVT:SEND_CONFIRMED_OK", TK_MODEM_ACKNOWLEDGED},
+        {"+EVT:SEND_CONFIRMED_FAILED", TK_MODEM_SENT},
+    };
+    static const char downlink_prefix[] = "+EVT:RX_";
+    const char *text;
+    for (int i = 0; i < MOST_LINES && (text = next_line(modem, 0)); i++) {
+        if (is_banner(text))
+            return TK_MODEM_BROKEN;
+        for (size_t k = 0; k < sizeof events / sizeof *events; k++)
+            if (tk_text_after(text, events[k].prefix))
+                return events[k].news;
+        if (tk_text_after(text, downlink_prefix) &&
+            parse_downlink(modem->reader.line.text + strlen(downlink_prefix), downlink) == TK_MODEM_DOWNLINK)
+            return TK_MODEM_DOWNLINK;
+    }
+    return TK_MODEM_NOTHING;
+}
+
+static void rest(tk_modem *modem)
+{
+    open_port(modem, false);
+}
+
+const tk_modem_driver tk_rak3172 = {false, start, join, send, poll, rest};
