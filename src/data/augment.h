@@ -5,6 +5,7 @@
 
 typedef struct {
     float balance;   /* 0 draws classes as often as they occur, 1 all equally often */
+    float variety;   /* 0 draws frames equally often, 1 recordings */
     float shift;     /* the most, as a share of the side */
     float flip;      /* the chance of a left-right mirror */
     float zoom;      /* the scale lies between 1 / (1 + zoom) and 1 + zoom */
@@ -19,7 +20,7 @@ typedef struct {
 
 #define TK_AUGMENT_HELP                                                                         \
     "none, photo, thermal or field, then changes such as shift=0.1,flip=0.5; the settings are " \
-    "balance, shift, flip, zoom, rotate, intensity, colour, sensor, cutout, mixup and scenes"
+    "balance, variety, shift, flip, zoom, rotate, intensity, colour, sensor, cutout, mixup and scenes"
 
 /* Applies a list such as "photo,cutout=0.25,mixup=0" to *augment, from left to right. A preset sets
  * everything: "none" (but classes are balanced), "photo" for colour pictures, "thermal" for grey ones, and

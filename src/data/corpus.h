@@ -43,5 +43,11 @@ static inline const uint8_t *tk_corpus_picture(const tk_corpus *corpus, int samp
     return corpus->pictures + (size_t)sample * tk_prepared_bytes(&corpus->preparation);
 }
 
+static inline tk_frame tk_corpus_frame(const tk_corpus *corpus, int sample)
+{
+    const tk_preparation *p = &corpus->preparation;
+    return (tk_frame){tk_corpus_picture(corpus, sample), p->width, p->height, p->channels, 255};
+}
+
 /* Unaugmented pictures as count x height x width x channels floats, black 0 and white 1. */
 void tk_corpus_batch(const tk_corpus *corpus, const int *samples, int count, float *images);

@@ -15,6 +15,11 @@ typedef struct {
     int recording_count;
 } tk_results;
 
+static inline const float *tk_results_row(const tk_results *results, int i)
+{
+    return results->scores + (size_t)i * results->class_count;
+}
+
 /* A share, with its 95% confidence interval (Wilson's). All are 0 when `of` is. */
 typedef struct {
     int count, of;
@@ -40,6 +45,8 @@ tk_metrics tk_metrics_measure(tk_pool *pool, const tk_results *results, const tk
 /* Keys accuracy, balanced_accuracy, classes, confusion and more, as `tusker eval --json` prints them. */
 json_t *tk_metrics_json(const tk_metrics *metrics);
 json_t *tk_rate_json(tk_rate rate);
+/* A file's or folder's name, which need not be UTF-8. */
+json_t *tk_name_json(const char *name);
 
 /* Fills `worst` with the results that were most confidently wrong, worst first. Returns how many. */
 int tk_worst_mistakes(const tk_results *results, const tk_notes *notes, int *worst, int most);

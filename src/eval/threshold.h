@@ -12,6 +12,10 @@ typedef struct {
 
 tk_operating_point tk_threshold_measure(const tk_results *results, int alert_class, float threshold);
 
+/* One point for each of the results' recordings. */
+tk_operating_point *tk_threshold_by_recording(tk_pool *pool, const tk_results *results, int alert_class,
+                                              float threshold);
+
 /* Every distinct operating point, from the highest threshold down. */
 tk_operating_point *tk_threshold_curve(tk_pool *pool, const tk_results *results, int alert_class, int *count);
 

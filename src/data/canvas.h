@@ -1,0 +1,33 @@
+/* Pictures in floats, and the changes that augmentation makes to them. */
+#pragma once
+
+#include "base/random.h"
+#include "common/prepare.h"
+#include "data/augment.h"
+
+typedef struct {
+    float *pixels;
+    int width, height, channels;
+} tk_canvas;
+
+static inline int tk_canvas_size(const tk_canvas *canvas)
+{
+    return canvas->width * canvas->height * canvas->channels;
+}
+
+/* Copies an 8-bit picture of the canvas's shape, shifted, mirrored, zoomed and turned, with black 0 and
+ * white 1. Beyond its edges the picture is reflected. */
+void tk_canvas_warp(const tk_canvas *canvas, const uint8_t *picture, const tk_augment *augment,
+                    tk_random *random);
+
+void tk_canvas_vary_intensity(const tk_canvas *canvas, float strength, tk_random *random);
+void tk_canvas_vary_colour(const tk_canvas *canvas, float strength, tk_random *random);
+void tk_canvas_cut_out(const tk_canvas *canvas, float share, tk_random *random);
+
+/* To the range 0..1, as preparation does. */
+void tk_canvas_stretch(const tk_canvas *canvas);
+
+enum { TK_CURVE_POINTS = 32 };
+
+/* Clamps to 0..1 and maps through a curve given at 0, 1/32... 1. */
+void tk_canvas_apply_curve(const tk_canvas *canvas, const float curve[TK_CURVE_POINTS + 1]);

@@ -1,0 +1,202 @@
+#include "eval/classifier.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+#include <string.h>
+
+static int element_count(const tk_port *port)
+{
+    return (int)(port->bytes / tk_type_size(port->type));
+}
+
+static bool find_shape(const tk_port *port, tk_preparation *shape)
+{
+    const int32_t *dims = port->dims;
+    bool has_channels = port->rank >= 3 && (dims[port->rank - 1] == 1 || dims[port->rank - 1] == 3);
+    int width_at = port->rank - 1 - has_channels;
+    if (port->rank < 3)
+        return false;
+    shape->channels = has_channels ? dims[port->rank - 1] : 1;
+    shape->width = dims[width_at];
+    shape->height = dims[width_at - 1];
+    return shape->width > 1 && shape->height > 1 &&
+           TK_MAX(shape->width, shape->height) <= TK_FRAME_MAX_SIDE &&
+           tk_prepared_bytes(shape) == (size_t)element_count(port);
+}
+
+/* An integer input was calibrated on real pictures, so its range is theirs. */
+static void guess_preparation(const tk_port *port, tk_notes *notes)
+{
+    notes->fit = TK_FIT_SQUASH;
+    notes->input_low = 0, notes->input_high = 1;
+    if (port->type == TK_FLOAT32)
+        return;
+    notes->input_low = (float)((port->type == TK_INT8 ? -128 : 0) - port->zero_point) * port->scale;
+    notes->input_high = notes->input_low + 255 * port->scale;
+}
+
+static bool gives_logits(const tk_graph *graph)
+{
+    for (int i = graph->op_count - 1; i >= 0; i--) {
+        tk_op_kind kind = graph->ops[i].kind;
+        if (kind != TK_OP_QUANTIZE && kind != TK_OP_DEQUANTIZE && kind != TK_OP_RESHAPE &&
+            kind != TK_OP_SQUEEZE)
+            return kind != TK_OP_SOFTMAX && kind != TK_OP_LOGISTIC;
+    }
+    return true;
+}
+
+bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error)
+{
+    const tk_description *model = tk_runner_describe(runner);
+    *classifier = (tk_classifier){.runner = runner, .notes = tk_runner_graph(runner)->notes};
+    if (model->input_count != 1 || !find_shape(model->inputs, &classifier->preparation))
+        return tk_fail(error,
+                       "the model's input is not one grey or RGB image; feed it with `tusker run --raw`");
+    const tk_port *output = model->outputs;
+    if (model->output_count != 1 || (output->rank && element_count(output) != output->dims[output->rank - 1]))
+        return tk_fail(error, "the model's output is not one list of scores; get it with `tusker run --raw`");
+
+    tk_notes *notes = &classifier->notes;
+    int classes = TK_MAX(element_count(output), 2); /* a single score is that of the second class */
+    if (notes->label_count && notes->label_count != classes)
+        return tk_fail(error, "the model has %d labels for %d classes", notes->label_count, classes);
+    if (!notes->label_count) {
+        notes->labels = TK_NEW(pool, const char *, classes);
+        for (; notes->label_count < classes; notes->label_count++)
+            notes->labels[notes->label_count] = tk_pool_printf(pool, "%d", notes->label_count);
+    }
+    if (!notes->has_preparation)
+        guess_preparation(model->inputs, notes);
+    classifier->gives_logits = gives_logits(tk_runner_graph(runner));
+    classifier->stretch_deep = !notes->has_preparation;
+    classifier->preparation.fit = notes->fit;
+    classifier->preparation.stretch = notes->stretch;
+    return true;
+}
+
+tk_classifier_memory tk_classifier_memory_make(tk_pool *pool, const tk_classifier *classifier)
+{
+    const tk_description *model = tk_runner_describe(classifier->runner);
+    return (tk_classifier_memory){tk_pool_alloc(pool, tk_prepared_bytes(&classifier->preparation), 1),
+                                  tk_pool_alloc(pool, model->input_bytes, 1),
+                                  tk_pool_alloc(pool, model->output_bytes, 1),
+                                  tk_pool_alloc(pool, model->workspace_bytes, 1)};
+}
+
+static void encode(const tk_port *port, const tk_notes *notes, const uint8_t *picture, void *input)
+{
+    size_t size = (size_t)element_count(port);
+    float low = notes->input_low, high = notes->input_high;
+    if (port->type == TK_FLOAT32) {
+        for (size_t i = 0; i < size; i++)
+            ((float *)input)[i] = low + (high - low) * (float)picture[i] / 255;
+        return;
+    }
+    bool is_unsigned = port->type == TK_UINT8;
+    tk_input_coding coding = {low, high, port->scale, port->zero_point - (is_unsigned ? 128 : 0)};
+    tk_prepare_int8(&coding, picture, size, input);
+    for (size_t i = 0; is_unsigned && i < size; i++)
+        ((uint8_t *)input)[i] ^= 0x80;
+}
+
+static float real_value(const tk_port *port, const void *output, int i)
+{
+    if (port->type == TK_FLOAT32)
+        return isfinite(((const float *)output)[i]) ? ((const float *)output)[i] : 0;
+    int q = port->type == TK_INT8 ? ((const int8_t *)output)[i] : ((const uint8_t *)output)[i];
+    return (float)(q - port->zero_point) * port->scale;
+}
+
+static void softmax(float *scores, int count)
+{
+    float most = scores[0], sum = 0;
+    for (int i = 1; i < count; i++)
+        most = TK_MAX(most, scores[i]);
+    for (int i = 0; i < count; i++)
+        sum += scores[i] = expf(scores[i] - most);
+    for (int i = 0; i < count; i++)
+        scores[i] /= sum;
+}
+
+void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_memory *memory,
+                         const uint8_t *picture, float *scores)
+{
+    const tk_description *model = tk_runner_describe(classifier->runner);
+    encode(model->inputs, &classifier->notes, picture, memory->input);
+    tk_runner_run(classifier->runner, memory->input, memory->output, memory->workspace);
+    int count = element_count(model->outputs);
+    for (int i = 0; i < count; i++)
+        scores[i] = real_value(model->outputs, memory->output, i);
+    if (count == 1) {
+        scores[1] = scores[0];
+        scores[0] = classifier->gives_logits ? 0 : 1 - scores[1];
+    }
+    if (classifier->gives_logits)
+        softmax(scores, classifier->notes.label_count);
+}
+
+void tk_classifier_prepare(const tk_classifier *classifier, const tk_frame *frame, uint8_t *picture)
+{
+    tk_preparation preparation = classifier->preparation;
+    preparation.stretch |= classifier->stretch_deep && frame->white > 255 && frame->channels == 1;
+    tk_prepare(&preparation, frame, picture);
+}
+
+void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples, int count,
+                         float *scores, const char **problems)
+{
+#pragma omp parallel if (count > 1)
+    {
+        tk_pool thread_pool = {0};
+        tk_classifier_memory memory = tk_classifier_memory_make(&thread_pool, classifier);
+#pragma omp for schedule(dynamic)
+        for (int i = 0; i < count; i++) {
+            tk_pool image_pool = {0};
+            tk_frame frame;
+            tk_error error;
+            problems[i] = NULL;
+            if (tk_sample_read(&image_pool, &samples[i], &frame, &error)) {
+                tk_classifier_prepare(classifier, &frame, memory.picture);
+                tk_classify_picture(classifier, &memory, memory.picture,
+                                    scores + (size_t)i * classifier->notes.label_count);
+            } else {
+#pragma omp critical
+                problems[i] = tk_pool_printf(pool, "%s", error.message);
+            }
+            tk_pool_free(&image_pool);
+        }
+        tk_pool_free(&thread_pool);
+    }
+}
+
+tk_results tk_classify_corpus(tk_pool *pool, const tk_classifier *classifier, const tk_corpus *corpus,
+                              const int *samples, int count)
+{
+    size_t classes = (size_t)classifier->notes.label_count;
+    float *scores = TK_NEW(pool, float, count *classes);
+#pragma omp parallel
+    {
+        tk_pool thread_pool = {0};
+        tk_classifier_memory memory = tk_classifier_memory_make(&thread_pool, classifier);
+#pragma omp for schedule(dynamic, 4)
+        for (int i = 0; i < count; i++)
+            tk_classify_picture(classifier, &memory, tk_corpus_picture(corpus, samples[i]),
+                                scores + i * classes);
+        tk_pool_free(&thread_pool);
+    }
+    return tk_results_of_samples(pool, corpus->dataset, samples, count, scores);
+}
+
+tk_results tk_results_of_samples(tk_pool *pool, const tk_dataset *dataset, const int *samples, int count,
+                                 const float *scores)
+{
+    int *truth = TK_NEW(pool, int, count), *recording = TK_NEW(pool, int, count);
+    for (int i = 0; i < count; i++) {
+        truth[i] = dataset->samples[samples[i]].label;
+        recording[i] = dataset->samples[samples[i]].recording;
+    }
+    return (tk_results){count,     dataset->class_count, dataset->classes,        truth, scores,
+                        recording, dataset->recordings,  dataset->recording_count};
+}

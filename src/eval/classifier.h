@@ -1,0 +1,43 @@
+/* A model used as an image classifier: pictures in, class probabilities out. */
+#pragma once
+
+#include "data/corpus.h"
+#include "eval/metrics.h"
+#include "load/load.h"
+
+typedef struct {
+    const tk_runner *runner;
+    tk_notes notes; /* complete: what the model left out is filled in by the rules in docs/data.md */
+    tk_preparation preparation;
+    bool stretch_deep; /* 16-bit grey frames are stretched even though the preparation does not say so */
+    bool gives_logits; /* the model ends without a softmax */
+} tk_classifier;
+
+/* Fails unless the model takes one image and gives one list of scores. Holds nothing that needs closing. */
+bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error);
+
+/* One thread's memory. */
+typedef struct {
+    uint8_t *picture;
+    void *input, *output, *workspace;
+} tk_classifier_memory;
+
+tk_classifier_memory tk_classifier_memory_make(tk_pool *pool, const tk_classifier *classifier);
+
+void tk_classifier_prepare(const tk_classifier *classifier, const tk_frame *frame, uint8_t *picture);
+
+/* Fills notes.label_count scores. */
+void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_memory *memory,
+                         const uint8_t *picture, float *scores);
+
+/* Reads and classifies on all cores. problems[i] gets the reason why sample i was unusable, or NULL. */
+void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples, int count,
+                         float *scores, const char **problems);
+
+/* Some samples of a corpus that has the classifier's preparation and classes, on all cores. */
+tk_results tk_classify_corpus(tk_pool *pool, const tk_classifier *classifier, const tk_corpus *corpus,
+                              const int *samples, int count);
+
+/* The results for some samples of a data set, given one row of scores for each. */
+tk_results tk_results_of_samples(tk_pool *pool, const tk_dataset *dataset, const int *samples, int count,
+                                 const float *scores);
