@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+#include <math.h>
+#include <stdint.h>
 #include <string.h>
 
 /* Packed weights come in blocks of BLOCK output channels: the biases, then [tap][input channel][BLOCK]. */
@@ -18,7 +20,8 @@ typedef int32_t masks __attribute__((vector_size(4 * LANES)));
 
 static bool is_depthwise(const tk_float_filter *filter)
 {
-    return filter->groups > 1 && filter->groups == filter->window.out_c && filter->groups == filter->window.in_c;
+    return filter->groups > 1 && filter->groups == filter->window.out_c &&
+           filter->groups == filter->window.in_c;
 }
 
 tk_float_filter tk_float_pack(tk_pool *pool, const tk_float_window *window, int groups, const float *weights,
@@ -61,7 +64,8 @@ INLINE const float *tap_of(const tk_float_filter *filter, corner at, int tap_y, 
     return inside ? at.image + ((size_t)y * w->in_w + x) * w->in_c : filter->zeros;
 }
 
-INLINE void store_block(const tk_float_window *w, const floats *left, const floats *right, float *output, int count)
+INLINE void store_block(const tk_float_window *w, const floats *left, const floats *right, float *output,
+                        int count)
 {
     floats a = AT_LEAST(*left, w->low), b = AT_LEAST(*right, w->low);
     floats block[2] = {AT_MOST(a, w->high), AT_MOST(b, w->high)};
@@ -150,6 +154,32 @@ INLINE void convolve(const tk_float_filter *filter, const float *input, float *o
         convolve_dense(filter, input, output);
 }
 
+/* A pixel's last vector spills into the next pixel, which is written after it. */
+INLINE void pool(const tk_float_window *w, bool largest, const float *input, float *output)
+{
+    float start = largest ? -INFINITY : 0;
+    for (int pixel = 0; pixel < w->batch * w->out_h * w->out_w; pixel++, output += w->out_c) {
+        corner at = corner_of(w, input, pixel);
+        int top = TK_MAX(at.y, 0), bottom = TK_MIN(at.y + w->filter_h, w->in_h);
+        int left = TK_MAX(at.x, 0), right = TK_MIN(at.x + w->filter_w, w->in_w);
+        for (int c = 0; c < w->out_c; c += LANES) {
+            floats result = SPLAT(start);
+            for (int y = top; y < bottom; y++)
+                for (int x = left; x < right; x++) {
+                    floats value = *(const floats *)(at.image + ((size_t)y * w->in_w + x) * w->in_c + c);
+                    if (largest)
+                        result = SELECT(value > result, value, result);
+                    else
+                        result += value;
+                }
+            if (!largest)
+                result /= (float)((bottom - top) * (right - left));
+            result = AT_LEAST(result, w->low);
+            *(floats *)(output + c) = AT_MOST(result, w->high);
+        }
+    }
+}
+
 /* tanh(ln(1 + e)) = n / (n + 2), where n = e (e + 2) and e = exp(x) = 2^k exp(r), |r| <= ln(2) / 2. */
 INLINE void mish(const float *input, float *output, size_t count)
 {
@@ -178,6 +208,11 @@ WIDE static void convolve_wide(const tk_float_filter *filter, const float *input
     convolve(filter, input, output);
 }
 
+WIDE static void pool_wide(const tk_float_window *window, bool largest, const float *input, float *output)
+{
+    pool(window, largest, input, output);
+}
+
 WIDE static void mish_wide(const float *input, float *output, size_t count)
 {
     mish(input, output, count);
@@ -189,6 +224,14 @@ void tk_float_convolve(const tk_float_filter *filter, const float *input, float 
         convolve_wide(filter, input, output);
     else
         convolve(filter, input, output);
+}
+
+void tk_float_pool(const tk_float_window *window, bool largest, const float *input, float *output)
+{
+    if (HAS_WIDE)
+        pool_wide(window, largest, input, output);
+    else
+        pool(window, largest, input, output);
 }
 
 void tk_float_mish(const float *input, float *output, size_t count)

@@ -1,5 +1,5 @@
-/* The float layers that take nearly all the time, on vectors. Each may read up to TK_FLOAT_SLACK elements past
- * the end of its input. No multiply-add is fused, so every processor gives the same result. */
+/* The float layers that take nearly all the time, on vectors. Each may read up to TK_FLOAT_SLACK elements
+ * past the end of its input. No multiply-add is fused, so every processor gives the same result. */
 #pragma once
 
 #include "base/pool.h"
@@ -25,5 +25,6 @@ tk_float_filter tk_float_pack(tk_pool *pool, const tk_float_window *window, int 
 
 void tk_float_convolve(const tk_float_filter *filter, const float *input, float *output);
 
-/* May also write up to TK_FLOAT_SLACK elements past the end. */
+/* These may also write up to TK_FLOAT_SLACK elements past the end. */
+void tk_float_pool(const tk_float_window *window, bool largest, const float *input, float *output);
 void tk_float_mish(const float *input, float *output, size_t count);

@@ -1,7 +1,8 @@
 /* Chooses each tensor's range: a narrow one clips, a wide one rounds coarsely. The error is judged where the
- * values are used. So the input of a max pool is judged by the maxima, and the input of Mish by Mish's output,
- * which frees it from covering the flat negative side. */
+ * values are used. So the input of a max pool is judged by the maxima, and the input of Mish by Mish's
+ * output, which frees it from covering the flat negative side. */
 #include "base/numbers.h"
+#include "engine/float_model.h"
 #include "quantize/rules.h"
 #include "quantize/survey.h"
 
@@ -51,7 +52,8 @@ static void join(group *into, group *other)
     if (other->pinned)
         into->range = other->range;
     else if (!into->pinned)
-        into->range = (tk_range){fminf(into->range.low, other->range.low), fmaxf(into->range.high, other->range.high)};
+        into->range =
+            (tk_range){fminf(into->range.low, other->range.low), fmaxf(into->range.high, other->range.high)};
     into->pinned |= other->pinned;
     other->leader = into->leader;
 }
@@ -82,12 +84,9 @@ static void form_groups(calibration *c)
         c->groups[t] = (group){t, c->histograms[t].extent};
     if (graph->notes.has_preparation && graph->input_count == 1) {
         float black = graph->notes.input_low, white = graph->notes.input_high;
-        c->groups[graph->inputs[0]] = (group){graph->inputs[0], {fminf(black, white), fmaxf(black, white)}, true};
+        c->groups[graph->inputs[0]] =
+            (group){graph->inputs[0], {fminf(black, white), fmaxf(black, white)}, true};
     }
-    for (const tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++)
-        for (int i = 0; i < op->input_count; i++)
-            if (tk_is_operand(graph, op, i))
-                c->readers[op->inputs[i]]++;
     for (const tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
         tk_rule rule = tk_rule_of(&c->chains, op);
         if (rule.kind == TK_RULE_FIXED)
@@ -188,7 +187,7 @@ tk_range *tk_calibrate(tk_pool *pool, const tk_graph *graph, const tk_samples *s
     tk_range *ranges = NULL;
     if (c.histograms) {
         c.groups = TK_NEW(&c.pool, group, graph->tensor_count);
-        c.readers = TK_NEW(&c.pool, int, graph->tensor_count);
+        c.readers = tk_count_readers(&c.pool, graph);
         form_groups(&c);
         find_uses(&c);
         for (group *g = c.groups; g < c.groups + graph->tensor_count; g++)

@@ -31,7 +31,7 @@ tk_chains tk_chains_find(tk_pool *pool, const tk_graph *graph)
         chains.stored[graph->inputs[i]] = true;
     for (int index = 0; index < graph->op_count; index++) {
         const tk_op *op = &graph->ops[index];
-        int root = tk_is_elementwise(op->kind) ? common_root(&chains, op) : -1;
+        int root = tk_elementwise_arity(op->kind) ? common_root(&chains, op) : -1;
         for (int i = 0; i < op->output_count; i++) {
             chains.producer[op->outputs[i]] = index;
             chains.stored[op->outputs[i]] = root < 0;
@@ -83,7 +83,8 @@ void tk_chain_apply(const tk_chains *chains, int tensor, float *values, int coun
         now[chains->root[tensor]] = values[i];
         for (int k = 0; k < op_count; k++) {
             const tk_op *op = &graph->ops[ops[k]];
-            now[op->outputs[0]] = tk_elementwise(op, now[op->inputs[0]], now[op->inputs[op->input_count - 1]]);
+            now[op->outputs[0]] =
+                tk_elementwise_apply(op, now[op->inputs[0]], now[op->inputs[op->input_count - 1]]);
         }
         values[i] = now[tensor];
     }

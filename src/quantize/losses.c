@@ -79,7 +79,9 @@ static double noise_of(const experiment *e, const float *exact, const tk_op *op,
 static int worst_first(const void *a, const void *b)
 {
     const tk_layer_loss *first = a, *second = b;
-    return first->noise == second->noise ? strcmp(first->name, second->name) : first->noise < second->noise ? 1 : -1;
+    return first->noise == second->noise  ? strcmp(first->name, second->name)
+           : first->noise < second->noise ? 1
+                                          : -1;
 }
 
 static void measure(tk_pool *pool, const experiment *e, const tk_chains *chains, const int *layers,
@@ -120,7 +122,8 @@ tk_layer_loss *tk_quantize_losses(tk_pool *pool, const tk_graph *graph, const tk
         e.scores = graph->ops[last].inputs[0];
     *count = 0;
     for (int i = 0; i <= chains.producer[e.scores]; i++)
-        if (chains.stored[graph->ops[i].outputs[0]] && tk_rule_of(&chains, &graph->ops[i]).kind != TK_RULE_SELECTS)
+        if (chains.stored[graph->ops[i].outputs[0]] &&
+            tk_rule_of(&chains, &graph->ops[i]).kind != TK_RULE_SELECTS)
             layers[(*count)++] = i;
     tk_layer_loss *losses = TK_NEW(pool, tk_layer_loss, *count);
     measure(&scratch, &e, &chains, layers, losses, *count, tk_samples_threads(samples));

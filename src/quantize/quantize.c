@@ -32,7 +32,8 @@ static int set_grid(converter *c, int index, tk_grid grid)
 static int add_like(converter *c, int original, const char *suffix, tk_type type)
 {
     const tk_tensor *tensor = &c->from->tensors[original];
-    return tk_graph_add_tensor(c->to, tk_pool_printf(&c->pool, "%s%s", tensor->name, suffix), type, tensor->shape);
+    return tk_graph_add_tensor(c->to, tk_pool_printf(&c->pool, "%s%s", tensor->name, suffix), type,
+                               tensor->shape);
 }
 
 static int add_twin(converter *c, int original, tk_grid grid)
@@ -57,7 +58,8 @@ static int add_rounded_constant(converter *c, const tk_tensor *constant, const t
     int8_t *rounded = TK_NEW(&c->pool, int8_t, count);
     for (size_t i = 0; i < count; i++)
         rounded[i] = tk_grid_round(chosen, values[i]);
-    return set_grid(c, tk_graph_add_constant(c->to, constant->name, TK_INT8, constant->shape, rounded), chosen);
+    return set_grid(c, tk_graph_add_constant(c->to, constant->name, TK_INT8, constant->shape, rounded),
+                    chosen);
 }
 
 /* The int8 form of an operator's input, rescaled if it must be on `grid` and is not. */
@@ -125,7 +127,8 @@ static void convert_weighted(converter *c, const tk_op *op)
     }
     const char *bias_name = tk_pool_printf(&c->pool, "%s/bias", c->from->tensors[op->outputs[0]].name);
     int inputs[3] = {input, add_tensor(c, weights)};
-    inputs[2] = add_tensor(c, (tk_tensor){bias_name, TK_INT32, TK_SHAPE(channels), rounded, channels, bias_scales});
+    inputs[2] =
+        add_tensor(c, (tk_tensor){bias_name, TK_INT32, TK_SHAPE(channels), rounded, channels, bias_scales});
     int output = add_twin(c, op->outputs[0], grid);
     copy_op(c, op, 3, inputs, &output);
 }
@@ -189,7 +192,8 @@ bool tk_quantize(const tk_graph *graph, const tk_range *ranges, tk_graph *result
     return ok;
 }
 
-bool tk_quantize_calibrated(const tk_graph *graph, const tk_samples *samples, tk_graph *result, tk_error *error)
+bool tk_quantize_calibrated(const tk_graph *graph, const tk_samples *samples, tk_graph *result,
+                            tk_error *error)
 {
     tk_pool pool = {0};
     const tk_range *ranges = tk_calibrate(&pool, graph, samples, error);

@@ -26,7 +26,11 @@ tk_rule tk_rule_of(const tk_chains *chains, const tk_op *op)
     case TK_OP_SOFTMAX:
     case TK_OP_LOGISTIC: return (tk_rule){TK_RULE_FIXED, {0, 255.f / 256}};
     case TK_OP_TANH: return (tk_rule){TK_RULE_FIXED, {-1, 127.f / 128}};
+    case TK_OP_BATCH_TO_SPACE_ND:
     case TK_OP_CONCATENATION:
+    case TK_OP_GATHER:
+    case TK_OP_PACK:
+    case TK_OP_SPACE_TO_BATCH_ND:
     case TK_OP_EXPAND_DIMS:
     case TK_OP_MAX_POOL_2D:
     case TK_OP_MAXIMUM:

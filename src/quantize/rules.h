@@ -29,5 +29,6 @@ int8_t tk_grid_round(tk_grid grid, float value);
 /* The axis of a weighted operator's filter along which output channels lie. */
 int tk_filter_axis(const tk_op *op);
 
-/* Turns a copy of a constant into int8 with a scale for each index along `axis`. `least_scales` may be NULL. */
+/* Turns a copy of a constant into int8 with a scale for each index along `axis`. `least_scales` may be NULL.
+ */
 tk_tensor tk_filter_quantize(tk_pool *pool, const tk_tensor *filter, int axis, const float *least_scales);

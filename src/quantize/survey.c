@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "engine/float_model.h"
 
+#include <float.h>
 #include <math.h>
 #include <omp.h>
 
@@ -18,6 +19,12 @@ int tk_samples_threads(const tk_samples *samples)
     return samples->threads > 0 ? samples->threads : omp_get_max_threads();
 }
 
+/* What a max pool's input is padded with. It saturates, and so stays the least. */
+static bool is_padding(float value)
+{
+    return value == -FLT_MAX;
+}
+
 static void widen_extent(void *context, int tensor, float *values, size_t count)
 {
     surveyor *s = context;
@@ -26,7 +33,7 @@ static void widen_extent(void *context, int tensor, float *values, size_t count)
     tk_range extent = s->histograms[tensor].extent;
     bool numbers = true;
     for (size_t i = 0; i < count; i++) {
-        extent.low = TK_MIN(values[i], extent.low);
+        extent.low = TK_MIN(is_padding(values[i]) ? 0 : values[i], extent.low);
         extent.high = TK_MAX(values[i], extent.high);
         numbers &= !isnan(values[i]);
     }
@@ -38,15 +45,17 @@ static void count_values(void *context, int tensor, float *values, size_t count)
     const tk_histogram *histogram = &((surveyor *)context)->histograms[tensor];
     if (!histogram->counts)
         return;
-    float low = histogram->extent.low, per_unit = TK_SURVEY_BINS / fmaxf(histogram->extent.high - low, 1e-20f);
+    float low = histogram->extent.low,
+          per_unit = TK_SURVEY_BINS / fmaxf(histogram->extent.high - low, 1e-20f);
     for (size_t i = 0; i < count; i++) {
         float place = (values[i] - low) * per_unit;
-        histogram->counts[(int)TK_CLAMP(place, 0, TK_SURVEY_BINS - 1)] += values[i] != 0;
+        histogram->counts[(int)TK_CLAMP(place, 0, TK_SURVEY_BINS - 1)] +=
+            values[i] != 0 && !is_padding(values[i]);
     }
 }
 
-static void run_samples(const tk_float_model *model, const tk_samples *samples, surveyor *surveyors, int threads,
-                        tk_float_watcher *watcher)
+static void run_samples(const tk_float_model *model, const tk_samples *samples, surveyor *surveyors,
+                        int threads, tk_float_watcher *watcher)
 {
 #pragma omp parallel for schedule(dynamic, 4) num_threads(threads)
     for (int i = 0; i < samples->count; i++) {
@@ -65,7 +74,8 @@ static bool share_extent(tk_pool *pool, surveyor *surveyors, int threads, int te
         extent = (tk_range){fminf(extent.low, seen.low), fmaxf(extent.high, seen.high)};
     }
     if (!isfinite(extent.high - extent.low))
-        return tk_fail(error, "\"%s\" overflows or is not a number: check the weights and the range of the input",
+        return tk_fail(error,
+                       "\"%s\" overflows or is not a number: check the weights and the range of the input",
                        surveyors->chains->graph->tensors[tensor].name);
     for (int i = 0; i < threads; i++)
         surveyors[i].histograms[tensor] = (tk_histogram){extent, TK_NEW(pool, uint64_t, TK_SURVEY_BINS)};

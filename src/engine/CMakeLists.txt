@@ -1,0 +1,1 @@
+tusker_part(engine tk_model)
