@@ -1,0 +1,59 @@
+#include "quantize/weights.h"
+
+#include "engine/float_model.h"
+#include "quantize/rules.h"
+
+#include <math.h>
+
+/* The nearest float16, ties to even, of a number within its range. */
+static uint16_t narrow(float value)
+{
+    int exponent = fabsf(value) < 0x1p-14f ? -14 : ilogbf(value);
+    int bits = ((exponent + 14) << 10) + (int)rintf(ldexpf(fabsf(value), 10 - exponent));
+    return (uint16_t)(signbit(value) ? bits | 0x8000 : bits);
+}
+
+/* A filter that the type would spoil, or would not make smaller, stays as it is. */
+static tk_tensor stored_as(tk_pool *pool, tk_tensor filter, int axis, tk_type type)
+{
+    const float *weights = filter.data;
+    size_t count = tk_shape_elements(&filter.shape);
+    for (size_t i = 0; i < count; i++)
+        if (!(fabsf(weights[i]) <= 65504))
+            return filter;
+    if (type == TK_INT8 && count > 4 * (size_t)filter.shape.dims[axis])
+        return tk_filter_quantize(pool, &filter, axis, NULL);
+    if (type != TK_FLOAT16)
+        return filter;
+    uint16_t *halves = TK_NEW(pool, uint16_t, count);
+    for (size_t i = 0; i < count; i++)
+        halves[i] = narrow(weights[i]);
+    return (tk_tensor){filter.name, TK_FLOAT16, filter.shape, halves};
+}
+
+static void store_filter(tk_graph *graph, tk_op *op, tk_type type)
+{
+    tk_tensor old = graph->tensors[op->inputs[1]];
+    tk_tensor real = {old.name, TK_FLOAT32, old.shape, tk_float_constant(&graph->pool, &old)};
+    int stored = op->inputs[1] = tk_graph_add_tensor(graph, old.name, type, old.shape);
+    graph->tensors[stored] = stored_as(&graph->pool, real, tk_filter_axis(op), type);
+    if (graph->tensors[stored].type == TK_FLOAT32)
+        return;
+    op->inputs[1] =
+        tk_graph_add_tensor(graph, tk_pool_printf(&graph->pool, "%s/real", old.name), TK_FLOAT32, old.shape);
+    tk_graph_add_op(graph, TK_OP_DEQUANTIZE, 1, &stored, 1, &op->inputs[1]);
+}
+
+void tk_graph_store_weights(tk_graph *graph, tk_type type)
+{
+    tk_op *ops = graph->ops;
+    int count = graph->op_count;
+    graph->ops = NULL;
+    graph->op_count = 0;
+    for (tk_op *op = ops; op < ops + count; op++) {
+        if (op->kind == TK_OP_CONV_2D || op->kind == TK_OP_DEPTHWISE_CONV_2D ||
+            op->kind == TK_OP_FULLY_CONNECTED)
+            store_filter(graph, op, type);
+        *TK_APPEND(&graph->pool, graph->ops, graph->op_count) = *op;
+    }
+}
