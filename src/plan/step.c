@@ -1,0 +1,125 @@
+#include "plan/step.h"
+
+#include "base/numbers.h"
+
+tk_finish *tk_step_finish(tk_step *step)
+{
+    switch (step->kind) {
+    case TK_STEP_CONV:
+    case TK_STEP_DEPTHWISE:
+        return &step->layer.conv.finish;
+    case TK_STEP_POOL:
+        return &step->layer.pool.finish;
+    case TK_STEP_BINARY:
+        return &step->layer.binary.finish;
+    case TK_STEP_QUANTIZE:
+        return &step->layer.quantize.finish;
+    case TK_STEP_REDUCE:
+        return &step->layer.reduce.finish;
+    default:
+        return NULL;
+    }
+}
+
+const tk_window *tk_step_window(const tk_step *step)
+{
+    if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE)
+        return &step->layer.conv.window;
+    return step->kind == TK_STEP_POOL ? &step->layer.pool.window : NULL;
+}
+
+uint64_t tk_step_multiply_adds(const tk_step *step)
+{
+    if (step->kind != TK_STEP_CONV && step->kind != TK_STEP_DEPTHWISE)
+        return 0;
+    const tk_window *w = &step->layer.conv.window;
+    return (uint64_t)step->rows * (uint64_t)(w->out_w * w->out_c * w->pool * w->pool) *
+           (uint64_t)tk_step_filter(step, 0).count;
+}
+
+bool tk_window_pads(const tk_window *w)
+{
+    return w->pad_top || w->pad_left ||
+           (w->out_h * w->pool - 1) * w->stride_h + (w->kernel_h - 1) * w->dilation_h >= w->in_h ||
+           (w->out_w * w->pool - 1) * w->stride_w + (w->kernel_w - 1) * w->dilation_w >= w->in_w;
+}
+
+tk_filter tk_step_filter(const tk_step *step, int channel)
+{
+    const tk_conv *conv = &step->layer.conv;
+    int32_t taps = conv->window.kernel_h * conv->window.kernel_w;
+    if (step->kind == TK_STEP_DEPTHWISE)
+        return (tk_filter){conv->weights + channel, taps, conv->window.out_c};
+    int32_t count = taps * (conv->window.in_c / conv->groups);
+    return (tk_filter){conv->weights + channel * count, count, 1};
+}
+
+tk_range tk_step_sum_range(const tk_step *step, int channel)
+{
+    enum { BLOCK = 64 };
+    const tk_conv *conv = &step->layer.conv;
+    tk_filter filter = tk_step_filter(step, channel);
+    int64_t sum = 0, positive = 0;
+    int32_t i = 0;
+    for (; filter.step == 1 && i + BLOCK <= filter.count; i += BLOCK) { /* a fixed count vectorises at -O2 */
+        int16_t block_sum = 0, block_positive = 0;
+        for (const int8_t *weight = filter.first + i, *end = weight + BLOCK; weight < end; weight++) {
+            block_sum += *weight;
+            block_positive += TK_MAX(*weight, 0);
+        }
+        sum += block_sum;
+        positive += block_positive;
+    }
+    for (; i < filter.count; i++) {
+        sum += filter.first[i * filter.step];
+        positive += TK_MAX(filter.first[i * filter.step], 0);
+    }
+    int64_t least = INT8_MIN - conv->input_zero, most = INT8_MAX - conv->input_zero, negative = sum - positive;
+    return (tk_range){conv->biases[channel] + positive * least + negative * most,
+                      conv->biases[channel] + positive * most + negative * least};
+}
+
+bool tk_range_is_monotone(tk_range sums, tk_factor factor)
+{
+    int32_t limit = INT32_MAX >> TK_MAX(factor.shift, 0);
+    return sums.low >= -limit && sums.high <= limit;
+}
+
+size_t tk_step_input_row_bytes(const tk_step *step, int position)
+{
+    const tk_layer *layer = &step->layer;
+    const tk_window *window = tk_step_window(step);
+    if (window)
+        return (size_t)window->in_w * (size_t)window->in_c;
+    switch (step->kind) {
+    case TK_STEP_BINARY: {
+        int32_t row_step = position ? layer->binary.axes[0].b_step : layer->binary.axes[0].a_step;
+        return row_step == layer->binary.row_size ? (size_t)row_step : 0;
+    }
+    case TK_STEP_LOOKUP:
+        return (size_t)layer->lookup.row_size;
+    case TK_STEP_QUANTIZE:
+        return (size_t)layer->quantize.row_size * sizeof(float);
+    case TK_STEP_RESIZE:
+        return (size_t)layer->resize.in_w * (size_t)layer->resize.pixel_bytes;
+    default:
+        return 0;
+    }
+}
+
+tk_range tk_step_input_rows(const tk_step *step, int32_t row)
+{
+    const tk_window *w = tk_step_window(step);
+    if (w) {
+        int32_t top = row / w->out_h * w->in_h, first = row % w->out_h * w->pool * w->stride_h - w->pad_top;
+        int32_t last = first + (w->pool - 1) * w->stride_h + (w->kernel_h - 1) * w->dilation_h;
+        return (tk_range){top + TK_CLAMP(first, 0, w->in_h - 1), top + TK_CLAMP(last, 0, w->in_h - 1)};
+    }
+    if (step->kind == TK_STEP_RESIZE) {
+        const tk_resize *resize = &step->layer.resize;
+        int32_t top = row / resize->out_h * resize->in_h;
+        const tk_resize_source *source = &resize->sources[row % resize->out_h];
+        return (tk_range){top + source->low, top + source->high};
+    }
+    return (tk_range){row, row};
+}
