@@ -22,7 +22,7 @@ if(TUSKER_TOOL OR TUSKER_LIBRARY)
   list(APPEND parts src/model src/kernels src/plan src/engine)
 endif()
 if(TUSKER_TOOL)
-  list(APPEND parts src/onnx src/emit src/profile src/report src/data src/eval src/quantize src/train src/search
+  list(APPEND parts src/onnx src/load src/emit src/profile src/report src/data src/eval src/quantize src/train src/search
        src/listen node src/sim src/cli)
 endif()
 if(TUSKER_STATION)

@@ -1,1 +1,1 @@
-tusker_part(engine tk_model)
+tusker_part(engine tk_plan)

@@ -31,12 +31,13 @@ TK_KERNEL int8_t tk_binary_value(const tk_binary *layer, int32_t a, int32_t b)
         return tk_finish_value(&layer->finish, tk_rescale(a * b, layer->factor));
     a = tk_rescale(a * (1 << TK_ADD_HEADROOM), layer->a_factor);
     b = tk_rescale(b * (1 << TK_ADD_HEADROOM), layer->b_factor);
-    return tk_finish_value(&layer->finish, tk_rescale(layer->operation == TK_ADD ? a + b : a - b, layer->factor));
+    return tk_finish_value(&layer->finish,
+                           tk_rescale(layer->operation == TK_ADD ? a + b : a - b, layer->factor));
 }
 
 /* Where run `run` of a row starts in each input. A run goes along the last axis. */
-TK_KERNEL void tk_binary_run(const tk_binary *layer, const tk_call *call, int32_t row, int32_t run, const int8_t **a,
-                             const int8_t **b)
+TK_KERNEL void tk_binary_run(const tk_binary *layer, const tk_call *call, int32_t row, int32_t run,
+                             const int8_t **a, const int8_t **b)
 {
     *a = call->a + tk_row_offset(row, call->a_ring, layer->axes[0].a_step);
     *b = call->b + tk_row_offset(row, call->b_ring, layer->axes[0].b_step);

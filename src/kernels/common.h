@@ -12,8 +12,8 @@
 #define TK_KERNEL static inline
 #endif
 
-/* One call of a kernel. Tensors are NHWC, and rows are counted on through the batch. A tensor with a ring of n
- * keeps only n rows, row y at place y % n; a ring of 0 is the whole tensor. */
+/* One call of a kernel. Tensors are NHWC, and rows are counted on through the batch. A tensor with a ring of
+ * n keeps only n rows, row y at place y % n; a ring of 0 is the whole tensor. */
 typedef struct {
     const int8_t *a, *b;
     int8_t *out;

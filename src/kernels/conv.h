@@ -7,7 +7,8 @@ typedef struct {
     tk_window window;
     int32_t groups, input_zero;
     tk_finish finish;
-    const int8_t *weights; /* [out_c][kernel_h][kernel_w][in_c / groups]; depthwise: [kernel_h][kernel_w][out_c] */
+    const int8_t
+        *weights; /* [out_c][kernel_h][kernel_w][in_c / groups]; depthwise: [kernel_h][kernel_w][out_c] */
     const int32_t *biases;
     const tk_factor *factors;
 } tk_conv;
@@ -28,7 +29,8 @@ TK_KERNEL uint32_t tk_conv_sum(const tk_conv *layer, const tk_call *call, int32_
             if (column < 0)
                 continue;
             const int8_t *in = line + column * w->in_c + first;
-            const int8_t *weights = layer->weights + ((channel * w->kernel_h + ky) * w->kernel_w + kx) * depth;
+            const int8_t *weights =
+                layer->weights + ((channel * w->kernel_h + ky) * w->kernel_w + kx) * depth;
             for (int32_t c = 0; c < depth; c++)
                 sum += (uint32_t)((int16_t)(in[c] - layer->input_zero) * weights[c]);
         }
@@ -53,8 +55,8 @@ TK_KERNEL void tk_conv_s8(const tk_conv *layer, const tk_call *call)
     }
 }
 
-TK_KERNEL void tk_depthwise_block(const tk_conv *layer, const tk_call *call, int32_t row, int32_t x, int32_t first,
-                                  int32_t count, int8_t *out)
+TK_KERNEL void tk_depthwise_block(const tk_conv *layer, const tk_call *call, int32_t row, int32_t x,
+                                  int32_t first, int32_t count, int8_t *out)
 {
     const tk_window *w = &layer->window;
     uint32_t sums[TK_CHANNEL_BLOCK];
@@ -80,6 +82,7 @@ TK_KERNEL void tk_depthwise_s8(const tk_conv *layer, const tk_call *call)
     for (int32_t row = call->first_row; row < call->end_row; row++)
         for (int32_t x = 0; x < w->out_w; x++)
             for (int32_t first = 0; first < w->out_c; first += TK_CHANNEL_BLOCK)
-                tk_depthwise_block(layer, call, row, x, first, tk_clamp(w->out_c - first, 0, TK_CHANNEL_BLOCK),
+                tk_depthwise_block(layer, call, row, x, first,
+                                   tk_clamp(w->out_c - first, 0, TK_CHANNEL_BLOCK),
                                    tk_window_output(w, call, row) + x * w->out_c + first);
 }

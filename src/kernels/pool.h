@@ -9,7 +9,8 @@ typedef struct {
     tk_finish finish;
 } tk_pooling;
 
-TK_KERNEL int32_t tk_pool_value(const tk_pooling *layer, const tk_call *call, int32_t row, int32_t x, int32_t channel)
+TK_KERNEL int32_t tk_pool_value(const tk_pooling *layer, const tk_call *call, int32_t row, int32_t x,
+                                int32_t channel)
 {
     const tk_window *w = &layer->window;
     const int32_t left = x * w->stride_w - w->pad_left;

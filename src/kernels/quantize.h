@@ -23,7 +23,8 @@ TK_KERNEL int32_t tk_round_small(float value)
 TK_KERNEL void tk_quantize_f32(const tk_quantizing *layer, const tk_call *call)
 {
     for (int32_t row = call->first_row; row < call->end_row; row++) {
-        const int8_t *in = call->a + tk_row_offset(row, call->a_ring, layer->row_size * (int32_t)sizeof(float));
+        const int8_t *in =
+            call->a + tk_row_offset(row, call->a_ring, layer->row_size * (int32_t)sizeof(float));
         int8_t *out = call->out + tk_row_offset(row, call->out_ring, layer->row_size);
         for (int32_t i = 0; i < layer->row_size; i++) {
             float value;

@@ -20,7 +20,8 @@ TK_KERNEL void tk_reduce_s8(const tk_reduction *layer, const tk_call *call)
                 int32_t value = in[k * layer->row_size + i];
                 result = layer->averages ? result + value : value > result ? value : result;
             }
-            out[i] = tk_finish_value(&layer->finish, layer->averages ? tk_rescale(result, layer->factor) : result);
+            out[i] =
+                tk_finish_value(&layer->finish, layer->averages ? tk_rescale(result, layer->factor) : result);
         }
     }
 }

@@ -17,17 +17,19 @@ typedef struct {
 } tk_resize;
 
 /* `corners` are upper left, lower left, upper right, lower right. */
-TK_KERNEL void tk_blend_s8(const int8_t *const *corners, int32_t down, int32_t right, int32_t bytes, int8_t *out)
+TK_KERNEL void tk_blend_s8(const int8_t *const *corners, int32_t down, int32_t right, int32_t bytes,
+                           int8_t *out)
 {
     const int32_t up = TK_RESIZE_ONE - down, left = TK_RESIZE_ONE - right;
     for (int32_t c = 0; c < bytes; c++) {
-        int32_t sum = corners[0][c] * (up * left) + corners[1][c] * (down * left) + corners[2][c] * (up * right) +
-                      corners[3][c] * (down * right);
+        int32_t sum = corners[0][c] * (up * left) + corners[1][c] * (down * left) +
+                      corners[2][c] * (up * right) + corners[3][c] * (down * right);
         out[c] = (int8_t)tk_shift_rounding(sum, 20);
     }
 }
 
-TK_KERNEL void tk_blend_f32(const int8_t *const *corners, int32_t down, int32_t right, int32_t bytes, int8_t *out)
+TK_KERNEL void tk_blend_f32(const int8_t *const *corners, int32_t down, int32_t right, int32_t bytes,
+                            int8_t *out)
 {
     float ys[2], xs[2];
     memcpy(&ys[1], &down, sizeof(float));

@@ -1,4 +1,5 @@
-/* Softmax along each row, in the fixed-point arithmetic of the reference. Qm.n has m whole and n fraction bits. */
+/* Softmax along each row, in the fixed-point arithmetic of the reference. Qm.n has m whole and n fraction
+ * bits. */
 #pragma once
 
 #include "kernels/common.h"

@@ -10,8 +10,10 @@ typedef struct {
     int32_t pool;              /* 1, or 2 when each output is the largest of 2x2 windows */
 } tk_window;
 
-/* The input row under kernel row `ky` for output row `row` (and row `dy` of its pool); NULL in the padding. */
-TK_KERNEL const int8_t *tk_window_row(const tk_window *w, const tk_call *call, int32_t row, int32_t dy, int32_t ky)
+/* The input row under kernel row `ky` for output row `row` (and row `dy` of its pool); NULL in the padding.
+ */
+TK_KERNEL const int8_t *tk_window_row(const tk_window *w, const tk_call *call, int32_t row, int32_t dy,
+                                      int32_t ky)
 {
     int32_t image = (int32_t)((uint32_t)row / (uint32_t)w->out_h);
     int32_t y = ((row - image * w->out_h) * w->pool + dy) * w->stride_h + ky * w->dilation_h - w->pad_top;

@@ -138,10 +138,12 @@ static int32_t hard_swish(float input_scale, float output_scale, int32_t value)
     else
         gate = tk_shift_rounding(multiply_q15(gate, to_gate), -to_gate.shift);
     int32_t gated = ((gate + (1 << 15)) >> 1) * multiply_q15(value * 128, to_output) / (1 << 15);
-    return to_output.shift > 0 ? shift_saturating_16(gated, to_output.shift) : tk_shift_rounding(gated, -to_output.shift);
+    return to_output.shift > 0 ? shift_saturating_16(gated, to_output.shift)
+                               : tk_shift_rounding(gated, -to_output.shift);
 }
 
-bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *out, int32_t value, int32_t *result)
+bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *out, int32_t value,
+                        int32_t *result)
 {
     float in_scale = in->scales[0], out_scale = out->scales[0], real;
     int32_t activation = TK_FUSED_NONE;
@@ -152,9 +154,7 @@ bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *o
         value = sigmoid(op->kind == TK_OP_TANH, in_scale, value);
         *result = TK_CLAMP(value, INT8_MIN, INT8_MAX);
         return true;
-    case TK_OP_QUANTIZE:
-        value = tk_rescale(value, tk_factor_of((double)in_scale / out_scale));
-        break;
+    case TK_OP_QUANTIZE: value = tk_rescale(value, tk_factor_of((double)in_scale / out_scale)); break;
     case TK_OP_RELU:
     case TK_OP_RELU6:
     case TK_OP_RELU_N1_TO_1:
@@ -163,15 +163,12 @@ bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *o
                                                : TK_FUSED_RELU_N1_TO_1;
         value = tk_rescale(value, tk_factor_of(in_scale / out_scale));
         break;
-    case TK_OP_ABS:
-        value = tk_rescale(value < 0 ? -value : value, tk_factor_of(in_scale / out_scale));
-        break;
+    case TK_OP_ABS: value = tk_rescale(value < 0 ? -value : value, tk_factor_of(in_scale / out_scale)); break;
     case TK_OP_LEAKY_RELU:
-        value = tk_rescale(value, tk_factor_of((value < 0 ? in_scale * op->options.alpha : in_scale) / out_scale));
+        value = tk_rescale(value,
+                           tk_factor_of((value < 0 ? in_scale * op->options.alpha : in_scale) / out_scale));
         break;
-    case TK_OP_HARD_SWISH:
-        value = hard_swish(in_scale, out_scale, value);
-        break;
+    case TK_OP_HARD_SWISH: value = hard_swish(in_scale, out_scale, value); break;
     case TK_OP_ELU:
     case TK_OP_EXP:
     case TK_OP_GELU:
@@ -180,8 +177,7 @@ bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *o
         real = op->kind == TK_OP_ELU && real < 0 ? expf(real) - 1 : tk_elementwise_apply(op, real, 0);
         value = tk_round_small(real * (1 / out_scale));
         break;
-    default:
-        return false;
+    default: return false;
     }
     tk_finish finish = tk_finish_of(out, activation);
     int8_t byte = tk_finish_value(&finish, value);

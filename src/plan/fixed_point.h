@@ -16,5 +16,7 @@ tk_binary tk_binary_of(const tk_graph *graph, const tk_op *op);
 
 void tk_softmax_exponentials(float input_scale, float beta, int32_t exponentials[256]);
 
-/* An operator with one quantised input and a quantised output, on one value. False if there is no reference for it. */
-bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *out, int32_t value, int32_t *result);
+/* An operator with one quantised input and a quantised output, on one value. False if there is no reference
+ * for it. */
+bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *out, int32_t value,
+                        int32_t *result);

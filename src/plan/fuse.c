@@ -53,9 +53,10 @@ static bool fuse_pool(tk_pool *pool, tk_step *step, const tk_step *next)
 {
     tk_window *window = &step->layer.conv.window;
     const tk_window *w = &next->layer.pool.window;
-    if (step->kind != TK_STEP_CONV || next->kind != TK_STEP_POOL || next->layer.pool.averages || window->pool > 1 ||
-        w->kernel_h != 2 || w->kernel_w != 2 || w->stride_h != 2 || w->stride_w != 2 || tk_window_pads(w) ||
-        w->in_h != window->out_h || w->in_w != window->out_w || w->in_c != window->out_c || !never_falls(step))
+    if (step->kind != TK_STEP_CONV || next->kind != TK_STEP_POOL || next->layer.pool.averages ||
+        window->pool > 1 || w->kernel_h != 2 || w->kernel_w != 2 || w->stride_h != 2 || w->stride_w != 2 ||
+        tk_window_pads(w) || w->in_h != window->out_h || w->in_w != window->out_w ||
+        w->in_c != window->out_c || !never_falls(step))
         return false;
     window->pool = 2;
     window->out_h = w->out_h;
@@ -69,7 +70,8 @@ static bool fuse_pool(tk_pool *pool, tk_step *step, const tk_step *next)
 static bool fuse_table(tk_pool *pool, tk_step *step, const tk_step *next)
 {
     tk_finish *finish = tk_step_finish(step);
-    if (!finish || finish->high > INT8_MAX || next->kind != TK_STEP_LOOKUP || next->layer.lookup.entry_bytes != 1)
+    if (!finish || finish->high > INT8_MAX || next->kind != TK_STEP_LOOKUP ||
+        next->layer.lookup.entry_bytes != 1)
         return false;
     append_finish(pool, finish, &(tk_finish){0, INT8_MIN, INT8_MAX, next->layer.lookup.table});
     return true;

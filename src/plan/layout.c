@@ -29,7 +29,8 @@ static int by_priority(const void *left, const void *right)
     return a->priority != b->priority ? (a->priority > b->priority ? -1 : 1) : a->number - b->number;
 }
 
-/* Gives each block in turn the lowest free place. `placed` has room for all, and is kept in order of offset. */
+/* Gives each block in turn the lowest free place. `placed` has room for all, and is kept in order of offset.
+ */
 static size_t place_in_order(block *blocks, int count, const block **placed)
 {
     size_t total = 0;
@@ -49,7 +50,8 @@ static size_t place_in_order(block *blocks, int count, const block **placed)
     return total;
 }
 
-/* No one order always packs best: tries the largest first, the longest-lived first, and the busiest stage first. */
+/* No one order always packs best: tries the largest first, the longest-lived first, and the busiest stage
+ * first. */
 static size_t pack(tk_pool *pool, block *blocks, int count, int stage_count)
 {
     const block **placed = TK_NEW(pool, const block *, count);
@@ -64,7 +66,9 @@ static size_t pack(tk_pool *pool, block *blocks, int count, int stage_count)
             size_t busiest = 0;
             for (int stage = b->first; stage <= b->last; stage++)
                 busiest = TK_MAX(busiest, loads[stage]);
-            size_t rank = order == 0 ? 0 : order == 1 ? (size_t)(b->last - b->first) : TK_MIN(busiest, INT32_MAX);
+            size_t rank = order == 0   ? 0
+                          : order == 1 ? (size_t)(b->last - b->first)
+                                       : TK_MIN(busiest, INT32_MAX);
             b->priority = (int64_t)(rank << 31 | b->bytes);
         }
         size_t total = place_in_order(blocks, count, placed);
@@ -81,13 +85,14 @@ static void note_use(block *b, int stage)
     b->last = stage;
 }
 
-tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_sizes, const size_t *scratch_bytes,
-                          size_t alignment)
+tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_sizes,
+                          const size_t *scratch_bytes, size_t alignment)
 {
     tk_layout layout = {.stages = TK_NEW(pool, tk_stage, plan->step_count),
                         .places = TK_NEW(pool, tk_place, plan->buffer_count)};
     const int *last_readers = tk_plan_last_readers(pool, plan);
-    block *blocks = TK_NEW(pool, block, plan->buffer_count + plan->step_count), *scratch = blocks + plan->buffer_count;
+    block *blocks = TK_NEW(pool, block, plan->buffer_count + plan->step_count),
+          *scratch = blocks + plan->buffer_count;
     layout.places[plan->input].bytes = blocks[plan->input].bytes = plan->buffers[plan->input].bytes;
     blocks[plan->input].result = &layout.places[plan->input].offset;
     for (int first = 0, n = 0; first < plan->step_count; first += layout.stages[n++].count, scratch++) {

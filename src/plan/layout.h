@@ -28,12 +28,14 @@ typedef struct {
 
 /* Works out the turns of steps `first` to `first + count - 1`, and sets rings[k] to the rows that the output
  * of the k-th must keep (0: all). False if they cannot take turns. `last_readers` is by buffer. */
-bool tk_stage_schedule(tk_pool *pool, const tk_plan *plan, const int *last_readers, tk_stage *stage, int32_t *rings);
+bool tk_stage_schedule(tk_pool *pool, const tk_plan *plan, const int *last_readers, tk_stage *stage,
+                       int32_t *rings);
 
 /* For each buffer, the last step that reads it; step_count for the output, and -1 if none does. */
 int *tk_plan_last_readers(tk_pool *pool, const tk_plan *plan);
 
-/* Places buffers and each step's scratch memory in one arena, at multiples of `alignment`. `stage_sizes` gives the
- * steps in each stage, in order; NULL runs one at a time. The input may be overwritten once it has been read. */
-tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_sizes, const size_t *scratch_bytes,
-                          size_t alignment);
+/* Places buffers and each step's scratch memory in one arena, at multiples of `alignment`. `stage_sizes`
+ * gives the steps in each stage, in order; NULL runs one at a time. The input may be overwritten once it has
+ * been read. */
+tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_sizes,
+                          const size_t *scratch_bytes, size_t alignment);

@@ -80,7 +80,8 @@ static void set_axes(tk_binary *binary, const tk_shape *a, const tk_shape *b, co
         tk_binary_axis next = {out->dims[axis], a_steps[axis], b_steps[axis]};
         if (next.size == 1)
             continue;
-        if (last->size == 1 || (last->a_step == next.a_step * next.size && last->b_step == next.b_step * next.size))
+        if (last->size == 1 ||
+            (last->a_step == next.a_step * next.size && last->b_step == next.b_step * next.size))
             next.size *= last->size;
         else
             last++;

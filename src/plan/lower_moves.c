@@ -3,13 +3,15 @@
 
 #include "model/moves.h"
 
-tk_copy tk_copy_of(const tk_shape *dims, const int32_t *from_steps, const int32_t *to_steps, int32_t element_bytes)
+tk_copy tk_copy_of(const tk_shape *dims, const int32_t *from_steps, const int32_t *to_steps,
+                   int32_t element_bytes)
 {
     tk_copy_axis inward[TK_MAX_RANK + 1] = {{element_bytes, 1, 1}}, *outermost = inward;
     for (int axis = dims->rank - 1; axis >= 0; axis--) {
         if (dims->dims[axis] == 1)
             continue;
-        tk_copy_axis next = {dims->dims[axis], from_steps[axis] * element_bytes, to_steps[axis] * element_bytes};
+        tk_copy_axis next = {dims->dims[axis], from_steps[axis] * element_bytes,
+                             to_steps[axis] * element_bytes};
         if (next.from_step == (int64_t)outermost->size * outermost->from_step &&
             next.to_step == (int64_t)outermost->size * outermost->to_step)
             outermost->size *= next.size;
@@ -43,8 +45,8 @@ const char *tk_lower_moves(tk_lowering *l, const tk_op *op)
             return "with a value that is not a byte";
         tk_step *step = tk_lowering_add_step(l, TK_STEP_FILL, tk_op_name(op), op->outputs[0]);
         step->rows = 1;
-        step->layer.fill =
-            (tk_fill){(int32_t)tk_tensor_bytes(out), given ? (int32_t)tk_tensor_element(given, 0) : out->zero_point};
+        step->layer.fill = (tk_fill){(int32_t)tk_tensor_bytes(out),
+                                     given ? (int32_t)tk_tensor_element(given, 0) : out->zero_point};
     }
     for (int i = 0; i < moves.count; i++) {
         const tk_move *move = &moves.items[i];

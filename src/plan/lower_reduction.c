@@ -44,7 +44,8 @@ const char *tk_lower_reduction(tk_lowering *l, const tk_op *op)
         return fault;
     const tk_tensor *in = tk_op_input(l->graph, op, 0), *out = &l->graph->tensors[op->outputs[0]];
     unsigned reduced = tk_op_reduced_axes(l->graph, op);
-    tk_reduction reduction = {1, 1, op->kind == TK_OP_MEAN, in->zero_point, .finish = {0, INT8_MIN, INT8_MAX}};
+    tk_reduction reduction = {1, 1, op->kind == TK_OP_MEAN, in->zero_point,
+                              .finish = {0, INT8_MIN, INT8_MAX}};
     bool scattered = false;
     for (int axis = 0; axis < in->shape.rank; axis++) {
         int32_t size = in->shape.dims[axis];

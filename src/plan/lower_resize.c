@@ -7,7 +7,8 @@
 
 enum { LARGEST_SIDE = 1 << 16 };
 
-static tk_resize_source source_of(const tk_op_options *options, int32_t method, int32_t in, int32_t out, int32_t at)
+static tk_resize_source source_of(const tk_op_options *options, int32_t method, int32_t in, int32_t out,
+                                  int32_t at)
 {
     int32_t aligned = options->align_corners && out > 1, from = in - aligned, to = out - aligned;
     bool centred = options->half_pixel_centers;
@@ -24,7 +25,8 @@ static tk_resize_source source_of(const tk_op_options *options, int32_t method, 
         return (tk_resize_source){nearest, nearest, 0};
     }
     place -= centred ? 0.5f : 0;
-    tk_resize_source source = {TK_CLAMP((int32_t)floorf(place), 0, in - 1), TK_MIN((int32_t)ceilf(place), in - 1)};
+    tk_resize_source source = {TK_CLAMP((int32_t)floorf(place), 0, in - 1),
+                               TK_MIN((int32_t)ceilf(place), in - 1)};
     memcpy(&source.share, &(float){place - (float)source.low}, sizeof(float));
     return source;
 }
@@ -39,7 +41,9 @@ const char *tk_lower_resize(tk_lowering *l, const tk_op *op)
     const int32_t *from = in->shape.dims, *to = out->shape.dims;
     if (TK_MAX(from[1], from[2]) > LARGEST_SIDE || TK_MAX(to[1], to[2]) > LARGEST_SIDE)
         return "with a side above 65536";
-    int32_t method = op->kind == TK_OP_RESIZE_NEAREST_NEIGHBOR ? TK_NEAREST : floats ? TK_BILINEAR_FLOAT : TK_BILINEAR;
+    int32_t method = op->kind == TK_OP_RESIZE_NEAREST_NEIGHBOR ? TK_NEAREST
+                     : floats                                  ? TK_BILINEAR_FLOAT
+                                                               : TK_BILINEAR;
     tk_resize_source *sources = TK_NEW(l->pool, tk_resize_source, to[1] + to[2]), *next = sources;
     for (int axis = 1; axis <= 2; axis++)
         for (int32_t at = 0; at < to[axis]; at++)

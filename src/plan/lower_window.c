@@ -16,9 +16,9 @@ static tk_window window_of(const tk_graph *graph, const tk_op *op)
         depth = in->dims[3];
         tk_op_window(graph, op, &rows, &columns);
     }
-    return (tk_window){rows.in,     columns.in,     depth,         rows.out,         columns.out,
-                       channels,    rows.kernel,    columns.kernel, rows.stride,     columns.stride,
-                       rows.dilation, columns.dilation, rows.before, columns.before, 1};
+    return (tk_window){rows.in,       columns.in,       depth,          rows.out,       columns.out,
+                       channels,      rows.kernel,      columns.kernel, rows.stride,    columns.stride,
+                       rows.dilation, columns.dilation, rows.before,    columns.before, 1};
 }
 
 /* Looks through a PAD of rows and columns, whose zeros the window can supply itself. */

@@ -6,10 +6,12 @@ int tk_lowering_add_buffer(tk_lowering *l, size_t bytes)
     return l->plan->buffer_count - 1;
 }
 
-static tk_step *add_step(tk_lowering *l, tk_step_kind kind, const char *title, const tk_tensor *tensor, int output)
+static tk_step *add_step(tk_lowering *l, tk_step_kind kind, const char *title, const tk_tensor *tensor,
+                         int output)
 {
     tk_step *step = TK_APPEND(l->pool, l->plan->steps, l->plan->step_count);
-    *step = (tk_step){kind, title, tensor->shape, {TK_NO_BUFFER, TK_NO_BUFFER}, output, tk_shape_rows(&tensor->shape)};
+    *step = (tk_step){
+        kind, title, tensor->shape, {TK_NO_BUFFER, TK_NO_BUFFER}, output, tk_shape_rows(&tensor->shape)};
     return step;
 }
 

@@ -3,8 +3,8 @@
 
 #include "plan/plan.h"
 
-/* A tensor is a buffer, or a function of a buffer's bytes that has not been applied yet. Elementwise operators
- * only change the function, so any number of them become one table. */
+/* A tensor is a buffer, or a function of a buffer's bytes that has not been applied yet. Elementwise
+ * operators only change the function, so any number of them become one table. */
 typedef struct {
     int buffer;          /* TK_NO_BUFFER for a constant that no step has needed yet */
     const float *values; /* the tensor's element for each byte of the buffer; NULL if it is that byte */
@@ -23,7 +23,8 @@ typedef struct {
 int tk_lowering_add_buffer(tk_lowering *l, size_t bytes);
 /* A buffer that holds the tensor, which may take a step. */
 int tk_lowering_buffer(tk_lowering *l, int tensor);
-/* A step without inputs that writes the tensor's buffer, which is made if need be. Get input buffers first. */
+/* A step without inputs that writes the tensor's buffer, which is made if need be. Get input buffers first.
+ */
 tk_step *tk_lowering_add_step(tk_lowering *l, tk_step_kind kind, const char *title, int tensor);
 
 /* The rows of an image; 1 for any other shape. */
@@ -45,7 +46,8 @@ const char *tk_lower_moves(tk_lowering *l, const tk_op *op);
 const char *tk_lowering_needs_int8(const tk_lowering *l, const tk_op *op);
 
 /* A step's copy of `dims` elements, with steps in elements. Axes that continue each other are merged. */
-tk_copy tk_copy_of(const tk_shape *dims, const int32_t *from_steps, const int32_t *to_steps, int32_t element_bytes);
+tk_copy tk_copy_of(const tk_shape *dims, const int32_t *from_steps, const int32_t *to_steps,
+                   int32_t element_bytes);
 
 /* Passes over the finished steps. Each keeps every output byte. */
 void tk_plan_drop_unused(tk_plan *plan);

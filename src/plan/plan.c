@@ -28,21 +28,15 @@ static const char *lower_operator(tk_lowering *l, const tk_op *op)
     switch (op->kind) {
     case TK_OP_CONV_2D:
     case TK_OP_DEPTHWISE_CONV_2D:
-    case TK_OP_FULLY_CONNECTED:
-        return tk_lower_convolution(l, op);
+    case TK_OP_FULLY_CONNECTED: return tk_lower_convolution(l, op);
     case TK_OP_AVERAGE_POOL_2D:
-    case TK_OP_MAX_POOL_2D:
-        return tk_lower_pool(l, op);
+    case TK_OP_MAX_POOL_2D: return tk_lower_pool(l, op);
     case TK_OP_MEAN:
-    case TK_OP_REDUCE_MAX:
-        return tk_lower_reduction(l, op);
+    case TK_OP_REDUCE_MAX: return tk_lower_reduction(l, op);
     case TK_OP_RESIZE_BILINEAR:
-    case TK_OP_RESIZE_NEAREST_NEIGHBOR:
-        return tk_lower_resize(l, op);
-    case TK_OP_SOFTMAX:
-        return tk_lower_softmax(l, op);
-    default:
-        return "";
+    case TK_OP_RESIZE_NEAREST_NEIGHBOR: return tk_lower_resize(l, op);
+    case TK_OP_SOFTMAX: return tk_lower_softmax(l, op);
+    default: return "";
     }
 }
 
@@ -63,15 +57,18 @@ static bool refuse(const faults *found, tk_error *error)
 {
     const char *advice =
         found->needs_int8
-            ? "Tusker compiles models that are int8 throughout. Make one from the float model with `tusker quantize "
+            ? "Tusker compiles models that are int8 throughout. Make one from the float model with `tusker "
+              "quantize "
               "MODEL --data DIR`, or convert it again with a representative data set and TFLITE_BUILTINS_INT8"
-            : "Build the network from the operators listed in the compiler's manual, or cut it before these and "
+            : "Build the network from the operators listed in the compiler's manual, or cut it before these "
+              "and "
               "do the rest in your own code";
-    return tk_fail(error, "unsupported operators:%.*s. %s", (int)strlen(found->list) - 1, found->list, advice);
+    return tk_fail(error, "unsupported operators:%.*s. %s", (int)strlen(found->list) - 1, found->list,
+                   advice);
 }
 
-static bool describe_ports(tk_graph *graph, const int *tensors, int count, const tk_port **ports, size_t *bytes,
-                           tk_error *error)
+static bool describe_ports(tk_graph *graph, const int *tensors, int count, const tk_port **ports,
+                           size_t *bytes, tk_error *error)
 {
     tk_port *port = TK_NEW(&graph->pool, tk_port, count);
     *ports = port;
@@ -86,8 +83,10 @@ static bool describe_ports(tk_graph *graph, const int *tensors, int count, const
         memcpy(port->dims, tensor->shape.dims, (size_t)port->rank * sizeof *port->dims);
         *bytes += port->bytes;
         if (tensor->type > TK_FLOAT32 || !port->bytes || *bytes > MOST_PORT_BYTES)
-            return tk_fail(error, "%s has %zu bytes of %s; inputs and outputs must be int8, uint8 or float32, not "
-                           "empty, and under 1 GiB together", tensor->name, port->bytes, tk_type_name(tensor->type));
+            return tk_fail(error,
+                           "%s has %zu bytes of %s; inputs and outputs must be int8, uint8 or float32, not "
+                           "empty, and under 1 GiB together",
+                           tensor->name, port->bytes, tk_type_name(tensor->type));
     }
     return true;
 }
@@ -97,7 +96,8 @@ static tk_step *add_port_copy(tk_lowering *l, const char *title, int tensor, int
     tk_step *step = tk_lowering_add_step(l, TK_STEP_COPY, title, tensor);
     step->inputs[0] = from;
     step->rows = 1;
-    step->layer.copy = tk_copy_of(&(tk_shape){0}, NULL, NULL, (int32_t)tk_tensor_bytes(&l->graph->tensors[tensor]));
+    step->layer.copy =
+        tk_copy_of(&(tk_shape){0}, NULL, NULL, (int32_t)tk_tensor_bytes(&l->graph->tensors[tensor]));
     return step;
 }
 
@@ -121,7 +121,8 @@ static void lower_outputs(tk_lowering *l)
         return;
     plan->output = tk_lowering_add_buffer(l, plan->description.output_bytes);
     for (int i = 0; i < l->graph->output_count; i++) {
-        tk_step *step = add_port_copy(l, "output", l->graph->outputs[i], tk_lowering_buffer(l, l->graph->outputs[i]));
+        tk_step *step =
+            add_port_copy(l, "output", l->graph->outputs[i], tk_lowering_buffer(l, l->graph->outputs[i]));
         step->output = plan->output;
         step->layer.copy.to = (int32_t)plan->description.outputs[i].offset;
     }
@@ -134,7 +135,8 @@ static bool lower(tk_plan *plan, tk_error *error)
     tk_lowering l = {plan, graph, &graph->pool, TK_NEW(&graph->pool, tk_lowered, graph->tensor_count)};
     for (int i = 0; i < graph->tensor_count; i++)
         l.tensors[i] = (tk_lowered){.buffer = TK_NO_BUFFER, .applied = TK_NO_BUFFER};
-    if (!describe_ports(graph, graph->inputs, graph->input_count, &description->inputs, &description->input_bytes, error))
+    if (!describe_ports(graph, graph->inputs, graph->input_count, &description->inputs,
+                        &description->input_bytes, error))
         return false;
     lower_inputs(&l);
     faults found = {""};
@@ -152,7 +154,8 @@ static bool lower(tk_plan *plan, tk_error *error)
     }
     if (*found.list)
         return refuse(&found, error);
-    if (!describe_ports(graph, graph->outputs, graph->output_count, &description->outputs, &description->output_bytes, error))
+    if (!describe_ports(graph, graph->outputs, graph->output_count, &description->outputs,
+                        &description->output_bytes, error))
         return false;
     lower_outputs(&l);
     return true;
@@ -177,7 +180,8 @@ bool tk_plan_build(const tk_graph *graph, tk_plan *plan, tk_error *error)
                                       .labels = graph->notes.labels}};
     tk_graph *own = &plan->graph;
     own->pool.blocks = NULL;
-    own->tensors = tk_pool_copy(&own->pool, graph->tensors, (size_t)graph->tensor_count * sizeof *graph->tensors);
+    own->tensors =
+        tk_pool_copy(&own->pool, graph->tensors, (size_t)graph->tensor_count * sizeof *graph->tensors);
     own->ops = tk_pool_copy(&own->pool, graph->ops, (size_t)graph->op_count * sizeof *graph->ops);
     if (!tk_graph_fold(own, error))
         return blame_unknown_operators(own, error);

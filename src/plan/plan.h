@@ -13,17 +13,17 @@
 #include "model/graph.h"
 
 /* X(kind, member of tk_layer, plain kernel, its file) */
-#define TK_STEP_KINDS(X)                               \
-    X(CONV, conv, tk_conv_s8, "conv.h")                \
-    X(DEPTHWISE, conv, tk_depthwise_s8, "conv.h")      \
-    X(POOL, pool, tk_pool_s8, "pool.h")                \
-    X(BINARY, binary, tk_binary_s8, "binary.h")        \
-    X(LOOKUP, lookup, tk_lookup_s8, "lookup.h")        \
+#define TK_STEP_KINDS(X)                                 \
+    X(CONV, conv, tk_conv_s8, "conv.h")                  \
+    X(DEPTHWISE, conv, tk_depthwise_s8, "conv.h")        \
+    X(POOL, pool, tk_pool_s8, "pool.h")                  \
+    X(BINARY, binary, tk_binary_s8, "binary.h")          \
+    X(LOOKUP, lookup, tk_lookup_s8, "lookup.h")          \
     X(QUANTIZE, quantize, tk_quantize_f32, "quantize.h") \
-    X(REDUCE, reduce, tk_reduce_s8, "reduce.h")        \
-    X(RESIZE, resize, tk_resize_any, "resize.h")       \
-    X(SOFTMAX, softmax, tk_softmax_s8, "softmax.h")    \
-    X(COPY, copy, tk_copy_any, "copy.h")               \
+    X(REDUCE, reduce, tk_reduce_s8, "reduce.h")          \
+    X(RESIZE, resize, tk_resize_any, "resize.h")         \
+    X(SOFTMAX, softmax, tk_softmax_s8, "softmax.h")      \
+    X(COPY, copy, tk_copy_any, "copy.h")                 \
     X(FILL, fill, tk_fill_any, "copy.h")
 
 typedef enum {
@@ -67,7 +67,7 @@ typedef struct {
     int step_count, buffer_count;
     tk_step *steps;
     tk_buffer *buffers;
-    int input, output; /* two buffers, which hold all the model's inputs and outputs */
+    int input, output;          /* two buffers, which hold all the model's inputs and outputs */
     tk_description description; /* but for workspace_bytes */
 } tk_plan;
 

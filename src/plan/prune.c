@@ -111,8 +111,9 @@ static void narrow_output(tk_plan *plan, tk_step *step, int channels, int remain
     if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE) {
         tk_conv *conv = &step->layer.conv;
         size_t count = (size_t)tk_step_filter(step, 0).count;
-        conv->weights = step->kind == TK_STEP_CONV ? select_channels(pool, conv->weights, 1, channels, count, kept)
-                                                   : select_channels(pool, conv->weights, count, channels, 1, kept);
+        conv->weights = step->kind == TK_STEP_CONV
+                            ? select_channels(pool, conv->weights, 1, channels, count, kept)
+                            : select_channels(pool, conv->weights, count, channels, 1, kept);
         conv->biases = select_channels(pool, conv->biases, 1, channels, sizeof *conv->biases, kept);
         conv->factors = select_channels(pool, conv->factors, 1, channels, sizeof *conv->factors, kept);
         if (step->kind == TK_STEP_DEPTHWISE)
@@ -126,10 +127,12 @@ static void narrow_output(tk_plan *plan, tk_step *step, int channels, int remain
         window->in_c = window->out_c = remaining;
     if (step->shape.rank && step->shape.dims[step->shape.rank - 1] == channels)
         step->shape.dims[step->shape.rank - 1] = remaining;
-    plan->buffers[step->output].bytes = plan->buffers[step->output].bytes / (size_t)channels * (size_t)remaining;
+    plan->buffers[step->output].bytes =
+        plan->buffers[step->output].bytes / (size_t)channels * (size_t)remaining;
 }
 
-static void narrow_input(tk_pool *pool, tk_step *step, int channels, int remaining, const bool *kept, const int *values)
+static void narrow_input(tk_pool *pool, tk_step *step, int channels, int remaining, const bool *kept,
+                         const int *values)
 {
     tk_conv *conv = &step->layer.conv;
     uint32_t *biases = tk_pool_copy(pool, conv->biases, (size_t)conv->window.out_c * sizeof *biases);
@@ -142,7 +145,8 @@ static void narrow_input(tk_pool *pool, tk_step *step, int channels, int remaini
         }
     }
     conv->biases = (const int32_t *)biases;
-    conv->weights = select_channels(pool, conv->weights, weight_count(step) / (size_t)channels, channels, 1, kept);
+    conv->weights =
+        select_channels(pool, conv->weights, weight_count(step) / (size_t)channels, channels, 1, kept);
     conv->window.in_c = conv->window.in_c / channels * remaining;
 }
 
@@ -156,7 +160,8 @@ static bool prune_chain(tk_plan *plan, const chain *c)
         values[channel] = VARIES;
         for (int k = 0; k < c->length - 1; k++)
             values[channel] = constant_after(c->steps[k], channel, values[channel]);
-        kept[channel] = !is_even_input(&last->layer.conv, values[channel]) && is_weighted(last, c->channels, channel);
+        kept[channel] =
+            !is_even_input(&last->layer.conv, values[channel]) && is_weighted(last, c->channels, channel);
         remaining += kept[channel];
     }
     /* Kernels are fastest on whole words of channels. */

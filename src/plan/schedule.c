@@ -18,10 +18,12 @@ static void make_row(scheduler *s, int k)
 {
     int32_t row = s->done[k];
     for (int i = 0; i < 2; i++)
-        while (s->sources[k][i] >= 0 && s->done[s->sources[k][i]] <= tk_step_input_rows(&s->steps[k], row).high)
+        while (s->sources[k][i] >= 0 &&
+               s->done[s->sources[k][i]] <= tk_step_input_rows(&s->steps[k], row).high)
             make_row(s, s->sources[k][i]);
     for (int reader = k + 1; reader < s->count && s->rings[k]; reader++)
-        if ((s->sources[reader][0] == k || s->sources[reader][1] == k) && s->done[reader] < s->steps[reader].rows) {
+        if ((s->sources[reader][0] == k || s->sources[reader][1] == k) &&
+            s->done[reader] < s->steps[reader].rows) {
             int32_t oldest = (int32_t)tk_step_input_rows(&s->steps[reader], s->done[reader]).low;
             s->rings[k] = TK_MAX(s->rings[k], row + 1 - oldest);
         }
@@ -35,7 +37,8 @@ static int next_to_pull(const scheduler *s)
     int best = -1;
     for (int k = s->count - 1; k >= 0; k--)
         if (!s->rings[k] && s->done[k] < s->steps[k].rows &&
-            (best < 0 || (int64_t)s->done[k] * s->steps[best].rows < (int64_t)s->done[best] * s->steps[k].rows))
+            (best < 0 ||
+             (int64_t)s->done[k] * s->steps[best].rows < (int64_t)s->done[best] * s->steps[k].rows))
             best = k;
     return best;
 }
@@ -49,7 +52,8 @@ static bool link_inputs(scheduler *s, const tk_plan *plan, int k)
             const tk_step *source = &s->steps[earlier];
             if (source->output != step->inputs[i])
                 continue;
-            if (tk_step_input_row_bytes(step, i) * (size_t)source->rows != plan->buffers[source->output].bytes)
+            if (tk_step_input_row_bytes(step, i) * (size_t)source->rows !=
+                plan->buffers[source->output].bytes)
                 return false;
             s->sources[k][i] = earlier;
         }
@@ -57,7 +61,8 @@ static bool link_inputs(scheduler *s, const tk_plan *plan, int k)
     return true;
 }
 
-bool tk_stage_schedule(tk_pool *pool, const tk_plan *plan, const int *last_readers, tk_stage *stage, int32_t *rings)
+bool tk_stage_schedule(tk_pool *pool, const tk_plan *plan, const int *last_readers, tk_stage *stage,
+                       int32_t *rings)
 {
     scheduler s = {.steps = plan->steps + stage->first, .count = stage->count, .rings = rings};
     int64_t rows = 0;

@@ -6,18 +6,12 @@ tk_finish *tk_step_finish(tk_step *step)
 {
     switch (step->kind) {
     case TK_STEP_CONV:
-    case TK_STEP_DEPTHWISE:
-        return &step->layer.conv.finish;
-    case TK_STEP_POOL:
-        return &step->layer.pool.finish;
-    case TK_STEP_BINARY:
-        return &step->layer.binary.finish;
-    case TK_STEP_QUANTIZE:
-        return &step->layer.quantize.finish;
-    case TK_STEP_REDUCE:
-        return &step->layer.reduce.finish;
-    default:
-        return NULL;
+    case TK_STEP_DEPTHWISE: return &step->layer.conv.finish;
+    case TK_STEP_POOL: return &step->layer.pool.finish;
+    case TK_STEP_BINARY: return &step->layer.binary.finish;
+    case TK_STEP_QUANTIZE: return &step->layer.quantize.finish;
+    case TK_STEP_REDUCE: return &step->layer.reduce.finish;
+    default: return NULL;
     }
 }
 
@@ -74,7 +68,8 @@ tk_range tk_step_sum_range(const tk_step *step, int channel)
         sum += filter.first[i * filter.step];
         positive += TK_MAX(filter.first[i * filter.step], 0);
     }
-    int64_t least = INT8_MIN - conv->input_zero, most = INT8_MAX - conv->input_zero, negative = sum - positive;
+    int64_t least = INT8_MIN - conv->input_zero, most = INT8_MAX - conv->input_zero,
+            negative = sum - positive;
     return (tk_range){conv->biases[channel] + positive * least + negative * most,
                       conv->biases[channel] + positive * most + negative * least};
 }
@@ -96,14 +91,10 @@ size_t tk_step_input_row_bytes(const tk_step *step, int position)
         int32_t row_step = position ? layer->binary.axes[0].b_step : layer->binary.axes[0].a_step;
         return row_step == layer->binary.row_size ? (size_t)row_step : 0;
     }
-    case TK_STEP_LOOKUP:
-        return (size_t)layer->lookup.row_size;
-    case TK_STEP_QUANTIZE:
-        return (size_t)layer->quantize.row_size * sizeof(float);
-    case TK_STEP_RESIZE:
-        return (size_t)layer->resize.in_w * (size_t)layer->resize.pixel_bytes;
-    default:
-        return 0;
+    case TK_STEP_LOOKUP: return (size_t)layer->lookup.row_size;
+    case TK_STEP_QUANTIZE: return (size_t)layer->quantize.row_size * sizeof(float);
+    case TK_STEP_RESIZE: return (size_t)layer->resize.in_w * (size_t)layer->resize.pixel_bytes;
+    default: return 0;
     }
 }
 
