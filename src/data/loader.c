@@ -1,7 +1,8 @@
 #include "data/loader.h"
 
 #include "base/numbers.h"
-#include "data/canvas.h"
+#include "data/composer.h"
+#include "data/sensor.h"
 
 #include <string.h>
 
@@ -14,6 +15,7 @@ struct tk_loader {
     uint64_t seed;
     int *deck; /* the training samples, the rare ones several times; dealt in a new order each round */
     int64_t deck_size;
+    tk_composer composer; /* if there are scenes */
 };
 
 static int repeats_for(int64_t size, int64_t largest, float strength)
@@ -74,11 +76,20 @@ static int deal(const tk_loader *loader, int64_t number)
     return loader->deck[shuffled(key, number % loader->deck_size, loader->deck_size)];
 }
 
-/* Returns the label of what it drew. */
-static int draw(const tk_loader *loader, int sample, const tk_canvas *canvas, tk_random *random)
+/* The sample, or a scene in its place. Returns the label of what it drew. */
+static int draw(const tk_loader *loader, int sample, const tk_canvas *canvas, tk_stage *stage,
+                tk_random *random)
 {
     const tk_augment *augment = &loader->augment;
-    tk_canvas_warp(canvas, tk_corpus_picture(loader->corpus, sample), augment, random);
+    int label = loader->corpus->dataset->samples[sample].label;
+    if (augment->scenes > 0 && tk_random_chance(random, augment->scenes)) {
+        stage->canvas = *canvas;
+        label = tk_composer_draw(&loader->composer, stage, (tk_random){tk_random_bits(random)});
+    } else {
+        tk_canvas_warp(canvas, tk_corpus_picture(loader->corpus, sample), augment, random);
+        if (augment->sensor > 0 && tk_random_chance(random, augment->sensor))
+            tk_sensor_vary(canvas, random, stage->heat);
+    }
     if (augment->intensity > 0)
         tk_canvas_vary_intensity(canvas, augment->intensity, random);
     if (augment->colour > 0 && canvas->channels == 3)
@@ -87,7 +98,12 @@ static int draw(const tk_loader *loader, int sample, const tk_canvas *canvas, tk
         tk_canvas_stretch(canvas);
     if (augment->cutout > 0)
         tk_canvas_cut_out(canvas, augment->cutout, random);
-    return loader->corpus->dataset->samples[sample].label;
+    return label;
+}
+
+static bool needs_stage(const tk_augment *augment)
+{
+    return augment->scenes > 0 || augment->sensor > 0;
 }
 
 void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *images, float *targets)
@@ -97,18 +113,21 @@ void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *i
     int classes = loader->corpus->dataset->class_count;
     tk_pool pool = {0};
     tk_canvas other = {TK_NEW(&pool, float, size), shape->width, shape->height, shape->channels};
+    tk_stage stage = {0};
+    if (needs_stage(&loader->augment))
+        stage = tk_stage_make(&pool, shape->width, shape->height);
     memset(targets, 0, (size_t)count * classes * sizeof *targets);
     for (int i = 0; i < count; i++, images += size, targets += classes) {
         tk_random random = tk_random_stream(loader->seed, (uint64_t)(first + i));
         tk_canvas canvas = {images, shape->width, shape->height, shape->channels};
-        int label = draw(loader, deal(loader, first + i), &canvas, &random);
+        int label = draw(loader, deal(loader, first + i), &canvas, &stage, &random);
         targets[label] = 1;
         if (!tk_random_chance(&random, loader->augment.mixup))
             continue;
         int partner = loader->deck[tk_random_bits(&random) % (uint64_t)loader->deck_size];
         float weight = tk_random_between(&random, 0, 0.5f);
         targets[label] -= weight;
-        targets[draw(loader, partner, &other, &random)] += weight;
+        targets[draw(loader, partner, &other, &stage, &random)] += weight;
         for (size_t j = 0; j < size; j++)
             images[j] += weight * (other.pixels[j] - images[j]);
     }
@@ -117,14 +136,18 @@ void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *i
 
 tk_loader *tk_loader_open(const tk_corpus *corpus, const tk_augment *augment, uint64_t seed, tk_error *error)
 {
-    if (augment->scenes > 0 || augment->sensor > 0) {
-        tk_error_set(error, "scenes and sensor are not built yet");
+    if (needs_stage(augment) && corpus->preparation.channels != 1) {
+        tk_error_set(error, "the augmentations \"scenes\" and \"sensor\" need a model with a grey input");
         return NULL;
     }
     tk_pool pool = {0};
     tk_loader *loader = TK_NEW(&pool, tk_loader, 1);
     *loader = (tk_loader){pool, corpus, *augment, seed};
     build_deck(loader);
+    if (augment->scenes > 0 && !tk_composer_init(&loader->pool, &loader->composer, corpus, error)) {
+        tk_loader_close(loader);
+        return NULL;
+    }
     return loader;
 }
 

@@ -1,0 +1,16 @@
+/* Who stands where in a scene. */
+#pragma once
+
+#include "data/cutouts.h"
+#include "data/scene.h"
+#include "data/stage.h"
+
+typedef struct {
+    tk_subject subject;            /* rendered bodies; TK_SUBJECT_NONE for cut-outs only */
+    const tk_cutout_list *cutouts; /* may be NULL */
+    bool plain;                    /* in full view and warm, rather than as hard as training wants */
+    float seconds;
+} tk_cast;
+
+/* Puts one subject or a group of them on the stage. */
+void tk_cast_place(tk_stage *stage, const tk_cast *cast);

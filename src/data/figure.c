@@ -1,0 +1,146 @@
+#include "data/figure.h"
+
+#include "base/numbers.h"
+
+static void clear(const tk_stage *stage, tk_box box)
+{
+    for (int y = box.top; y < box.bottom; y++) {
+        for (int i = y * stage->canvas.width + box.left; i < y * stage->canvas.width + box.right; i++) {
+            stage->cover[i] = stage->heat[i] = 0;
+            stage->depth[i] = -1e9f;
+        }
+    }
+}
+
+static void blend(tk_stage *stage, tk_box box, float contrast, float mottling)
+{
+    float mean, spread;
+    tk_stage_measure(stage, box, &mean, &spread);
+    float base = mean + copysignf(spread, contrast) * tk_any(stage, 0.2f, 0.9f);
+    contrast = copysignf(fmaxf(fabsf(contrast), 0.9f * spread), contrast);
+    float rough = mottling * tk_any(stage, 0.3f, 1), grain = mottling * tk_any(stage, 0.1f, 0.6f);
+    float mud = tk_maybe(stage, 0.3f) ? mottling * tk_any(stage, 1, 2.5f) : 0; /* or a patchy coat */
+    float slope = tk_any(stage, -0.35f, 0.35f) / (float)TK_MAX(box.bottom - box.top, 1);
+    int offset = tk_stage_texture_offset(stage);
+    const float *coarse = stage->coarse + offset, *fine = stage->fine + offset;
+    float *restrict pixels = stage->canvas.pixels;
+    for (int y = box.top; y < box.bottom; y++) {
+        float gain = 1 + slope * (float)(2 * y - box.top - box.bottom) / 2;
+        for (int i = y * stage->canvas.width + box.left; i < y * stage->canvas.width + box.right; i++) {
+            float surface = gain + rough * coarse[i] + grain * fine[i] -
+                            mud * tk_unit(3 * coarse[i] + 1.5f * fine[i] - 1.5f);
+            pixels[i] += stage->cover[i] * (base + contrast * stage->heat[i] * surface - pixels[i]);
+        }
+    }
+}
+
+/* To pixels, with z towards the camera. Nearer parts are larger, which matters only close up. */
+static tk_vector project(const tk_stage *stage, const tk_pose *pose, const tk_body *body, tk_vector v,
+                         float *radius)
+{
+    const float focal_length = 90;
+    float across = v.x * cosf(pose->yaw) - v.z * sinf(pose->yaw),
+          near = v.x * sinf(pose->yaw) + v.z * cosf(pose->yaw);
+    float up = v.y * cosf(pose->pitch) - near * sinf(pose->pitch), middle = body->height / 2;
+    near = near * cosf(pose->pitch) + v.y * sinf(pose->pitch);
+    float scale = pose->scale / fmaxf(1 - near * pose->scale / focal_length / 2, 0.7f);
+    *radius *= scale * stage->scale;
+    return (tk_vector){(pose->feet.x + across * scale) * stage->scale,
+                       (pose->feet.y - middle * pose->scale - (up - middle) * scale) * stage->scale,
+                       near * pose->scale * stage->scale};
+}
+
+static tk_box box_of(const tk_stage *stage, const tk_part *p)
+{
+    float unit = 1 / stage->scale;
+    return tk_stage_box(stage, unit * fminf(p->from.x - p->from_radius, p->to.x - p->to_radius),
+                        unit * fminf(p->from.y - p->from_radius, p->to.y - p->to_radius),
+                        unit * fmaxf(p->from.x + p->from_radius, p->to.x + p->to_radius),
+                        unit * fmaxf(p->from.y + p->from_radius, p->to.y + p->to_radius));
+}
+
+/* `rim` is how much cooler a surface looks at a grazing angle. */
+static void draw_part(const tk_stage *stage, tk_part p, float rim)
+{
+    tk_box box = box_of(stage, &p);
+    float dx = p.to.x - p.from.x, dy = p.to.y - p.from.y, inverse = 1 / (dx * dx + dy * dy + 1e-3f);
+    for (int y = box.top; y < box.bottom; y++) {
+        int row = y * stage->canvas.width;
+        float *cover = stage->cover + row, *heat = stage->heat + row, *depth = stage->depth + row;
+#pragma omp simd
+        for (int x = box.left; x < box.right; x++) {
+            float u = (float)x - p.from.x, v = (float)y - p.from.y, t = tk_unit((u * dx + v * dy) * inverse);
+            float radius = p.from_radius + t * (p.to_radius - p.from_radius);
+            float distance = sqrtf((u - t * dx) * (u - t * dx) + (v - t * dy) * (v - t * dy));
+            float share = tk_unit(radius - distance + 0.5f) * tk_unit(2 * radius);
+            float out = tk_unit(distance / (radius + 0.5f)), facing = sqrtf(1 - out * out);
+            float near = p.from.z + t * (p.to.z - p.from.z) + radius * facing - 100 * tk_unit(0.5f - share);
+            float wins = tk_unit(0.5f + 0.7f * (near - depth[x])) * tk_unit(100 * share);
+            heat[x] += wins * (p.heat * (1 - rim * (1 - facing)) - heat[x]);
+            depth[x] = wins > 0.5f ? near : depth[x];
+            cover[x] = TK_MAX(cover[x], share);
+        }
+    }
+}
+
+void tk_figure_body(tk_stage *stage, const tk_body *body, tk_pose pose)
+{
+    tk_part parts[TK_MOST_PARTS];
+    tk_box box = {stage->canvas.width, stage->canvas.height, 0, 0};
+    float rim = tk_any(stage, 0, 0.55f), unevenness = tk_any(stage, 0, 0.1f);
+    for (int i = 0; i < body->count; i++) {
+        tk_part *p = &parts[i];
+        *p = body->parts[i];
+        p->from = project(stage, &pose, body, p->from, &p->from_radius);
+        p->to = project(stage, &pose, body, p->to, &p->to_radius);
+        p->heat += unevenness * tk_any(stage, -1, 1);
+        tk_box own = box_of(stage, p);
+        box = (tk_box){TK_MIN(box.left, own.left), TK_MIN(box.top, own.top), TK_MAX(box.right, own.right),
+                       TK_MAX(box.bottom, own.bottom)};
+    }
+    clear(stage, box);
+    for (int i = 0; i < body->count; i++)
+        draw_part(stage, parts[i], rim);
+    blend(stage, box, pose.contrast, body->mottling);
+}
+
+static void sample_cutout(const tk_cutout *cutout, float x, float y, float *cover, float *heat)
+{
+    int left = (int)(x + 4) - 4, top = (int)(y + 4) - 4;
+    float covered = 0, warmth = 0;
+    for (int v = TK_MAX(top, 0); v <= TK_MIN(top + 1, cutout->height - 1); v++) {
+        for (int u = TK_MAX(left, 0); u <= TK_MIN(left + 1, cutout->width - 1); u++) {
+            float weight = (1 - fabsf(x - (float)u)) * (1 - fabsf(y - (float)v)) *
+                           (float)cutout->cover[v * cutout->width + u];
+            covered += weight;
+            warmth += weight * (float)cutout->heat[v * cutout->width + u];
+        }
+    }
+    *cover = covered / 255;
+    *heat = warmth / (covered * TK_CUTOUT_WARM + 1e-3f);
+}
+
+void tk_figure_cutout(tk_stage *stage, const tk_cutout *cutout, tk_pose pose)
+{
+    bool mirror = cosf(pose.yaw) < 0;
+    float across = pose.scale * tk_any_scale(stage, 0.87f, 1.15f);
+    float width = across * (float)(cutout->width - 1), height = pose.scale * (float)(cutout->height - 1);
+    float left = pose.feet.x - width / 2, top = pose.feet.y - height;
+    if (cutout->at_left || cutout->at_right)
+        left = cutout->at_left != mirror ? 0 : stage->width - width;
+    if (cutout->at_bottom)
+        top = TK_STAGE_HEIGHT - height;
+    float texture = tk_any(stage, 0.3f, 1.1f), sharpness = TK_CLAMP(pose.scale, 1, 2);
+    tk_box box = tk_stage_box(stage, left, top, left + width, top + height);
+    for (int y = box.top; y < box.bottom; y++) {
+        for (int x = box.left; x < box.right; x++) {
+            float u = ((float)x / stage->scale - left) / across,
+                  v = ((float)y / stage->scale - top) / pose.scale;
+            float cover, heat;
+            sample_cutout(cutout, mirror ? (float)(cutout->width - 1) - u : u, v, &cover, &heat);
+            stage->cover[y * stage->canvas.width + x] = tk_unit(0.5f + (cover - 0.5f) * sharpness);
+            stage->heat[y * stage->canvas.width + x] = 1 + texture * (heat - 1);
+        }
+    }
+    blend(stage, box, pose.contrast, tk_any(stage, 0, 0.08f));
+}

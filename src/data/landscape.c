@@ -1,0 +1,355 @@
+#include "data/landscape.h"
+
+#include "base/numbers.h"
+#include "data/figure.h"
+
+#include <string.h>
+
+#define BOTTOM TK_STAGE_HEIGHT
+#define QUAD(...) ((const tk_point[]){__VA_ARGS__})
+
+static tk_box whole(const tk_stage *stage)
+{
+    return (tk_box){0, 0, stage->canvas.width, stage->canvas.height};
+}
+
+static tk_ink textured(tk_stage *stage, float level, float strength)
+{
+    return (tk_ink){level, strength * tk_any(stage, 0, 1), strength * tk_any(stage, 0, 0.7f),
+                    strength * tk_any(stage, -3, 3)};
+}
+
+static float ground_at(tk_stage *stage, float nearness)
+{
+    float top = TK_CLAMP(stage->horizon, 5, BOTTOM);
+    return top + nearness * (BOTTOM + 4 - top);
+}
+
+/* Patches flatten with distance; by day, sun and shade give them hard edges. */
+static void paint_ground(tk_stage *stage)
+{
+    int width = stage->canvas.width, height = stage->canvas.height;
+    float *patches = stage->heat, *restrict pixels = stage->canvas.pixels;
+    float cells = tk_any_scale(stage, 3, 16), flatness = tk_any(stage, 1, 3.2f);
+    memset(patches, 0, (size_t)width * height * sizeof *patches);
+    tk_stage_add_noise(stage, patches, height, cells, cells * flatness, 1.4f);
+    float soft = tk_any_scale(stage, 0.08f, 0.9f),
+          hard = tk_maybe(stage, 0.3f) ? tk_any_scale(stage, 0.6f, 4) : 0;
+    float rough = tk_any_scale(stage, 0.05f, 0.6f), grain = tk_any_scale(stage, 0.03f, 0.5f),
+          shade = tk_any(stage, -1, 1.2f);
+    float down = tk_any(stage, -1.5f, 3.5f) / (float)height, across = tk_any(stage, -1, 1) / (float)width;
+    for (int y = 0; y < height; y++) {
+        float nearness = 0.3f + tk_unit(((float)y / stage->scale - stage->horizon) / 30);
+        for (int x = 0, i = y * width; x < width; x++, i++)
+            pixels[i] = down * (float)(y - height / 2.0) + across * (float)x + soft * patches[i] +
+                        rough * stage->coarse[i] + nearness * grain * stage->fine[i] +
+                        hard * tk_unit(2.5f * (patches[i] + 0.45f * stage->fine[i] - shade));
+    }
+}
+
+/* Paints everything above a skyline: sky behind trees, or trees behind a field. */
+static void paint_above(tk_stage *stage, float line, float ragged, tk_ink ink)
+{
+    int width = stage->canvas.width, offset = tk_stage_texture_offset(stage);
+    float tilt = tk_any(stage, -0.1f, 0.1f) / stage->scale, sharpness = tk_any_scale(stage, 0.15f, 1);
+    float leafy = ragged * tk_any(stage, 0.1f, 0.7f), *restrict pixels = stage->canvas.pixels;
+    const float *coarse = stage->coarse + offset, *fine = stage->fine + offset;
+    for (int y = 0; y < tk_stage_box(stage, 0, 0, 0, line + 3 * ragged + 8).bottom; y++) {
+        float above = line - (float)y / stage->scale, level = ink.level + ink.slope * above / 30;
+        for (int x = 0, i = y * width; x < width; x++, i++) {
+            float inside = above + tilt * ((float)x - (float)width / 2) + ragged * coarse[x] +
+                           ragged / 2 * coarse[i] + leafy * fine[i];
+            pixels[i] += tk_unit(0.5f + sharpness * inside) *
+                         (level + ink.rough * stage->coarse[i] + ink.grain * stage->fine[i] - pixels[i]);
+        }
+    }
+}
+
+static void paint_road(tk_stage *stage)
+{
+    tk_ink ink = textured(stage, tk_any(stage, -2, 4.5f), 0.35f);
+    float top = fmaxf(stage->horizon, -5), width = stage->width;
+    if (tk_maybe(stage, 0.35f)) { /* across the view */
+        float y = ground_at(stage, tk_any(stage, 0.05f, 0.9f)), rise = tk_any(stage, -10, 10);
+        tk_paint_line(stage, (tk_point){-5, y - rise}, (tk_point){width + 5, y + rise},
+                      tk_any_scale(stage, 1.5f, 16), ink);
+        return;
+    }
+    float far = tk_any(stage, 0, width), near = tk_any(stage, 0, width), half = tk_any(stage, 8, 60),
+          end = tk_any(stage, 1, 8);
+    tk_paint_quad(
+        stage, QUAD({far - end, top}, {far + end, top}, {near + half, BOTTOM}, {near - half, BOTTOM}), ink);
+    for (int i = tk_any_count(stage, 0, 3); i > 0; i--) /* ruts, kerbs and markings */
+        tk_paint_line(stage, (tk_point){far, top},
+                      (tk_point){near + half * tk_any(stage, -1.2f, 1.2f), BOTTOM}, tk_any(stage, 0.4f, 2),
+                      (tk_ink){ink.level + tk_any(stage, -1.5f, 1.5f), 0.2f, 0.2f});
+}
+
+static void paint_tree(tk_stage *stage, float level)
+{
+    float size = tk_any_scale(stage, 12, 90), thickness = size * tk_any(stage, 0.03f, 0.1f);
+    tk_point root = {tk_any(stage, 0, stage->width), ground_at(stage, size / 110)};
+    tk_point fork = {root.x + size * tk_any(stage, -0.12f, 0.12f), root.y - size * tk_any(stage, 0.4f, 0.9f)};
+    tk_ink bark = textured(stage, level + tk_any(stage, 0, 2.5f), 0.3f);
+    tk_paint_line(stage, root, fork, thickness, bark);
+    for (int i = tk_any_count(stage, 0, 3); i > 0; i--)
+        tk_paint_line(stage, fork,
+                      (tk_point){fork.x + size * tk_any(stage, -0.35f, 0.35f),
+                                 fork.y - size * tk_any(stage, 0.1f, 0.45f)},
+                      thickness / 2, bark);
+    if (tk_maybe(stage, 0.75f))
+        tk_paint_blob(stage,
+                      (tk_blob){{fork.x, fork.y - size * 0.15f},
+                                {size * tk_any(stage, 0.2f, 0.45f), size * tk_any(stage, 0.13f, 0.3f)},
+                                0.15f,
+                                tk_any(stage, 0.08f, 0.3f),
+                                tk_any(stage, 0, 2)},
+                      textured(stage, level + tk_any(stage, -1, 1), 0.6f));
+}
+
+/* A point on a wall whose far end is `shrink` times as high: u runs along it and v up. */
+static tk_point on_wall(tk_point corner, tk_point size, float shrink, float u, float v)
+{
+    return (tk_point){corner.x + u * size.x,
+                      corner.y - size.y * (0.25f + (v - 0.25f) * (1 + u * (shrink - 1)))};
+}
+
+static void paint_panel(tk_stage *stage, tk_point corner, tk_point size, float shrink, tk_point low,
+                        tk_point high, tk_ink ink)
+{
+    tk_paint_quad(
+        stage,
+        QUAD(on_wall(corner, size, shrink, low.x, low.y), on_wall(corner, size, shrink, high.x, low.y),
+             on_wall(corner, size, shrink, high.x, high.y), on_wall(corner, size, shrink, low.x, high.y)),
+        ink);
+}
+
+static void paint_building(tk_stage *stage, float height, float level, float detail)
+{
+    tk_point size = {height * tk_any(stage, 0.7f, 2.2f) * (tk_maybe(stage, 0.5f) ? 1.0f : -1.0f), height};
+    tk_point corner = {tk_any(stage, 0, stage->width) - size.x / 2,
+                       ground_at(stage, height / 120 + tk_any(stage, 0, 0.2f))};
+    float shrink = tk_maybe(stage, 0.5f) ? 1 : tk_any(stage, 0.35f, 1);
+    paint_panel(stage, corner, size, shrink, (tk_point){0, 0}, (tk_point){1, 1},
+                textured(stage, level, detail / 8));
+    if (tk_maybe(stage, 0.55f)) {
+        float ridge = tk_any(stage, 0.05f, 0.48f), peak = tk_any(stage, 1.2f, 1.7f);
+        tk_paint_quad(stage,
+                      QUAD(on_wall(corner, size, shrink, -0.08f, 1), on_wall(corner, size, shrink, 1.08f, 1),
+                           on_wall(corner, size, shrink, 1 - ridge, peak),
+                           on_wall(corner, size, shrink, ridge, peak)),
+                      textured(stage, level + detail * tk_any(stage, -2, 1.5f), detail / 6));
+    }
+    int columns = tk_any_count(stage, 1, 5), floors = tk_any_count(stage, 1, height > 20 ? 4 : 1);
+    float glass = detail * tk_any(stage, -1.3f, 1.3f), wide = tk_any(stage, 0.15f, 0.38f),
+          tall = tk_any(stage, 0.15f, 0.35f);
+    for (int floor = 0; floor < floors; floor++) {
+        for (int column = 0; column < columns; column++) {
+            float u = (float)column + 0.5f, v = (float)floor + 0.55f,
+                  sill = floor == 0 && tk_maybe(stage, 0.3f) ? 0 : v - tall;
+            paint_panel(stage, corner, size, shrink,
+                        (tk_point){(u - wide) / (float)columns, sill / (float)floors},
+                        (tk_point){(u + wide) / (float)columns, (v + tall) / (float)floors},
+                        (tk_ink){level + glass * tk_any(stage, 0.3f, 1.3f)});
+        }
+    }
+}
+
+static void paint_fence(tk_stage *stage, float level)
+{
+    tk_point size = {stage->width * tk_any(stage, 0.5f, 1.2f), tk_any_scale(stage, 5, 45)};
+    tk_point corner = {-2, ground_at(stage, size.y / 60)};
+    if (tk_maybe(stage, 0.5f))
+        corner.x = stage->width + 2, size.x = -size.x;
+    float shrink = tk_any(stage, 0.2f, 1), thickness = size.y * tk_any(stage, 0.025f, 0.07f);
+    int posts = tk_any_count(stage, 2, 11), rails = tk_any_count(stage, 0, 5);
+    tk_ink ink = {level, 0.2f, 0.1f};
+    for (int i = 0; i < posts; i++) {
+        float u = ((float)i + 0.5f) / (float)posts;
+        tk_paint_line(stage, on_wall(corner, size, shrink, u, 0), on_wall(corner, size, shrink, u, 1),
+                      thickness, ink);
+    }
+    for (int i = 1; i <= rails; i++) {
+        float v = 0.95f * (float)i / (float)rails;
+        tk_paint_line(stage, on_wall(corner, size, shrink, 0, v), on_wall(corner, size, shrink, 1, v),
+                      thickness * 0.6f, ink);
+    }
+}
+
+/* Overlapping shapes of every size stand in for rooms, yards and whatever else was not foreseen. */
+static void paint_jumble(tk_stage *stage)
+{
+    float strength = tk_any_scale(stage, 0.7f, 3), square = tk_any(stage, 0, 1.5f);
+    for (int i = tk_any_count(stage, 4, 24); i > 0; i--) {
+        tk_point at = {tk_any(stage, 0, stage->width), tk_any(stage, 0, BOTTOM)};
+        float size = 1.5f + 1.1f * (float)i;
+        tk_point half = {size * tk_any_scale(stage, 0.2f, 1.2f), size * tk_any_scale(stage, 0.2f, 1.2f)};
+        tk_ink ink = textured(stage, strength * tk_any(stage, -1, 1.3f), strength / 6);
+        if (tk_maybe(stage, 0.25f))
+            tk_paint_line(stage, at, (tk_point){at.x + tk_any(stage, -30, 30), at.y + tk_any(stage, -30, 30)},
+                          tk_any_scale(stage, 0.5f, 4), ink);
+        else if (tk_maybe(stage, square))
+            tk_paint_rectangle(stage, at.x - half.x, at.y - half.y, at.x + half.x, at.y + half.y, ink);
+        else
+            tk_paint_blob(stage,
+                          (tk_blob){at, half, tk_any(stage, 0, 0.25f), tk_any(stage, 0, 0.15f),
+                                    tk_any_scale(stage, 0.2f, 6)},
+                          ink);
+    }
+}
+
+void tk_landscape_paint(tk_stage *stage)
+{
+    paint_ground(stage);
+    float foliage = tk_any(stage, -2.5f, 2), woods = 0;
+    if (tk_maybe(stage, 0.6f)) {
+        woods = tk_any_scale(stage, 3, 30);
+        paint_above(stage, stage->horizon, tk_any(stage, 0, 2),
+                    textured(stage, foliage, tk_any_scale(stage, 0.2f, 1.1f)));
+    }
+    if (tk_maybe(stage, 0.55f)) {
+        float cold = tk_any_scale(stage, 1.5f, 20);
+        paint_above(
+            stage, stage->horizon - woods, tk_any(stage, 0.1f, 0.4f) * woods + 0.3f,
+            (tk_ink){foliage - cold, cold * tk_any(stage, 0, 0.12f), 0, -cold * tk_any(stage, 0, 0.8f)});
+    }
+    if (tk_maybe(stage, 0.3f))
+        paint_road(stage);
+    for (int i = tk_maybe(stage, 0.27f) ? tk_any_count(stage, 1, 4) : 0; i > 0; i--)
+        paint_building(stage, tk_any_scale(stage, 8, 55), tk_any(stage, -1.5f, 3.5f),
+                       tk_any_scale(stage, 0.7f, 3.5f));
+    for (int i = tk_maybe(stage, 0.4f) ? tk_any_count(stage, 1, 6) : 0; i > 0; i--)
+        paint_tree(stage, foliage + 0.5f);
+    if (tk_maybe(stage, 0.15f))
+        paint_fence(stage, tk_any(stage, -2, 4));
+    if (tk_maybe(stage, 0.14f))
+        paint_jumble(stage);
+}
+
+float tk_landscape_contrast(tk_stage *stage)
+{
+    float mean, spread;
+    tk_stage_measure(stage, whole(stage), &mean, &spread);
+    return fminf(spread, 2.5f) * tk_any_scale(stage, 0.8f, 6) + tk_any_scale(stage, 0.4f, 4);
+}
+
+static void paint_vehicle(tk_stage *stage, tk_point at, float height, float base, float warmth)
+{
+    bool end_on = tk_maybe(stage, 0.5f), lorry = tk_maybe(stage, 0.35f);
+    float half = height * (end_on ? tk_any(stage, 0.42f, 0.7f) : tk_any(stage, 0.8f, 1.45f));
+    float wheel = height * tk_any(stage, 0.15f, 0.23f), waist = at.y - height * tk_any(stage, 0.52f, 0.65f),
+          top = at.y - height;
+    float front = half * (lorry || end_on ? tk_any(stage, 0.85f, 1) : tk_any(stage, 0.4f, 0.75f)),
+          rake = lorry ? 0.97f : 0.72f;
+    tk_ink paint = textured(stage, base + warmth * tk_any(stage, 0.1f, 1), fabsf(warmth) / 7);
+    tk_ink hot = textured(stage, base + fabsf(warmth) * tk_any(stage, 0.6f, 1.8f), fabsf(warmth) / 7);
+    tk_paint_rectangle(stage, at.x - half * 0.8f, at.y - 1.2f * wheel, at.x + half * 0.8f,
+                       at.y - wheel * 0.6f, hot);
+    tk_paint_rectangle(stage, at.x - half, waist, at.x + half, at.y - wheel, paint);
+    tk_paint_quad(stage,
+                  QUAD({at.x - front, waist + 1}, {at.x + front, waist + 1}, {at.x + front * rake, top},
+                       {at.x - front * rake, top}),
+                  paint);
+    float low = waist - height * 0.02f, high = top + height * 0.08f;
+    if (tk_maybe(stage, 0.8f))
+        tk_paint_quad(stage,
+                      QUAD({at.x - front * 0.87f, low}, {at.x + front * 0.87f, low},
+                           {at.x + front * rake * 0.87f, high}, {at.x - front * rake * 0.87f, high}),
+                      (tk_ink){base + warmth * tk_any(stage, -0.6f, 0.6f)});
+    for (int side = -1; side <= 1; side += 2) {
+        tk_point hub = {at.x + (float)side * half * (end_on ? 0.8f : 0.62f), at.y - wheel};
+        tk_paint_blob(stage, (tk_blob){hub, {end_on ? wheel / 2 : wheel, wheel}}, hot);
+        if (end_on)
+            tk_paint_blob(stage, (tk_blob){{hub.x, waist + wheel * 0.7f}, {wheel / 2, wheel / 3}}, hot);
+        else
+            tk_paint_blob(stage, (tk_blob){hub, {wheel / 2, wheel / 2}}, paint);
+    }
+}
+
+static void paint_thing(tk_stage *stage, float choice, float warmth)
+{
+    float height = tk_any_scale(stage, 5, 40), mean, spread;
+    tk_point at = {tk_any(stage, 0, stage->width),
+                   ground_at(stage, tk_unit(height / 70 + tk_any(stage, 0, 0.5f)))};
+    tk_stage_measure(stage, tk_stage_box(stage, at.x - height, at.y - height, at.x + height, at.y), &mean,
+                     &spread);
+    tk_ink ink = textured(stage, mean + warmth, fabsf(warmth) * tk_any(stage, 0.05f, 0.25f));
+    tk_blob blob = {{at.x, at.y - height * 0.3f},
+                    {height * tk_any(stage, 0.35f, 1), height * 0.55f},
+                    .floor = height * 0.3f};
+    if (choice < 0.25f) {
+        paint_vehicle(stage, at, height, mean, warmth);
+    } else if (choice < 0.4f) { /* a rock or a haystack */
+        blob.lumpy = tk_any(stage, 0.03f, 0.2f), blob.leafy = tk_any(stage, 0, 0.04f);
+        tk_paint_blob(stage, blob, ink);
+    } else if (choice < 0.53f) { /* a bush */
+        blob.lumpy = 0.15f, blob.leafy = tk_any(stage, 0.1f, 0.35f), blob.softness = tk_any(stage, 0, 4);
+        tk_paint_blob(stage, blob, ink);
+    } else if (choice < 0.66f) {
+        tk_body body;
+        tk_body_object(&body, stage);
+        tk_figure_body(stage, &body,
+                       (tk_pose){at, height / body.height, tk_any(stage, 0, 6.3f), 0.1f, warmth});
+    } else if (choice < 0.75f) {
+        paint_building(stage, height * 0.7f, mean + warmth, warmth / 2);
+    } else if (choice < 0.83f) { /* a post, a door or a box */
+        tk_paint_rectangle(stage, at.x, at.y - height, at.x + height * tk_any_scale(stage, 0.08f, 1.3f), at.y,
+                           ink);
+    } else if (choice < 0.91f) { /* bare ground that keeps the day's heat */
+        tk_paint_blob(
+            stage,
+            (tk_blob){at, {height, height * tk_any(stage, 0.1f, 0.4f)}, 0.25f, 0.12f, tk_any(stage, 0, 5)},
+            ink);
+    } else { /* a lamp, a fire or a bird */
+        float radius = tk_any_scale(stage, 0.6f, 3);
+        ink.level += fabsf(warmth) * tk_any(stage, 0, 2);
+        tk_paint_blob(stage,
+                      (tk_blob){{at.x, tk_any(stage, 0, BOTTOM)},
+                                {radius * tk_any(stage, 0.8f, 2), radius},
+                                .softness = 1},
+                      ink);
+    }
+}
+
+void tk_landscape_clutter(tk_stage *stage)
+{
+    float contrast = tk_landscape_contrast(stage), kind = tk_any(stage, 0, 1);
+    for (int i = tk_maybe(stage, 0.6f) ? tk_any_count(stage, 1, 4) : 0; i > 0; i--) {
+        kind = tk_maybe(stage, 0.5f) ? kind : tk_any(stage, 0, 1);
+        paint_thing(stage, kind, contrast * (tk_maybe(stage, 0.15f) ? -0.5f : tk_any(stage, 0.3f, 1)));
+    }
+}
+
+void tk_landscape_foreground(tk_stage *stage)
+{
+    float mean, spread, choice = tk_any(stage, 0, 1);
+    tk_stage_measure(stage, (tk_box){0, stage->canvas.height / 2, stage->canvas.width, stage->canvas.height},
+                     &mean, &spread);
+    tk_ink ink = textured(stage, mean + spread * tk_any(stage, -1, 0.3f), fminf(spread / 3, 0.7f));
+    if (choice < 0.1f) { /* a crop or tall grass */
+        tk_paint_blob(stage,
+                      (tk_blob){{tk_any(stage, 0, stage->width), BOTTOM + 2},
+                                {tk_any(stage, 20, 90), tk_any(stage, 5, 14)},
+                                0.15f,
+                                0.25f,
+                                1},
+                      ink);
+    } else if (choice < 0.19f) { /* trunks, bars or stalks */
+        for (int i = tk_any_count(stage, 1, 3); i > 0; i--) {
+            float x = tk_any(stage, 0, stage->width);
+            tk_paint_line(stage, (tk_point){x, BOTTOM + 2}, (tk_point){x + tk_any(stage, -12, 12), -2},
+                          tk_any_scale(stage, 0.6f, 4), ink);
+        }
+    } else if (choice < 0.24f) { /* leaves, or the camera's housing, at an edge */
+        tk_point corner = {tk_maybe(stage, 0.5f) ? 0 : stage->width, tk_any(stage, -5, 10)};
+        tk_paint_blob(stage,
+                      (tk_blob){corner,
+                                {tk_any(stage, 6, 20), tk_any(stage, 6, 18)},
+                                0.2f,
+                                tk_any(stage, 0, 0.3f),
+                                tk_any(stage, 0, 6)},
+                      ink);
+    } else if (choice < 0.27f) {
+        paint_fence(stage, ink.level);
+    }
+}

@@ -1,0 +1,59 @@
+#include "data/scene.h"
+
+#include "base/numbers.h"
+#include "data/cast.h"
+#include "data/landscape.h"
+#include "data/sensor.h"
+
+#include <strings.h>
+
+static const struct {
+    const char *name;
+    tk_subject subject;
+} names[] = {
+    {"elephant", TK_SUBJECT_ELEPHANT},   {"human", TK_SUBJECT_HUMAN},
+    {"livestock", TK_SUBJECT_LIVESTOCK}, {"empty", TK_SUBJECT_NONE},
+    {"elephants", TK_SUBJECT_ELEPHANT},  {"humans", TK_SUBJECT_HUMAN},
+    {"person", TK_SUBJECT_HUMAN},        {"people", TK_SUBJECT_HUMAN},
+    {"cow", TK_SUBJECT_LIVESTOCK},       {"cattle", TK_SUBJECT_LIVESTOCK},
+    {"nature", TK_SUBJECT_NONE},         {"background", TK_SUBJECT_NONE},
+    {"none", TK_SUBJECT_NONE},
+};
+
+const char *tk_subject_name(tk_subject subject)
+{
+    return names[subject].name;
+}
+
+bool tk_subject_parse(const char *name, tk_subject *subject)
+{
+    for (int i = 0; i < TK_COUNT(names); i++) {
+        if (strcasecmp(name, names[i].name) == 0) {
+            *subject = names[i].subject;
+            return true;
+        }
+    }
+    return false;
+}
+
+void tk_scene_render(const tk_scene *scene, int width, int height, uint16_t *centikelvin)
+{
+    const float noise_kelvin = 0.05f; /* a Lepton's */
+    tk_pool pool = {0};
+    tk_stage stage = tk_stage_make(&pool, width, height);
+    tk_stage_begin(&stage, tk_random_stream(scene->place, 0));
+    float ground_kelvin = tk_any(&stage, 288, 298);
+    tk_landscape_paint(&stage);
+    tk_landscape_clutter(&stage);
+
+    stage.random = tk_random_stream(scene->visit, 1);
+    if (scene->subject != TK_SUBJECT_NONE)
+        tk_cast_place(&stage, &(tk_cast){scene->subject, NULL, true, scene->seconds});
+    tk_random noise =
+        tk_random_stream(scene->visit + 31 * scene->place, 2 + (uint64_t)llroundf(1000 * scene->seconds));
+    tk_sensor_blur(&stage.canvas, 0.15f, stage.heat);
+    tk_sensor_noise(&stage.canvas, noise_kelvin, &noise, stage.heat);
+    for (int i = 0; i < width * height; i++)
+        centikelvin[i] = (uint16_t)(100 * TK_CLAMP(ground_kelvin + stage.canvas.pixels[i], 200, 500));
+    tk_pool_free(&pool);
+}

@@ -1,0 +1,185 @@
+#include "data/stage.h"
+
+#include "base/numbers.h"
+
+#include <string.h>
+
+enum { MOST_CELLS = 128 };
+
+tk_stage tk_stage_make(tk_pool *pool, int width, int height)
+{
+    size_t size = (size_t)width * height;
+    float scale = (float)height / TK_STAGE_HEIGHT;
+    return (tk_stage){.canvas = {TK_NEW(pool, float, size), width, height, 1},
+                      .width = (float)width / scale,
+                      .scale = scale,
+                      .coarse = TK_NEW(pool, float, 2 * size),
+                      .fine = TK_NEW(pool, float, 2 * size),
+                      .cover = TK_NEW(pool, float, size),
+                      .heat = TK_NEW(pool, float, size),
+                      .depth = TK_NEW(pool, float, size)};
+}
+
+static void noise_row(tk_random *random, float *row, int width, float across)
+{
+    float knots[MOST_CELLS + 3], phase = tk_random_between(random, 0, 1), step = across / (float)width;
+    for (int i = 0; i < (int)across + 3; i++)
+        knots[i] = tk_random_between(random, -1, 1);
+    for (int x = 0; x < width; x++) {
+        float place = phase + (float)x * step;
+        int knot = TK_MIN((int)place, (int)across + 1);
+        float t = place - (float)knot;
+        row[x] = knots[knot] + t * t * (3 - 2 * t) * (knots[knot + 1] - knots[knot]);
+    }
+}
+
+void tk_stage_add_noise(tk_stage *stage, float *plane, int rows, float across, float down, float strength)
+{
+    int width = stage->canvas.width;
+    float buffers[2][width], *above = buffers[0], *below = buffers[1];
+    tk_random random = {
+        tk_random_bits(&stage->random)}; /* its own, since it draws more at some resolutions */
+    float t = 1 + tk_random_between(&random, 0, 1);
+    across = TK_MIN(across, MOST_CELLS);
+    noise_row(&random, below, width, across);
+    for (int y = 0; y < rows; y++, plane += width) {
+        while (t >= 1) {
+            float *spare = above;
+            above = below;
+            below = spare;
+            noise_row(&random, below, width, across);
+            t -= 1;
+        }
+        float blend = t * t * (3 - 2 * t);
+        for (int x = 0; x < width; x++)
+            plane[x] += strength * (above[x] + blend * (below[x] - above[x]));
+        t += down / (float)stage->canvas.height;
+    }
+}
+
+static void make_texture(tk_stage *stage, float *plane, float cells, float stretch)
+{
+    int rows = 2 * stage->canvas.height;
+    memset(plane, 0, (size_t)rows * stage->canvas.width * sizeof *plane);
+    tk_stage_add_noise(stage, plane, rows, cells / stretch, 0.75f * cells * stretch, 1.5f);
+    tk_stage_add_noise(stage, plane, rows, 2.2f * cells / stretch, 1.6f * cells * stretch,
+                       tk_any(stage, 0.5f, 1.1f));
+}
+
+void tk_stage_begin(tk_stage *stage, tk_random random)
+{
+    stage->random = random;
+    stage->horizon = tk_maybe(stage, 0.2f) ? tk_any(stage, -30, 4) : tk_any(stage, 4, 44);
+    make_texture(stage, stage->coarse, tk_any_scale(stage, 4, 10), tk_any_scale(stage, 0.8f, 1.3f));
+    make_texture(stage, stage->fine, tk_any_scale(stage, 14, 30), tk_any_scale(stage, 0.75f, 1.3f));
+}
+
+tk_box tk_stage_box(const tk_stage *stage, float left, float top, float right, float bottom)
+{
+    float width = (float)stage->canvas.width, height = (float)stage->canvas.height, scale = stage->scale;
+    return (tk_box){(int)TK_CLAMP(left * scale - 1, 0, width), (int)TK_CLAMP(top * scale - 1, 0, height),
+                    (int)TK_CLAMP(right * scale + 2, 0, width), (int)TK_CLAMP(bottom * scale + 2, 0, height)};
+}
+
+void tk_stage_measure(const tk_stage *stage, tk_box box, float *mean, float *spread)
+{
+    float sum = 0, squares = 0, count = 0;
+    for (int y = box.top; y < box.bottom; y += 2) {
+        for (int x = box.left; x < box.right; x += 2) {
+            float value = stage->canvas.pixels[y * stage->canvas.width + x];
+            sum += value, squares += value * value, count++;
+        }
+    }
+    count = TK_MAX(count, 1);
+    *mean = sum / count;
+    *spread = sqrtf(TK_MAX(squares / count - *mean * *mean, 0));
+}
+
+int tk_stage_texture_offset(tk_stage *stage)
+{
+    return tk_random_below(&stage->random, stage->canvas.height) * stage->canvas.width;
+}
+
+/* Lays ink over one row, as far as stage->cover says. `down` runs from 0 at the shape's top to 1. */
+static void lay_ink(const tk_stage *stage, tk_box box, int y, tk_ink ink, float down, int offset)
+{
+    int row = y * stage->canvas.width;
+    float *restrict pixels = stage->canvas.pixels + row, level = ink.level + ink.slope * (down - 0.5f);
+    const float *coarse = stage->coarse + offset + row, *fine = stage->fine + offset + row;
+    for (int x = box.left; x < box.right; x++)
+        pixels[x] += stage->cover[x] * (level + ink.rough * coarse[x] + ink.grain * fine[x] - pixels[x]);
+}
+
+static void paint_quad(tk_stage *stage, const tk_point corners[4], tk_ink ink, float opacity)
+{
+    tk_point low = corners[0], high = corners[0];
+    float area = 0, across[4], down[4], constant[4];
+    for (int i = 0; i < 4; i++) {
+        tk_point a = corners[i], b = corners[(i + 1) % 4];
+        low = (tk_point){fminf(low.x, a.x), fminf(low.y, a.y)};
+        high = (tk_point){fmaxf(high.x, a.x), fmaxf(high.y, a.y)};
+        area += a.x * b.y - b.x * a.y;
+    }
+    for (int i = 0; i < 4; i++) { /* each edge as a distance in pixels, positive inside */
+        tk_point a = corners[i], b = corners[(i + 1) % 4];
+        float length = copysignf(hypotf(b.x - a.x, b.y - a.y) + 1e-6f, area);
+        across[i] = (a.y - b.y) / length, down[i] = (b.x - a.x) / length;
+        constant[i] = 0.5f - (across[i] * a.x + down[i] * a.y) * stage->scale;
+    }
+    tk_box box = tk_stage_box(stage, low.x, low.y, high.x, high.y);
+    int offset = tk_stage_texture_offset(stage);
+    for (int y = box.top; y < box.bottom; y++) {
+        float *restrict cover = stage->cover;
+        for (int x = box.left; x < box.right; x++) {
+            float inside = 1;
+            for (int i = 0; i < 4; i++)
+                inside = TK_MIN(inside, across[i] * (float)x + (down[i] * (float)y + constant[i]));
+            cover[x] = opacity * TK_MAX(inside, 0);
+        }
+        lay_ink(stage, box, y, ink, ((float)y / stage->scale - low.y) / (high.y - low.y + 1), offset);
+    }
+}
+
+void tk_paint_quad(tk_stage *stage, const tk_point corners[4], tk_ink ink)
+{
+    paint_quad(stage, corners, ink, 1);
+}
+
+void tk_paint_rectangle(tk_stage *stage, float left, float top, float right, float bottom, tk_ink ink)
+{
+    paint_quad(stage, (tk_point[]){{left, top}, {right, top}, {right, bottom}, {left, bottom}}, ink, 1);
+}
+
+void tk_paint_line(tk_stage *stage, tk_point from, tk_point to, float thickness, tk_ink ink)
+{
+    float drawn = fmaxf(thickness, 1 / stage->scale); /* a thinner line is fainter instead */
+    float reach = drawn / 2 / (hypotf(to.x - from.x, to.y - from.y) + 1e-6f);
+    float x = (from.y - to.y) * reach, y = (to.x - from.x) * reach;
+    paint_quad(
+        stage,
+        (tk_point[]){
+            {from.x + x, from.y + y}, {to.x + x, to.y + y}, {to.x - x, to.y - y}, {from.x - x, from.y - y}},
+        ink, thickness / drawn);
+}
+
+void tk_paint_blob(tk_stage *stage, tk_blob blob, tk_ink ink)
+{
+    tk_point c = blob.centre, r = blob.radius;
+    float reach = 1 + 2 * (blob.lumpy + blob.leafy), margin = blob.softness / 2, scale = stage->scale;
+    float floor = blob.floor > 0 ? blob.floor : reach * r.y + margin;
+    float sharpness = fminf(r.x, r.y) / (blob.softness + 1 / scale), step = 1 / (scale * r.x);
+    tk_box box = tk_stage_box(stage, c.x - reach * r.x - margin, c.y - reach * r.y - margin,
+                              c.x + reach * r.x + margin, c.y + floor);
+    int outline = tk_stage_texture_offset(stage), offset = tk_stage_texture_offset(stage);
+    for (int y = box.top; y < box.bottom; y++) {
+        float v = ((float)y / scale - c.y) / r.y, *restrict cover = stage->cover;
+        const float *coarse = stage->coarse + outline + y * stage->canvas.width;
+        const float *fine = stage->fine + outline + y * stage->canvas.width;
+        for (int x = box.left; x < box.right; x++) {
+            float u = (float)x * step - c.x / r.x;
+            float inside = 1 - sqrtf(u * u + v * v) + blob.lumpy * coarse[x] + blob.leafy * fine[x];
+            cover[x] = tk_unit(inside * sharpness + 0.5f) * tk_unit(floor - v * r.y + 0.6f * fine[x]);
+        }
+        lay_ink(stage, box, y, ink, 0.5f + v / 2, offset);
+    }
+}
