@@ -1,0 +1,23 @@
+/* What the commands that classify images share. */
+#pragma once
+
+#include "cli/command.h"
+#include "eval/classifier.h"
+
+/* --labels, --input-range, --fit, --stretch, --threshold and --alert-class. */
+extern const struct poptOption tk_classify_options[];
+
+#define TK_CLASSIFY_OPTIONS                                              \
+    {                                                                    \
+        NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_classify_options, 0, \
+            "Instead of what the model says:", NULL                      \
+    }
+
+/* Sets the classifier up with those options and, if the model holds no preparation or an option changes it,
+ * says on standard error which was taken. */
+tk_exit tk_classify_start(tk_pool *pool, const tk_runner *runner, tk_classifier *classifier, tk_error *error);
+
+/* Whether the model or --labels names the classes. */
+bool tk_classify_has_labels(const tk_classifier *classifier);
+
+const char *tk_classify_describe(tk_pool *pool, const tk_classifier *classifier);

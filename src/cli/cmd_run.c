@@ -1,0 +1,168 @@
+#include "base/file.h"
+#include "base/numbers.h"
+#include "cli/classify.h"
+#include "eval/raw.h"
+#include "table/table.h"
+
+enum { CHUNK = 512, MOST_SCORE_COLUMNS = 32 };
+
+static const char *raw_path, *output_path;
+static int as_csv, as_json;
+
+static const struct poptOption options[] = {
+    {"csv", 0, POPT_ARG_NONE, &as_csv, 0, "print a table: file, label, score, then each class's score", NULL},
+    {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
+    {"raw", 0, POPT_ARG_STRING, &raw_path, 0, "run on input tensors that lie back to back", "IN.bin"},
+    {"output", 'o', POPT_ARG_STRING, &output_path, 0, "write to a file (needed with --raw)", "FILE"},
+    TK_CLASSIFY_OPTIONS,
+    POPT_TABLEEND,
+};
+
+typedef struct {
+    FILE *stream;
+    const tk_notes *notes;
+    int listed_classes; /* how many have their own score printed */
+    int rows;
+} printer;
+
+static void print_csv_header(const printer *out)
+{
+    tk_table_writer writer = {out->stream};
+    tk_table_put_text(&writer, "file");
+    tk_table_put_text(&writer, "label");
+    tk_table_put_text(&writer, "score");
+    for (int c = 0; c < out->listed_classes; c++)
+        tk_table_put_text(&writer, out->notes->labels[c]);
+    tk_table_end_row(&writer);
+}
+
+static void print_csv_row(const printer *out, const char *path, const float *scores, int verdict)
+{
+    tk_table_writer writer = {out->stream};
+    tk_table_put_text(&writer, path);
+    tk_table_put_text(&writer, out->notes->labels[verdict]);
+    tk_table_put_number(&writer, "%.4f", scores[verdict]);
+    for (int c = 0; c < out->listed_classes; c++)
+        tk_table_put_number(&writer, "%.4f", scores[c]);
+    tk_table_end_row(&writer);
+}
+
+static void print_json_row(printer *out, json_t *row)
+{
+    fputs(out->rows++ ? ",\n  " : "\n  ", out->stream);
+    json_dumpf(row, out->stream, JSON_REAL_PRECISION(6));
+    json_decref(row);
+}
+
+static void print_verdict(printer *out, const char *path, const float *scores)
+{
+    const tk_notes *notes = out->notes;
+    int verdict = tk_verdict(scores, notes->label_count, notes);
+    if (as_csv) {
+        print_csv_row(out, path, scores, verdict);
+    } else if (as_json) {
+        json_t *all = json_object();
+        for (int c = 0; c < notes->label_count; c++)
+            json_object_set_new(all, notes->labels[c], json_real(scores[c]));
+        print_json_row(out, json_pack("{so so sf so}", "file", tk_name_json(path), "label",
+                                      tk_name_json(notes->labels[verdict]), "score", scores[verdict],
+                                      "scores", all));
+    } else {
+        fprintf(out->stream, "%-10s %.3f  %s\n", notes->labels[verdict], scores[verdict], path);
+    }
+}
+
+/* Returns how many images were unusable. */
+static int classify_all(const tk_classifier *classifier, const tk_paths *images, printer *out)
+{
+    int failed = 0, classes = classifier->notes.label_count;
+    for (int first = 0; first < images->count && !ferror(out->stream); first += CHUNK) {
+        tk_pool pool = {0};
+        int count = TK_MIN(CHUNK, images->count - first);
+        tk_sample samples[CHUNK];
+        const char *problems[CHUNK];
+        float *scores = TK_NEW(&pool, float, (size_t)count *classes);
+        for (int i = 0; i < count; i++)
+            samples[i] = (tk_sample){images->paths[first + i]};
+        tk_classify_samples(&pool, classifier, samples, count, scores, problems);
+        for (int i = 0; i < count; i++) {
+            if (!problems[i]) {
+                print_verdict(out, samples[i].path, scores + (size_t)i * classes);
+                continue;
+            }
+            failed++;
+            fprintf(stderr, "%s\n", problems[i]);
+            if (as_json)
+                print_json_row(out, json_pack("{so so}", "file", tk_name_json(samples[i].path), "error",
+                                              tk_name_json(problems[i])));
+        }
+        tk_pool_free(&pool);
+    }
+    return failed;
+}
+
+static bool classify_and_print(const tk_classifier *classifier, const tk_paths *images, tk_error *error)
+{
+    tk_output output = {stdout};
+    if (output_path && !tk_output_open(&output, output_path, error))
+        return false;
+    int classes = classifier->notes.label_count;
+    printer out = {output.stream, &classifier->notes, classes <= MOST_SCORE_COLUMNS ? classes : 0};
+    if (as_csv)
+        print_csv_header(&out);
+    fputs(as_json ? "[" : "", out.stream);
+    int failed = classify_all(classifier, images, &out);
+    fputs(as_json ? "\n]\n" : "", out.stream);
+    if (output_path && !tk_output_commit(&output, error))
+        return false;
+    return !failed || tk_fail(error, "%d of %d images could not be read", failed, images->count);
+}
+
+static tk_exit run_images(tk_pool *pool, const tk_runner *runner, int count, const char *const *paths,
+                          tk_error *error)
+{
+    tk_classifier classifier;
+    tk_exit status = tk_classify_start(pool, runner, &classifier, error);
+    if (status != TK_EXIT_DONE)
+        return status;
+    tk_paths images = {0};
+    for (int i = 0; i < count; i++)
+        if (!tk_image_find(pool, paths[i], &images, error))
+            return TK_EXIT_FAILED;
+    if (images.count == 0)
+        tk_error_set(error, "%s holds no PNG, JPEG, PGM or TIFF images", paths[0]);
+    return images.count && classify_and_print(&classifier, &images, error) ? TK_EXIT_DONE : TK_EXIT_FAILED;
+}
+
+static tk_exit run(int count, const char *const *arguments, tk_error *error)
+{
+    if (raw_path && (count > 1 || as_csv || as_json || !output_path))
+        return tk_bad_usage(error, "--raw takes a model and -o OUT.bin, and no images, --csv or --json");
+    if (!raw_path && count < 2)
+        return tk_bad_usage(error, "name some images or folders, or give --raw");
+    if (as_csv && as_json)
+        return tk_bad_usage(error, "choose --csv or --json");
+    tk_runner *runner = tk_runner_open(arguments[0], error);
+    if (!runner)
+        return TK_EXIT_FAILED;
+    tk_pool pool = {0};
+    tk_exit status = TK_EXIT_FAILED;
+    if (!raw_path)
+        status = run_images(&pool, runner, count - 1, arguments + 1, error);
+    else if (tk_run_raw(runner, raw_path, output_path, error))
+        status = TK_EXIT_DONE;
+    tk_pool_free(&pool);
+    tk_runner_close(runner);
+    return status;
+}
+
+const tk_command tk_command_run = {
+    .name = "run",
+    .summary = "Classify images, or run a model on raw tensors",
+    .arguments = "MODEL [PATH...]",
+    .example = "tusker run models/elephant.tflite frames/ --csv",
+    .fewest_arguments = 1,
+    .most_arguments = -1,
+    .options = options,
+    .run = run,
+};
