@@ -33,7 +33,7 @@ static const struct {
       .flip = 0.5f,
       .zoom = 0.25f,
       .rotate = 6,
-      .intensity = 0.6f,
+      .intensity = 0.35f,
       .sensor = 0.7f,
       .scenes = 0.75f}},
 };

@@ -114,7 +114,7 @@ static void add_elephant_head(tk_body *body, tk_stage *stage, float shoulder_y)
 
 void tk_body_elephant(tk_body *body, tk_stage *stage, float stride)
 {
-    body->count = 0, body->height = 2.6f, body->mottling = tk_any(stage, 0.02f, 0.16f);
+    body->count = 0, body->height = 2.6f, body->mottling = tk_any(stage, 0.04f, 0.22f);
     float leg = tk_any(stage, 0.56f, 0.72f), y = 2 * leg + 0.42f, girth = tk_any(stage, 0.62f, 0.78f);
     float rump = tk_any(stage, -1.0f, -0.7f), stout = tk_any(stage, 0.85f, 1.15f),
           heat = tk_any(stage, 0.85f, 1.15f);

@@ -10,8 +10,8 @@ static const struct {
     float close_chance, group_chance;
     int largest_group;
 } ranges[TK_SUBJECT_COUNT] = {
-    [TK_SUBJECT_ELEPHANT] = {10, 56, 95, 0.14f, 0.35f, 5},
-    [TK_SUBJECT_HUMAN] = {9, 60, 260, 0.16f, 0.45f, 6},
+    [TK_SUBJECT_ELEPHANT] = {9, 56, 85, 0.1f, 0.45f, 7},
+    [TK_SUBJECT_HUMAN] = {8, 60, 260, 0.15f, 0.45f, 6},
     [TK_SUBJECT_LIVESTOCK] = {8, 52, 90, 0.14f, 0.45f, 6},
     [TK_SUBJECT_NONE] = {10, 55, 80, 0.05f, 0.3f, 3},
 };
@@ -34,7 +34,7 @@ static placing place_leader(tk_stage *stage, const tk_cast *cast)
     placing p = {.contrast = tk_landscape_contrast(stage),
                  .yaw = choose_yaw(stage),
                  .species = (unsigned)tk_random_bits(&stage->random)};
-    bool close = !cast->plain && tk_maybe(stage, ranges[cast->subject].close_chance);
+    bool close = !cast->plain && !cast->whole && tk_maybe(stage, ranges[cast->subject].close_chance);
     p.height = close ? tk_any_scale(stage, most, ranges[cast->subject].closest)
                : cast->plain
                    ? tk_any(stage, 20, 42)
@@ -57,7 +57,7 @@ static placing place_leader(tk_stage *stage, const tk_cast *cast)
     }
     if (cast->plain)
         p.contrast = fmaxf(p.contrast, 4);
-    else if (tk_maybe(stage, 0.05f))
+    else if (tk_maybe(stage, 0.03f))
         p.contrast *= -0.6f;
     return p;
 }
@@ -78,7 +78,7 @@ static placing place_follower(tk_stage *stage, const tk_cast *cast, const placin
     return p;
 }
 
-/* A cut-out that need not be enlarged much to be that high, or NULL. */
+/* A cut-out of about that height, or NULL. */
 static const tk_cutout *choose_cutout(tk_stage *stage, const tk_cast *cast, float height)
 {
     bool must = cast->subject == TK_SUBJECT_NONE;
@@ -88,7 +88,8 @@ static const tk_cutout *choose_cutout(tk_stage *stage, const tk_cast *cast, floa
     const tk_cutout *cutout = NULL;
     for (int attempt = 0; attempt < 6; attempt++) {
         cutout = &cast->cutouts->items[tk_random_below(&stage->random, count)];
-        if (height < 2.2f * (float)cutout->height / stage->scale)
+        float enlargement = height * stage->scale / (float)cutout->height;
+        if (enlargement > 0.45f && enlargement < 1.8f)
             return cutout;
     }
     return must ? cutout : NULL;

@@ -10,6 +10,7 @@ typedef struct {
     const tk_cutout_list *cutouts; /* may be NULL */
     bool plain;                    /* in full view and warm, rather than as hard as training wants */
     float seconds;
+    bool whole; /* never so close that only a part is in view */
 } tk_cast;
 
 /* Puts one subject or a group of them on the stage. */

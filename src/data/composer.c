@@ -64,8 +64,8 @@ static void add_bystanders(const tk_composer *composer, tk_stage *stage)
 {
     const tk_cast *cast =
         &composer->casts[tk_random_below(&stage->random, composer->corpus->dataset->class_count)];
-    if (cast->subject == TK_SUBJECT_HUMAN || cast->subject == TK_SUBJECT_LIVESTOCK)
-        tk_cast_place(stage, &(tk_cast){cast->subject, cast->cutouts, .plain = true});
+    if (cast->subject == TK_SUBJECT_HUMAN)
+        tk_cast_place(stage, &(tk_cast){cast->subject, cast->cutouts, .whole = true});
 }
 
 int tk_composer_draw(const tk_composer *composer, tk_stage *stage, tk_random random)
@@ -79,7 +79,7 @@ int tk_composer_draw(const tk_composer *composer, tk_stage *stage, tk_random ran
     tk_landscape_clutter(stage);
 
     int label = tk_random_below(&stage->random, composer->corpus->dataset->class_count);
-    if (composer->casts[label].subject == TK_SUBJECT_ELEPHANT && tk_maybe(stage, 0.2f))
+    if (composer->casts[label].subject == TK_SUBJECT_ELEPHANT && tk_maybe(stage, 0.6f))
         add_bystanders(composer, stage);
     if (label != composer->empty_class)
         tk_cast_place(stage, &composer->casts[label]);

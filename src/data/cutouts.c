@@ -11,11 +11,10 @@
 enum {
     FEWEST_FRAMES = 8,
     BACKGROUND_FRAMES = 48,
-    MOST_TRIES = 240, /* for one recording */
-    MOST_KEPT = 60,   /* likewise */
-    MOST_TOTAL = 20000,
+    MOST_FRAMES = 160, /* that share a background: cameras get moved and weather changes */
+    MOST_KEPT = 10000, /* of each class */
     LEAST_CONTRAST = 45,
-    STEADY = 9, /* grey levels by which a still camera's frames usually differ from their background */
+    STEADY = 12, /* grey levels by which a still camera's frames usually differ from their background */
 };
 
 typedef struct {
@@ -23,6 +22,7 @@ typedef struct {
     float *excess; /* the frame minus its background */
     int *patch;    /* each pixel's connected patch, from 1 */
     int *queue;
+    uint8_t *rows, *cover, *heat;
 } workshop;
 
 typedef struct {
@@ -68,7 +68,7 @@ static void find_background(const tk_corpus *corpus, const int *samples, int cou
             values[i] = (uint8_t)TK_CLAMP(
                 ((float)pictures[i][pixel] - base[i]) * usual_span / span[i] + usual_base, 0, 255);
         qsort(values, used, 1, by_value);
-        background[pixel] = values[used / 5];
+        background[pixel] = values[used / 8];
     }
 }
 
@@ -158,8 +158,8 @@ static bool has_useful_shape(const workshop *w, const patch *p)
            width < 2 * height && (!at_side || 5 * width > w->width);
 }
 
-static bool cut_out(tk_pool *pool, workshop *w, const uint8_t *picture, const uint8_t *background,
-                    tk_cutout *cutout)
+/* The cut-out lives in the workshop until the next call. */
+static bool cut_out(workshop *w, const uint8_t *picture, const uint8_t *background, tk_cutout *cutout)
 {
     float peak = subtract(w, picture, background), threshold = 0.3f * peak, inside, outside;
     if (peak < LEAST_CONTRAST)
@@ -169,7 +169,7 @@ static bool cut_out(tk_pool *pool, workshop *w, const uint8_t *picture, const ui
         return false;
     int left = TK_MAX(p.left - 1, 0), top = p.top - 1;
     int width = TK_MIN(p.right + 1, w->width) - left, height = TK_MIN(p.bottom + 1, w->height) - top;
-    uint8_t *cover = TK_NEW(pool, uint8_t, width * height), *heat = TK_NEW(pool, uint8_t, width * height);
+    uint8_t *cover = w->cover, *heat = w->heat;
     for (int i = 0; i < width * height; i++) {
         int x = left + i % width, y = top + i / width, at = y * w->width + x;
         float share =
@@ -184,24 +184,71 @@ static bool cut_out(tk_pool *pool, workshop *w, const uint8_t *picture, const ui
     return true;
 }
 
-/* A subject that never moved is still in the background, and such a recording gives few cut-outs. */
+/* For a camera that moved: outdoors, the cooler part of each row is ground or sky. */
+static void guess_background(const workshop *w, const uint8_t *picture, uint8_t *background)
+{
+    for (int y = 0; y < w->height; y++) {
+        int counts[256] = {0};
+        for (int x = 0; x < w->width; x++)
+            counts[picture[y * w->width + x]]++;
+        memset(background + y * w->width, percentile(counts, w->width, 0.25f), w->width);
+    }
+}
+
+/* A subject that never moved is still in the background, as its warmest patch. */
+static bool looks_vacant(const workshop *w, const uint8_t *background, uint8_t *rows)
+{
+    guess_background(w, background, rows);
+    int warm = 0;
+    for (int i = 0; i < w->size; i++)
+        warm += background[i] > rows[i] + LEAST_CONTRAST;
+    return 400 * warm < w->size;
+}
+
+static bool repeats_recent(const tk_cutout_list *list, const tk_cutout *cutout)
+{
+    for (const tk_cutout *old = list->items + TK_MAX(list->count - 30, 0);
+         list->count && old < list->items + list->count; old++) {
+        int size = cutout->width * cutout->height, difference = 0;
+        if (abs(old->width - cutout->width) > 1 || abs(old->height - cutout->height) > 1)
+            continue;
+        for (int i = 0; i < size; i++) {
+            int x = TK_MIN(i % cutout->width, old->width - 1), y = TK_MIN(i / cutout->width, old->height - 1);
+            difference += abs(cutout->cover[i] - old->cover[y * old->width + x]);
+        }
+        if (difference < 20 * size)
+            return true;
+    }
+    return false;
+}
+
 static void harvest(tk_pool *pool, workshop *w, const tk_corpus *corpus, const int *samples, int count,
-                    int empty_class, tk_cutouts *found, int *total)
+                    int empty_class, tk_cutouts *found)
 {
     uint8_t *background = TK_NEW(pool, uint8_t, w->size);
     find_background(corpus, samples, count, background);
-    int tries = TK_MIN(count, MOST_TRIES), tried = 0, kept = 0;
-    for (; tried < tries && kept < MOST_KEPT; tried++) {
-        int sample = samples[(int64_t)(tried * 7919 % tries) * count / tries]; /* spread over the recording */
-        int label = corpus->dataset->samples[sample].label;
+    int clean = 0;
+    for (int i = 0; i < count; i++) {
+        int label = corpus->dataset->samples[samples[i]].label;
+        const uint8_t *picture = tk_corpus_picture(corpus, samples[i]);
         tk_cutout cutout;
-        if (label == empty_class || !cut_out(pool, w, tk_corpus_picture(corpus, sample), background, &cutout))
+        if (label == empty_class)
             continue;
-        *TK_APPEND(pool, found->by_class[label].items, found->by_class[label].count) = cutout;
-        kept++;
+        if (cut_out(w, picture, background, &cutout)) {
+            clean++;
+        } else { /* this may find a lamp or a barrow, so only large subjects are trusted */
+            guess_background(w, picture, w->rows);
+            if (!cut_out(w, picture, w->rows, &cutout) || 3 * cutout.height < w->height)
+                continue;
+        }
+        tk_cutout_list *list = &found->by_class[label];
+        if (list->count == MOST_KEPT || repeats_recent(list, &cutout))
+            continue;
+        cutout.cover = tk_pool_copy(pool, cutout.cover, (size_t)cutout.width * cutout.height);
+        cutout.heat = tk_pool_copy(pool, cutout.heat, (size_t)cutout.width * cutout.height);
+        *TK_APPEND(pool, list->items, list->count) = cutout;
     }
-    *total += kept;
-    if (5 * kept > 2 * tried)
+    if (4 * clean > count && looks_vacant(w, background, w->rows))
         *TK_APPEND(pool, found->backgrounds, found->background_count) = background;
 }
 
@@ -226,18 +273,21 @@ static int *recordings_of(tk_pool *pool, const tk_corpus *corpus)
 tk_cutouts tk_cutouts_collect(tk_pool *pool, const tk_corpus *corpus, int empty_class)
 {
     tk_pool scratch = {0};
-    int size = (int)tk_prepared_bytes(&corpus->preparation), total = 0;
-    workshop w = {corpus->preparation.width,     corpus->preparation.height,  size,
-                  TK_NEW(&scratch, float, size), TK_NEW(&scratch, int, size), TK_NEW(&scratch, int, size)};
+    int size = (int)tk_prepared_bytes(&corpus->preparation);
+    workshop w = {
+        corpus->preparation.width,       corpus->preparation.height,      size,
+        TK_NEW(&scratch, float, size),   TK_NEW(&scratch, int, size),     TK_NEW(&scratch, int, size),
+        TK_NEW(&scratch, uint8_t, size), TK_NEW(&scratch, uint8_t, size), TK_NEW(&scratch, uint8_t, size)};
     tk_cutouts found = {TK_NEW(pool, tk_cutout_list, corpus->dataset->class_count)};
     int *keys = recordings_of(&scratch, corpus);
     int *order = tk_pool_copy(&scratch, corpus->train, corpus->train_count * sizeof(int));
     qsort_r(order, corpus->train_count, sizeof *order, by_group, keys);
-    for (int first = 0, end = 0; first < corpus->train_count && total < MOST_TOTAL; first = end) {
-        while (end < corpus->train_count && keys[order[end]] == keys[order[first]])
+    for (int first = 0, end = 0; first < corpus->train_count; first = end) {
+        while (end < corpus->train_count && end - first < MOST_FRAMES &&
+               keys[order[end]] == keys[order[first]])
             end++;
         if (end - first >= FEWEST_FRAMES)
-            harvest(pool, &w, corpus, order + first, end - first, empty_class, &found, &total);
+            harvest(pool, &w, corpus, order + first, end - first, empty_class, &found);
     }
     tk_pool_free(&scratch);
     return found;

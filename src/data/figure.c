@@ -18,7 +18,7 @@ static void blend(tk_stage *stage, tk_box box, float contrast, float mottling)
     tk_stage_measure(stage, box, &mean, &spread);
     float base = mean + copysignf(spread, contrast) * tk_any(stage, 0.2f, 0.9f);
     contrast = copysignf(fmaxf(fabsf(contrast), 0.9f * spread), contrast);
-    float rough = mottling * tk_any(stage, 0.3f, 1), grain = mottling * tk_any(stage, 0.1f, 0.6f);
+    float rough = mottling * tk_any(stage, 0.3f, 1), grain = mottling * tk_any(stage, 0.15f, 0.8f);
     float mud = tk_maybe(stage, 0.3f) ? mottling * tk_any(stage, 1, 2.5f) : 0; /* or a patchy coat */
     float slope = tk_any(stage, -0.35f, 0.35f) / (float)TK_MAX(box.bottom - box.top, 1);
     int offset = tk_stage_texture_offset(stage);

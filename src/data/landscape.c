@@ -32,7 +32,9 @@ static void paint_ground(tk_stage *stage)
     float *patches = stage->heat, *restrict pixels = stage->canvas.pixels;
     float cells = tk_any_scale(stage, 3, 16), flatness = tk_any(stage, 1, 3.2f);
     memset(patches, 0, (size_t)width * height * sizeof *patches);
-    tk_stage_add_noise(stage, patches, height, cells, cells * flatness, 1.4f);
+    float slant = tk_maybe(stage, 0.4f) ? tk_any(stage, -4, 4) : 0; /* furrows, banks and long shadows */
+    tk_point size = {cells, slant != 0 ? cells * flatness / (1 + fabsf(slant)) : cells * flatness};
+    tk_stage_add_noise(stage, patches, height, size, slant, 1.4f);
     float soft = tk_any_scale(stage, 0.08f, 0.9f),
           hard = tk_maybe(stage, 0.3f) ? tk_any_scale(stage, 0.6f, 4) : 0;
     float rough = tk_any_scale(stage, 0.05f, 0.6f), grain = tk_any_scale(stage, 0.03f, 0.5f),
@@ -51,10 +53,13 @@ static void paint_ground(tk_stage *stage)
 static void paint_above(tk_stage *stage, float line, float ragged, tk_ink ink)
 {
     int width = stage->canvas.width, offset = tk_stage_texture_offset(stage);
-    float tilt = tk_any(stage, -0.1f, 0.1f) / stage->scale, sharpness = tk_any_scale(stage, 0.15f, 1);
+    float tilt = tk_any(stage, -0.4f, 0.4f) * tk_any(stage, 0, 1) / stage->scale,
+          sharpness = tk_any_scale(stage, 0.15f, 1);
     float leafy = ragged * tk_any(stage, 0.1f, 0.7f), *restrict pixels = stage->canvas.pixels;
     const float *coarse = stage->coarse + offset, *fine = stage->fine + offset;
-    for (int y = 0; y < tk_stage_box(stage, 0, 0, 0, line + 3 * ragged + 8).bottom; y++) {
+    for (int y = 0;
+         y < tk_stage_box(stage, 0, 0, 0, line + 3 * ragged + 8 + fabsf(tilt) * (float)width / 2).bottom;
+         y++) {
         float above = line - (float)y / stage->scale, level = ink.level + ink.slope * above / 30;
         for (int x = 0, i = y * width; x < width; x++, i++) {
             float inside = above + tilt * ((float)x - (float)width / 2) + ragged * coarse[x] +
@@ -198,6 +203,19 @@ static void paint_jumble(tk_stage *stage)
     }
 }
 
+/* Dung, stones, footprints and birds. */
+static void paint_specks(tk_stage *stage)
+{
+    float warmth = tk_any_scale(stage, 1, 6) * (tk_maybe(stage, 0.2f) ? -1.0f : 1.0f);
+    for (int i = tk_any_count(stage, 2, 14); i > 0; i--) {
+        tk_point at = {tk_any(stage, 0, stage->width), tk_any(stage, 0, BOTTOM)};
+        float radius = tk_any_scale(stage, 0.5f, 1.6f), mean, spread;
+        tk_stage_measure(stage, tk_stage_box(stage, at.x, at.y, at.x, at.y), &mean, &spread);
+        tk_paint_blob(stage, (tk_blob){at, {radius * tk_any(stage, 1, 2), radius}, .softness = 0.5f},
+                      (tk_ink){mean + warmth * tk_any(stage, 0.3f, 1)});
+    }
+}
+
 void tk_landscape_paint(tk_stage *stage)
 {
     paint_ground(stage);
@@ -224,13 +242,15 @@ void tk_landscape_paint(tk_stage *stage)
         paint_fence(stage, tk_any(stage, -2, 4));
     if (tk_maybe(stage, 0.14f))
         paint_jumble(stage);
+    if (tk_maybe(stage, 0.2f))
+        paint_specks(stage);
 }
 
 float tk_landscape_contrast(tk_stage *stage)
 {
     float mean, spread;
     tk_stage_measure(stage, whole(stage), &mean, &spread);
-    return fminf(spread, 2.5f) * tk_any_scale(stage, 0.8f, 6) + tk_any_scale(stage, 0.4f, 4);
+    return fminf(spread, 2.5f) * tk_any_scale(stage, 1, 6) + tk_any_scale(stage, 0.4f, 4);
 }
 
 static void paint_vehicle(tk_stage *stage, tk_point at, float height, float base, float warmth)

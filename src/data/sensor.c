@@ -73,12 +73,12 @@ static void equalise(const tk_canvas *canvas, float share, float plateau)
 
 void tk_sensor_vary(const tk_canvas *canvas, tk_random *random, float *spare)
 {
-    for (int pass = 0; pass < 3 && tk_random_chance(random, pass ? 0.3f : 0.6f); pass++)
+    for (int pass = 0; pass < 3 && tk_random_chance(random, pass ? 0.25f : 0.55f); pass++)
         tk_sensor_blur(canvas, tk_random_between(random, pass ? 0.2f : 0.05f, 0.3f), spare);
     if (tk_random_chance(random, 0.3f))
         shade(canvas, tk_random_between(random, -0.4f, 0.5f), random);
-    tk_sensor_noise(canvas, 0.002f * powf(14, tk_random_between(random, 0, 1)), random, spare);
-    if (tk_random_chance(random, 0.45f)) {
+    tk_sensor_noise(canvas, 0.002f * powf(11, tk_random_between(random, 0, 1)), random, spare);
+    if (tk_random_chance(random, 0.35f)) {
         tk_canvas_stretch(canvas);
         equalise(canvas, tk_random_between(random, 0.3f, 1), tk_random_between(random, 0.03f, 0.2f));
     }

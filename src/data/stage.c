@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_CELLS = 128 };
@@ -20,27 +21,26 @@ tk_stage tk_stage_make(tk_pool *pool, int width, int height)
                       .depth = TK_NEW(pool, float, size)};
 }
 
-static void noise_row(tk_random *random, float *row, int width, float across)
+/* The row wraps round, and is written twice so that it can be read from any start. */
+static void noise_row(tk_random *random, float *row, int width, int cells)
 {
-    float knots[MOST_CELLS + 3], phase = tk_random_between(random, 0, 1), step = across / (float)width;
-    for (int i = 0; i < (int)across + 3; i++)
+    float knots[MOST_CELLS + 2], step = (float)cells / (float)width;
+    for (int i = 0; i < cells; i++)
         knots[i] = tk_random_between(random, -1, 1);
+    knots[cells] = knots[cells + 1] = knots[0];
     for (int x = 0; x < width; x++) {
-        float place = phase + (float)x * step;
-        int knot = TK_MIN((int)place, (int)across + 1);
-        float t = place - (float)knot;
-        row[x] = knots[knot] + t * t * (3 - 2 * t) * (knots[knot + 1] - knots[knot]);
+        int knot = (int)((float)x * step);
+        float t = (float)x * step - (float)knot;
+        row[x] = row[width + x] = knots[knot] + t * t * (3 - 2 * t) * (knots[knot + 1] - knots[knot]);
     }
 }
 
-void tk_stage_add_noise(tk_stage *stage, float *plane, int rows, float across, float down, float strength)
+void tk_stage_add_noise(tk_stage *stage, float *plane, int rows, tk_point cells, float slant, float strength)
 {
-    int width = stage->canvas.width;
-    float buffers[2][width], *above = buffers[0], *below = buffers[1];
-    tk_random random = {
-        tk_random_bits(&stage->random)}; /* its own, since it draws more at some resolutions */
-    float t = 1 + tk_random_between(&random, 0, 1);
-    across = TK_MIN(across, MOST_CELLS);
+    int width = stage->canvas.width, across = (int)TK_CLAMP(cells.x + 0.5f, 2, MOST_CELLS);
+    float buffers[2][2 * width], *above = buffers[0], *below = buffers[1];
+    tk_random random = {tk_random_bits(&stage->random)}; /* its own: some resolutions draw more */
+    float t = 1 + tk_random_between(&random, 0, 1), start = tk_random_between(&random, 32, 33) * (float)width;
     noise_row(&random, below, width, across);
     for (int y = 0; y < rows; y++, plane += width) {
         while (t >= 1) {
@@ -50,10 +50,11 @@ void tk_stage_add_noise(tk_stage *stage, float *plane, int rows, float across, f
             noise_row(&random, below, width, across);
             t -= 1;
         }
+        int first = abs((int)(start + slant * (float)y)) % width;
         float blend = t * t * (3 - 2 * t);
-        for (int x = 0; x < width; x++)
-            plane[x] += strength * (above[x] + blend * (below[x] - above[x]));
-        t += down / (float)stage->canvas.height;
+        for (int x = first; x < first + width; x++)
+            plane[x - first] += strength * (above[x] + blend * (below[x] - above[x]));
+        t += cells.y / (float)stage->canvas.height;
     }
 }
 
@@ -61,9 +62,11 @@ static void make_texture(tk_stage *stage, float *plane, float cells, float stret
 {
     int rows = 2 * stage->canvas.height;
     memset(plane, 0, (size_t)rows * stage->canvas.width * sizeof *plane);
-    tk_stage_add_noise(stage, plane, rows, cells / stretch, 0.75f * cells * stretch, 1.5f);
-    tk_stage_add_noise(stage, plane, rows, 2.2f * cells / stretch, 1.6f * cells * stretch,
-                       tk_any(stage, 0.5f, 1.1f));
+    tk_point size = {cells / stretch, 0.75f * cells * stretch};
+    tk_stage_add_noise(stage, plane, rows, size, tk_any(stage, -0.6f, 0.6f), 1.5f);
+    size = (tk_point){2.2f * size.x, 2.2f * size.y};
+    float slant = tk_any(stage, -0.7f, 0.7f);
+    tk_stage_add_noise(stage, plane, rows, size, slant, tk_any(stage, 0.5f, 1.1f));
 }
 
 void tk_stage_begin(tk_stage *stage, tk_random random)

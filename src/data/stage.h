@@ -43,8 +43,9 @@ void tk_stage_measure(const tk_stage *stage, tk_box box, float *mean, float *spr
 /* A random place to start reading a texture. */
 int tk_stage_texture_offset(tk_stage *stage);
 
-/* Adds smooth noise with that many cells across and down the frame to `rows` rows of a plane. */
-void tk_stage_add_noise(tk_stage *stage, float *plane, int rows, float across, float down, float strength);
+/* Adds smooth noise with that many cells across and down the frame to `rows` rows of a plane.
+ * Each row lies `slant` pixels to the side of the last. */
+void tk_stage_add_noise(tk_stage *stage, float *plane, int rows, tk_point cells, float slant, float strength);
 
 /* The corners of a convex shape, in order either way round. */
 void tk_paint_quad(tk_stage *stage, const tk_point corners[4], tk_ink ink);
