@@ -5,7 +5,8 @@
 #define EARLY(byte) ((FOLD(byte) << 12 ^ FOLD(byte) << 5 ^ FOLD(byte)) & 0xffff)
 #define LATE(byte) ((EARLY(byte) << 8 & 0xffff) ^ EARLY(EARLY(byte) >> 8))
 #define FOUR(entry, at) entry(at), entry((at) + 1), entry((at) + 2), entry((at) + 3)
-#define SIXTEEN(entry, at) FOUR(entry, at), FOUR(entry, (at) + 4), FOUR(entry, (at) + 8), FOUR(entry, (at) + 12)
+#define SIXTEEN(entry, at) \
+    FOUR(entry, at), FOUR(entry, (at) + 4), FOUR(entry, (at) + 8), FOUR(entry, (at) + 12)
 #define QUARTER(entry, at) \
     SIXTEEN(entry, at), SIXTEEN(entry, (at) + 16), SIXTEEN(entry, (at) + 32), SIXTEEN(entry, (at) + 48)
 #define TABLE(entry) QUARTER(entry, 0), QUARTER(entry, 64), QUARTER(entry, 128), QUARTER(entry, 192)

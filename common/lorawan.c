@@ -3,9 +3,9 @@
 #include "common/text.h"
 
 const tk_region_rules tk_regions[TK_REGION_COUNT] = {
-    [TK_REGION_IN865] = {"IN865", 12, 12, false},     [TK_REGION_EU868] = {"EU868", 12, 12, true},
-    [TK_REGION_US915] = {"US915", 10, 10, false},     [TK_REGION_AU915] = {"AU915", 10, 12, false},
-    [TK_REGION_AS923_1] = {"AS923-1", 10, 12, true},  [TK_REGION_AS923_2] = {"AS923-2", 10, 12, true},
+    [TK_REGION_IN865] = {"IN865", 12, 12, false},    [TK_REGION_EU868] = {"EU868", 12, 12, true},
+    [TK_REGION_US915] = {"US915", 10, 10, false},    [TK_REGION_AU915] = {"AU915", 10, 12, false},
+    [TK_REGION_AS923_1] = {"AS923-1", 10, 12, true}, [TK_REGION_AS923_2] = {"AS923-2", 10, 12, true},
     [TK_REGION_AS923_3] = {"AS923-3", 10, 12, true},
 };
 

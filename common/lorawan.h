@@ -18,7 +18,8 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    uint8_t slowest_spreading; /* the largest spreading factor that carries 11 bytes; 10 under a dwell limit */
+    uint8_t
+        slowest_spreading; /* the largest spreading factor that carries 11 bytes; 10 under a dwell limit */
     uint8_t spreading_of_rate_0;
     bool duty_limited; /* to 1% of any hour */
 } tk_region_rules;

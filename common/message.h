@@ -35,8 +35,9 @@ typedef enum {
     TK_MESSAGE_BAD_VALUE,
 } tk_message_result;
 
-/* Sightings less than a hold-off apart are one visit. Its first alert leaves at once; each later one has a new
- * sequence and replaces those before. Until it is acknowledged, an alert is repeated with a greater age. */
+/* Sightings less than a hold-off apart are one visit. Its first alert leaves at once; each later one has a
+ * new sequence and replaces those before. Until it is acknowledged, an alert is repeated with a greater age.
+ */
 typedef struct {
     uint16_t sequence;     /* counts alerts across resets; wraps, and restarts if the flash is wiped */
     uint8_t confidence;    /* of 255 */

@@ -145,7 +145,9 @@ bool tk_text_number(const char *text, uint32_t most, uint32_t *number)
 static int hex_digit(char character)
 {
     int letter = upper(character);
-    return letter >= '0' && letter <= '9' ? letter - '0' : letter >= 'A' && letter <= 'F' ? letter - 'A' + 10 : -1;
+    return letter >= '0' && letter <= '9'   ? letter - '0'
+           : letter >= 'A' && letter <= 'F' ? letter - 'A' + 10
+                                            : -1;
 }
 
 int tk_text_hex(const char *text, uint8_t *bytes, int most)

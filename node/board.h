@@ -46,7 +46,8 @@ typedef struct {
 
     /* Since the start. May step by up to a tenth of a millisecond. */
     uint64_t (*now_us)(void *context);
-    /* Returns at that time, or earlier if a waking pin has risen or a byte has arrived since the last call. */
+    /* Returns at that time, or earlier if a waking pin has risen or a byte has arrived since the last call.
+     */
     void (*sleep_until)(void *context, uint64_t us);
 
     void (*set_pin)(void *context, tk_pin pin, bool level);
@@ -65,7 +66,8 @@ typedef struct {
     void (*serial_write)(void *context, tk_serial port, const char *text, size_t size);
     int (*serial_read)(void *context, tk_serial port); /* -1 if nothing waits */
 
-    /* Storage is read in place. Erased bytes are 0xff; words are aligned and written once between erasures. */
+    /* Storage is read in place. Erased bytes are 0xff; words are aligned and written once between erasures.
+     */
     const uint8_t *flash;
     tk_area areas[TK_AREA_COUNT];
     void (*flash_write)(void *context, uint32_t offset, const void *words, size_t bytes);

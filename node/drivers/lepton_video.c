@@ -125,7 +125,8 @@ static tk_lepton_result stream(tk_lepton *lepton, frame_facts *facts, uint64_t d
     tk_lepton_result result;
     do
         result = read_frame(lepton, facts) ? judge(lepton, facts) : TK_LEPTON_NO_VIDEO;
-    while ((result == TK_LEPTON_FROZEN || result == TK_LEPTON_CORRECTING) && tk_board_now(board) < deadline_us);
+    while ((result == TK_LEPTON_FROZEN || result == TK_LEPTON_CORRECTING) &&
+           tk_board_now(board) < deadline_us);
     tk_board_set(board, TK_PIN_CAMERA_SELECT, true);
     lepton->idle_since_us = tk_board_now(board);
     return result == TK_LEPTON_OK ? measure_contrast(lepton) : result;

@@ -63,8 +63,9 @@ static int exchange(const tk_modem *modem, uint16_t code, const uint8_t *paramet
 {
     int result = TK_MODEM_E_BAD_FRAME;
     for (int i = 0; i < TRIES && result == TK_MODEM_E_BAD_FRAME; i++)
-        result = send_command(modem->board, code, parameters, size) ? read_reply(modem->board, reply, reply_size)
-                                                                    : NO_REPLY;
+        result = send_command(modem->board, code, parameters, size)
+                     ? read_reply(modem->board, reply, reply_size)
+                     : NO_REPLY;
     return result;
 }
 
@@ -148,10 +149,13 @@ static tk_modem_news send(tk_modem *modem, const uint8_t *bytes, size_t size, bo
     uint8_t request[2 + TK_MESSAGE_MAX_BYTES] = {TK_MESSAGE_PORT, confirmed};
     memcpy(request + 2, bytes, size);
     int code = exchange(modem, TK_MODEM_E_REQUEST_TX, request, 2 + size, NULL, 0);
-    return code == TK_MODEM_E_OK ? TK_MODEM_NOTHING : code == TK_MODEM_E_BUSY ? TK_MODEM_HELD : TK_MODEM_BROKEN;
+    return code == TK_MODEM_E_OK     ? TK_MODEM_NOTHING
+           : code == TK_MODEM_E_BUSY ? TK_MODEM_HELD
+                                     : TK_MODEM_BROKEN;
 }
 
-static tk_modem_news interpret(tk_modem *modem, const uint8_t *event, size_t size, tk_modem_downlink *downlink)
+static tk_modem_news interpret(tk_modem *modem, const uint8_t *event, size_t size,
+                               tk_modem_downlink *downlink)
 {
     enum { PORT_AT = 5, PAYLOAD_AT };
     switch (event[0]) {

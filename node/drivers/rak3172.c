@@ -100,7 +100,8 @@ static bool start(tk_modem *modem)
     return set_number(modem, "NWM", 1) && set_number(modem, "NJM", 1) &&
            set_line(modem, &(tk_line){"AT+CLASS=A", 10}) && set_region(modem, network->region) &&
            set_number(modem, "ADR", 0) && set_rate(modem) && set_number(modem, "RETY", 0) &&
-           set_number(modem, "LPM", 1) && set_hex(modem, "DEVEUI", network->dev_eui, sizeof network->dev_eui) &&
+           set_number(modem, "LPM", 1) &&
+           set_hex(modem, "DEVEUI", network->dev_eui, sizeof network->dev_eui) &&
            set_hex(modem, "APPEUI", network->join_eui, sizeof network->join_eui) &&
            set_hex(modem, "APPKEY", network->app_key, sizeof network->app_key);
 }

@@ -1,0 +1,166 @@
+/* The first chip's console. It passes the vision part's commands on. */
+#include "node/core/node.h"
+
+#include <string.h>
+
+static const char *save(tk_node *node)
+{
+    return tk_state_save(&node->state) ? NULL : "the flash does not keep it, so it lasts only until a reset";
+}
+
+static const char *use_network(tk_node *node, const tk_network *network)
+{
+    node->state.saved.network = *network;
+    tk_radio_restart(&node->radio);
+    return save(node);
+}
+
+static const char *keys(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)reply;
+    tk_network network = ((tk_node *)self)->state.saved.network;
+    if (tk_text_hex(arguments[0], network.dev_eui, 8) != 8 ||
+        tk_text_hex(arguments[1], network.join_eui, 8) != 8)
+        return "each EUI has 16 hex digits";
+    if (tk_text_hex(arguments[2], network.app_key, 16) != 16)
+        return "the AppKey has 32 hex digits";
+    if (memcmp(network.app_key, network.app_key + 1, 15) == 0)
+        return "that AppKey can be guessed; let the network server make one";
+    network.has_keys = true;
+    return use_network(self, &network);
+}
+
+static const char *region(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)reply;
+    tk_network network = ((tk_node *)self)->state.saved.network;
+    tk_region chosen;
+    uint32_t spreading = TK_DEFAULT_SPREADING;
+    if (!tk_region_parse(arguments[0], &chosen))
+        return "the regions are IN865, EU868, US915, AU915, AS923-1, AS923-2 and AS923-3";
+    if (arguments[1] && (!tk_text_number(arguments[1], tk_regions[chosen].slowest_spreading, &spreading) ||
+                         spreading < TK_FASTEST_SPREADING))
+        return "the spreading factor goes from 7 to 10, or to 12 in IN865 and EU868";
+    network.region = chosen;
+    network.spreading = spreading;
+    network.has_region = true;
+    return use_network(self, &network);
+}
+
+static const char *set(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)reply;
+    static const struct {
+        const char *name, *range;
+        uint8_t change;
+        uint32_t most;
+    } settings[] = {
+        {"THRESHOLD", "it goes from 1 to 1000; 0 is the model's own", TK_SET_THRESHOLD, UINT16_MAX},
+        {"FRAMES", "it goes from 1 to 5", TK_SET_FRAMES, UINT8_MAX},
+        {"HOLDOFF", "it goes from 30 to 21600 seconds", TK_SET_HOLDOFF, UINT16_MAX},
+        {"STATUS", "it goes from 60 to 10080 minutes", TK_SET_STATUS_INTERVAL, UINT16_MAX},
+    };
+    tk_node *node = self;
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
+        if (!tk_text_same(arguments[0], settings[i].name))
+            continue;
+        uint32_t value;
+        if (!tk_text_number(arguments[1], settings[i].most, &value) ||
+            !tk_state_change(&node->state,
+                             &(tk_downlink){0, settings[i].change, {value, value, value, value}}))
+            return settings[i].range;
+        return save(node);
+    }
+    return "the settings are THRESHOLD, FRAMES, HOLDOFF and STATUS";
+}
+
+static void tell_network(const tk_node *node, const tk_reply *reply)
+{
+    static const char *const phases[] = {"stopped", "not joined", "joining", "joined", "sending"};
+    const tk_network *network = &node->state.saved.network;
+    tk_line line = {0};
+    tk_line_add(&line, network->has_keys ? "DevEUI " : "no keys");
+    tk_line_add_hex(&line, network->dev_eui, network->has_keys ? sizeof network->dev_eui : 0);
+    tk_line_add(&line, ", %s SF%d, modem %s",
+                network->has_region ? tk_regions[network->region].name : "no region,", network->spreading,
+                phases[node->radio.phase]);
+    reply->line(reply->context, &line);
+    tk_spending spent = tk_ledger_total(&node->state.saved.ledger);
+    tk_say(reply, "last day: airtime %d of %d ms, downlinks %d of %d", spent.airtime_ms, TK_DAILY_AIRTIME_MS,
+           spent.downlinks, TK_DAILY_DOWNLINKS);
+}
+
+static const char *status(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments;
+    const tk_node *node = self;
+    const tk_board *board = node->parts.board;
+    const tk_saved *saved = &node->state.saved;
+    tk_say(reply, "clock %u", (unsigned)tk_state_now(&node->state));
+    tell_network(node, reply);
+    tk_say(reply, "threshold %d, frames %d, holdoff %d s, status %d min", saved->threshold_permille,
+           saved->frames, saved->holdoff_s, saved->status_minutes);
+    tk_say(reply, "battery %d mV, %d C, last reset: %s", board->battery_mv(board->context),
+           board->temperature_c(board->context), tk_reset_reason_name(board->reset_reason));
+    tk_say(reply, "triggers %d, elephants %d, people %d; alerts waiting %d, given up %d", saved->triggers,
+           saved->elephants, saved->people, saved->queued, saved->alerts_lost);
+    for (int bit = 0; bit < TK_FAULT_COUNT; bit++)
+        if (saved->faults >> bit & 1)
+            tk_say(reply, "fault: %s", tk_fault_name(bit));
+    return NULL;
+}
+
+static const char *walk(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments, (void)reply;
+    tk_node_start_walk_test(self);
+    return NULL;
+}
+
+static const char *link(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments, (void)reply;
+    const tk_saved *saved = &((tk_node *)self)->state.saved;
+    if (!saved->network.has_keys || !saved->network.has_region)
+        return "it needs KEYS and REGION first";
+    if (tk_ledger_total(&saved->ledger).airtime_ms +
+            tk_airtime_us(saved->network.spreading, TK_MESSAGE_MAX_BYTES) / 1000 >=
+        TK_RANK_FOLLOW_UP)
+        return "the rest of the day's airtime is kept for elephants";
+    tk_node_start_link_test(self);
+    return NULL;
+}
+
+static const char *help(void *self, char *const *arguments, const tk_reply *reply);
+
+static const tk_shell_command commands[] = {
+    {"KEYS", "DevEUI JoinEUI AppKey", "set the LoRaWAN identity", 3, 3, keys},
+    {"REGION", "name [spreading factor]", "set the radio's region", 1, 2, region},
+    {"SET", "THRESHOLD|FRAMES|HOLDOFF|STATUS value", "change a setting", 2, 2, set},
+    {"STATUS", "", "show settings, counts and faults", 0, 0, status},
+    {"WALK", "", "for ten minutes, show what the PIR and the camera see", 0, 0, walk},
+    {"LINK", "", "test whether the network hears the node", 0, 0, link},
+    {"HELP", "", NULL, 0, 0, help},
+    {0},
+};
+
+static const char *help(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)self, (void)arguments;
+    tk_shell_help(commands, reply);
+    tk_shell_help(tk_vision_commands, reply);
+    return NULL;
+}
+
+const char *tk_node_run_command(void *self, char *text, const tk_reply *reply)
+{
+    tk_node *node = self;
+    const tk_shell_command *passed_on = tk_shell_find(tk_vision_commands, text);
+    if (!passed_on || !passed_on->help)
+        return tk_shell_run(commands, self, text, reply);
+    const char *reason = "the second chip does not start";
+    if (tk_eye_open(&node->eye, false) == TK_EYE_OK)
+        tk_eye_command(&node->eye, text, reply, &reason);
+    tk_eye_close(&node->eye);
+    return reason;
+}

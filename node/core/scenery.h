@@ -1,0 +1,60 @@
+/* Views that the model calls an elephant, but that are still there long afterwards: a warm rock, a hut.
+ *
+ * A view is remembered when it is first called an elephant, and counts as scenery once it is seen again,
+ * unchanged, at least twenty minutes later. Until then it alerts. Nothing else is ever held back, so at a
+ * site that does not fool the model this memory changes no verdict. */
+#pragma once
+
+#include "node/core/ring.h"
+
+enum {
+    TK_SKETCH_WIDTH = 20,
+    TK_SKETCH_HEIGHT = 15,
+    TK_SKETCH_CELLS = TK_SKETCH_WIDTH * TK_SKETCH_HEIGHT,
+    TK_SCENERY_VIEWS = 4,
+    TK_SCENERY_AGE_S = 20 * 60,
+};
+
+/* A frame in coarse cells, each as its warmth above the median cell's. */
+typedef struct {
+    uint16_t median;
+    int16_t cells[TK_SKETCH_CELLS];
+} tk_sketch;
+
+typedef struct {
+    uint32_t seen_s; /* 0: unused */
+    uint16_t is_scenery;
+    tk_sketch sketch;
+} tk_view;
+
+typedef struct {
+    const tk_board *board;
+    bool mounted, changed;
+    tk_ring ring;
+    tk_view views[TK_SCENERY_VIEWS];
+} tk_scenery;
+
+typedef enum {
+    TK_VIEW_NEW,
+    TK_VIEW_SCENERY,
+    TK_VIEW_SCENERY_AND_MORE, /* the scenery's warm parts are there, and something else has changed */
+} tk_view_match;
+
+typedef struct {
+    tk_view_match match;
+    bool warm_scenery[TK_SKETCH_CELLS]; /* what to paint out */
+} tk_comparison;
+
+void tk_sketch_make(tk_sketch *sketch, const uint16_t *pixels, int width);
+
+/* For a frame that the model has called an elephant. */
+void tk_scenery_compare(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s,
+                        tk_comparison *comparison);
+void tk_scenery_remember(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s);
+
+/* Cools the scenery's warm parts to the frame's median, so that the model can judge the rest. */
+void tk_scenery_paint_out(const tk_comparison *comparison, const tk_sketch *sketch, uint16_t *pixels,
+                          int width);
+
+/* Writes what has changed to flash. */
+bool tk_scenery_save(tk_scenery *scenery);

@@ -1,0 +1,61 @@
+/* The part of a node that has the camera and the model: the second chip's whole program, or a part of the
+ * only chip's. Either way it is driven by shell commands. */
+#pragma once
+
+#include "node/core/look.h"
+#include "node/core/scenery.h"
+#include "node/core/shell.h"
+#include "node/drivers/lepton.h"
+
+enum { TK_NODE_MOST_CLASSES = 255 };
+
+typedef struct {
+    void *context;
+    /* Prepares the frame, runs the model and gives one probability for each class. */
+    void (*score)(void *context, const tk_frame *frame, float *probabilities);
+    int class_count;
+    const char *const *labels; /* may be NULL; the class "human" or "person" is counted in the status */
+    int alert_class;
+    float threshold; /* 0: the alert class must be the most likely */
+    uint32_t identity;
+} tk_node_model;
+
+enum { TK_PICTURE_WIDTH = 80, TK_PICTURE_HEIGHT = 60 };
+
+/* A frame as it is kept in flash: like the pictures that models are trained on. */
+typedef struct {
+    uint32_t clock_s;
+    uint16_t coldest, hottest;
+    tk_look look;
+    uint8_t unused[3];
+    uint8_t pixels[TK_PICTURE_HEIGHT][TK_PICTURE_WIDTH];
+} tk_picture;
+
+typedef struct {
+    const tk_board *board;
+    const tk_node_model *model;
+    int64_t camera_powered_us;
+    bool camera_started;
+    bool has_look, has_pixels; /* in `picture` */
+    tk_picture picture;
+    tk_scenery scenery;
+    tk_lepton lepton;
+} tk_vision;
+
+/* Takes the camera to have been switched on at this moment. */
+void tk_vision_init(tk_vision *vision, const tk_board *board, const tk_node_model *model);
+void tk_vision_camera_powered(tk_vision *vision, int64_t when_us);
+
+/* Starts the camera if need be. */
+tk_lepton_result tk_vision_capture(tk_vision *vision);
+
+/* Votes over at most `frames` frames and leaves the result in vision->picture.look. A threshold of 0 is the
+ * model's own. With a clock of 0 the scenery is neither consulted nor learnt. */
+tk_lepton_result tk_vision_look(tk_vision *vision, int frames, float threshold, uint32_t clock_s);
+
+/* The last look, with its last frame. */
+const tk_picture *tk_vision_picture(tk_vision *vision);
+
+extern const tk_shell_command tk_vision_commands[];
+/* For a tk_terminal, with the tk_vision as `self`. */
+const char *tk_vision_run(void *self, char *text, const tk_reply *reply);

@@ -1,0 +1,167 @@
+#include "node/core/vision.h"
+#include "node/drivers/lepton_protocol.h"
+
+#define PICTURE_FORMAT 0x544b5001u /* "TKP", version 1 */
+_Static_assert(sizeof(tk_picture) == 4816, "a new layout needs a new version, and code to read the old");
+
+enum { SHELVES = 2 };
+static const struct {
+    const char *name;
+    tk_area_name area;
+} shelves[SHELVES] = {{"latest", TK_AREA_LATEST}, {"alerting", TK_AREA_ALERTING}};
+
+static const char no_such_shelf[] = "the shelves are LATEST and ALERTING";
+
+static bool mount_shelf(const tk_vision *vision, const char *name, tk_ring *ring)
+{
+    for (int i = 0; i < SHELVES; i++) {
+        if (tk_text_same(name, shelves[i].name)) {
+            tk_ring_mount(ring, vision->board, shelves[i].area, PICTURE_FORMAT, sizeof(tk_picture));
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *blink(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments, (void)reply;
+    tk_board_blink(((tk_vision *)self)->board, 3);
+    return NULL;
+}
+
+static const char *flir(void *self, char *const *arguments, const tk_reply *reply)
+{
+    tk_vision *vision = self;
+    if (arguments[0] && !tk_text_same(arguments[0], "FFC"))
+        return "the only argument is FFC";
+    tk_lepton_result result = tk_vision_capture(vision);
+    if (arguments[0] && result == TK_LEPTON_OK &&
+        (result = tk_lepton_correct(&vision->lepton)) == TK_LEPTON_OK)
+        result = tk_vision_capture(vision);
+    if (result != TK_LEPTON_OK)
+        return tk_lepton_result_text(result);
+    tk_say(reply, "%dx%d coldest %d hottest %d", vision->lepton.width, vision->lepton.height,
+           vision->lepton.coldest, vision->lepton.hottest);
+    return NULL;
+}
+
+static const char *ml(void *self, char *const *arguments, const tk_reply *reply)
+{
+    tk_vision *vision = self;
+    uint32_t frames = TK_MAX_FRAMES, permille = 0, clock_s = 0;
+    if (arguments[0] && (!tk_text_number(arguments[0], TK_MAX_FRAMES, &frames) || !frames))
+        return "frames go from 1 to 5";
+    if (arguments[1] && !tk_text_number(arguments[1], 1000, &permille))
+        return "the threshold goes from 0 to 1000";
+    if (arguments[2] && !tk_text_number(arguments[2], UINT32_MAX, &clock_s))
+        return "the clock is a number of seconds";
+    tk_lepton_result result = tk_vision_look(vision, (int)frames, (float)permille / 1000, clock_s);
+    if (result != TK_LEPTON_OK)
+        return tk_lepton_result_text(result);
+    tk_line line = {0};
+    tk_look_format(&vision->picture.look, &line);
+    reply->line(reply->context, &line);
+    return NULL;
+}
+
+static const char *model(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments;
+    tk_say(reply, "%u", (unsigned)((tk_vision *)self)->model->identity);
+    return NULL;
+}
+
+static const char *warm(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments, (void)reply;
+    tk_vision *vision = self;
+    tk_vision_camera_powered(vision, (int64_t)tk_board_now(vision->board) - TK_CCI_QUIET_US);
+    return NULL;
+}
+
+static const char *store(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)reply;
+    tk_vision *vision = self;
+    bool saved = tk_scenery_save(&vision->scenery);
+    if (arguments[0]) {
+        tk_ring ring;
+        if (!mount_shelf(vision, arguments[0], &ring))
+            return no_such_shelf;
+        if (!vision->has_look)
+            return "there is no frame; run ML first";
+        saved &= tk_ring_append(&ring, tk_vision_picture(vision));
+    }
+    return saved ? NULL : "the flash does not keep what is written";
+}
+
+static const char *frames(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments;
+    for (int shelf = 0; shelf < SHELVES; shelf++) {
+        tk_ring ring;
+        mount_shelf(self, shelves[shelf].name, &ring);
+        for (int32_t slot = 0; slot < (int32_t)ring.slots; slot++) {
+            uint32_t number;
+            const tk_picture *picture = tk_ring_record(&ring, slot, &number);
+            if (!picture)
+                continue;
+            tk_line line = {0};
+            tk_line_add(&line, "frame %s %u clock %u coldest %d hottest %d ", shelves[shelf].name,
+                        (unsigned)number, (unsigned)picture->clock_s, picture->coldest, picture->hottest);
+            tk_look_format(&picture->look, &line);
+            reply->line(reply->context, &line);
+        }
+    }
+    return NULL;
+}
+
+static const char *frame(void *self, char *const *arguments, const tk_reply *reply)
+{
+    tk_ring ring;
+    uint32_t wanted, number;
+    if (!mount_shelf(self, arguments[0], &ring))
+        return no_such_shelf;
+    if (!tk_text_number(arguments[1], UINT32_MAX, &wanted))
+        return "expected a frame's number";
+    for (int32_t slot = 0; slot < (int32_t)ring.slots; slot++) {
+        const tk_picture *picture = tk_ring_record(&ring, slot, &number);
+        if (!picture || number != wanted)
+            continue;
+        for (int row = 0; row < TK_PICTURE_HEIGHT; row++) {
+            tk_line line = {0};
+            tk_line_add(&line, "row %d ", row);
+            tk_line_add_hex(&line, picture->pixels[row], TK_PICTURE_WIDTH);
+            reply->line(reply->context, &line);
+        }
+        return NULL;
+    }
+    return "no such frame";
+}
+
+static const char *help(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)self, (void)arguments;
+    tk_shell_help(tk_vision_commands, reply);
+    return NULL;
+}
+
+const tk_shell_command tk_vision_commands[] = {
+    {"BLINK", "", "flash the LED", 0, 0, blink},
+    {"FLIR", "[FFC]", "take a frame, after closing the shutter if asked", 0, 1, flir},
+    {"ML", "[frames [threshold [clock]]]", "classify what is in view", 0, 3, ml},
+    {"MODEL", "", "the model's identity", 0, 0, model},
+    {"FRAMES", "", "list the frames in flash", 0, 0, frames},
+    {"FRAME", "LATEST|ALERTING number", "print one, in hex", 2, 2, frame},
+    {"HELP", "", NULL, 0, 0, help},
+    /* From the first chip: the camera has had its quiet time; and write what the last look left to flash. */
+    {"WARM", "", NULL, 0, 0, warm},
+    {"STORE", "[LATEST|ALERTING]", NULL, 0, 1, store},
+    {0},
+};
+
+const char *tk_vision_run(void *self, char *text, const tk_reply *reply)
+{
+    return tk_shell_run(tk_vision_commands, self, text, reply);
+}

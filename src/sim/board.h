@@ -1,0 +1,26 @@
+/* Between the simulated boards and the world around them. */
+#pragma once
+
+#include "sim/sim.h"
+
+void tk_sim_make_boards(tk_sim *sim);
+
+/* Lets time pass, with a chip's processor at work or, if `worker` is NULL, both at rest. */
+void tk_sim_pass(tk_sim *sim, uint64_t us, const tk_sim_chip *worker);
+/* When the world next changes by itself. */
+uint64_t tk_sim_next_change(tk_sim *sim);
+void tk_sim_rise(tk_sim *sim, tk_pin pin);
+uint16_t tk_sim_battery_mv(const tk_sim *sim);
+
+/* Leaves the firmware wherever it is. */
+_Noreturn void tk_sim_reset(tk_sim *sim, tk_reset_reason reason);
+
+static inline tk_sim_chip *tk_sim_camera_chip(tk_sim *sim)
+{
+    return sim->setup.two_chip ? &sim->second : &sim->first;
+}
+
+static inline bool tk_sim_pir(const tk_sim *sim)
+{
+    return sim->pir_stuck || sim->now_us < sim->pir_until_us;
+}

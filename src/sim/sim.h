@@ -1,0 +1,123 @@
+/* One node in virtual time: the firmware's core and drivers on a simulated board. */
+#pragma once
+
+#include "base/pool.h"
+#include "data/scene.h"
+#include "node/core/node.h"
+#include "node/core/second_chip.h"
+#include "sim/devices/flash.h"
+#include "sim/devices/lepton.h"
+#include "sim/devices/modem.h"
+
+#define TK_HOURS(count) ((uint64_t)(count)*3600000000u)
+
+enum { TK_PIR_PULSE_US = 3000000, TK_IN_VIEW_US = 30000000 };
+
+/* Something sets the PIR off, and then stays in view for a while. */
+typedef struct {
+    uint64_t us;
+    tk_subject subject;
+    uint64_t seed;
+    const char *path; /* of its picture, if it has one */
+} tk_trigger;
+
+typedef enum {
+    TK_TROUBLE_CAMERA,   /* `variety` is a tk_camera_fault */
+    TK_TROUBLE_MODEM,    /* a tk_modem_fault */
+    TK_TROUBLE_UART,     /* 0 noise, 1 cut through */
+    TK_TROUBLE_COVERAGE, /* 0 lossy, 1 none, 2 the server forgets the session */
+    TK_TROUBLE_PIR,      /* stuck high */
+    TK_TROUBLE_POWER,    /* 0 a cut, 1 a cut in the next flash write */
+    TK_TROUBLE_FLASH,    /* worn out */
+    TK_TROUBLE_COUNT
+} tk_trouble;
+
+typedef struct {
+    uint64_t start_us, end_us;
+    tk_trouble trouble;
+    int variety;
+} tk_episode;
+
+typedef struct {
+    bool two_chip, rak3172;
+    int camera_width;
+    uint32_t camera_ready_us;
+    uint32_t camera_boot_us; /* 0: as soon as its first correction allows */
+    tk_region region;
+    int spreading;
+    tk_currents currents;
+    double battery_millicoulombs, battery_share; /* when full, and how full it starts */
+    tk_node_model model;
+    uint64_t inference_cycles;
+
+    void *scene_context;
+    /* `trigger` is NULL when nothing is in view. */
+    void (*render)(void *context, const tk_trigger *trigger, uint64_t now_us, int width, int height, uint16_t *centikelvin);
+    const tk_trigger *triggers; /* in order of time */
+    const tk_episode *episodes;
+    int trigger_count, episode_count;
+    uint64_t seed, dev_eui;
+} tk_sim_setup;
+
+/* One chip, a Lepton 2.5 that is ready in 1.2 s, an LR1110 in IN865, six full cells. No model or scenes. */
+tk_sim_setup tk_sim_default_setup(void);
+
+typedef struct {
+    uint64_t us;
+    const tk_trigger *trigger; /* in view, or NULL */
+    tk_look_report report;
+} tk_sim_look;
+
+typedef struct tk_sim tk_sim;
+
+typedef struct {
+    tk_sim *sim;
+    tk_board board;
+    tk_flash_model flash;
+    uint64_t start_us;
+    uint32_t megahertz, camera_spi_khz;
+    tk_wire *in[TK_SERIAL_COUNT], *out[TK_SERIAL_COUNT];
+} tk_sim_chip;
+
+struct tk_sim {
+    tk_pool *pool;
+    tk_sim_setup setup;
+    uint64_t now_us;
+
+    /* What has happened: */
+    tk_transmission *transmissions;
+    tk_sim_look *looks;
+    int transmission_count, look_count, resets;
+    bool battery_dead, has_alert_trace; /* the meter's trace shows the first alert */
+    tk_bench bench;
+    tk_meter meter;
+
+    tk_air air;
+    tk_lepton_model lepton;
+    tk_modem_e_model modem_e;
+    tk_rak3172_model rak3172;
+    tk_wire console_in, console_out, link_down, link_up, modem_up;
+    tk_sim_chip first, second;
+
+    bool pins[TK_PIN_COUNT], pulses[TK_PIN_COUNT], woken, modem_event;
+    bool running, second_running, link_cut, pir_stuck;
+    int next_trigger, restless_steps;
+    uint64_t until_us, fed_us, pir_until_us, next_episode_us;
+    jmp_buf reset;
+
+    tk_node_model timed_model;
+    tk_node node;
+    tk_second_chip second_program; /* on one chip, only its vision part is used */
+};
+
+/* A new node with blank flash, not yet started. It lives in the pool. */
+tk_sim *tk_sim_make(tk_pool *pool, const tk_sim_setup *setup);
+/* The same, started and given its keys and region through the console. */
+tk_sim *tk_sim_install(tk_pool *pool, const tk_sim_setup *setup);
+
+void tk_sim_run(tk_sim *sim, uint64_t until_us);
+
+/* Types a line, runs until the reply ends, and gives all that the console has printed since the last call. */
+const char *tk_sim_type(tk_sim *sim, const char *line);
+void tk_sim_press_button(tk_sim *sim);
+void tk_sim_cut_power(tk_sim *sim);
