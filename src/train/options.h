@@ -7,13 +7,18 @@
 
 /* X(name, kind, field, default, argument, help). A choice's argument lists its words in the order of its
  * enum. */
-#define TK_TRAIN_OPTIONS(X)                                                                                  \
-    X("arch", TEXT, arch, "", "NAME|FILE", "a built-in architecture or an architecture file")                \
-    X("set", TEXT, set, "", "NAME=VALUE,...", "values for the architecture's own parameters")                \
-    X("width", POSITIVE, width, "1", "FACTOR", "the width multiplier")                                       \
-    X("input", TEXT, input, "", "HxW[xC]", "the input size, if not the architecture's")                      \
-    X("stem-stride", COUNT, stem_stride, "0", "N", "the stride of the first convolution")                    \
-    X("activation", TEXT, activation, "", "NAME", "relu, relu6, elu, swish or mish")                         \
+#define TK_TRAIN_OPTIONS(X) TK_ARCH_OPTIONS(X) TK_RUN_OPTIONS(X)
+
+#define TK_ARCH_OPTIONS(X)                                                                    \
+    X("arch", TEXT, arch, "", "NAME|FILE", "a built-in architecture or an architecture file") \
+    X("set", TEXT, set, "", "NAME=VALUE,...", "values for the architecture's own parameters") \
+    X("width", POSITIVE, width, "1", "FACTOR", "the width multiplier")                        \
+    X("input", TEXT, input, "", "HxW[xC]", "the input size, if not the architecture's")       \
+    X("stem-stride", COUNT, stem_stride, "0", "N", "the stride of the first convolution")     \
+    X("activation", TEXT, activation, "", "NAME", "relu, relu6, elu, swish or mish")          \
+    X("init", TEXT, init, "", "RUN|MODEL", "start from a run or a .tflite file")
+
+#define TK_RUN_OPTIONS(X)                                                                                    \
     X("data", TEXT, data, "", "DATA", "a folder per class, an index.csv or CIFAR-10's folder")               \
     X("classes", TEXT, classes, "", "NAME,...", "the order of the model's outputs")                          \
     X("split", CHOICE, split, "recording", "recording|random", "how validation pictures are held out")       \
@@ -37,7 +42,6 @@
     X("dropout", SHARE, dropout, "", "SHARE", "replaces the architecture's dropout")                         \
     X("label-smoothing", SHARE, label_smoothing, "0", "SHARE", "spread evenly over the classes")             \
     X("keep", CHOICE, keep, "best", "best|last", "the epoch that becomes the model")                         \
-    X("init", TEXT, init, "", "RUN|MODEL", "start from a run or a .tflite file")                             \
     X("freeze", COUNT, freeze, "0", "EPOCHS", "train only the new layers for this long")                     \
     X("teacher", TEXT, teacher, "", "RUN|MODEL", "also learn from this model's answers")                     \
     X("teacher-share", SHARE, teacher_share, "0.5", "SHARE", "the teacher's part of the loss")               \
@@ -65,6 +69,7 @@ typedef struct {
     TK_TRAIN_OPTIONS(TK_TRAIN_FIELD)
 #undef TK_TRAIN_FIELD
     const char *arch_text; /* an architecture in memory; `arch` then only names it in messages */
+    bool restart;          /* pass over the checkpoint in the folder, and replace it */
 } tk_train_options;
 
 tk_train_options tk_train_defaults(void);
@@ -77,3 +82,6 @@ bool tk_train_option_set(tk_pool *pool, tk_train_options *options, const char *n
 bool tk_recipe_parse(tk_pool *pool, const char *text, tk_train_options *options, tk_error *error);
 bool tk_recipe_read(tk_pool *pool, const char *path, tk_train_options *options, tk_error *error);
 const char *tk_recipe_format(tk_pool *pool, const tk_train_options *options);
+
+/* NULL for "none". */
+const char *tk_train_target(const tk_train_options *options);

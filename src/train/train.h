@@ -10,6 +10,10 @@
 #include "profile/profile.h"
 #include "train/options.h"
 
+#define TK_RUN_MODEL "model.tflite"
+#define TK_RUN_FLOAT_MODEL "model-float.tflite"
+#define TK_RUN_REPORT "report.html"
+
 /* Pictures prepared for an architecture's input. Runs with the same input size can share them. */
 typedef struct {
     tk_dataset dataset;

@@ -1,0 +1,2 @@
+add_executable(bench_train_steps steps.c)
+target_link_libraries(bench_train_steps PRIVATE tk_train)

@@ -1,0 +1,98 @@
+#include "cli/train_options.h"
+#include "train/arch.h"
+#include "train/origin.h"
+
+#include <stdio.h>
+
+static int class_count, as_json;
+
+static void print_layer(const tk_layer *layer, int index)
+{
+    const tk_layer_spec *spec = &layer->spec;
+    char inputs[32] = "", detail[64] = "", shape[48];
+    if (tk_layer_input_count(spec) == 2)
+        snprintf(inputs, sizeof inputs, "%d,%d", spec->input, spec->other);
+    else if (index > 0 && spec->input != index - 1)
+        snprintf(inputs, sizeof inputs, "%d", spec->input);
+    int used = spec->stride && !layer->flat
+                   ? snprintf(detail, sizeof detail, "%dx%d/%d ", spec->height, spec->width, spec->stride)
+                   : 0;
+    snprintf(detail + used, sizeof detail - used, "%s%s", spec->norm ? "norm " : "",
+             spec->activation ? tk_activation_name(spec->activation) : "");
+    if (spec->kind == TK_LAYER_DROPOUT)
+        snprintf(detail, sizeof detail, "%g", spec->dropout_permille / 1000.0);
+    used = layer->flat ? 0 : snprintf(shape, sizeof shape, "%dx%dx", layer->height, layer->width);
+    snprintf(shape + used, sizeof shape - used, "%d", layer->channels);
+    printf("%5d %4d  %-11s %-7s %-17s %12s %10zu %13llu\n", index, layer->line, tk_layer_name(layer), inputs,
+           detail, shape, layer->parameters, (unsigned long long)layer->multiply_adds);
+}
+
+static void print_network(const tk_network *network)
+{
+    printf("%5s %4s  %-11s %-25s %12s %10s %13s\n", "layer", "line", "kind", "reads", "output", "parameters",
+           "multiply-adds");
+    for (int i = 0; i < network->layer_count; i++)
+        print_layer(&network->layers[i], i);
+    printf("%-62s %10zu %13llu\n", "total", network->parameters, (unsigned long long)network->multiply_adds);
+}
+
+static json_t *network_json(const tk_network *network)
+{
+    json_t *layers = json_array();
+    for (const tk_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++)
+        json_array_append_new(layers,
+                              json_pack("{ss si s[iii] ss sI sI}", "kind", tk_layer_name(layer), "line",
+                                        layer->line, "shape", layer->height, layer->width, layer->channels,
+                                        "activation", tk_activation_name(layer->spec.activation),
+                                        "parameters", (json_int_t)layer->parameters, "multiply_adds",
+                                        (json_int_t)layer->multiply_adds));
+    return json_pack("{sI sI so}", "parameters", (json_int_t)network->parameters, "multiply_adds",
+                     (json_int_t)network->multiply_adds, "layers", layers);
+}
+
+static tk_exit summarise(tk_pool *pool, const char *name, tk_error *error)
+{
+    tk_train_options options;
+    tk_exit status = tk_train_options_gather(pool, NULL, &options, error);
+    if (status != TK_EXIT_DONE)
+        return status;
+    options.arch = name ? name : options.arch;
+    if (!options.arch && !options.init)
+        return tk_bad_usage(error, "name an architecture file, or one of %s", tk_arch_names(pool));
+    if (class_count < 0 || class_count == 1)
+        return tk_bad_usage(error, "--class-count must be at least 2");
+    tk_network network = {0};
+    if (!tk_train_network(pool, &options, class_count, &network, &(tk_origin){0}, error))
+        return TK_EXIT_FAILED;
+    if (as_json)
+        tk_print_json(network_json(&network));
+    else
+        print_network(&network);
+    return TK_EXIT_DONE;
+}
+
+static tk_exit run_command(int count, const char *const *arguments, tk_error *error)
+{
+    tk_pool pool = {0};
+    tk_exit status = summarise(&pool, count ? arguments[0] : NULL, error);
+    tk_pool_free(&pool);
+    return status;
+}
+
+static const struct poptOption option_table[] = {
+    {"class-count", 0, POPT_ARG_INT, &class_count, 0,
+     "how many outputs the head has (4 for a grey input, 10 for colour)", "N"},
+    {"json", 0, POPT_ARG_NONE, &as_json, 0, "print the layers as JSON", NULL},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_arch_option_table, 0, "The network:", NULL},
+    POPT_TABLEEND,
+};
+
+const tk_command tk_command_summary = {
+    .name = "summary",
+    .summary = "Show an architecture's shapes, parameters and multiply-adds by layer",
+    .arguments = "[NAME|FILE]",
+    .example = "tusker summary hbonext-v1.2b --width 0.5 --stem-stride 1",
+    .most_arguments = 1,
+    .options = option_table,
+    .run = run_command,
+};

@@ -1,0 +1,33 @@
+#include "cli/train_options.h"
+
+static struct {
+#define GIVEN(name, kind, field, preset, argument, help) const char *field;
+    TK_TRAIN_OPTIONS(GIVEN)
+} given;
+
+#define ENTRY(name, kind, field, preset, argument, help)                                                     \
+    {name,    0, POPT_ARG_STRING, (void *)&given.field, 0, sizeof(preset) > 1 ? help " (" preset ")" : help, \
+     argument},
+
+const struct poptOption tk_arch_option_table[] = {TK_ARCH_OPTIONS(ENTRY) POPT_TABLEEND};
+const struct poptOption tk_run_option_table[] = {TK_RUN_OPTIONS(ENTRY) POPT_TABLEEND};
+
+static bool apply(tk_pool *pool, const struct poptOption *table, tk_train_options *options, tk_error *error)
+{
+    for (; table->longName; table++) {
+        const char *value = *(const char **)table->arg;
+        if (value && !tk_train_option_set(pool, options, table->longName, value, error))
+            return false;
+    }
+    return true;
+}
+
+tk_exit tk_train_options_gather(tk_pool *pool, const char *recipe, tk_train_options *options, tk_error *error)
+{
+    *options = tk_train_defaults();
+    if (recipe && !tk_recipe_read(pool, recipe, options, error))
+        return TK_EXIT_FAILED;
+    bool sound =
+        apply(pool, tk_arch_option_table, options, error) && apply(pool, tk_run_option_table, options, error);
+    return sound ? TK_EXIT_DONE : TK_EXIT_USAGE;
+}

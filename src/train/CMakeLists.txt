@@ -1,0 +1,24 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
+
+find_package(ZLIB REQUIRED)
+
+tusker_part(train tk_data tk_eval tk_load tk_quantize tk_model tk_report ZLIB::ZLIB OpenMP::OpenMP_C)
+set_source_files_properties(optimiser.c learner.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
+
+file(GLOB architectures CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/arch/*.arch)
+tusker_embed(tk_train tk_architectures ${architectures})
+
+# The CPU back end, once for each instruction set.
+file(GLOB kernels CONFIGURE_DEPENDS cpu/*.c)
+function(train_backend isa)
+  add_library(tk_train_${isa} OBJECT ${kernels})
+  target_compile_definitions(tk_train_${isa} PRIVATE TK_ISA=${isa})
+  target_compile_options(tk_train_${isa} PRIVATE -ffp-contract=fast -fno-math-errno ${ARGN})
+  target_link_libraries(tk_train_${isa} PRIVATE OpenMP::OpenMP_C)
+  target_sources(tk_train PRIVATE $<TARGET_OBJECTS:tk_train_${isa}>)
+endfunction()
+train_backend(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  train_backend(avx2 -mavx2 -mfma)
+  train_backend(avx512 -mavx512f -mavx512dq -mavx512vl -mfma -mprfchw)
+endif()

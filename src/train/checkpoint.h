@@ -1,0 +1,24 @@
+/* All that is needed to continue a run, or to start another from it. */
+#pragma once
+
+#include "train/optimiser.h"
+#include "train/train.h"
+
+#define TK_CHECKPOINT_NAME "checkpoint.safetensors"
+
+typedef struct {
+    const char *recipe;
+    uint64_t data; /* the corpus's fingerprint */
+    tk_notes notes;
+    tk_network network;
+    int inherited;         /* the layers before this one came from --init */
+    float *weights, *kept; /* the latest, and those that would become the model */
+    tk_optimiser optimiser;
+    tk_epoch *history;
+    int epochs;
+} tk_checkpoint;
+
+bool tk_checkpoint_write(const char *path, const tk_checkpoint *checkpoint, tk_error *error);
+
+/* Of the optimiser, only the moments and steps are filled in. Everything lives in the pool. */
+bool tk_checkpoint_read(tk_pool *pool, const char *path, tk_checkpoint *checkpoint, tk_error *error);

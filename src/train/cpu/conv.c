@@ -1,0 +1,252 @@
+/* Full convolutions and dense layers. Without a norm or a curved activation, the product also adds the bias,
+ * clamps and pools, and the picture before the pool is never stored. */
+#include "train/cpu/product.h"
+
+enum { LEARN_PIXELS = 64 }; /* a tile's output gradients for this many stay in the first-level cache */
+
+/* A tensor inside a border of zeros, in scratch. If it needs no border, it is used where it lies. */
+typedef struct {
+    bool copied;
+    int top, left, height, width, stride;
+} frame;
+
+typedef struct {
+    frame input, pulls;
+    tk_product forward;
+    tk_product *backward; /* one for each place of an input pixel within the stride */
+    int phases;
+} conv_plan;
+
+static frame make_frame(const tk_step *step, int height, int width, int top, int left, int bottom, int right)
+{
+    frame made = {top || left || bottom || right, top, left, top + height + bottom, left + width + right};
+    made.stride = spread(step->groups * made.height * made.width);
+    return made;
+}
+
+/* The place of the tensor's own (y, x), which may lie in the border. */
+static inline ptrdiff_t frame_place(const frame *within, int group, int y, int x)
+{
+    return ((ptrdiff_t)group * within->height + within->top + y) * within->width + within->left + x;
+}
+
+static tk_product make_product(tk_pool *pool, int rows, int most_depth, int most_pixels)
+{
+    return (tk_product){.rows = rows,
+                        .tap_at = TK_NEW(pool, ptrdiff_t, most_depth),
+                        .weight_at = TK_NEW(pool, int, most_depth),
+                        .in_at = TK_NEW(pool, ptrdiff_t, most_pixels),
+                        .out_at = TK_NEW(pool, int, most_pixels),
+                        .packed = TK_NEW(pool, float, (size_t)rows *most_depth)};
+}
+
+static void add_tap(tk_product *product, ptrdiff_t place, int weight)
+{
+    product->tap_at[product->depth] = place * (ptrdiff_t)sizeof(vec);
+    product->weight_at[product->depth++] = weight;
+}
+
+static void add_pixel(tk_product *product, ptrdiff_t in, int out)
+{
+    product->in_at[product->pixels] = in * (ptrdiff_t)sizeof(vec);
+    product->out_at[product->pixels++] = out;
+}
+
+static tk_product plan_forward(tk_pool *pool, const tk_step *step, const frame *input)
+{
+    const tk_layer *layer = step->layer;
+    const tk_layer_spec *spec = &layer->spec;
+    int side = step->pooled ? 2 : 1, depth = step->inputs[0]->channels * spec->height * spec->width;
+    tk_product product = make_product(pool, step->channels, depth, step->length * side * side);
+    product.row_step = depth;
+    product.out_stride = step->stride;
+    for (int c = 0; c < step->inputs[0]->channels; c++)
+        for (int y = 0; y < spec->height; y++)
+            for (int x = 0; x < spec->width; x++)
+                add_tap(&product, (ptrdiff_t)c * input->stride + y * input->width + x, product.depth);
+    for (int out = 0; out < step->length; out++)
+        for (int corner = 0; corner < side * side; corner++) {
+            int row = out / step->width, y = row % step->height * side + corner / 2;
+            int x = out % step->width * side + corner % 2;
+            add_pixel(&product,
+                      frame_place(input, row / step->height, y * spec->stride - layer->pad_top,
+                                  x * spec->stride - layer->pad_left),
+                      out);
+        }
+    return product;
+}
+
+/* The input pixels that lie at (down, across) within the stride are reached by the same few taps. */
+static tk_product plan_backward(tk_pool *pool, const tk_step *step, const frame *pulls, int down, int across)
+{
+    const tk_layer *layer = step->layer;
+    const tk_step *input = step->inputs[0];
+    int stride = layer->spec.stride, height = layer->spec.height, width = layer->spec.width;
+    tk_product product = make_product(
+        pool, input->channels, step->channels * TK_CEIL_DIV(height, stride) * TK_CEIL_DIV(width, stride),
+        step->groups * TK_CEIL_DIV(input->height, stride) * TK_CEIL_DIV(input->width, stride));
+    product.row_step = height * width;
+    product.out_stride = input->stride;
+    for (int c = 0; c < step->channels; c++)
+        for (int y = down; y < height; y += stride)
+            for (int x = across; x < width; x += stride)
+                add_tap(&product, (ptrdiff_t)c * pulls->stride - y / stride * pulls->width - x / stride,
+                        (c * input->channels * height + y) * width + x);
+    for (int out = 0; out < input->length; out++) {
+        int row = out / input->width, y = row % input->height + layer->pad_top;
+        int x = out % input->width + layer->pad_left;
+        if (y % stride == down && x % stride == across)
+            add_pixel(&product, frame_place(pulls, row / input->height, y / stride, x / stride), out);
+    }
+    return product;
+}
+
+static frame frame_for_pulls(const tk_step *step)
+{
+    const tk_layer *layer = step->layer;
+    const tk_step *input = step->inputs[0];
+    int stride = layer->spec.stride;
+    frame pulls = make_frame(step, layer->height, layer->width,
+                             TK_MAX((layer->spec.height - 1) / stride - layer->pad_top / stride, 0),
+                             TK_MAX((layer->spec.width - 1) / stride - layer->pad_left / stride, 0),
+                             TK_MAX((input->height - 1 + layer->pad_top) / stride + 1 - layer->height, 0),
+                             TK_MAX((input->width - 1 + layer->pad_left) / stride + 1 - layer->width, 0));
+    pulls.copied |= step->pooled;
+    return pulls;
+}
+
+static void prepare(tk_pool *pool, tk_step *step)
+{
+    const tk_layer *layer = step->layer;
+    const tk_step *input = step->inputs[0];
+    conv_plan *plan = step->plan = TK_NEW(pool, conv_plan, 1);
+    step->has_raw = layer->spec.norm || layer->spec.activation > TK_RELU6;
+    step->rereads_output = !step->has_raw;
+    plan->input = make_frame(step, input->height, input->width, layer->pad_top, layer->pad_left,
+                             layer->pad_bottom, layer->pad_right);
+    plan->forward = plan_forward(pool, step, &plan->input);
+    step->scratch_size = (size_t)step->pooled * step->channels * spread(LEARN_PIXELS) +
+                         (size_t)plan->input.copied * input->channels * plan->input.stride;
+    if (input->index == 0)
+        return;
+    int stride = layer->spec.stride;
+    plan->pulls = frame_for_pulls(step);
+    plan->phases = stride * stride;
+    plan->backward = TK_NEW(pool, tk_product, plan->phases);
+    for (int i = 0; i < plan->phases; i++)
+        plan->backward[i] = plan_backward(pool, step, &plan->pulls, i / stride, i % stride);
+    if (plan->pulls.copied)
+        step->scratch_size = TK_MAX(step->scratch_size, (size_t)step->channels * plan->pulls.stride);
+}
+
+static void load(tk_step *step, const float *kernels)
+{
+    conv_plan *plan = step->plan;
+    tk_product_pack(&plan->forward, kernels + step->layer->kernel);
+    for (int i = 0; i < plan->phases; i++)
+        tk_product_pack(&plan->backward[i], kernels + step->layer->kernel);
+}
+
+/* `tensor` has the shape of `shape`. */
+static const vec *put_in_frame(const frame *within, const tk_step *shape, const vec *tensor, vec *scratch)
+{
+    if (!within->copied)
+        return tensor;
+    for (int c = 0; c < shape->channels; c++) {
+        const vec *from = tensor + (size_t)c * shape->stride;
+        vec *channel = scratch + (size_t)c * within->stride, *done = channel;
+        for (int group = 0; group < shape->groups; group++)
+            for (int y = 0; y < shape->height; y++, from += shape->width) {
+                vec *row = channel + frame_place(within, group, y, 0);
+                clear(done, (size_t)(row - done));
+                copy_or_add(row, from, shape->width, false);
+                done = row + shape->width;
+            }
+        clear(done, (size_t)(channel + within->stride - done));
+    }
+    return scratch;
+}
+
+static void forward(tk_pass *pass, const tk_step *step)
+{
+    const conv_plan *plan = step->plan;
+    const tk_step *input = step->inputs[0];
+    const vec *in = put_in_frame(&plan->input, input, output_of(pass, input, 0), pass->scratch);
+    if (step->has_raw) {
+        tk_product_run(&plan->forward, in, raw_of(pass, step, 0), &(tk_ending){0});
+        for (int c = 0; c < step->channels; c++)
+            tk_norm_forward(pass, step, c, raw_of(pass, step, c), output_of(pass, step, c));
+        return;
+    }
+    tk_activation activation = step->layer->spec.activation;
+    tk_ending ending = {.pool = step->pooled,
+                        .bias = pass->mode->weights + step->layer->bias,
+                        .low = activation == TK_LINEAR ? -INFINITY : 0,
+                        .high = activation == TK_RELU6 ? 6 : INFINITY};
+    tk_product_run(&plan->forward, in, output_of(pass, step, 0), &ending);
+}
+
+/* Hands each window's gradient to the corner that won. Windows lie `step` apart, their lower rows `below`. */
+static inline void unpool(const vec *outputs, const vec *pulls, int count, vec *to, int step, int below)
+{
+    for (int i = 0; i < count; i++, to += step) {
+        ivec corner = corner_of(outputs[i]);
+        vec pull = pulls[i];
+        to[0] = only_where(corner == 0, pull);
+        to[1] = only_where(corner == 1, pull);
+        to[below] = only_where(corner == 2, pull);
+        to[below + 1] = only_where(corner == 3, pull);
+    }
+}
+
+static void learn_kernel(tk_pass *pass, const tk_step *step)
+{
+    const conv_plan *plan = step->plan;
+    const tk_step *input = step->inputs[0];
+    int stride = step->pooled ? spread(LEARN_PIXELS) : step->stride;
+    vec *block = pass->scratch, *rest = block + (size_t)step->pooled * step->channels * stride;
+    const vec *in = put_in_frame(&plan->input, input, output_of(pass, input, 0), rest);
+    for (int first = 0; first < plan->forward.pixels; first += LEARN_PIXELS) {
+        int count = TK_MIN(LEARN_PIXELS, plan->forward.pixels - first);
+        for (int c = 0; step->pooled && c < step->channels; c++)
+            unpool(output_of(pass, step, c) + first / 4, gradient_of(pass, step, c) + first / 4, count / 4,
+                   block + (size_t)c * stride, 4, 2);
+        tk_product_learn(&plan->forward, in, first, count,
+                         step->pooled ? block : gradient_of(pass, step, 0) + first, stride,
+                         pass->gradients + step->layer->kernel);
+    }
+}
+
+static const vec *framed_pulls(tk_pass *pass, const tk_step *step)
+{
+    const frame *within = &((const conv_plan *)step->plan)->pulls;
+    if (!step->pooled)
+        return put_in_frame(within, step, gradient_of(pass, step, 0), pass->scratch);
+    for (int c = 0; c < step->channels; c++) {
+        vec *channel = pass->scratch + (size_t)c * within->stride;
+        clear(channel, (size_t)within->stride);
+        for (int row = 0; row < step->groups * step->height; row++)
+            unpool(output_of(pass, step, c) + row * step->width,
+                   gradient_of(pass, step, c) + row * step->width, step->width,
+                   channel + frame_place(within, row / step->height, row % step->height * 2, 0), 2,
+                   within->width);
+    }
+    return pass->scratch;
+}
+
+static void backward(tk_pass *pass, const tk_step *step)
+{
+    const conv_plan *plan = step->plan;
+    for (int c = 0; c < step->channels; c++)
+        tk_norm_backward(pass, step, c, step->has_raw ? raw_of(pass, step, c) : output_of(pass, step, c),
+                         gradient_of(pass, step, c));
+    learn_kernel(pass, step);
+    if (!learns(pass, step->inputs[0]))
+        return;
+    const vec *pulls = framed_pulls(pass, step);
+    for (int i = 0; i < plan->phases; i++)
+        tk_product_run(&plan->backward[i], pulls, gradient_of(pass, step->inputs[0], 0),
+                       &(tk_ending){.add = step->adds[0]});
+}
+
+const tk_step_kind tk_step_conv = {prepare, load, forward, backward, true};

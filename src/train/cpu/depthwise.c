@@ -1,0 +1,189 @@
+/* Depthwise convolutions, a channel at a time together with its norm and activation. Filtering again in the
+ * backward pass is cheaper than fetching the result from memory, so it is not kept. */
+#include "train/cpu/step.h"
+
+enum { MOST_TAPS = TK_MAX_KERNEL * TK_MAX_KERNEL };
+
+typedef enum {
+    FILTER,     /* small = taps * large */
+    FILTER_ADD, /* small += taps * large */
+    LEARN,      /* taps += small * large */
+    SCATTER,    /* large += taps * small */
+} job;
+
+typedef struct {
+    int height, width, stride;
+} kernel_shape;
+
+/* One channel on both sides of the filter. */
+typedef struct {
+    vec *large, *small;
+    vec *outside; /* stands in for the rows above and below the picture */
+    int groups, large_height, large_width, small_height, small_width, top, left;
+} planes;
+
+INLINE void visit_pixel(job work, kernel_shape kernel, vec *const *rows, int x, int width, bool at_edge,
+                        vec *taps, vec *small)
+{
+    vec value = work == FILTER ? splat(0) : *small;
+    UNROLLED
+    for (int kx = 0; kx < kernel.width; kx++) {
+        if (at_edge && (unsigned)(x + kx) >= (unsigned)width)
+            continue;
+        vec column = {0};
+        UNROLLED
+        for (int ky = 0; ky < kernel.height; ky++) {
+            vec *tap = &taps[ky * kernel.width + kx], *large = &rows[ky][x + kx];
+            if (work == LEARN)
+                *tap += value * *large;
+            else if (work == SCATTER)
+                *large += value * *tap;
+            else
+                column = ky ? column + *tap * *large : *tap * *large;
+        }
+        if (work <= FILTER_ADD)
+            value += column;
+    }
+    if (work <= FILTER_ADD)
+        *small = value;
+}
+
+INLINE void visit_planes(job work, kernel_shape kernel, planes p, vec *taps)
+{
+    int last_inside = TK_MIN(p.large_width - kernel.width, (p.small_width - 1) * kernel.stride - p.left);
+    for (int group = 0; group < p.groups; group++, p.large += p.large_height * p.large_width)
+        for (int y = 0; y < p.small_height; y++) {
+            vec *rows[TK_MAX_KERNEL], *end = p.small + p.small_width;
+            UNROLLED
+            for (int ky = 0; ky < kernel.height; ky++) {
+                int row = y * kernel.stride - p.top + ky;
+                rows[ky] =
+                    (unsigned)row < (unsigned)p.large_height ? p.large + row * p.large_width : p.outside;
+            }
+            for (int x = -p.left; p.small < end; x += kernel.stride) {
+                for (; x >= 0 && x <= last_inside; x += kernel.stride)
+                    visit_pixel(work, kernel, rows, x, p.large_width, false, taps, p.small++);
+                if (p.small < end)
+                    visit_pixel(work, kernel, rows, x, p.large_width, true, taps, p.small++);
+            }
+        }
+}
+
+/* With a constant shape, the taps stay in registers. */
+INLINE void run_shaped(job work, kernel_shape kernel, const planes *p, const float *weights, float *gradient,
+                       vec *taps)
+{
+    int count = kernel.height * kernel.width;
+    _Pragma("GCC unroll 28") for (int i = 0; i < TK_ROUND_UP(count, 4); i++) taps[i] =
+        splat(work == LEARN || i >= count ? 0 : weights[i]);
+    visit_planes(work, kernel, *p, taps);
+    UNROLLED
+    for (int i = 0; work == LEARN && i < count; i += 4) {
+        quad sums = sum_each(taps[i], taps[i + 1], taps[i + 2], taps[i + 3]);
+        for (int j = 0; j < 4 && i + j < count; j++)
+            gradient[i + j] += sums[j];
+    }
+}
+
+INLINE void run(job work, const tk_layer_spec *spec, const planes *p, const float *weights, float *gradient)
+{
+    if (spec->height == 3 && spec->width == 3) {
+        vec taps[12];
+        if (spec->stride == 1)
+            run_shaped(work, (kernel_shape){3, 3, 1}, p, weights, gradient, taps);
+        else
+            run_shaped(work, (kernel_shape){3, 3, spec->stride}, p, weights, gradient, taps);
+    } else if (spec->height == 5 && spec->width == 5) {
+        vec taps[28];
+        run_shaped(work, (kernel_shape){5, 5, spec->stride}, p, weights, gradient, taps);
+    } else {
+        vec taps[TK_ROUND_UP(MOST_TAPS, 4)];
+        run_shaped(work, (kernel_shape){spec->height, spec->width, spec->stride}, p, weights, gradient, taps);
+    }
+}
+
+static void filter(const tk_layer_spec *spec, const planes *p, const float *weights)
+{
+    run(FILTER, spec, p, weights, NULL);
+}
+
+/* Scratch holds a row of zeros, a row to throw away, and one channel before its norm. */
+static void prepare(tk_pool *pool, tk_step *step)
+{
+    (void)pool;
+    step->scratch_size = 2 * (size_t)step->inputs[0]->width + (size_t)step->length;
+}
+
+static planes start(const tk_pass *pass, const tk_step *step)
+{
+    const tk_step *input = step->inputs[0];
+    clear(pass->scratch, 2 * (size_t)input->width);
+    return (planes){NULL,
+                    pass->scratch + 2 * input->width,
+                    pass->scratch,
+                    step->groups,
+                    input->height,
+                    input->width,
+                    step->height,
+                    step->width,
+                    step->layer->pad_top,
+                    step->layer->pad_left};
+}
+
+static size_t kernel_at(const tk_layer *layer, int channel)
+{
+    return layer->kernel + (size_t)channel * layer->spec.height * layer->spec.width;
+}
+
+static void forward(tk_pass *pass, const tk_step *step)
+{
+    planes p = start(pass, step);
+    for (int c = 0; c < step->channels; c++) {
+        p.large = output_of(pass, step->inputs[0], c);
+        filter(&step->layer->spec, &p, pass->kernels + kernel_at(step->layer, c));
+        tk_norm_forward(pass, step, c, p.small, output_of(pass, step, c));
+    }
+}
+
+/* p.small is the output's gradient and p.large gets the input's. */
+static void pass_gradient_back(const tk_layer_spec *spec, planes p, const float *weights, bool add)
+{
+    if (spec->stride > 1 || p.large_height != p.small_height || p.large_width != p.small_width) {
+        if (!add)
+            clear(p.large, (size_t)p.groups * p.large_height * p.large_width);
+        p.outside += p.large_width;
+        run(SCATTER, spec, &p, weights, NULL);
+        return;
+    }
+    float mirrored[MOST_TAPS] = {0};
+    for (int i = 0, count = spec->height * spec->width; i < count; i++)
+        mirrored[i] = weights[count - 1 - i];
+    planes back = p;
+    back.large = p.small, back.small = p.large;
+    back.top = spec->height - 1 - p.top, back.left = spec->width - 1 - p.left;
+    if (add)
+        run(FILTER_ADD, spec, &back, mirrored, NULL);
+    else
+        filter(spec, &back, mirrored);
+}
+
+static void backward(tk_pass *pass, const tk_step *step)
+{
+    const tk_layer_spec *spec = &step->layer->spec;
+    const planes first = start(pass, step);
+    for (int c = 0; c < step->channels; c++) {
+        size_t kernel = kernel_at(step->layer, c);
+        planes p = first;
+        p.large = output_of(pass, step->inputs[0], c);
+        filter(spec, &p, pass->kernels + kernel);
+        tk_norm_backward(pass, step, c, p.small, gradient_of(pass, step, c));
+        p.small = gradient_of(pass, step, c);
+        run(LEARN, spec, &p, NULL, pass->gradients + kernel);
+        if (learns(pass, step->inputs[0])) {
+            p.large = gradient_of(pass, step->inputs[0], c);
+            pass_gradient_back(spec, p, pass->kernels + kernel, step->adds[0]);
+        }
+    }
+}
+
+const tk_step_kind tk_step_depthwise = {prepare, NULL, forward, backward, true};

@@ -1,0 +1,184 @@
+#include "train/cpu/product.h"
+
+#include <string.h>
+
+enum { TILE_COLUMNS = 4 };
+
+/* Rows are cut into tiles as evenly as they go, since a thin tile runs slowly. */
+static inline int tile_height(int rows_left)
+{
+    return TK_CEIL_DIV(rows_left, TK_CEIL_DIV(rows_left, TILE_ROWS));
+}
+
+/* Calls the inlined function with its first argument a constant. */
+#define FOR_HEIGHT(height, call, ...)                       \
+    switch (height) {                                       \
+    case 1: call(1, __VA_ARGS__); break;                    \
+    case 2: call(2, __VA_ARGS__); break;                    \
+    case 3: call(3, __VA_ARGS__); break;                    \
+    case 4: call(TK_MIN(4, TILE_ROWS), __VA_ARGS__); break; \
+    case 5: call(TK_MIN(5, TILE_ROWS), __VA_ARGS__); break; \
+    default: call(TILE_ROWS, __VA_ARGS__); break;           \
+    }
+
+INLINE const vec *at(const void *base, ptrdiff_t bytes)
+{
+    return (const vec *)((const char *)base + bytes);
+}
+
+void tk_product_pack(tk_product *product, const float *kernel)
+{
+    float *to = product->packed;
+    for (int row = 0, height; row < product->rows; row += height) {
+        height = tile_height(product->rows - row);
+        for (int k = 0; k < product->depth; k++)
+            for (int r = row; r < row + height; r++)
+                *to++ = kernel[(size_t)r * product->row_step + product->weight_at[k]];
+    }
+}
+
+INLINE void end_row(int width, const vec *sums, const int *out_at, vec *out, const tk_ending *ending)
+{
+    if (width == TILE_COLUMNS && ending->pool) {
+        vec best = with_corner(sums[0], (ivec){0});
+        UNROLLED
+        for (int j = 1; j < width; j++)
+            best = larger(best, with_corner(sums[j], (ivec){0} + j));
+        out[out_at[0]] = smaller(splat(ending->high), larger(splat(ending->low), best));
+        return;
+    }
+    UNROLLED
+    for (int j = 0; j < width; j++) {
+        vec *to = out + out_at[j];
+        __builtin_prefetch(to + TILE_COLUMNS, 1);
+        if (ending->bias)
+            *to = smaller(splat(ending->high), larger(splat(ending->low), sums[j]));
+        else
+            *to = ending->add ? *to + sums[j] : sums[j];
+    }
+}
+
+INLINE void run_tile(int height, int width, const tk_product *product, int row, int pixel, const vec *in,
+                     vec *out, tk_ending ending)
+{
+    vec sums[TILE_ROWS][TILE_COLUMNS];
+    const vec *from[TILE_COLUMNS];
+    int out_at[TILE_COLUMNS];
+    UNROLLED
+    for (int j = 0; j < width; j++) {
+        from[j] = at(in, product->in_at[pixel + j]);
+        UNROLLED
+        for (int r = 0; r < height; r++)
+            sums[r][j] = splat(ending.bias ? ending.bias[row + r] : 0);
+    }
+    const float *weights = product->packed + (size_t)row * product->depth;
+    for (const ptrdiff_t *tap = product->tap_at; tap < product->tap_at + product->depth; tap++) {
+        UNROLLED
+        for (int j = 0; j < width; j++) {
+            vec x = *at(from[j], *tap);
+            UNROLLED
+            for (int r = 0; r < height; r++)
+                sums[r][j] += x * weights[r];
+        }
+        weights += height;
+    }
+    memcpy(out_at, product->out_at + pixel, width * sizeof *out_at);
+    ptrdiff_t stride = product->out_stride;
+    UNROLLED
+    for (int r = 0; r < height; r++)
+        end_row(width, sums[r], out_at, out + (row + r) * stride, &ending);
+}
+
+INLINE void run_pixels(int width, const tk_product *product, int pixel, const vec *in, vec *out,
+                       const tk_ending *ending)
+{
+    for (int row = 0, height; row < product->rows; row += height) {
+        height = tile_height(product->rows - row);
+        FOR_HEIGHT(height, run_tile, width, product, row, pixel, in, out, *ending)
+    }
+}
+
+void tk_product_run(const tk_product *product, const vec *in, vec *out, const tk_ending *ending)
+{
+    int pixel = 0;
+    for (; pixel + TILE_COLUMNS <= product->pixels; pixel += TILE_COLUMNS)
+        run_pixels(TILE_COLUMNS, product, pixel, in, out, ending);
+    if (pixel + 2 <= product->pixels) {
+        run_pixels(2, product, pixel, in, out, ending);
+        pixel += 2;
+    }
+    if (pixel < product->pixels)
+        run_pixels(1, product, pixel, in, out, ending);
+}
+
+INLINE void learn_rows(int height, const tk_product *product, const vec *in, const ptrdiff_t *in_at,
+                       int count, const vec *pulls, ptrdiff_t stride, float *gradient)
+{
+    int depth = product->depth;
+    for (int k = 0; k < depth; k += TILE_COLUMNS) {
+        vec sums[TILE_ROWS][TILE_COLUMNS] = {0};
+        const vec *from[TILE_COLUMNS];
+        UNROLLED
+        for (int j = 0; j < TILE_COLUMNS; j++)
+            from[j] = at(in, product->tap_at[TK_MIN(k + j, depth - 1)]);
+        for (int p = 0; p < count; p++) {
+            UNROLLED
+            for (int j = 0; j < TILE_COLUMNS; j++) {
+                vec x = *at(from[j], in_at[p]);
+                UNROLLED
+                for (int r = 0; r < height; r++)
+                    sums[r][j] += x * pulls[r * stride + p];
+            }
+        }
+        UNROLLED
+        for (int r = 0; r < height; r++) {
+            quad total = sum_each(sums[r][0], sums[r][1], sums[r][2], sums[r][3]), old;
+            float *to = gradient + (size_t)r * depth + k;
+            if (k + TILE_COLUMNS <= depth) {
+                memcpy(&old, to, sizeof old);
+                total += old;
+                memcpy(to, &total, sizeof total);
+            } else {
+                for (int j = 0; j < depth - k; j++)
+                    to[j] += total[j];
+            }
+        }
+    }
+}
+
+void tk_product_learn(const tk_product *product, const vec *in, int first, int count, const vec *pulls,
+                      int stride, float *gradient)
+{
+    for (int row = 0, height; row < product->rows; row += height) {
+        height = tile_height(product->rows - row);
+        FOR_HEIGHT(height, learn_rows, product, in, product->in_at + first, count,
+                   pulls + (size_t)row * stride, stride, gradient + (size_t)row * product->depth)
+    }
+}
+
+void tk_matrix_multiply(int rows, int depth, int columns, const float *a, const float *b, float *c)
+{
+    tk_pool pool = {0};
+    int pixels = columns / LANES;
+    tk_product product = {rows,
+                          depth,
+                          pixels,
+                          TK_NEW(&pool, ptrdiff_t, depth),
+                          TK_NEW(&pool, ptrdiff_t, pixels),
+                          TK_NEW(&pool, int, pixels),
+                          pixels,
+                          TK_NEW(&pool, int, depth),
+                          depth,
+                          TK_NEW(&pool, float, (size_t)rows *depth)};
+    for (int k = 0; k < depth; k++) {
+        product.tap_at[k] = (ptrdiff_t)sizeof(vec) * pixels * k;
+        product.weight_at[k] = k;
+    }
+    for (int p = 0; p < pixels; p++) {
+        product.in_at[p] = (ptrdiff_t)sizeof(vec) * p;
+        product.out_at[p] = p;
+    }
+    tk_product_pack(&product, a);
+    tk_product_run(&product, (const vec *)b, (vec *)c, &(tk_ending){0});
+    tk_pool_free(&pool);
+}

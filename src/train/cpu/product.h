@@ -1,0 +1,36 @@
+/* Convolutions as matrix products whose operands are found through tables, so nothing is unrolled in memory:
+ *     out[row][pixel] = sum over k of weight[row][k] * in[tap_at[k] + in_at[pixel]] */
+#pragma once
+
+#include "train/cpu/step.h"
+
+#define tk_product_pack ISA(tk_product_pack)
+#define tk_product_run ISA(tk_product_run)
+#define tk_product_learn ISA(tk_product_learn)
+#define tk_matrix_multiply ISA(tk_matrix_multiply)
+
+typedef struct {
+    int rows, depth, pixels;
+    ptrdiff_t *tap_at, *in_at; /* in bytes, which spares the inner loops a shift */
+    int *out_at, out_stride;   /* in vectors */
+    int *weight_at, row_step;  /* weight[row][k] is kernel[row * row_step + weight_at[k]] */
+    float *packed;             /* the weights in the order that they are read */
+} tk_product;
+
+/* What happens to the sums. */
+typedef struct {
+    bool add;          /* to what is there */
+    bool pool;         /* each four pixels in a row are a window, and only the largest is kept */
+    const float *bias; /* unless NULL, it is added and the result is kept between low and high */
+    float low, high;
+} tk_ending;
+
+void tk_product_pack(tk_product *product, const float *kernel);
+void tk_product_run(const tk_product *product, const vec *in, vec *out, const tk_ending *ending);
+
+/* Adds to gradient[row][k] what `count` pixels from `first` on contribute. Their output gradients are
+ * pulls[row * stride + 0..count). */
+void tk_product_learn(const tk_product *product, const vec *in, int first, int count, const vec *pulls,
+                      int stride, float *gradient);
+
+void tk_matrix_multiply(int rows, int depth, int columns, const float *a, const float *b, float *c);

@@ -1,0 +1,120 @@
+/* The CPU back end. Each lane of a vector is another picture, and a tensor is [channel][group][row][column]
+ * vectors, where a group is LANES pictures. So every layer runs on full vectors whatever its channel count or
+ * size, and a channel, which is all that a norm or a depthwise filter needs at once, stays in the cache. */
+#pragma once
+
+#include "base/numbers.h"
+#include "train/backend.h"
+#include "train/cpu/vector.h"
+
+#define tk_step_conv ISA(tk_step_conv)
+#define tk_step_depthwise ISA(tk_step_depthwise)
+#define tk_step_max_pool ISA(tk_step_max_pool)
+#define tk_step_average_pool ISA(tk_step_average_pool)
+#define tk_step_flatten ISA(tk_step_flatten)
+#define tk_step_dropout ISA(tk_step_dropout)
+#define tk_step_add ISA(tk_step_add)
+#define tk_step_slice ISA(tk_step_slice)
+#define tk_step_concat ISA(tk_step_concat)
+#define tk_step_upsample ISA(tk_step_upsample)
+#define tk_norm_forward ISA(tk_norm_forward)
+#define tk_norm_backward ISA(tk_norm_backward)
+#define tk_steps_place ISA(tk_steps_place)
+
+typedef struct tk_step tk_step;
+
+/* One worker's memory, and the pass that it is running. */
+typedef struct {
+    const tk_mode *mode;
+    const float *kernels; /* laid out as the weights, and rounded if the mode says so */
+    float *gradients;
+    float *moments; /* the mean and 1 / deviation that each norm used, at step->moments */
+    vec *arena, *scratch;
+    tk_random random;
+} tk_pass;
+
+typedef struct {
+    void (*prepare)(tk_pool *pool, tk_step *step);     /* may be NULL */
+    void (*load)(tk_step *step, const float *kernels); /* may be NULL */
+    void (*forward)(tk_pass *pass, const tk_step *step);
+    void (*backward)(tk_pass *pass, const tk_step *step); /* may overwrite the step's own gradient */
+    bool rereads_input;
+} tk_step_kind;
+
+/* A layer as it is run. Sizes and places count vectors. */
+struct tk_step {
+    const tk_step_kind *kind; /* NULL for the input, and for a convolution that its pool runs */
+    const tk_layer *layer;
+    int index;
+    const tk_step *inputs[2];
+    bool adds[2]; /* a later layer has already written that input's gradient */
+    bool pooled;  /* a convolution and the 2x2 max pool after it */
+    int channels, groups, height, width;
+    int length, stride; /* of a channel, and from one to the next */
+    bool rereads_output, has_raw;
+    size_t output, raw, gradient; /* in the arena; `raw` is what else the backward pass needs */
+    size_t scratch_size, moments;
+    void *plan;
+};
+
+extern const tk_step_kind tk_step_conv, tk_step_depthwise, tk_step_max_pool, tk_step_average_pool,
+    tk_step_flatten, tk_step_dropout, tk_step_add, tk_step_slice, tk_step_concat, tk_step_upsample;
+
+/* Gives every buffer a place, shared with others that are needed at other times. Returns the arena's size. */
+size_t tk_steps_place(tk_step *steps, int count);
+
+/* One channel's norm or bias, and activation. */
+void tk_norm_forward(tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *output);
+/* Turns the output's gradient into that of `raw`, which is the output itself if step->rereads_output. */
+void tk_norm_backward(tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *gradient);
+
+/* Channels a power of two apart would fight for the same few cache sets. */
+static inline int spread(int length)
+{
+    return length >= 16 && length % 8 == 0 ? length + 4 : length;
+}
+
+static inline vec *output_of(const tk_pass *pass, const tk_step *step, int channel)
+{
+    return pass->arena + step->output + (size_t)channel * step->stride;
+}
+
+static inline vec *raw_of(const tk_pass *pass, const tk_step *step, int channel)
+{
+    return pass->arena + step->raw + (size_t)channel * step->stride;
+}
+
+static inline vec *gradient_of(const tk_pass *pass, const tk_step *step, int channel)
+{
+    return pass->arena + step->gradient + (size_t)channel * step->stride;
+}
+
+static inline bool learns(const tk_pass *pass, const tk_step *step)
+{
+    return step->index > 0 && step->index >= pass->mode->frozen;
+}
+
+static inline void clear(vec *to, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        to[i] = splat(0);
+}
+
+static inline void copy_or_add(vec *to, const vec *from, int count, bool add)
+{
+    for (int i = 0; i < count; i++)
+        to[i] = add ? to[i] + from[i] : from[i];
+}
+
+/* A pooled convolution keeps which corner of the window won in the two lowest bits of its output. */
+enum { CORNER_BITS = 3 };
+
+INLINE vec with_corner(vec value, ivec corner)
+{
+    return (vec)(((ivec)value & ~CORNER_BITS) | corner);
+}
+
+INLINE ivec corner_of(vec value)
+{
+    return (ivec)value & CORNER_BITS;
+}

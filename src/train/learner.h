@@ -1,0 +1,53 @@
+/* A network being trained: its weights, its optimiser, and the threads that share each batch.
+ *
+ * A batch is cut into passes, which threads take in a fixed order, and their gradients are summed in a fixed
+ * order. So the result depends on the number of threads but not on their timing. */
+#pragma once
+
+#include "train/optimiser.h"
+
+/* Where a source puts some pictures and what should be answered for them. */
+typedef struct {
+    float *images;  /* count x height x width x channels, from 0 to 1 */
+    float *targets; /* count x classes */
+    float *advice;  /* count x classes: a teacher's probabilities, read only if teacher_share is above 0 */
+} tk_lesson;
+
+typedef struct {
+    /* Called from several threads at once, each with its own `worker` below learner->workers. */
+    void (*fill)(void *context, int worker, int64_t first, int count, const tk_lesson *lesson);
+    void *context;
+} tk_source;
+
+typedef struct {
+    const tk_network *network;
+    const tk_backend *backend;
+    tk_program *program;
+    float *weights;
+    tk_optimiser optimiser;
+    tk_mode mode; /* the caller may set input_low, input_high, frozen and grids */
+    float label_smoothing, teacher_share, temperature;
+    uint64_t seed;
+    int pass_size, workers;
+    struct tk_desk *desks;
+} tk_learner;
+
+/* Sums over pictures. */
+typedef struct {
+    double loss, right;
+} tk_tally;
+
+/* With random weights, and inputs from -1 to 127/128, which int8 holds exactly. It lives in the pool. */
+tk_learner *tk_learner_open(tk_pool *pool, const tk_network *network, const tk_backend *backend,
+                            const tk_train_options *options);
+
+/* The gradients of the mean loss of pictures `first` to first + count - 1, laid out as the weights. */
+float *tk_learner_gradients(tk_learner *learner, const tk_source *source, int64_t first, int count,
+                            tk_tally *tally);
+
+/* One optimiser step on those pictures. */
+tk_tally tk_learner_step(tk_learner *learner, const tk_source *source, int64_t first, int count, float rate);
+
+/* count x classes probabilities for the source's first pictures, with the given weights. */
+void tk_learner_predict(tk_learner *learner, const float *weights, const tk_source *source, int count,
+                        float *scores);

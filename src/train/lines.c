@@ -1,0 +1,61 @@
+#include "train/lines.h"
+
+#include "base/file.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *tk_text_read(tk_pool *pool, const char *path, tk_error *error)
+{
+    size_t size;
+    const char *text = tk_file_read(pool, path, TK_TEXT_LIMIT, &size, error);
+    if (text && strlen(text) != size) {
+        tk_error_set(error, "%s is not UTF-8 text; if it was saved as UTF-16 (\"Unicode\"), save it as UTF-8",
+                     path);
+        return NULL;
+    }
+    return text;
+}
+
+static void blank_out(char *text, const char *part)
+{
+    for (char *found = text; (found = strstr(found, part));)
+        memset(found, ' ', strlen(part));
+}
+
+tk_lines tk_lines_start(tk_pool *pool, const char *text)
+{
+    char *copy = tk_pool_printf(pool, "%s", text);
+    blank_out(copy, "\xef\xbb\xbf"); /* byte order mark */
+    blank_out(copy, "\xc2\xa0");     /* no-break space */
+    return (tk_lines){copy};
+}
+
+char *tk_lines_next(tk_lines *lines)
+{
+    while (*lines->rest) {
+        char *line = lines->rest, *end = line + strcspn(line, "\r\n");
+        lines->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != 0);
+        lines->number++;
+        for (char *c = line; c < end; c++)
+            if (*c == '#' && (c == line || isspace((unsigned char)c[-1]) || c[-1] == '"'))
+                end = c;
+        while (end > line && isspace((unsigned char)end[-1]))
+            end--;
+        *end = 0;
+        while (isspace((unsigned char)*line))
+            line++;
+        if (*line)
+            return line;
+    }
+    return NULL;
+}
+
+bool tk_number_parse(const char *text, double *value)
+{
+    char *end;
+    *value = strtod(text, &end);
+    return end > text && !*end && isfinite(*value) && !strpbrk(text, "xX");
+}

@@ -1,0 +1,117 @@
+/* A run's folder. A checkpoint in it is continued only if it is of the same training, and is never replaced
+ * by another's unless that is asked for. */
+#include "base/file.h"
+#include "train/lines.h"
+#include "train/run.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define ADVICE "choose another folder, or add --restart to replace it"
+
+const char *tk_run_path(tk_run *run, const char *name)
+{
+    return tk_pool_printf(&run->pool, "%s/%s", run->folder, name);
+}
+
+/* Without the options that may change on resuming: paths, whose contents are compared instead, and those that
+ * matter only at the end. */
+static tk_lines binding_options(tk_pool *pool, tk_train_options options)
+{
+    options.arch = options.data = options.alert = options.set = options.input = NULL;
+    options.init = options.init ? "given" : "absent";
+    options.teacher = options.teacher ? "given" : "absent";
+    options.epochs = options.threads = options.target = options.qat_epochs = 0;
+    options.false_alarms = 0;
+    return tk_lines_start(pool, tk_recipe_format(pool, &options));
+}
+
+static bool same_options(tk_run *run, const char *recipe, tk_error *error)
+{
+    tk_train_options stored = tk_train_defaults();
+    if (!tk_recipe_parse(&run->pool, recipe, &stored, error))
+        return false;
+    tk_lines before = binding_options(&run->pool, stored), now = binding_options(&run->pool, run->options);
+    for (;;) {
+        const char *old = tk_lines_next(&before), *line = tk_lines_next(&now);
+        if (!old || !line)
+            return true;
+        if (strcmp(old, line) != 0)
+            return tk_fail(error, "it has \"%s\" where this has \"%s\"", old, line);
+    }
+}
+
+static bool same_training(tk_run *run, const tk_checkpoint *stored, tk_error *error)
+{
+    const tk_network *network = &run->state.network;
+    if (!same_options(run, stored->recipe, error))
+        return false;
+    bool same = stored->network.layer_count == network->layer_count;
+    for (int i = 0; same && i < network->layer_count; i++)
+        same = memcmp(&stored->network.layers[i].spec, &network->layers[i].spec, sizeof(tk_layer_spec)) == 0;
+    if (!same)
+        return tk_fail(error, "its network is not this one");
+    if (stored->data != run->state.data)
+        return tk_fail(error, "its pictures or labels are not these");
+    if (stored->epochs > run->options.epochs)
+        return tk_fail(error, "it has done %d epochs, more than %d", stored->epochs, run->options.epochs);
+    return true;
+}
+
+static void take_up(tk_checkpoint *state, const tk_checkpoint *stored)
+{
+    size_t bytes = state->network.weight_count * sizeof(float);
+    memcpy(state->weights, stored->weights, bytes);
+    memcpy(state->kept, stored->kept, bytes);
+    memcpy(state->optimiser.first, stored->optimiser.first, bytes);
+    memcpy(state->optimiser.second, stored->optimiser.second, bytes);
+    memcpy(state->optimiser.steps, stored->optimiser.steps, state->network.layer_count * sizeof(int32_t));
+    memcpy(state->history, stored->history, stored->epochs * sizeof(tk_epoch));
+    state->epochs = stored->epochs;
+}
+
+static bool resume(tk_run *run, const char *path, tk_error *error)
+{
+    tk_pool pool = {0};
+    tk_checkpoint stored;
+    bool resumed =
+        tk_checkpoint_read(&pool, path, &stored, error) &&
+        (same_training(run, &stored, error) || tk_fail_within(error, "%s holds another run", run->folder));
+    if (resumed)
+        take_up(&run->state, &stored);
+    else
+        tk_error_set(error, "%s; " ADVICE, tk_pool_printf(&pool, "%s", error->message));
+    tk_pool_free(&pool);
+    return resumed;
+}
+
+/* What a run that was killed while writing left behind. */
+static void remove_partial_checkpoints(const tk_run *run)
+{
+    DIR *folder = opendir(run->folder);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (fnmatch(TK_CHECKPOINT_NAME ".*.part", entry->d_name, 0) == 0)
+            unlinkat(run->lock, entry->d_name, 0);
+    closedir(folder);
+}
+
+bool tk_run_claim_folder(tk_run *run, tk_error *error)
+{
+    if (!tk_folder_make(run->folder, error))
+        return false;
+    run->lock = open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (run->lock < 0 || access(run->folder, W_OK) != 0)
+        return tk_fail(error, "cannot write in %s: %s", run->folder, strerror(errno));
+    if (flock(run->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return tk_fail(error, "another run is training in %s", run->folder);
+    remove_partial_checkpoints(run);
+    const char *path = tk_run_path(run, TK_CHECKPOINT_NAME);
+    return run->options.restart || access(path, F_OK) != 0 || resume(run, path, error);
+}

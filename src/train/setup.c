@@ -1,0 +1,220 @@
+/* From options to data, and to a run that is ready for its next epoch. */
+#include "base/numbers.h"
+#include "train/run.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static bool order_classes(tk_dataset *dataset, const char *list, tk_error *error)
+{
+    tk_notes named = {0};
+    char *rest, *text = tk_pool_printf(&dataset->pool, "%s", list);
+    for (char *name = strtok_r(text, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
+        name += strspn(name, " ");
+        for (char *end = name + strlen(name); end > name && end[-1] == ' ';)
+            *--end = 0;
+        if (tk_notes_find_label(&named, name) >= 0)
+            return tk_fail(error, "--classes names \"%s\" twice", name);
+        *TK_APPEND(&dataset->pool, named.labels, named.label_count) = name;
+    }
+    return tk_dataset_use_classes(dataset, named.labels, named.label_count, error) ||
+           tk_fail_within(error, "--classes");
+}
+
+static bool knows_all_classes(const tk_notes *notes, const tk_dataset *dataset)
+{
+    for (int c = 0; c < dataset->class_count; c++)
+        if (tk_notes_find_label(notes, dataset->classes[c]) < 0)
+            return false;
+    return true;
+}
+
+static bool open_corpus(tk_train_data *data, const tk_train_options *options, const tk_layer *input,
+                        const tk_notes *inherited, tk_error *error)
+{
+    tk_dataset *dataset = &data->dataset;
+    if (!tk_dataset_open(dataset, options->data, error))
+        return false;
+    if (options->classes && !order_classes(dataset, options->classes, error))
+        return false;
+    if (!options->classes && inherited && knows_all_classes(inherited, dataset)) {
+        const char **labels = TK_NEW(&dataset->pool, const char *, inherited->label_count);
+        for (int c = 0; c < inherited->label_count; c++)
+            labels[c] = tk_pool_printf(&dataset->pool, "%s", inherited->labels[c]);
+        if (!tk_dataset_use_classes(dataset, labels, inherited->label_count, error))
+            return false;
+    }
+    tk_corpus_options wanted = {
+        {input->width, input->height, input->channels, options->fit, options->stretch},
+        options->split,
+        options->validation,
+        (uint64_t)options->seed,
+        options->skip_damaged};
+    bool inherits = inherited && inherited->has_preparation;
+    if (inherits && options->fit == TK_FIT_SQUASH)
+        wanted.preparation.fit = inherited->fit;
+    if (options->stretch == TK_STRETCH_AUTO)
+        wanted.preparation.stretch = inherits ? inherited->stretch : !tk_dataset_is_colour(dataset);
+    return tk_corpus_open(&data->corpus, dataset, &wanted, error);
+}
+
+bool tk_train_data_open(tk_train_data *data, const tk_train_options *options, tk_error *error)
+{
+    if (!options->data)
+        return tk_fail(error, "name the pictures with --data");
+    tk_pool pool = {0};
+    tk_network network = {0};
+    tk_origin origin;
+    bool whole = options->init && !options->arch && !options->arch_text;
+    bool opened = tk_train_network(&pool, options, 2, &network, &origin, error) &&
+                  open_corpus(data, options, network.layers, whole ? &origin.notes : NULL, error);
+    tk_pool_free(&pool);
+    return opened;
+}
+
+void tk_train_data_close(tk_train_data *data)
+{
+    tk_corpus_close(&data->corpus);
+    tk_dataset_close(&data->dataset);
+}
+
+/* The mean of the training pictures, or of each of their channels, and the scale that leaves a deviation
+ * of 1. */
+static void measure_input(tk_run *run)
+{
+    const tk_corpus *corpus = run->corpus;
+    const tk_layer *input = run->state.network.layers;
+    const tk_mode *mode = &run->learner->mode;
+    size_t size = tk_layer_values(input), channels = (size_t)input->channels;
+    size_t period = run->options.normalise == TK_NORMALISE_IMAGE ? size : channels;
+    double *sums = TK_NEW(&run->pool, double, size), *squares = TK_NEW(&run->pool, double, size),
+           spread[3] = {0};
+    for (int n = 0; n < corpus->train_count; n++) {
+        const uint8_t *picture = tk_corpus_picture(corpus, corpus->train[n]);
+        for (size_t i = 0; i < size; i++) {
+            sums[i] += picture[i];
+            squares[i] += picture[i] * picture[i];
+        }
+    }
+    for (size_t i = period; i < size; i++) {
+        sums[i % period] += sums[i];
+        squares[i % period] += squares[i];
+    }
+    double count = (double)corpus->train_count * (double)size / (double)period;
+    double step = (mode->input_high - mode->input_low) / 255.0;
+    for (size_t i = 0; i < size; i++) {
+        double mean = sums[i % period] / count;
+        run->learner->weights[input->mean + i] = (float)(mode->input_low + step * mean);
+        spread[i % channels] += (squares[i % period] / count - mean * mean) * (double)channels / (double)size;
+    }
+    for (size_t c = 0; c < channels; c++)
+        run->learner->weights[input->scale + c] = (float)(1 / (step * sqrt(TK_MAX(spread[c], 1))));
+}
+
+static bool inherit(tk_run *run, const tk_origin *origin, tk_error *error)
+{
+    tk_checkpoint *state = &run->state;
+    const tk_layer *input = state->network.layers, *old = origin->network.layers;
+    state->inherited = tk_origin_transfer(origin, &state->network, &state->notes, run->learner->weights);
+    if (state->inherited == 1)
+        return tk_fail(error,
+                       "the architecture does not start with the layers of %s; leave --arch out, or "
+                       "make \"pretrained\" its first block",
+                       run->options.init);
+    if (origin->notes.input_high > origin->notes.input_low) {
+        run->learner->mode.input_low = origin->notes.input_low;
+        run->learner->mode.input_high = origin->notes.input_high;
+    }
+    if (old->spec.norm && old->height == input->height && old->width == input->width &&
+        old->channels == input->channels)
+        memcpy(run->learner->weights, origin->weights, (input->scale + input->channels) * sizeof(float));
+    else if (input->spec.norm)
+        measure_input(run);
+    return true;
+}
+
+static bool start_network(tk_run *run, tk_error *error)
+{
+    tk_checkpoint *state = &run->state;
+    const tk_preparation *shape = &run->corpus->preparation;
+    tk_origin origin;
+    if (!tk_train_network(&run->pool, &run->options, state->notes.label_count, &state->network, &origin,
+                          error))
+        return false;
+    const tk_layer *input = state->network.layers;
+    if (input->height != shape->height || input->width != shape->width || input->channels != shape->channels)
+        return tk_fail(error, "the pictures were prepared as %dx%dx%d, but the network takes %dx%dx%d",
+                       shape->height, shape->width, shape->channels, input->height, input->width,
+                       input->channels);
+    run->learner = tk_learner_open(&run->pool, &state->network, tk_backend_choose(), &run->options);
+    if (run->options.init && !inherit(run, &origin, error))
+        return false;
+    if (!run->options.init && input->spec.norm)
+        measure_input(run);
+    state->notes.input_low = run->learner->mode.input_low;
+    state->notes.input_high = run->learner->mode.input_high;
+    state->weights = run->learner->weights;
+    state->optimiser = run->learner->optimiser;
+    state->kept = tk_pool_copy(&run->pool, state->weights, state->network.weight_count * sizeof(float));
+    state->history = TK_NEW(&run->pool, tk_epoch, run->options.epochs);
+    return true;
+}
+
+static bool start_sources(tk_run *run, tk_error *error)
+{
+    const tk_train_options *options = &run->options;
+    tk_augment augment = {0};
+    if (!tk_augment_parse(run->corpus->preparation.stretch ? "thermal" : "photo", &augment, error) ||
+        (options->augment && !tk_augment_parse(options->augment, &augment, error)))
+        return tk_fail_within(error, "--augment");
+    run->loader = tk_loader_open(run->corpus, &augment, (uint64_t)options->seed, error);
+    if (run->loader && options->teacher)
+        run->teacher = tk_teacher_open(options->teacher, run->corpus, run->learner->workers, error);
+    return run->loader && (run->teacher || !options->teacher);
+}
+
+static bool check_options(const tk_run *run, tk_error *error)
+{
+    const tk_train_options *options = &run->options;
+    if (options->alert && tk_notes_find_label(&run->state.notes, options->alert) < 0)
+        return tk_fail(error, "--alert: the data has no class \"%s\"", options->alert);
+    if (options->freeze && !options->init)
+        return tk_fail(error, "--freeze keeps the layers that --init brings, and no --init is given");
+    return true;
+}
+
+tk_run *tk_run_open(const tk_train_options *options, const tk_corpus *corpus, const char *folder,
+                    tk_error *error)
+{
+    tk_pool pool = {0};
+    tk_run *run = TK_NEW(&pool, tk_run, 1);
+    *run = (tk_run){pool, *options, corpus, .lock = -1,
+                    .steps = TK_CEIL_DIV(corpus->train_count, options->batch)};
+    run->folder = folder ? tk_pool_printf(&run->pool, "%s", folder) : NULL;
+    if (options->rate == 0) /* inherited layers are near a good answer, and large steps would lose it */
+        run->options.rate = tk_optimiser_usual_rate(options->optimiser) / (options->init ? 5.0f : 1.0f);
+    run->state = (tk_checkpoint){tk_recipe_format(&run->pool, &run->options),
+                                 corpus->fingerprint,
+                                 {corpus->dataset->class_count, corpus->dataset->classes, true,
+                                  corpus->preparation.fit, corpus->preparation.stretch}};
+    if (check_options(run, error) && start_network(run, error) && start_sources(run, error) &&
+        (!folder || tk_run_claim_folder(run, error))) {
+        run->progress = tk_progress_start("training", run->state.epochs, options->epochs);
+        return run;
+    }
+    tk_run_close(run);
+    return NULL;
+}
+
+void tk_run_close(tk_run *run)
+{
+    if (!run)
+        return;
+    if (run->loader)
+        tk_loader_close(run->loader);
+    tk_teacher_close(run->teacher);
+    if (run->lock >= 0)
+        close(run->lock);
+    tk_pool pool = run->pool;
+    tk_pool_free(&pool);
+}

@@ -1,0 +1,13 @@
+/* A model whose answers another learns from. */
+#pragma once
+
+#include "data/corpus.h"
+
+typedef struct tk_teacher tk_teacher;
+
+/* `path` is a run's folder or a model file, which must know the corpus's classes. */
+tk_teacher *tk_teacher_open(const char *path, const tk_corpus *corpus, int workers, tk_error *error);
+void tk_teacher_close(tk_teacher *teacher);
+
+/* The probabilities of the corpus's classes for `count` images like the loader's. */
+void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *images, int count, float *advice);
