@@ -83,18 +83,17 @@ static void apply_affine(fuser *f, tk_op *layer, tk_op_kind kind, affine a)
     }
 }
 
-static void become_depthwise(fuser *f, tk_op *op, affine a)
+/* Makes `op` a 1x1 depthwise convolution that changes nothing yet. */
+static void become_depthwise(tk_graph *graph, tk_op *op, int input)
 {
-    tk_graph *graph = f->graph;
-    int channels = channels_of(graph, a.input);
+    int channels = channels_of(graph, input);
     const char *name = graph->tensors[op->outputs[0]].name;
-    float *numbers = TK_NEW(&f->pool, float, channels);
+    float *numbers = TK_NEW(&graph->pool, float, channels);
     int bias = tk_graph_add_constant(graph, name, TK_FLOAT32, TK_SHAPE(channels), numbers);
     for (int c = 0; c < channels; c++)
         numbers[c] = 1;
     int inputs[] = {
-        a.input, tk_graph_add_constant(graph, name, TK_FLOAT32, TK_SHAPE(1, 1, 1, channels), numbers), bias};
-    tk_op_kind kind = op->kind;
+        input, tk_graph_add_constant(graph, name, TK_FLOAT32, TK_SHAPE(1, 1, 1, channels), numbers), bias};
     *op = (tk_op){TK_OP_DEPTHWISE_CONV_2D,
                   NULL,
                   3,
@@ -102,7 +101,6 @@ static void become_depthwise(fuser *f, tk_op *op, affine a)
                   tk_pool_copy(&graph->pool, inputs, sizeof inputs),
                   op->outputs,
                   {op->options.activation, TK_PADDING_VALID, 1, 1, 1, 1, .depth_multiplier = 1}};
-    apply_affine(f, op, kind, a);
 }
 
 static void absorb_transpose(fuser *f, tk_op *dense)
@@ -148,8 +146,11 @@ static tk_op *fuse_into_source(fuser *f, tk_op *op)
         source->options.activation = op->options.activation;
         return source;
     }
-    if (a.by_channel && graph->tensors[a.input].shape.rank == 4)
-        become_depthwise(f, op, a);
+    if (a.by_channel && graph->tensors[a.input].shape.rank == 4) {
+        tk_op_kind kind = op->kind;
+        become_depthwise(f->graph, op, a.input);
+        apply_affine(f, op, kind, a);
+    }
     return NULL;
 }
 
@@ -173,4 +174,17 @@ void tk_graph_fuse(tk_graph *graph)
     }
     graph->op_count = kept;
     tk_pool_free(&f.pool);
+}
+
+void tk_graph_normalise_input(tk_graph *graph, const float *mean, const float *deviation)
+{
+    fuser f = {.graph = graph};
+    int normalised = graph->inputs[0];
+    graph->inputs[0] = tk_graph_add_tensor(graph, "picture", TK_FLOAT32, graph->tensors[normalised].shape);
+    tk_op layer = *tk_graph_add_op(graph, TK_OP_DEPTHWISE_CONV_2D, 1, graph->inputs, 1, &normalised);
+    become_depthwise(graph, &layer, graph->inputs[0]);
+    apply_affine(&f, &layer, TK_OP_SUB, (affine){.numbers = mean, .by_channel = true});
+    apply_affine(&f, &layer, TK_OP_DIV, (affine){.numbers = deviation, .by_channel = true});
+    memmove(graph->ops + 1, graph->ops, (graph->op_count - 1) * sizeof layer);
+    graph->ops[0] = layer;
 }

@@ -7,3 +7,6 @@
  * dense layer after it. Scaling by channel that has no layer before it becomes a 1x1 depthwise convolution.
  * The graph must be folded, and must be folded again afterwards. */
 void tk_graph_fuse(tk_graph *graph);
+
+/* Makes (x - mean) / deviation, by channel, the first layer of a graph whose one input is an NHWC picture. */
+void tk_graph_normalise_input(tk_graph *graph, const float *mean, const float *deviation);

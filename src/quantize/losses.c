@@ -91,8 +91,9 @@ static void measure(tk_pool *pool, const experiment *e, const tk_chains *chains,
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (int i = 0; i < count; i++) {
         const tk_op *op = &e->graph->ops[layers[i]];
-        losses[i] = (tk_layer_loss){e->graph->tensors[op->outputs[0]].name, op->kind, 0,
-                                    noise_of(e, exact, op, tk_rule_of(chains, op).kind == TK_RULE_WEIGHTED)};
+        tk_rule_kind rule = tk_rule_of(chains, op).kind;
+        losses[i] = (tk_layer_loss){e->graph->tensors[op->outputs[0]].name, op->kind, rule == TK_RULE_NONE, 0,
+                                    noise_of(e, exact, op, rule == TK_RULE_WEIGHTED)};
     }
     double total = 0;
     for (int i = 0; i < count; i++)

@@ -43,6 +43,7 @@ bool tk_quantize_calibrated(const tk_graph *graph, const tk_samples *samples, tk
 typedef struct {
     const char *name; /* of the layer's output tensor, in the graph's pool */
     tk_op_kind kind;
+    bool chain;   /* it is the last operator of an activation that has several */
     double share; /* of the sum over all layers */
     double noise; /* the squared error at the outputs when this layer alone is int8, over their mean square */
 } tk_layer_loss;

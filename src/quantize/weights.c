@@ -44,16 +44,21 @@ static void store_filter(tk_graph *graph, tk_op *op, tk_type type)
     tk_graph_add_op(graph, TK_OP_DEQUANTIZE, 1, &stored, 1, &op->inputs[1]);
 }
 
-void tk_graph_store_weights(tk_graph *graph, tk_type type)
+void tk_store_weights(const tk_graph *graph, tk_type type, tk_graph *result)
 {
-    tk_op *ops = graph->ops;
-    int count = graph->op_count;
-    graph->ops = NULL;
-    graph->op_count = 0;
-    for (tk_op *op = ops; op < ops + count; op++) {
-        if (op->kind == TK_OP_CONV_2D || op->kind == TK_OP_DEPTHWISE_CONV_2D ||
-            op->kind == TK_OP_FULLY_CONNECTED)
-            store_filter(graph, op, type);
-        *TK_APPEND(&graph->pool, graph->ops, graph->op_count) = *op;
+    for (int i = 0; i < graph->tensor_count; i++)
+        *TK_APPEND(&result->pool, result->tensors, result->tensor_count) = graph->tensors[i];
+    for (int k = 0; k < graph->op_count; k++) {
+        tk_op op = graph->ops[k];
+        op.inputs = tk_pool_copy(&result->pool, op.inputs, op.input_count * sizeof *op.inputs);
+        if (op.kind == TK_OP_CONV_2D || op.kind == TK_OP_DEPTHWISE_CONV_2D ||
+            op.kind == TK_OP_FULLY_CONNECTED)
+            store_filter(result, &op, type);
+        *TK_APPEND(&result->pool, result->ops, result->op_count) = op;
     }
+    for (int i = 0; i < graph->input_count; i++)
+        tk_graph_add_input(result, graph->inputs[i]);
+    for (int i = 0; i < graph->output_count; i++)
+        tk_graph_add_output(result, graph->outputs[i]);
+    result->notes = graph->notes;
 }

@@ -4,5 +4,6 @@
 #include "model/graph.h"
 
 /* Stores the filters of a folded float graph as TK_FLOAT32, TK_FLOAT16 or TK_INT8 with a scale for each
- * channel. A DEQUANTIZE operator widens each again, so every runtime computes the same thing from them. */
-void tk_graph_store_weights(tk_graph *graph, tk_type type);
+ * channel. A DEQUANTIZE operator widens each again, so every runtime computes the same thing from them. Fills
+ * an empty graph, which shares the other constants and must be freed first. */
+void tk_store_weights(const tk_graph *graph, tk_type type, tk_graph *result);

@@ -1,0 +1,79 @@
+#include "base/numbers.h"
+#include "cli/convert.h"
+#include "model/tflite.h"
+#include "quantize/weights.h"
+
+#include <string.h>
+#include <strings.h>
+
+typedef enum { FLOAT32, FLOAT16, INT8_WEIGHTS, INT8, ONNX } format;
+static const char *const format_names[] = {"float32", "float16", "int8-weights", "int8", "onnx"};
+
+static const char *format_name, *output_path;
+
+static const struct poptOption options[] = {
+    {"format", 0, POPT_ARG_STRING, &format_name, 0, "float32, float16, int8-weights, int8 or onnx", "FORMAT"},
+    {"output", 'o', POPT_ARG_STRING, &output_path, 0, "the file to write", "FILE"},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_convert_options, 0, "For a model from elsewhere:", NULL},
+    POPT_TABLEEND,
+};
+
+/* A run's int8 model may have been fine-tuned, so it is better than a new one. */
+static bool copy_int8(const char *path, tk_error *error)
+{
+    tk_graph graph = {0};
+    bool ok = tk_graph_load(tk_run_file(&graph.pool, path, "model.tflite"), &graph, error) &&
+              (!tk_graph_is_float(&graph) || tk_fail(error, "a float model needs --data to become int8")) &&
+              tk_tflite_write(output_path, &graph, error);
+    tk_graph_free(&graph);
+    return ok;
+}
+
+static bool write_as(tk_conversion *conversion, format wanted, tk_error *error)
+{
+    if (wanted == ONNX)
+        return tk_onnx_write(output_path, &conversion->graph, error);
+    tk_graph graph = {0};
+    bool ok = true;
+    if (wanted == INT8)
+        ok = tk_quantize_calibrated(&conversion->graph, &conversion->calibration, &graph, error);
+    else
+        tk_store_weights(&conversion->graph, (tk_type[]){TK_FLOAT32, TK_FLOAT16, TK_INT8}[wanted], &graph);
+    ok = ok && tk_tflite_write(output_path, &graph, error);
+    tk_graph_free(&graph);
+    return ok;
+}
+
+static tk_exit run(int count, const char *const *arguments, tk_error *error)
+{
+    (void)count;
+    if (!output_path)
+        return tk_bad_usage(error, "name the file to write with -o");
+    const char *dot = strrchr(output_path, '.'), *name = format_name ? format_name : dot ? dot + 1 : "";
+    int wanted = TK_COUNT(format_names) - 1;
+    while (wanted >= 0 && strcasecmp(name, format_names[wanted]) != 0)
+        wanted--;
+    if (wanted < 0)
+        return tk_bad_usage(error, "--format must be float32, float16, int8-weights, int8 or onnx");
+    if (wanted == INT8 && !tk_conversion_has_data())
+        return copy_int8(arguments[0], error) ? TK_EXIT_DONE : TK_EXIT_FAILED;
+    tk_conversion conversion = {0};
+    tk_exit status = tk_conversion_open(&conversion, arguments[0], TK_PORTS_NHWC, error);
+    if (status == TK_EXIT_DONE &&
+        !((!tk_conversion_has_data() || tk_conversion_read_data(&conversion, error)) &&
+          write_as(&conversion, (format)wanted, error)))
+        status = TK_EXIT_FAILED;
+    tk_conversion_close(&conversion);
+    return status;
+}
+
+const tk_command tk_command_export = {
+    .name = "export",
+    .summary = "Write a trained or float model as .tflite or ONNX",
+    .arguments = "RUN|MODEL -o FILE",
+    .example = "tusker export runs/first --format float16 -o model-f16.tflite",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,198 @@
+#include "base/file.h"
+#include "base/numbers.h"
+#include "base/progress.h"
+#include "cli/convert.h"
+#include "model/tflite.h"
+
+#include <string.h>
+
+enum { MOST_COMPARED = 10000, CHUNK = 250, LISTED_LAYERS = 5 };
+
+static const char *output_path, *raw_path;
+static int as_json;
+
+static const struct poptOption options[] = {
+    {"output", 'o', POPT_ARG_STRING, &output_path, 0, "the int8 model (NAME-int8.tflite)", "FILE"},
+    {"raw", 0, POPT_ARG_STRING, &raw_path, 0, "calibrate on float32 input tensors that lie back to back",
+     "IN.bin"},
+    {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_convert_options, 0, NULL, NULL},
+    POPT_TABLEEND,
+};
+
+typedef struct {
+    const char *path;
+    int compared, agreeing, right[2]; /* float, then int8 */
+    tk_layer_loss *layers;
+    int layer_count;
+} outcome;
+
+typedef struct {
+    const char *tensors;
+    size_t bytes_each;
+} raw_inputs;
+
+static void fill_raw(void *context, int index, float *input)
+{
+    const raw_inputs *raw = context;
+    memcpy(input, raw->tensors + index * raw->bytes_each, raw->bytes_each);
+}
+
+static bool read_raw(tk_conversion *c, tk_error *error)
+{
+    size_t size, each = tk_runner_describe(c->runner)->input_bytes;
+    raw_inputs raw = {tk_file_read(&c->pool, raw_path, INT32_MAX, &size, error), each};
+    if (!raw.tensors)
+        return false;
+    if (!size || !each || size % each)
+        return tk_fail(error, "%s has %zu bytes, but each input takes %zu", raw_path, size, each);
+    c->calibration = (tk_samples){(int)(size / each), fill_raw, tk_pool_copy(&c->pool, &raw, sizeof raw)};
+    return true;
+}
+
+static bool classify(const tk_classifier *classifier, const tk_sample *pictures, int count, int *verdicts,
+                     tk_error *error)
+{
+    tk_pool pool = {0};
+    size_t classes = classifier->notes.label_count;
+    float *scores = TK_NEW(&pool, float, classes *count);
+    const char *problems[CHUNK];
+    tk_classify_samples(&pool, classifier, pictures, count, scores, problems);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
+        ok = !problems[i] || tk_fail(error, "%s", problems[i]);
+        verdicts[i] = tk_verdict(scores + i * classes, (int)classes, &classifier->notes);
+    }
+    tk_pool_free(&pool);
+    return ok;
+}
+
+/* The last pictures are taken, so those that were calibrated on count only in a small set. */
+static bool compare(const tk_conversion *c, const tk_runner *int8, outcome *o, tk_error *error)
+{
+    tk_classifier models[2] = {c->classifier, c->classifier};
+    models[1].runner = int8;
+    o->compared = TK_MIN(c->picture_count, MOST_COMPARED);
+    tk_progress progress = tk_progress_start("Comparing", 0, o->compared);
+    bool ok = true;
+    for (int done = 0; ok && done < o->compared; done += CHUNK) {
+        const tk_sample *pictures = c->pictures + c->picture_count - o->compared + done;
+        int count = TK_MIN(CHUNK, o->compared - done), verdicts[2][CHUNK] = {{0}};
+        ok = classify(&models[0], pictures, count, verdicts[0], error) &&
+             classify(&models[1], pictures, count, verdicts[1], error);
+        for (int i = 0; i < count; i++) {
+            o->agreeing += verdicts[0][i] == verdicts[1][i];
+            o->right[0] += verdicts[0][i] == pictures[i].label;
+            o->right[1] += verdicts[1][i] == pictures[i].label;
+        }
+        tk_progress_update(&progress, done + count, "");
+    }
+    tk_progress_clear(&progress);
+    return ok;
+}
+
+/* Nothing is written unless the int8 model runs. */
+static bool convert(tk_conversion *c, outcome *o, tk_error *error)
+{
+    const tk_range *ranges = tk_calibrate(&c->pool, &c->graph, &c->calibration, error);
+    tk_graph graph = {0};
+    bool ok = ranges && tk_quantize(&c->graph, ranges, &graph, error);
+    size_t size = 0;
+    const void *bytes = ok ? tk_tflite_serialize(&c->pool, &graph, &size) : NULL;
+    tk_runner *int8 = ok ? tk_runner_from_graph(&graph, error) : NULL;
+    ok = int8 && compare(c, int8, o, error) &&
+         (o->layers =
+              tk_quantize_losses(&c->pool, &c->graph, ranges, &c->calibration, &o->layer_count, error)) &&
+         tk_file_write(o->path, bytes, size, error);
+    tk_runner_close(int8);
+    tk_graph_free(&graph);
+    return ok;
+}
+
+static const char *kind_of(const tk_layer_loss *layer)
+{
+    return layer->chain ? "activation" : tk_op_name(&(tk_op){layer->kind});
+}
+
+static void print_json(const tk_conversion *c, const outcome *o)
+{
+    json_t *layers = json_array();
+    for (const tk_layer_loss *layer = o->layers; layer < o->layers + o->layer_count; layer++)
+        json_array_append_new(layers,
+                              json_pack("{so ss sf sf}", "name", tk_name_json(layer->name), "operator",
+                                        kind_of(layer), "share", layer->share, "noise", layer->noise));
+    json_t *report = json_pack("{so si si}", "output", tk_name_json(o->path), "calibrated",
+                               c->calibration.count, "compared", o->compared);
+    double all = o->compared;
+    if (o->compared)
+        json_object_set_new(report, "agreement", json_real(o->agreeing / all));
+    if (o->compared && !c->unlabelled)
+        json_object_update_new(report, json_pack("{sf sf sf}", "float_accuracy", o->right[0] / all,
+                                                 "int8_accuracy", o->right[1] / all, "accuracy_lost",
+                                                 (o->right[0] - o->right[1]) / all));
+    json_object_set_new(report, "layers", layers);
+    tk_print_json(report);
+}
+
+static void print_text(const tk_conversion *c, const outcome *o)
+{
+    printf("Wrote %s, calibrated on %d inputs.\n", o->path, c->calibration.count);
+    double percent = 100.0 / TK_MAX(o->compared, 1);
+    if (o->compared)
+        printf("Float and int8 give the same class for %.2f%% of %d pictures.\n", o->agreeing * percent,
+               o->compared);
+    if (o->compared && !c->unlabelled)
+        printf("Accuracy: %.2f%% in float, %.2f%% in int8; %.2f points lost.\n", o->right[0] * percent,
+               o->right[1] * percent, (o->right[0] - o->right[1]) * percent);
+    puts("\nThe layers that lose most, by their share of the error in the scores:");
+    for (int i = 0; i < TK_MIN(o->layer_count, LISTED_LAYERS); i++)
+        printf("  %5.1f%%  %-18s %s\n", 100 * o->layers[i].share, kind_of(&o->layers[i]), o->layers[i].name);
+}
+
+static void print_warnings(const tk_conversion *c, const outcome *o)
+{
+    if (c->unlabelled)
+        fprintf(stderr, "Accuracy was not measured: %s\n", c->unlabelled);
+    else if (o->compared && o->right[0] < 1.25 * o->compared / c->classifier.notes.label_count)
+        fputs("Even the float model does little better than chance. Check that --mean, --std, --input-range "
+              "and "
+              "--labels match its training.\n",
+              stderr);
+}
+
+static const char *default_output(tk_pool *pool, const char *model)
+{
+    const char *name = basename(tk_run_file(pool, model, "model")), *dot = strrchr(name, '.');
+    return tk_pool_printf(pool, "%.*s-int8.tflite", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+}
+
+static tk_exit run(int count, const char *const *arguments, tk_error *error)
+{
+    (void)count;
+    if (!raw_path == !tk_conversion_has_data())
+        return tk_bad_usage(error, "give either --data or --raw to calibrate on");
+    tk_conversion c = {0};
+    outcome o = {output_path ? output_path : default_output(&c.pool, arguments[0])};
+    tk_exit status =
+        tk_conversion_open(&c, arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, error);
+    if (status == TK_EXIT_DONE &&
+        !((raw_path ? read_raw(&c, error) : tk_conversion_read_data(&c, error)) && convert(&c, &o, error)))
+        status = TK_EXIT_FAILED;
+    if (status == TK_EXIT_DONE) {
+        print_warnings(&c, &o);
+        (as_json ? print_json : print_text)(&c, &o);
+    }
+    tk_conversion_close(&c);
+    return status;
+}
+
+const tk_command tk_command_quantize = {
+    .name = "quantize",
+    .summary = "Turn a float ONNX or .tflite model into int8",
+    .arguments = "MODEL --data DATA",
+    .example = "tusker quantize net.onnx --data pictures/ --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,34 @@
+/* What `quantize` and `export` share: a float model, and the pictures to calibrate it on. */
+#pragma once
+
+#include "cli/classify.h"
+#include "quantize/quantize.h"
+
+/* --data, --samples, --mean, --std and those of cli/classify.h. */
+extern const struct poptOption tk_convert_options[];
+
+/* Starts zeroed and must not move. Close it whatever the result. */
+typedef struct {
+    tk_pool pool;
+    tk_runner *runner;
+    tk_graph graph;           /* a view of the runner's, with the notes that the options give */
+    tk_classifier classifier; /* its runner is NULL if the model is not an image classifier */
+
+    tk_dataset dataset;
+    const char *unlabelled; /* why accuracy cannot be measured, or NULL */
+    tk_sample *pictures;    /* shuffled; the first calibration.count are calibrated on */
+    int picture_count;
+    uint8_t *prepared;
+    tk_samples calibration;
+} tk_conversion;
+
+/* `path` is a float model or a run's folder. */
+tk_exit tk_conversion_open(tk_conversion *conversion, const char *path, tk_port_layout layout,
+                           tk_error *error);
+
+bool tk_conversion_has_data(void);
+bool tk_conversion_read_data(tk_conversion *conversion, tk_error *error);
+void tk_conversion_close(tk_conversion *conversion);
+
+/* The named file of a run's folder, or `path` itself if it is not a folder. */
+const char *tk_run_file(tk_pool *pool, const char *path, const char *name);
