@@ -125,6 +125,19 @@ static void absorb_transpose(fuser *f, tk_op *dense)
     reshape->inputs[0] = transpose->inputs[0];
 }
 
+/* There is no int8 DIV. */
+static void multiply_by_reciprocal(fuser *f, tk_op *op)
+{
+    const tk_tensor *divisor = tk_op_input(f->graph, op, 1);
+    size_t count = tk_shape_elements(&divisor->shape);
+    if (!divisor->data || divisor->type != TK_FLOAT32 || count < 2)
+        return;
+    float *numbers = own_constant(f, op, 1);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = 1 / numbers[i];
+    op->kind = TK_OP_MUL;
+}
+
 /* Returns the earlier operator that has taken over this one's work, if any. */
 static tk_op *fuse_into_source(fuser *f, tk_op *op)
 {
@@ -163,6 +176,8 @@ void tk_graph_fuse(tk_graph *graph)
     for (int k = 0; k < graph->op_count; k++) {
         tk_op *op = &graph->ops[kept], *maker;
         *op = graph->ops[k];
+        if (op->kind == TK_OP_DIV)
+            multiply_by_reciprocal(&f, op);
         if (op->kind == TK_OP_FULLY_CONNECTED && has_float_weights(graph, op))
             absorb_transpose(&f, op);
         if ((maker = fuse_into_source(&f, op)))

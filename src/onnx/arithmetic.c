@@ -1,4 +1,5 @@
 /* ONNX's elementwise operators and reductions. */
+#include "base/numbers.h"
 #include "engine/float_model.h"
 #include "onnx/importer.h"
 #include "quantize/activations.h"
@@ -88,6 +89,21 @@ static void prelu(tk_importer *im, tk_op_kind kind)
     int x = operand(im);
     result(im,
            bend(im, x, x, tk_onnx_tensor(im, tk_onnx_input(im, 1), tk_onnx_is_last(tk_onnx_input(im, 0)))));
+}
+
+/* TensorFlow Lite has no such operator. This is formula 7.1.28 of Abramowitz and Stegun, good to 3e-7. */
+static void error_function(tk_importer *im, tk_op_kind kind)
+{
+    static const float terms[] = {0.0002765672f, 0.0001520143f, 0.0092705272f,
+                                  0.0422820123f, 0.0705230784f, 1};
+    int x = operand(im), size = with_number(im, TK_OP_MAXIMUM, TK_EMIT(im, kind, NULL, x), 1e-20f);
+    int sum = tk_onnx_number(im, 0.0000430638f);
+    for (int i = 0; i < TK_COUNT(terms); i++)
+        sum = with_number(im, TK_OP_ADD, TK_EMIT(im, TK_OP_MUL, NULL, size, sum), terms[i]);
+    int tail =
+        TK_EMIT(im, TK_OP_EXP, NULL, with_number(im, TK_OP_MUL, TK_EMIT(im, TK_OP_LOG, NULL, sum), -16));
+    int sign = TK_EMIT(im, TK_OP_DIV, NULL, x, size);
+    result(im, TK_EMIT(im, TK_OP_SUB, NULL, sign, TK_EMIT(im, TK_OP_MUL, NULL, sign, tail)));
 }
 
 static int variable_operand(tk_importer *im)
@@ -249,6 +265,7 @@ const tk_onnx_operator tk_onnx_arithmetic[] = {
     {"Cos", unary, TK_OP_COS},
     {"Div", binary, TK_OP_DIV},
     {"Elu", elu, TK_OP_ELU},
+    {"Erf", error_function, TK_OP_ABS},
     {"Exp", unary, TK_OP_EXP},
     {"Floor", unary, TK_OP_FLOOR},
     {"Gelu", unary, TK_OP_GELU},

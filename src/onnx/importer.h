@@ -22,6 +22,7 @@ typedef struct {
     tk_error *error;
     jmp_buf refused;
     int opset;
+    bool turns_images; /* NCHW ports become NHWC */
     const char *folder;
     void *values, *files; /* search trees, by name */
     size_t budget;        /* the elements of constants that may still be made */

@@ -83,6 +83,7 @@ static void import_input(tk_importer *im, const Onnx__ValueInfoProto *input, tk_
     im->name = input->name ? input->name : "";
     tk_shape shape = input_shape(im, input);
     bool last = layout == TK_PORTS_NHWC && has_channels_first(&shape);
+    im->turns_images |= last;
     if (last)
         shape = TK_SHAPE(shape.dims[0], shape.dims[2], shape.dims[3], shape.dims[1]);
     int tensor = tk_graph_add_tensor(im->graph, im->name, TK_FLOAT32, shape);
@@ -90,14 +91,13 @@ static void import_input(tk_importer *im, const Onnx__ValueInfoProto *input, tk_
     tk_onnx_define(im, input->name, tk_onnx_value_of(im, tensor, last));
 }
 
-static void import_output(tk_importer *im, const Onnx__ValueInfoProto *output, tk_port_layout layout)
+static void import_output(tk_importer *im, const Onnx__ValueInfoProto *output)
 {
     im->name = output->name ? output->name : "";
     tk_onnx_value *value = tk_onnx_find(im, output->name);
     if (!value || tk_onnx_is_constant(im, value))
         tk_onnx_refuse(im, "this output is not computed from the inputs");
-    tk_graph_add_output(im->graph,
-                        tk_onnx_tensor(im, value, layout == TK_PORTS_NHWC && tk_onnx_is_last(value)));
+    tk_graph_add_output(im->graph, tk_onnx_tensor(im, value, im->turns_images && value->shape.rank == 4));
 }
 
 static void import_notes(tk_importer *im, const Onnx__ModelProto *model)
@@ -142,7 +142,7 @@ static void import_model(tk_importer *im, const Onnx__ModelProto *model, tk_port
     }
     im->node = NULL;
     for (size_t i = 0; i < graph->n_output; i++)
-        import_output(im, graph->output[i], layout);
+        import_output(im, graph->output[i]);
 }
 
 /* Two bytes of a damaged file can ask for hundreds, so protobuf-c gets an allowance. */

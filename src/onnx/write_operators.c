@@ -224,6 +224,18 @@ static char *broadcast(tk_exporter *ex, int tensor, int rank)
     return ex->names[tensor] ? reshaped(ex, ex->names[tensor], &full) : constant(ex, tensor, full, to_first);
 }
 
+static char *gelu(tk_exporter *ex, char *x, bool approximate)
+{
+    char *slope = tk_export_number(ex, (float)(approximate ? M_2_SQRTPI * M_SQRT1_2 : M_SQRT1_2)), *inner = x;
+    if (approximate) {
+        char *cube = TK_NODE(ex, "Mul", x, TK_NODE(ex, "Mul", x, x));
+        inner = TK_NODE(ex, "Add", x, TK_NODE(ex, "Mul", cube, tk_export_number(ex, 0.044715f)));
+    }
+    char *curve = TK_NODE(ex, approximate ? "Tanh" : "Erf", TK_NODE(ex, "Mul", inner, slope));
+    char *twice = TK_NODE(ex, "Mul", x, TK_NODE(ex, "Add", curve, tk_export_number(ex, 1)));
+    return TK_NODE(ex, "Mul", twice, tk_export_number(ex, 0.5f));
+}
+
 static char *elementwise(tk_exporter *ex, const tk_op *op)
 {
     static const char *const types[] = {
@@ -244,6 +256,7 @@ static char *elementwise(tk_exporter *ex, const tk_op *op)
     switch (op->kind) {
     case TK_OP_RELU6: return clipped(ex, a, TK_FUSED_RELU6);
     case TK_OP_RELU_N1_TO_1: return clipped(ex, a, TK_FUSED_RELU_N1_TO_1);
+    case TK_OP_GELU: return gelu(ex, a, op->options.approximate);
     case TK_OP_SQUARE: return TK_NODE(ex, "Mul", a, a);
     case TK_OP_RSQRT: return TK_NODE(ex, "Reciprocal", TK_NODE(ex, "Sqrt", a));
     case TK_OP_HARD_SWISH:

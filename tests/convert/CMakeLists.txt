@@ -1,0 +1,6 @@
+if(NOT TARGET tk_load)
+  return()
+endif()
+tusker_python_test(operators)
+tusker_python_test(models)
+tusker_fuzzer(onnx tk_load)
