@@ -8,8 +8,6 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-enum { MAX_FILE_BYTES = 1 << 30 };
-
 static const struct {
     const char *magic, *name;
     bool (*decode)(tk_pool *pool, const uint8_t *data, size_t size, tk_frame *frame, tk_error *error);
@@ -67,7 +65,7 @@ bool tk_image_decode(tk_pool *pool, const void *data, size_t size, tk_frame *fra
 bool tk_image_read(tk_pool *pool, const char *path, tk_frame *frame, tk_error *error)
 {
     size_t size;
-    const void *data = tk_file_read(pool, path, MAX_FILE_BYTES, &size, error);
+    const void *data = tk_file_read(pool, path, TK_IMAGE_MAX_BYTES, &size, error);
     return data && (tk_image_decode(pool, data, size, frame, error) || tk_fail_within(error, "%s", path));
 }
 

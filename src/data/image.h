@@ -4,7 +4,7 @@
 #include "base/pool.h"
 #include "common/prepare.h"
 
-enum { TK_IMAGE_MAX_PIXELS = 1 << 27 };
+enum { TK_IMAGE_MAX_PIXELS = 1 << 27, TK_IMAGE_MAX_BYTES = 1 << 30 };
 
 /* The pixels live in the pool. Messages name the path. */
 bool tk_image_read(tk_pool *pool, const char *path, tk_frame *frame, tk_error *error);
