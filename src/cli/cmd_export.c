@@ -2,6 +2,7 @@
 #include "cli/convert.h"
 #include "model/tflite.h"
 #include "quantize/weights.h"
+#include "train/train.h"
 
 #include <string.h>
 #include <strings.h>
@@ -22,7 +23,7 @@ static const struct poptOption options[] = {
 static bool copy_int8(const char *path, tk_error *error)
 {
     tk_graph graph = {0};
-    bool ok = tk_graph_load(tk_run_file(&graph.pool, path, "model.tflite"), &graph, error) &&
+    bool ok = tk_graph_load(tk_run_file(&graph.pool, path, TK_RUN_MODEL), &graph, error) &&
               (!tk_graph_is_float(&graph) || tk_fail(error, "a float model needs --data to become int8")) &&
               tk_tflite_write(output_path, &graph, error);
     tk_graph_free(&graph);

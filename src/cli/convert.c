@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 #include "load/fuse.h"
+#include "train/train.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -84,7 +85,7 @@ tk_exit tk_conversion_open(tk_conversion *c, const char *path, tk_port_layout la
 {
     if (sample_count < 1)
         return tk_bad_usage(error, "--samples must be at least 1");
-    tk_exit status = open_runner(c, tk_run_file(&c->pool, path, "model-float.tflite"), layout, error);
+    tk_exit status = open_runner(c, tk_run_file(&c->pool, path, TK_RUN_FLOAT_MODEL), layout, error);
     if (status != TK_EXIT_DONE)
         return status;
     c->graph = *tk_runner_graph(c->runner);
