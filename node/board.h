@@ -52,7 +52,7 @@ typedef struct {
 
     void (*set_pin)(void *context, tk_pin pin, bool level);
     bool (*get_pin)(void *context, tk_pin pin);
-    /* Whether the pin is high, or has risen since the last call. For the PIR and the button. */
+    /* Whether the pin has risen since the last call. For the PIR and the button. */
     bool (*take_pulse)(void *context, tk_pin pin);
 
     /* `out` NULL sends zeros; `in` may be NULL. Both are in RAM. Leaves the select pin alone. */

@@ -203,10 +203,10 @@ static void watch(tk_node *node)
     const tk_board *board = node->parts.board;
     uint32_t now_s = tk_state_now(&node->state);
     node->motion |= board->take_pulse(board->context, TK_PIN_PIR);
-    if (now_s < node->rest_until_s || !(node->motion || now_s >= node->check_s))
+    bool triggered = node->motion || tk_board_get(board, TK_PIN_PIR);
+    if (now_s < node->rest_until_s || !(triggered || now_s >= node->check_s))
         return;
     check_battery(node);
-    bool triggered = node->motion;
     if (triggered && !node->walk_until_s && !take_ration(&node->looks, now_s, LOOK_BURST, LOOK_PERIOD_S)) {
         tk_state_fault(&node->state, TK_FAULT_PIR);
         node->rest_until_s = node->looks.full_at_s - (LOOK_BURST - 1) * LOOK_PERIOD_S;
@@ -217,7 +217,7 @@ static void watch(tk_node *node)
         node->rest_until_s = now_s + CHORES_S;
     else
         look(node, triggered);
-    /* The look covers a pulse that has ended by now; a PIR that is still high is read again on waking. */
+    /* The look covers the pulses during it. A PIR that is still high after the rest triggers again. */
     node->motion = false;
     if (triggered)
         board->take_pulse(board->context, TK_PIN_PIR);

@@ -114,7 +114,7 @@ static bool take_pulse(void *context, tk_pin pin)
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
     bool rose = sim->pulses[pin];
     sim->pulses[pin] = false;
-    return rose || get_pin(context, pin);
+    return rose;
 }
 
 static void spi(void *context, tk_spi bus, const uint8_t *out, uint8_t *in, size_t size)
@@ -137,7 +137,8 @@ static void spi(void *context, tk_spi bus, const uint8_t *out, uint8_t *in, size
 static bool i2c_write(void *context, uint8_t address, const uint8_t *bytes, size_t size)
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
-    bool taken = address == TK_CCI_ADDRESS && tk_lepton_model_i2c_write(&sim->lepton, sim->now_us, bytes, size);
+    bool taken =
+        address == TK_CCI_ADDRESS && tk_lepton_model_i2c_write(&sim->lepton, sim->now_us, bytes, size);
     tk_sim_pass(sim, (size + 1) * I2C_BYTE_US, context);
     return taken;
 }
@@ -145,7 +146,8 @@ static bool i2c_write(void *context, uint8_t address, const uint8_t *bytes, size
 static bool i2c_read(void *context, uint8_t address, uint8_t *bytes, size_t size)
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
-    bool given = address == TK_CCI_ADDRESS && tk_lepton_model_i2c_read(&sim->lepton, sim->now_us, bytes, size);
+    bool given =
+        address == TK_CCI_ADDRESS && tk_lepton_model_i2c_read(&sim->lepton, sim->now_us, bytes, size);
     tk_sim_pass(sim, (size + 1) * I2C_BYTE_US, context);
     return given;
 }
@@ -241,9 +243,24 @@ static void make_chip(tk_sim *sim, tk_sim_chip *chip, const tk_area *areas, size
     chip->flash.bench = &sim->bench;
     chip->flash.bytes = memset(tk_pool_alloc(sim->pool, flash_bytes, 1), 0xff, flash_bytes);
     chip->flash.areas = chip->board.areas;
-    chip->board = (tk_board){chip, now_us, chip == &sim->first ? sleep_first : sleep_second, set_pin, get_pin,
-                             take_pulse, spi, i2c_write, i2c_read, serial_open, serial_write, serial_read,
-                             chip->flash.bytes, {{0}}, flash_write, flash_erase, battery_mv, temperature_c,
+    chip->board = (tk_board){chip,
+                             now_us,
+                             chip == &sim->first ? sleep_first : sleep_second,
+                             set_pin,
+                             get_pin,
+                             take_pulse,
+                             spi,
+                             i2c_write,
+                             i2c_read,
+                             serial_open,
+                             serial_write,
+                             serial_read,
+                             chip->flash.bytes,
+                             {{0}},
+                             flash_write,
+                             flash_erase,
+                             battery_mv,
+                             temperature_c,
                              feed_watchdog};
     memcpy(chip->board.areas, areas, sizeof chip->board.areas);
 }
@@ -251,7 +268,7 @@ static void make_chip(tk_sim *sim, tk_sim_chip *chip, const tk_area *areas, size
 void tk_sim_make_boards(tk_sim *sim)
 {
     sim->first = (tk_sim_chip){.flash = {.word_us = 41, .erase_us_per_kib = 21250},
-                               .megahertz = 64,
+                               .megahertz = tk_sim_megahertz(false),
                                .camera_spi_khz = 16000,
                                .in = {&sim->console_in, &sim->link_up, &sim->modem_up},
                                .out = {&sim->console_out, &sim->link_down}};
@@ -259,7 +276,7 @@ void tk_sim_make_boards(tk_sim *sim)
     if (!sim->setup.two_chip)
         return;
     sim->second = (tk_sim_chip){.flash = {.word_us = 16, .erase_us_per_kib = 8000},
-                                .megahertz = 216,
+                                .megahertz = tk_sim_megahertz(true),
                                 .camera_spi_khz = 13500,
                                 .in[TK_SERIAL_LINK] = &sim->link_down,
                                 .out[TK_SERIAL_LINK] = &sim->link_up};

@@ -28,7 +28,8 @@ double tk_datasheet_shutter_millicoulombs(void)
 void tk_meter_add_sagadin_detection(tk_meter *meter, int frames)
 {
     static const tk_load throughout[] = {TK_LOAD_SLEEP, TK_LOAD_PIR, TK_LOAD_CAMERA, TK_LOAD_SERIAL};
-    uint64_t wait_us = (uint64_t)((ONE_FRAME_S - FRAME_S) * 1e6), work_us = (uint64_t)(frames * FRAME_S * 1e6);
+    uint64_t wait_us = (uint64_t)((ONE_FRAME_S - FRAME_S) * 1e6),
+             work_us = (uint64_t)(frames * FRAME_S * 1e6);
     for (unsigned i = 0; i < sizeof throughout / sizeof *throughout; i++)
         tk_meter_add(meter, throughout[i], 0, wait_us + work_us);
     tk_meter_add(meter, TK_LOAD_SHUTTER, 0, TK_SHUTTER_US);

@@ -51,7 +51,8 @@ static void note_transmission(void *context, const tk_transmission *transmission
 static void note_look(void *context, const tk_look_report *report)
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
-    *TK_APPEND(sim->pool, sim->looks, sim->look_count) = (tk_sim_look){sim->now_us, trigger_in_view(sim), *report};
+    *TK_APPEND(sim->pool, sim->looks, sim->look_count) =
+        (tk_sim_look){sim->now_us, trigger_in_view(sim), *report};
     sim->has_alert_trace |= report->sightings > 0;
 }
 
@@ -121,8 +122,9 @@ static void start(tk_sim *sim)
     tk_vision *vision = sim->setup.two_chip ? NULL : &sim->second_program.vision;
     if (vision)
         tk_vision_init(vision, &sim->first.board, &sim->timed_model);
-    tk_node_start(&sim->node, &(tk_node_parts){&sim->first.board, sim->setup.rak3172 ? &tk_rak3172 : &tk_modem_e,
-                                               vision, note_look});
+    tk_node_start(&sim->node,
+                  &(tk_node_parts){&sim->first.board, sim->setup.rak3172 ? &tk_rak3172 : &tk_modem_e, vision,
+                                   note_look});
 }
 
 void tk_sim_run(tk_sim *sim, uint64_t until_us)

@@ -52,12 +52,19 @@ typedef struct {
 
     void *scene_context;
     /* `trigger` is NULL when nothing is in view. */
-    void (*render)(void *context, const tk_trigger *trigger, uint64_t now_us, int width, int height, uint16_t *centikelvin);
+    void (*render)(void *context, const tk_trigger *trigger, uint64_t now_us, int width, int height,
+                   uint16_t *centikelvin);
     const tk_trigger *triggers; /* in order of time */
     const tk_episode *episodes;
     int trigger_count, episode_count;
     uint64_t seed, dev_eui;
 } tk_sim_setup;
+
+/* Of the chip that runs the model. */
+static inline uint32_t tk_sim_megahertz(bool two_chip)
+{
+    return two_chip ? 216 : 64;
+}
 
 /* One chip, a Lepton 2.5 that is ready in 1.2 s, an LR1110 in IN865, six full cells. No model or scenes. */
 tk_sim_setup tk_sim_default_setup(void);

@@ -18,21 +18,26 @@ static double battery_share(const tk_sim *sim)
 /* The shape of a lithium-ion cell's discharge. */
 uint16_t tk_sim_battery_mv(const tk_sim *sim)
 {
-    static const double shares[] = {0, 0.01, 0.05, 0.15, 0.5, 1}, millivolts[] = {3000, 3200, 3350, 3500, 3700, 4150};
+    static const double shares[] = {0, 0.01, 0.05, 0.15, 0.5, 1},
+                        millivolts[] = {3000, 3200, 3350, 3500, 3700, 4150};
     double share = TK_CLAMP(battery_share(sim), 0, 1);
     int i = 1;
     while (share > shares[i])
         i++;
-    return (uint16_t)(millivolts[i - 1] + (millivolts[i] - millivolts[i - 1]) * (share - shares[i - 1]) / (shares[i] - shares[i - 1]));
+    return (uint16_t)(millivolts[i - 1] + (millivolts[i] - millivolts[i - 1]) * (share - shares[i - 1]) /
+                                              (shares[i] - shares[i - 1]));
 }
 
 static void apply_troubles(tk_sim *sim, const int *varieties)
 {
     sim->lepton.fault = TK_MAX(varieties[TK_TROUBLE_CAMERA], 0);
     sim->modem_e.fault = sim->rak3172.fault = TK_MAX(varieties[TK_TROUBLE_MODEM], 0);
-    sim->link_down.noise = sim->link_up.noise = sim->modem_up.noise = varieties[TK_TROUBLE_UART] == 0 ? UART_NOISE : 0;
+    sim->link_down.noise = sim->link_up.noise = sim->modem_up.noise =
+        varieties[TK_TROUBLE_UART] == 0 ? UART_NOISE : 0;
     sim->link_cut = varieties[TK_TROUBLE_UART] == 1;
-    sim->air.loss = varieties[TK_TROUBLE_COVERAGE] == 0 ? POOR_COVERAGE_LOSS : varieties[TK_TROUBLE_COVERAGE] == 1 ? 1.0f : 0;
+    sim->air.loss = varieties[TK_TROUBLE_COVERAGE] == 0   ? POOR_COVERAGE_LOSS
+                    : varieties[TK_TROUBLE_COVERAGE] == 1 ? 1.0f
+                                                          : 0;
     sim->first.flash.worn_out = sim->second.flash.worn_out = varieties[TK_TROUBLE_FLASH] >= 0;
     if (varieties[TK_TROUBLE_PIR] >= 0 && !tk_sim_pir(sim))
         tk_sim_rise(sim, TK_PIN_PIR);
@@ -81,14 +86,16 @@ static void draw_current(tk_sim *sim, uint64_t us, const tk_sim_chip *worker)
         return;
     tk_meter_add(meter, TK_LOAD_CAMERA, sim->now_us, us);
     if (sim->setup.two_chip)
-        tk_meter_add(meter, sim->pins[TK_PIN_PROCESSOR_RESET] ? TK_LOAD_STM32 : TK_LOAD_STM32_RESET, sim->now_us, us);
+        tk_meter_add(meter, sim->pins[TK_PIN_PROCESSOR_RESET] ? TK_LOAD_STM32 : TK_LOAD_STM32_RESET,
+                     sim->now_us, us);
 }
 
 void tk_sim_pass(tk_sim *sim, uint64_t us, const tk_sim_chip *worker)
 {
     draw_current(sim, us, worker);
     sim->now_us += us;
-    while (sim->next_trigger < sim->setup.trigger_count && sim->setup.triggers[sim->next_trigger].us <= sim->now_us) {
+    while (sim->next_trigger < sim->setup.trigger_count &&
+           sim->setup.triggers[sim->next_trigger].us <= sim->now_us) {
         sim->pir_until_us = sim->setup.triggers[sim->next_trigger++].us + TK_PIR_PULSE_US;
         tk_sim_rise(sim, TK_PIN_PIR);
     }

@@ -6,8 +6,8 @@
 #define TK_NRF52840_PAGE_BYTES 0x1000u
 
 /* Five pages hold four pictures. */
-#define TK_NRF52840_AREAS                                                                 \
-    {                                                                                     \
-        [TK_AREA_STATE] = {0x00000, 0x1000, 16}, [TK_AREA_SCENERY] = {0x10000, 0x5000, 2}, \
+#define TK_NRF52840_AREAS                                                                   \
+    {                                                                                       \
+        [TK_AREA_STATE] = {0x00000, 0x1000, 16}, [TK_AREA_SCENERY] = {0x10000, 0x5000, 2},  \
         [TK_AREA_LATEST] = {0x1a000, 0x5000, 7}, [TK_AREA_ALERTING] = {0x3d000, 0x5000, 7}, \
     }

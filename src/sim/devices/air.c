@@ -34,8 +34,9 @@ static void audit(tk_air *air, const tk_transmission *sent)
         tk_bench_violate(air->bench, sent->start_us, "a frame beyond the duty cycle");
     if (!tk_air_fits(air, sent->spreading, sent->size))
         tk_bench_violate(air->bench, sent->start_us, "a frame beyond the dwell time");
-    while (air->first != air->end && (air->end - air->first == TK_AIR_HISTORY ||
-                                      air->history[air->first % TK_AIR_HISTORY].start_us + DAY_US <= sent->start_us))
+    while (air->first != air->end &&
+           (air->end - air->first == TK_AIR_HISTORY ||
+            air->history[air->first % TK_AIR_HISTORY].start_us + DAY_US <= sent->start_us))
         air->first++;
     uint32_t last = air->end++ % TK_AIR_HISTORY, airtime_us = 0;
     air->history[last].start_us = sent->start_us;

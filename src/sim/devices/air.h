@@ -32,7 +32,7 @@ typedef struct {
     tk_air_identity registered;
     void *context;
     void (*observe)(void *context, const tk_transmission *transmission);
-    float loss; /* of frames, each way */
+    float loss;                                         /* of frames, each way */
     uint8_t downlink_size, downlink[TK_AIR_MOST_BYTES]; /* waits for the next uplink that arrives */
     bool session_known;
 

@@ -10,7 +10,8 @@ static const tk_area *find_area(const tk_flash_model *flash, uint32_t offset, si
     return NULL;
 }
 
-bool tk_flash_model_write(tk_flash_model *flash, uint64_t *us, uint32_t offset, const void *words, size_t bytes)
+bool tk_flash_model_write(tk_flash_model *flash, uint64_t *us, uint32_t offset, const void *words,
+                          size_t bytes)
 {
     if (offset % 4 || bytes % 4 || (uintptr_t)words % 4 || !find_area(flash, offset, bytes)) {
         tk_bench_violate(flash->bench, *us, "a flash write that is unaligned or outside the storage");
@@ -23,7 +24,9 @@ bool tk_flash_model_write(tk_flash_model *flash, uint64_t *us, uint32_t offset, 
         if (old != UINT32_MAX)
             tk_bench_violate(flash->bench, *us, "a flash word written twice without an erasure");
         bool cut = --flash->cut_countdown == 0;
-        word = old & (flash->worn_out ? UINT32_MAX : cut ? word | (uint32_t)tk_random_bits(&flash->bench->random) : word);
+        word = old & (flash->worn_out ? UINT32_MAX
+                      : cut           ? word | (uint32_t)tk_random_bits(&flash->bench->random)
+                                      : word);
         memcpy(flash->bytes + offset + at, &word, 4);
         if (cut)
             return false;

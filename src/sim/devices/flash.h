@@ -15,5 +15,6 @@ typedef struct {
 } tk_flash_model;
 
 /* Each adds its time to *us, and gives false if the power failed. */
-bool tk_flash_model_write(tk_flash_model *flash, uint64_t *us, uint32_t offset, const void *words, size_t bytes);
+bool tk_flash_model_write(tk_flash_model *flash, uint64_t *us, uint32_t offset, const void *words,
+                          size_t bytes);
 bool tk_flash_model_erase(tk_flash_model *flash, uint64_t *us, uint32_t offset, size_t bytes);

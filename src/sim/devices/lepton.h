@@ -8,9 +8,9 @@
 
 typedef enum {
     TK_CAMERA_HEALTHY,
-    TK_CAMERA_SILENT,      /* no answer on I2C */
-    TK_CAMERA_ZEROS,       /* on SPI, while I2C works */
-    TK_CAMERA_FROZEN,      /* one picture under a running frame counter */
+    TK_CAMERA_SILENT, /* no answer on I2C */
+    TK_CAMERA_ZEROS,  /* on SPI, while I2C works */
+    TK_CAMERA_FROZEN, /* one picture under a running frame counter */
     TK_CAMERA_BLANK,
     TK_CAMERA_NOISY,       /* damaged packets */
     TK_CAMERA_OUT_OF_STEP, /* on every other power-up, beyond any resynchronisation */
@@ -22,8 +22,8 @@ typedef enum {
 enum { TK_SHUTTER_CENTIKELVIN = 27315 };
 
 typedef struct {
-    int width;        /* 80 or 160 */
-    uint32_t boot_us; /* from power to an answer on I2C */
+    int width;         /* 80 or 160 */
+    uint32_t boot_us;  /* from power to an answer on I2C */
     uint32_t ready_us; /* and to the end of the first correction */
     void *context;
     void (*render)(void *context, uint64_t now_us, int width, int height, uint16_t *centikelvin);

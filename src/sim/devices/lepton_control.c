@@ -122,7 +122,10 @@ bool tk_lepton_model_i2c_read(tk_lepton_model *lepton, uint64_t now_us, uint8_t 
         return false;
     for (size_t at = 0; at < size; at += 2, lepton->live.pointer += 2) {
         const uint16_t *source = pointed_register(lepton);
-        tk_big_endian_put(bytes + at, 2, lepton->live.pointer == TK_CCI_STATUS ? status(lepton, now_us) : source ? *source : 0);
+        tk_big_endian_put(bytes + at, 2,
+                          lepton->live.pointer == TK_CCI_STATUS ? status(lepton, now_us)
+                          : source                              ? *source
+                                                                : 0);
     }
     return true;
 }

@@ -28,7 +28,8 @@ static int unit_packets(const tk_lepton_model *lepton)
 static int64_t unit_at(const tk_lepton_model *lepton, uint64_t now_us)
 {
     uint64_t phase_us = (uint64_t)lepton->power_ups * 7919; /* so that no two starts are alike */
-    return (int64_t)((now_us - lepton->live.on_us + phase_us) / (segment_count(lepton) > 1 ? SEGMENT_US : FRAME_US));
+    return (int64_t)((now_us - lepton->live.on_us + phase_us) /
+                     (segment_count(lepton) > 1 ? SEGMENT_US : FRAME_US));
 }
 
 static tk_ffc_state correction_state(const tk_lepton_model *lepton, uint64_t now_us)
@@ -45,7 +46,8 @@ static void take_picture(tk_lepton_model *lepton, uint64_t now_us)
     bool blank = lepton->fault == TK_CAMERA_BLANK;
     if (blank || (correcting && lepton->fault == TK_CAMERA_CORRECTING)) {
         for (int i = 0; i < count; i++)
-            lepton->pixels[i] = TK_SHUTTER_CENTIKELVIN + tk_random_below(&lepton->bench->random, blank ? 3 : 60);
+            lepton->pixels[i] =
+                TK_SHUTTER_CENTIKELVIN + tk_random_below(&lepton->bench->random, blank ? 3 : 60);
     } else if (!lepton->live.has_picture || !(correcting || lepton->fault == TK_CAMERA_FROZEN)) {
         lepton->setup.render(lepton->setup.context, now_us, width, width * 3 / 4, lepton->pixels);
         for (int i = 0; lepton->live.agc && i < count; i++)
@@ -68,14 +70,15 @@ static void encode_image(tk_lepton_model *lepton, uint64_t now_us)
 {
     take_picture(lepton, now_us);
     uint16_t row_a[TK_VOSPI_PACKET_WORDS] = {0}, other_row[TK_VOSPI_PACKET_WORDS] = {0};
-    row_a[TK_TELEMETRY_STATUS] = correction_state(lepton, now_us) << TK_TELEMETRY_FFC_SHIFT | (lepton->live.agc ? TK_TELEMETRY_AGC : 0);
+    row_a[TK_TELEMETRY_STATUS] = correction_state(lepton, now_us) << TK_TELEMETRY_FFC_SHIFT |
+                                 (lepton->live.agc ? TK_TELEMETRY_AGC : 0);
     row_a[TK_TELEMETRY_COUNTER] = (uint16_t)lepton->live.image;
     row_a[TK_TELEMETRY_COUNTER + 1] = (uint16_t)(lepton->live.image >> 16);
 
     int rows = TK_VOSPI_IMAGE_PACKETS * segment_count(lepton), extra = telemetry_packets(lepton);
     for (int place = 0; place < rows + extra; place++) {
         int row = lepton->live.footer ? place : place - extra;
-        const uint16_t *words = row >= 0 && row < rows ? lepton->pixels + row * TK_VOSPI_PACKET_WORDS
+        const uint16_t *words = row >= 0 && row < rows      ? lepton->pixels + row * TK_VOSPI_PACKET_WORDS
                                 : row == rows || place == 0 ? row_a
                                                             : other_row;
         encode_packet(lepton->stream[place], place % unit_packets(lepton), words);
@@ -90,7 +93,8 @@ static void make_video_packet(tk_lepton_model *lepton, uint64_t now_us)
         lepton->live.image = lepton->live.unit / cycle;
         encode_image(lepton, now_us);
     }
-    memcpy(lepton->packet, lepton->stream[turn % segments * unit_packets(lepton) + number], sizeof lepton->packet);
+    memcpy(lepton->packet, lepton->stream[turn % segments * unit_packets(lepton) + number],
+           sizeof lepton->packet);
     if (segments > 1 && number == TK_VOSPI_SEGMENT_PACKET)
         lepton->packet[0] |= turn < segments ? (turn + 1) << 4 : 0;
     else /* not part of the number, and not to be trusted */

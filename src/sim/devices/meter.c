@@ -6,8 +6,9 @@
 
 const char *tk_load_name(tk_load load)
 {
-    static const char *const names[TK_LOAD_COUNT] = {"sleep",  "pir",   "camera",         "shutter",  "nrf52840",
-                                                     "serial", "stm32", "stm32_in_reset", "transmit", "receive"};
+    static const char *const names[TK_LOAD_COUNT] = {"sleep",    "pir",    "camera", "shutter",
+                                                     "nrf52840", "serial", "stm32",  "stm32_in_reset",
+                                                     "transmit", "receive"};
     return names[load];
 }
 
@@ -19,8 +20,10 @@ void tk_meter_add(tk_meter *meter, tk_load load, uint64_t start_us, uint64_t us)
     uint64_t origin = meter->trace_start_us, from = TK_MAX(start_us, origin);
     uint64_t end = TK_MIN(start_us + us, origin + (uint64_t)TK_TRACE_STEPS * TK_TRACE_STEP_US);
     while (from < end) {
-        uint64_t step = (from - origin) / TK_TRACE_STEP_US, to = TK_MIN(end, origin + (step + 1) * TK_TRACE_STEP_US);
-        meter->trace_milliamps[step] += meter->currents.milliamps[load] * (double)(to - from) / TK_TRACE_STEP_US;
+        uint64_t step = (from - origin) / TK_TRACE_STEP_US,
+                 to = TK_MIN(end, origin + (step + 1) * TK_TRACE_STEP_US);
+        meter->trace_milliamps[step] +=
+            meter->currents.milliamps[load] * (double)(to - from) / TK_TRACE_STEP_US;
         from = to;
     }
 }

@@ -32,7 +32,8 @@ static inline bool tk_modem_strikes(tk_air *air, tk_modem_fault fault, tk_modem_
 
 void tk_mac_model_join(tk_mac_model *mac, tk_air *air, uint64_t now_us, int spreading, bool audible);
 /* False if the frame is too long for the rate. */
-bool tk_mac_model_send(tk_mac_model *mac, tk_air *air, uint64_t now_us, int port, const uint8_t *bytes, size_t size);
+bool tk_mac_model_send(tk_mac_model *mac, tk_air *air, uint64_t now_us, int port, const uint8_t *bytes,
+                       size_t size);
 
 enum { TK_MODEM_E_FRAME_BYTES = 300, TK_MODEM_E_EVENTS = 8 };
 
@@ -41,7 +42,15 @@ typedef struct {
     tk_modem_fault fault;
     bool in_reset, selected;
     struct {
-        enum { TK_MODEM_E_BOOTING, TK_MODEM_E_ASLEEP, TK_MODEM_E_WAKING, TK_MODEM_E_LISTENING, TK_MODEM_E_WORKING, TK_MODEM_E_REPLYING, TK_MODEM_E_SETTLING } phase;
+        enum {
+            TK_MODEM_E_BOOTING,
+            TK_MODEM_E_ASLEEP,
+            TK_MODEM_E_WAKING,
+            TK_MODEM_E_LISTENING,
+            TK_MODEM_E_WORKING,
+            TK_MODEM_E_REPLYING,
+            TK_MODEM_E_SETTLING
+        } phase;
         uint64_t phase_end_us, rejoin_us;
         bool frame_is_valid;
         size_t frame_size, frame_at;
@@ -65,7 +74,8 @@ bool tk_modem_e_model_event(tk_modem_e_model *modem, uint64_t now_us);
 uint64_t tk_modem_e_model_next(const tk_modem_e_model *modem);
 
 /* Between the transport and the commands. Gives the reply's size: its code and its data. */
-size_t tk_modem_e_model_run(tk_modem_e_model *modem, uint64_t now_us, const uint8_t *command, size_t size, uint8_t *reply);
+size_t tk_modem_e_model_run(tk_modem_e_model *modem, uint64_t now_us, const uint8_t *command, size_t size,
+                            uint8_t *reply);
 void tk_modem_e_model_raise(tk_modem_e_model *modem, uint8_t type, const uint8_t *data, size_t size);
 void tk_modem_e_model_work(tk_modem_e_model *modem, uint64_t now_us);
 

@@ -6,7 +6,14 @@
 
 #include <string.h>
 
-enum { HAS_TCXO = 1, HAS_RF_SWITCH = 2, HAS_AMPLIFIERS = 4, HAS_ALL = 7, REJOIN_US = 20000000, TIME_SYNC_EVENT = 0x0d };
+enum {
+    HAS_TCXO = 1,
+    HAS_RF_SWITCH = 2,
+    HAS_AMPLIFIERS = 4,
+    HAS_ALL = 7,
+    REJOIN_US = 20000000,
+    TIME_SYNC_EVENT = 0x0d
+};
 
 void tk_modem_e_model_raise(tk_modem_e_model *modem, uint8_t type, const uint8_t *data, size_t size)
 {
@@ -108,7 +115,8 @@ static uint8_t request_uplink(tk_modem_e_model *modem, uint64_t now_us, const ui
     return TK_MODEM_E_OK;
 }
 
-static uint8_t act(tk_modem_e_model *modem, uint64_t now_us, uint16_t code, const uint8_t *parameters, size_t size)
+static uint8_t act(tk_modem_e_model *modem, uint64_t now_us, uint16_t code, const uint8_t *parameters,
+                   size_t size)
 {
     tk_mac_model *mac = &modem->live.mac;
     switch (code) {
@@ -146,36 +154,53 @@ static size_t tell(tk_modem_e_model *modem, uint64_t now_us, uint16_t code, uint
         return 2;
     }
     if (code == TK_MODEM_E_GET_DUTY_CYCLE) {
-        int64_t wait_ms = (int64_t)TK_CEIL_DIV(tk_air_wait_us(modem->air, now_us, TK_FASTEST_SPREADING, 0), 1000);
+        int64_t wait_ms =
+            (int64_t)TK_CEIL_DIV(tk_air_wait_us(modem->air, now_us, TK_FASTEST_SPREADING, 0), 1000);
         tk_big_endian_put(data, 4, (uint32_t)(wait_ms ? -wait_ms : 1000));
         return 4;
     }
     if (code != TK_MODEM_E_GET_EVENT || !event_size)
         return 0;
     memcpy(data, modem->live.events[0].bytes, event_size);
-    memmove(modem->live.events, modem->live.events + 1, (size_t)--modem->live.event_count * sizeof *modem->live.events);
+    memmove(modem->live.events, modem->live.events + 1,
+            (size_t)--modem->live.event_count * sizeof *modem->live.events);
     return event_size;
 }
 
-size_t tk_modem_e_model_run(tk_modem_e_model *modem, uint64_t now_us, const uint8_t *command, size_t size, uint8_t *reply)
+size_t tk_modem_e_model_run(tk_modem_e_model *modem, uint64_t now_us, const uint8_t *command, size_t size,
+                            uint8_t *reply)
 {
     static const struct {
         uint16_t code;
         int size; /* of the parameters; -1 for any */
     } known[] = {
-        {TK_MODEM_E_SET_REGULATOR, 1}, {TK_MODEM_E_SET_RF_SWITCH, 8}, {TK_MODEM_E_SET_TCXO, 4},
-        {TK_MODEM_E_GET_EVENT, 0}, {TK_MODEM_E_SET_JOIN_EUI, 8}, {TK_MODEM_E_SET_DEV_EUI, 8},
-        {TK_MODEM_E_SET_APP_KEY, 16}, {TK_MODEM_E_SET_CLASS, 1}, {TK_MODEM_E_SET_REGION, 1},
-        {TK_MODEM_E_SET_ADR_PROFILE, 17}, {TK_MODEM_E_SET_MANAGEMENT_INTERVAL, 1}, {TK_MODEM_E_JOIN, 0},
-        {TK_MODEM_E_LEAVE, 0}, {TK_MODEM_E_REQUEST_TX, -1}, {TK_MODEM_E_GET_EVENT_SIZE, 0},
-        {TK_MODEM_E_SET_AMPLIFIERS, 1}, {TK_MODEM_E_SET_CONNECTION_TIMEOUT, 4}, {TK_MODEM_E_GET_DUTY_CYCLE, 0},
-        {TK_MODEM_E_SET_DUTY_CYCLE, 1}, {TK_MODEM_E_SET_NETWORK_TYPE, 1},
+        {TK_MODEM_E_SET_REGULATOR, 1},
+        {TK_MODEM_E_SET_RF_SWITCH, 8},
+        {TK_MODEM_E_SET_TCXO, 4},
+        {TK_MODEM_E_GET_EVENT, 0},
+        {TK_MODEM_E_SET_JOIN_EUI, 8},
+        {TK_MODEM_E_SET_DEV_EUI, 8},
+        {TK_MODEM_E_SET_APP_KEY, 16},
+        {TK_MODEM_E_SET_CLASS, 1},
+        {TK_MODEM_E_SET_REGION, 1},
+        {TK_MODEM_E_SET_ADR_PROFILE, 17},
+        {TK_MODEM_E_SET_MANAGEMENT_INTERVAL, 1},
+        {TK_MODEM_E_JOIN, 0},
+        {TK_MODEM_E_LEAVE, 0},
+        {TK_MODEM_E_REQUEST_TX, -1},
+        {TK_MODEM_E_GET_EVENT_SIZE, 0},
+        {TK_MODEM_E_SET_AMPLIFIERS, 1},
+        {TK_MODEM_E_SET_CONNECTION_TIMEOUT, 4},
+        {TK_MODEM_E_GET_DUTY_CYCLE, 0},
+        {TK_MODEM_E_SET_DUTY_CYCLE, 1},
+        {TK_MODEM_E_SET_NETWORK_TYPE, 1},
     };
     uint16_t code = tk_big_endian_get(command, 2);
     reply[0] = TK_MODEM_E_UNKNOWN;
     for (int i = 0; i < TK_COUNT(known); i++)
         if (known[i].code == code)
-            reply[0] = known[i].size >= 0 && (size_t)known[i].size != size - 2 ? TK_MODEM_E_BAD_SIZE
-                                                                               : act(modem, now_us, code, command + 2, size - 2);
+            reply[0] = known[i].size >= 0 && (size_t)known[i].size != size - 2
+                           ? TK_MODEM_E_BAD_SIZE
+                           : act(modem, now_us, code, command + 2, size - 2);
     return 1 + (reply[0] == TK_MODEM_E_OK ? tell(modem, now_us, code, reply + 1) : 0);
 }

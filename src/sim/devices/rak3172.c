@@ -79,7 +79,8 @@ uint64_t tk_rak3172_model_work(tk_rak3172_model *modem, uint64_t now_us)
 static int spreading(const tk_rak3172_model *modem)
 {
     const tk_region_rules *rules = &tk_regions[modem->live.mac.identity.region];
-    return modem->live.fixed_rate ? rules->spreading_of_rate_0 - (int)modem->live.rate : rules->slowest_spreading;
+    return modem->live.fixed_rate ? rules->spreading_of_rate_0 - (int)modem->live.rate
+                                  : rules->slowest_spreading;
 }
 
 static const char *join(tk_rak3172_model *modem, uint64_t now_us, const char *value)
@@ -180,15 +181,15 @@ static const char *run(tk_rak3172_model *modem, uint64_t now_us, char *text)
         return NULL;
     }
     uint32_t number;
-    return strcmp(name, "JOIN") == 0              ? join(modem, now_us, value)
-           : strcmp(name, "SEND") == 0            ? send(modem, now_us, value)
-           : strcmp(name, "DEVEUI") == 0          ? set_bytes(value, identity->dev_eui, 8)
-           : strcmp(name, "APPEUI") == 0          ? set_bytes(value, identity->join_eui, 8)
-           : strcmp(name, "APPKEY") == 0          ? set_bytes(value, identity->app_key, 16)
-           : strcmp(name, "MASK") == 0            ? set_bytes(value, (uint8_t[2]){0}, 2)
-           : strcmp(name, "CLASS") == 0           ? (strcmp(value, "A") == 0 ? ok : bad_parameter)
+    return strcmp(name, "JOIN") == 0            ? join(modem, now_us, value)
+           : strcmp(name, "SEND") == 0          ? send(modem, now_us, value)
+           : strcmp(name, "DEVEUI") == 0        ? set_bytes(value, identity->dev_eui, 8)
+           : strcmp(name, "APPEUI") == 0        ? set_bytes(value, identity->join_eui, 8)
+           : strcmp(name, "APPKEY") == 0        ? set_bytes(value, identity->app_key, 16)
+           : strcmp(name, "MASK") == 0          ? set_bytes(value, (uint8_t[2]){0}, 2)
+           : strcmp(name, "CLASS") == 0         ? (strcmp(value, "A") == 0 ? ok : bad_parameter)
            : tk_text_number(value, 15, &number) ? set_number(modem, name, number)
-                                                  : bad_parameter;
+                                                : bad_parameter;
 }
 
 void tk_rak3172_model_receive(tk_rak3172_model *modem, uint64_t now_us, int byte)

@@ -26,5 +26,6 @@ int tk_wire_read(tk_wire *wire, uint64_t now_us);
 /* When the oldest unread byte arrives, or did. */
 static inline uint64_t tk_wire_next(const tk_wire *wire)
 {
-    return wire->open && wire->first != wire->end ? wire->arrival_us[wire->first % TK_WIRE_CAPACITY] : TK_NEVER;
+    return wire->open && wire->first != wire->end ? wire->arrival_us[wire->first % TK_WIRE_CAPACITY]
+                                                  : TK_NEVER;
 }

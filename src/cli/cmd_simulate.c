@@ -1,0 +1,142 @@
+#include "cli/hardware.h"
+#include "data/image.h"
+#include "sim/publish.h"
+#include "sim/summary.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+enum { MOST_NODES = 1000, MOST_NIGHTS = 3650, MOST_EVENTS = 5000, MOST_TRIGGERS = 20000000 };
+
+static int nodes = 6, nights = 1, strays = 20, herds = 1, as_json, list_verdicts;
+static long long seed = 1;
+static const char *build = "one-chip", *frames, *faults = "", *server = "tts", *start, *page, **commands;
+static tk_outlets outlets;
+
+static const struct poptOption options[] = {
+    {"nodes", 0, POPT_ARG_INT, &nodes, 0, "in the line (6)", "N"},
+    {"nights", 0, POPT_ARG_INT, &nights, 0, "of twelve hours, with quiet days between (1)", "N"},
+    {"events", 0, POPT_ARG_INT, &strays, 0, "other triggers for each node and night (20)", "N"},
+    {"herds", 0, POPT_ARG_INT, &herds, 0, "that pass the line each night (1)", "N"},
+    {"frames", 0, POPT_ARG_STRING, &frames, 0, "play these pictures instead of rendered scenes", "FOLDER"},
+    {"faults", 0, POPT_ARG_STRING, &faults, 0, "camera, modem, uart, coverage, pir, power, flash or all",
+     "LIST"},
+    {"type", 0, POPT_ARG_ARGV, &commands, 0, "type this at every node's console first", "COMMAND"},
+    {"seed", 0, POPT_ARG_LONGLONG, &seed, 0, "of places, visitors and faults (1)", "N"},
+    {"build", 0, POPT_ARG_STRING, &build, 0, "one-chip (default) or two-chip", "NAME"},
+    {"uplinks", 0, POPT_ARG_STRING, &outlets.file, 0, "write the uplinks, one JSON message a line", "FILE"},
+    {"webhook", 0, POPT_ARG_STRING, &outlets.webhook, 0, "post them, with $TUSKER_WEBHOOK_SECRET", "URL"},
+    {"mqtt", 0, POPT_ARG_STRING, &outlets.broker, 0,
+     "publish them, as $TUSKER_MQTT_USER with $TUSKER_MQTT_PASSWORD", "HOST:PORT"},
+    {"server", 0, POPT_ARG_STRING, &server, 0, "their form: tts (default) or chirpstack", "NAME"},
+    {"start", 0, POPT_ARG_STRING, &start, 0, "stamp them in simulated time, from 2026-03-09T18:00:00+05:30",
+     "TIME"},
+    {"play", 0, POPT_ARG_DOUBLE, &outlets.play_s, 0, "spread them over this much real time", "SECONDS"},
+    {"report", 0, POPT_ARG_STRING, &page, 0, "write a page with the plot of current against time", "FILE"},
+    {"json", 0, POPT_ARG_NONE, &as_json, 0, "report as JSON", NULL},
+    {"verdicts", 0, POPT_ARG_NONE, &list_verdicts, 0, "report as JSON, with the verdict of every look", NULL},
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_hardware_options, 0, "Hardware:", NULL},
+    POPT_TABLEEND,
+};
+
+static bool parse_start(void)
+{
+    struct tm parts = {0};
+    const char *end = strptime(start, "%Y-%m-%dT%H:%M:%S%z", &parts);
+    long offset_s = parts.tm_gmtoff;
+    outlets.start_us = (timegm(&parts) - offset_s) * 1000000ll;
+    return end && !*end && outlets.start_us > 0;
+}
+
+static tk_exit check_options(tk_line_plan *plan, tk_error *error)
+{
+    if (nodes < 1 || nodes > MOST_NODES || nights < 1 || nights > MOST_NIGHTS)
+        return tk_bad_usage(error, "--nodes goes from 1 to %d and --nights from 1 to %d", MOST_NODES,
+                            MOST_NIGHTS);
+    if (strays < 0 || strays > MOST_EVENTS || herds < 0 || herds > MOST_EVENTS)
+        return tk_bad_usage(error, "--events and --herds go from 0 to %d", MOST_EVENTS);
+    if ((double)nodes * nights * (strays + 3 * herds) > MOST_TRIGGERS)
+        return tk_bad_usage(error, "that is more than %d triggers in all", MOST_TRIGGERS);
+    if (!tk_text_same(build, "one-chip") && !tk_text_same(build, "two-chip"))
+        return tk_bad_usage(error, "--build is one-chip or two-chip");
+    if (!tk_text_same(server, "tts") && !tk_text_same(server, "chirpstack"))
+        return tk_bad_usage(error, "--server is tts or chirpstack");
+    if (start && !parse_start())
+        return tk_bad_usage(error,
+                            "--start is a time like 2026-03-09T18:00:00+05:30 or 2026-03-09T12:30:00Z");
+    if (!(outlets.play_s >= 0 && outlets.play_s < 1e9))
+        return tk_bad_usage(error, "--play is a number of seconds");
+    outlets.server = tk_text_same(server, "tts") ? TK_SERVER_TTS : TK_SERVER_CHIRPSTACK;
+    outlets.webhook_secret = getenv("TUSKER_WEBHOOK_SECRET");
+    outlets.broker_user = getenv("TUSKER_MQTT_USER");
+    outlets.broker_password = getenv("TUSKER_MQTT_PASSWORD");
+    *plan = (tk_line_plan){.story = {nodes, nights, strays, herds, (uint64_t)seed}, .commands = commands};
+    return tk_troubles_parse(faults, &plan->troubles, error) ? TK_EXIT_DONE : TK_EXIT_USAGE;
+}
+
+/* Names the damaged ones and plays the rest. */
+static bool find_pictures(tk_pool *pool, tk_line_plan *plan, bool *all_usable, tk_error *error)
+{
+    tk_paths found = {0};
+    if (!tk_image_find(pool, frames, &found, error))
+        return false;
+    for (int i = 0; i < found.count; i++) {
+        tk_pool scratch = {0};
+        tk_frame frame;
+        if (tk_image_read(&scratch, found.paths[i], &frame, error))
+            found.paths[plan->picture_count++] = found.paths[i];
+        else
+            fprintf(stderr, "tusker simulate: %s\n", error->message);
+        tk_pool_free(&scratch);
+    }
+    plan->pictures = found.paths;
+    *all_usable = plan->picture_count == found.count;
+    return plan->picture_count || tk_fail(error, "%s holds no usable picture", frames);
+}
+
+static bool simulate(tk_pool *pool, tk_line_plan *plan, tk_error *error)
+{
+    tk_line_run run;
+    bool all_usable = true;
+    if ((frames && !find_pictures(pool, plan, &all_usable, error)) ||
+        !tk_line_simulate(pool, plan, &run, error))
+        return false;
+    bool is_live = outlets.webhook || outlets.broker;
+    if (!start && !is_live)
+        outlets.start_us = tk_wall_clock_us() - (int64_t)run.length_us;
+    if (((is_live || outlets.file) && !tk_publish(&run, &outlets, error)) ||
+        (page && !tk_summary_write_page(&run, page, error)))
+        return false;
+    if (as_json || list_verdicts)
+        tk_print_json(tk_summary_json(&run, list_verdicts));
+    else
+        tk_summary_print(&run, stdout);
+    return all_usable || tk_fail(error, "some pictures were left out");
+}
+
+static tk_exit run(int count, const char *const *arguments, tk_error *error)
+{
+    (void)count;
+    tk_line_plan plan;
+    tk_exit status = check_options(&plan, error);
+    if (status != TK_EXIT_DONE)
+        return status;
+    tk_pool pool = {0};
+    tk_sim_model model;
+    plan.model = &model;
+    status = TK_EXIT_FAILED;
+    if (tk_sim_model_open(&pool, arguments[0], &model, error)) {
+        status = tk_hardware_setup(tk_text_same(build, "two-chip"), &model, &plan.hardware, error);
+        if (status == TK_EXIT_DONE && !simulate(&pool, &plan, error))
+            status = TK_EXIT_FAILED;
+        tk_runner_close(model.runner);
+    }
+    tk_pool_free(&pool);
+    return status;
+}
+
+const tk_command tk_command_simulate = {
+    "simulate", "Run a line of field nodes in virtual time",
+    "MODEL",    "tusker simulate models/elephant.tflite --nights 7 --faults all --uplinks week.jsonl",
+    1,          1,
+    options,    run};

@@ -1,0 +1,9 @@
+find_package(OpenMP REQUIRED COMPONENTS C)
+pkg_check_modules(SIM REQUIRED IMPORTED_TARGET GLOBAL jansson libcurl libmosquitto libsodium)
+
+# The device models stand alone, because Renode loads them too.
+file(GLOB devices CONFIGURE_DEPENDS devices/*.c)
+add_library(tk_devices STATIC ${devices})
+target_link_libraries(tk_devices PUBLIC tk_common m)
+
+tusker_part(sim tk_devices tk_node tk_download tk_eval $<TARGET_NAME_IF_EXISTS:tk_profile> OpenMP::OpenMP_C PkgConfig::SIM)

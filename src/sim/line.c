@@ -1,0 +1,98 @@
+#include "sim/line.h"
+
+#include "base/numbers.h"
+#include "base/progress.h"
+
+#include <string.h>
+
+static tk_sim_setup make_setup(tk_pool *pool, const tk_line_plan *plan, int node)
+{
+    tk_sim_setup setup = plan->hardware;
+    setup.seed = plan->story.seed;
+    setup.dev_eui = tk_line_dev_eui(node);
+    tk_random place = tk_random_stream(setup.seed, setup.dev_eui);
+    tk_sim_stage(pool, plan->model, tk_random_bits(&place), &setup);
+    if (plan->pictures) {
+        int first = (int)TK_CEIL_DIV((int64_t)plan->picture_count * node, plan->story.nodes);
+        int end = (int)TK_CEIL_DIV((int64_t)plan->picture_count * (node + 1), plan->story.nodes);
+        tk_story_pictures(pool, plan->pictures + first, end - first, &setup);
+    } else {
+        tk_story_nights(pool, &plan->story, node, &setup);
+    }
+    return setup;
+}
+
+/* The first node has the most pictures. */
+static uint64_t find_length(const tk_line_plan *plan)
+{
+    tk_pool pool = {0};
+    uint64_t length_us = tk_story_length_us(&plan->story);
+    tk_sim_setup setup = make_setup(&pool, plan, 0);
+    if (setup.trigger_count)
+        length_us = TK_MAX(length_us, setup.triggers[setup.trigger_count - 1].us + TK_SECONDS(600));
+    tk_pool_free(&pool);
+    return length_us;
+}
+
+static bool play(tk_sim *sim, const tk_line_run *run, tk_error *error)
+{
+    for (const char *const *command = run->plan->commands; command && *command; command++) {
+        const char *refusal = strstr(tk_sim_type(sim, *command), "NOT OK ");
+        if (refusal)
+            return tk_fail(error, "the node refuses \"%s\": %.*s", *command, (int)strcspn(refusal + 7, "\r"),
+                           refusal + 7);
+    }
+    tk_sim_run(sim, run->length_us);
+    return !sim->bench.violations ||
+           tk_fail(error, "after %.1f s, the firmware broke a rule: %s",
+                   (double)sim->bench.first_violation_us / 1e6, sim->bench.first_violation);
+}
+
+static void keep(tk_pool *pool, tk_line_run *run, int node, const tk_sim *sim)
+{
+    const tk_trigger *triggers =
+        tk_pool_copy(pool, sim->setup.triggers, sim->setup.trigger_count * sizeof *triggers);
+    tk_sim_look *looks = tk_pool_copy(pool, sim->looks, sim->look_count * sizeof *looks);
+    for (int i = 0; i < sim->look_count; i++)
+        if (looks[i].trigger)
+            looks[i].trigger = triggers + (looks[i].trigger - sim->setup.triggers);
+    run->nodes[node] = (tk_node_record){
+        tk_pool_copy(pool, sim->transmissions, sim->transmission_count * sizeof(tk_transmission)), looks,
+        sim->transmission_count, sim->look_count};
+    tk_outcome_add(pool, &run->outcome, sim);
+    for (int load = 0; load < TK_LOAD_COUNT; load++)
+        run->meter.us[load] += sim->meter.us[load];
+    if (!run->has_alert_trace && sim->has_alert_trace)
+        memcpy(run->meter.trace_milliamps, sim->meter.trace_milliamps, sizeof sim->meter.trace_milliamps);
+    run->has_alert_trace |= sim->has_alert_trace;
+}
+
+bool tk_line_simulate(tk_pool *pool, const tk_line_plan *plan, tk_line_run *run, tk_error *error)
+{
+    *run = (tk_line_run){plan, find_length(plan), true, TK_NEW(pool, tk_node_record, plan->story.nodes),
+                         .meter.currents = plan->hardware.currents};
+    tk_subject subject;
+    for (int i = 0; i < plan->picture_count; i++)
+        run->knows_truth &= tk_story_subject_of(plan->pictures[i], &subject);
+    tk_progress progress = tk_progress_start("simulating", 0, plan->story.nodes);
+    bool passed = true;
+#pragma omp parallel for ordered schedule(dynamic)
+    for (int node = 0; node < plan->story.nodes; node++) {
+        tk_pool own = {0};
+        tk_error problem;
+        tk_sim_setup setup = make_setup(&own, plan, node);
+        tk_story_troubles(&own, plan->troubles, TK_CEIL_DIV(plan->story.nights, 3), run->length_us, &setup);
+        tk_sim *sim = tk_sim_install(&own, &setup);
+        bool played = play(sim, run, &problem);
+#pragma omp ordered
+        {
+            keep(pool, run, node, sim);
+            if (passed && !played)
+                passed = tk_fail(error, TK_NODE_NAME ": %s", node + 1, problem.message);
+            tk_progress_update(&progress, node + 1, "");
+        }
+        tk_pool_free(&own);
+    }
+    tk_progress_clear(&progress);
+    return passed;
+}

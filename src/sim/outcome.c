@@ -1,0 +1,116 @@
+#include "sim/outcome.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+
+bool tk_transmission_decode(const tk_transmission *transmission, tk_uplink *uplink)
+{
+    return !transmission->is_join &&
+           tk_uplink_decode(transmission->bytes, transmission->size, uplink) == TK_MESSAGE_OK;
+}
+
+static int first_transmission_from(const tk_sim *sim, uint64_t us)
+{
+    int low = 0, high = sim->transmission_count;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (sim->transmissions[middle].start_us < us)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static const tk_transmission *find_alert(const tk_sim *sim, const tk_sim_look *look, bool must_arrive)
+{
+    for (int i = first_transmission_from(sim, look->us); i < sim->transmission_count; i++) {
+        tk_uplink uplink;
+        if ((sim->transmissions[i].arrived || !must_arrive) &&
+            tk_transmission_decode(&sim->transmissions[i], &uplink) && uplink.kind == TK_UPLINK_ALERT &&
+            uplink.alert.sequence == look->report.sequence &&
+            uplink.alert.sightings >= look->report.sightings)
+            return &sim->transmissions[i];
+    }
+    return NULL;
+}
+
+static bool shows_elephant(const tk_sim_look *look)
+{
+    return look->trigger && look->trigger->subject == TK_SUBJECT_ELEPHANT;
+}
+
+/* Takes the visit that opens with look `first`. */
+static void add_visit(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim, int first)
+{
+    const tk_sim_look *opening = &sim->looks[first], *last = opening;
+    bool is_true = shows_elephant(opening);
+    for (int i = first + 1; i < sim->look_count && sim->looks[i].report.sightings != 1; i++) {
+        if (sim->looks[i].report.sightings) {
+            last = &sim->looks[i];
+            is_true |= shows_elephant(last);
+        }
+    }
+    outcome->visits++;
+    outcome->false_visits += !is_true;
+    outcome->visits_missing += !find_alert(sim, last, true);
+    const tk_transmission *sent = find_alert(sim, opening, false);
+    if (sent && opening->trigger)
+        *TK_APPEND(pool, outcome->delays_s, outcome->delay_count) =
+            (double)(sent->start_us - opening->trigger->us) / 1e6;
+}
+
+static void add_transmissions(tk_outcome *outcome, const tk_sim *sim)
+{
+    uint8_t lost = 0;
+    for (int i = 0; i < sim->transmission_count; i++) {
+        const tk_transmission *transmission = &sim->transmissions[i];
+        outcome->airtime_s += transmission->airtime_us / 1e6;
+        tk_uplink uplink;
+        if (!transmission->arrived || !tk_transmission_decode(transmission, &uplink))
+            continue;
+        outcome->uplinks_arrived++;
+        if (uplink.kind == TK_UPLINK_STATUS) {
+            outcome->faults_reported |= uplink.status.faults;
+            outcome->losses_reported += (uint8_t)(uplink.status.alerts_lost - lost);
+            lost = uplink.status.alerts_lost;
+        }
+    }
+    outcome->transmissions += sim->transmission_count;
+    outcome->busiest_day_s = TK_MAX(outcome->busiest_day_s, sim->air.busiest_day_us / 1e6);
+    outcome->most_confirmed = TK_MAX(outcome->most_confirmed, sim->air.most_confirmed);
+}
+
+static int by_size(const void *a, const void *b)
+{
+    double first = *(const double *)a, second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+void tk_outcome_add(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim)
+{
+    outcome->triggers += sim->next_trigger;
+    outcome->alerts_waiting += sim->node.state.saved.queued;
+    for (int i = 0; i < sim->look_count; i++) {
+        const tk_look_report *report = &sim->looks[i].report;
+        if (!report->triggered)
+            continue;
+        outcome->looks++;
+        outcome->failed_looks += report->failed;
+        outcome->frames += report->failed ? 0 : report->look.frames;
+        outcome->scenery += !report->failed && report->look.seen == TK_SEEN_SCENERY;
+        outcome->elephants_shown += shows_elephant(&sim->looks[i]);
+        outcome->elephants_found += shows_elephant(&sim->looks[i]) && report->sightings;
+        if (report->sightings == 1)
+            add_visit(pool, outcome, sim, i);
+    }
+    add_transmissions(outcome, sim);
+    if (outcome->delay_count)
+        qsort(outcome->delays_s, (size_t)outcome->delay_count, sizeof(double), by_size);
+}
+
+double tk_outcome_delay_s(const tk_outcome *outcome, double quantile)
+{
+    return outcome->delay_count ? outcome->delays_s[lround(quantile * (outcome->delay_count - 1))] : NAN;
+}
