@@ -142,7 +142,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         return tk_bad_usage(error, "name some images or folders, or give --raw");
     if (as_csv && as_json)
         return tk_bad_usage(error, "choose --csv or --json");
-    tk_runner *runner = tk_runner_open(arguments[0], error);
+    tk_runner *runner = tk_runner_open_as(arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, error);
     if (!runner)
         return TK_EXIT_FAILED;
     tk_pool pool = {0};

@@ -35,7 +35,7 @@ static const struct {
       .rotate = 6,
       .intensity = 0.35f,
       .sensor = 0.7f,
-      .scenes = 0.75f}},
+      .scenes = 0.8f}},
 };
 
 static bool parse_item(char *item, tk_augment *augment, tk_error *error)

@@ -90,18 +90,18 @@ static void add_elephant_head(tk_body *body, tk_stage *stage, float shoulder_y)
     tk_vector snout = add(body, head, size, moved(head, 0.36f, -0.36f, 0), 0.26f, heat);
     add(body, head, 0.35f, moved(head, 0.02f, -0.5f, 0), 0.2f, heat);
     add_trunk(body, stage, snout, tk_any(stage, 0.75f, 1.15f));
-    float flare = tk_maybe(stage, 0.5f) ? tk_any(stage, 0.15f, 0.5f) : tk_any(stage, 0.5f, 1.5f);
+    float flare = tk_maybe(stage, 0.5f) ? tk_any(stage, 0.15f, 0.5f) : tk_any(stage, 0.3f, 1.4f);
     float ear = tk_maybe(stage, 0.15f) ? tk_any(stage, 0.65f, 0.9f) : tk_any(stage, 0.35f, 0.6f);
     float ear_heat = tk_any(stage, 0.35f, 1.15f),
           tusk = tk_maybe(stage, 0.25f) ? tk_any(stage, 0.4f, 0.9f) : 0;
     for (int side = -1; side <= 1; side += 2) {
         float z = (float)side;
         ball(body, moved(head, 0.08f, 0.28f, 0.16f * z), 0.27f, heat);
-        for (int rib = 0; rib < 3; rib++) {
-            tk_vector hinge = moved(head, -0.2f, 0.15f - 0.17f * (float)rib, 0.42f * z);
-            float reach = ear * (1 - 0.25f * (float)rib);
+        for (int rib = 0; rib < 5; rib++) {
+            tk_vector hinge = moved(head, -0.2f, 0.15f - 0.085f * (float)rib, 0.42f * z);
+            float reach = ear * (1 - 0.035f * (float)(rib * rib));
             add(body, hinge, 0.13f,
-                moved(hinge, -reach * cosf(flare), -0.4f * ear * (float)rib,
+                moved(hinge, -reach * cosf(flare), -0.2f * ear * (float)rib,
                       z * (0.15f + reach * sinf(flare))),
                 0.17f, ear_heat);
         }
@@ -114,20 +114,24 @@ static void add_elephant_head(tk_body *body, tk_stage *stage, float shoulder_y)
 
 void tk_body_elephant(tk_body *body, tk_stage *stage, float stride)
 {
-    body->count = 0, body->height = 2.6f, body->mottling = tk_any(stage, 0.04f, 0.22f);
-    float leg = tk_any(stage, 0.56f, 0.72f), y = 2 * leg + 0.42f, girth = tk_any(stage, 0.62f, 0.78f);
-    float rump = tk_any(stage, -1.0f, -0.7f), stout = tk_any(stage, 0.85f, 1.15f),
+    body->count = 0, body->height = 2.7f, body->mottling = tk_any(stage, 0.04f, 0.22f);
+    float leg = tk_any(stage, 0.58f, 0.78f), y = 2 * leg + 0.42f, girth = tk_any(stage, 0.55f, 0.76f);
+    float rump = tk_any(stage, -1.0f, -0.7f), stout = girth * tk_any(stage, 1.15f, 1.55f),
           heat = tk_any(stage, 0.85f, 1.15f);
     tk_vector back = AT(rump / 4, y + tk_any(stage, 0.05f, 0.22f), 0);
     add(body, AT(rump, y - 0.12f, 0), girth * 0.95f, back, girth, 1);
     add(body, back, girth, AT(0.55f, y, 0), girth * 0.93f, 1);
     add(body, AT(rump / 2, y - 0.2f, 0), girth * tk_any(stage, 0.9f, 1.1f), AT(0.2f, y - 0.15f, 0), girth,
         tk_any(stage, 0.95f, 1.05f));
+    tk_vector ridge =
+        moved(back, 0, girth * tk_any(stage, 0.55f, 0.95f), 0); /* it stands out on a lean one */
+    add(body, AT(rump, y + girth * 0.5f, 0), 0.22f, ridge, 0.25f, 1);
+    add(body, ridge, 0.25f, AT(0.6f, y + girth * 0.6f, 0), 0.22f, 1);
     float swing = tk_any(stage, 0.03f, 0.38f);
     limb front = {leg, leg, {0.33f * stout, 0.21f * stout, 0.19f * stout}, {1, heat}};
     limb hind = {leg, leg, {0.42f * stout, 0.24f * stout, 0.19f * stout}, {1, heat}};
-    add_leg_pair(body, &front, AT(0.62f, 2 * leg + 0.12f, 0.33f), stride, swing, 0);
-    add_leg_pair(body, &hind, AT(rump - 0.15f, 2 * leg + 0.12f, 0.33f), stride + HALF_TURN / 2, swing,
+    add_leg_pair(body, &front, AT(0.62f, 2 * leg + 0.12f, girth * 0.45f), stride, swing, 0);
+    add_leg_pair(body, &hind, AT(rump - 0.15f, 2 * leg + 0.12f, girth * 0.45f), stride + HALF_TURN / 2, swing,
                  -0.05f);
     limb tail = {0.55f, 0.6f, {0.08f, 0.045f, 0.035f}, {0.8f, 0.6f}};
     add_limb(body, &tail, AT(rump - girth * 0.85f, y + 0.1f, 0), tk_any(stage, -0.6f, -0.15f), 0.2f,
@@ -238,6 +242,8 @@ typedef struct {
 } animal;
 
 static const animal animals[] = {
+    {1.45f, 0.37f, 0.3f, 0.33f, 0.21f, 0.26f, 0.11f, 0.047f, 1.95f, 0.12f, 0.16f, 0.6f, -0.1f,
+     0.16f}, /* bull */
     {1.3f, 0.37f, 0.25f, 0.36f, 0.16f, 0.27f, 0.10f, 0.036f, 1.85f, 0.17f, 0.14f, 0.62f, -0.1f,
      0.11f}, /* zebu */
     {1.2f, 0.36f, 0.23f, 0.36f, 0.14f, 0.27f, 0.095f, 0.033f, 1.8f, 0.08f, 0.14f, 0.62f, -0.1f,
@@ -288,11 +294,11 @@ static void scale_body(tk_body *body, float factor)
 
 void tk_body_livestock(tk_body *body, tk_stage *stage, float stride, unsigned species)
 {
-    enum { CATTLE = 4 }; /* the first kinds, which come twice as often */
+    enum { CATTLE = 5 }; /* the first kinds, which come twice as often */
     const animal *a = &animals[species % (TK_COUNT(animals) + CATTLE) % TK_COUNT(animals)];
     body->count = 0, body->height = a->height * 1.1f, body->mottling = tk_any(stage, 0.03f, 0.2f);
     bool lying = tk_maybe(stage, 0.08f);
-    float girth = a->girth * tk_any(stage, 0.88f, 1.1f), half = a->half_length * tk_any(stage, 0.9f, 1.1f);
+    float girth = a->girth * tk_any(stage, 0.9f, 1.12f), half = a->half_length * tk_any(stage, 0.9f, 1.1f);
     float y = lying ? girth : 1 - a->girth, swing = tk_any(stage, 0.03f, 0.4f),
           heat = tk_any(stage, 0.6f, 1.15f);
     add(body, AT(-half, y + 0.2f * girth, 0), girth * 0.78f, AT(half, y + 0.05f * girth, 0), girth * 0.88f,

@@ -12,7 +12,7 @@ static const struct {
 } ranges[TK_SUBJECT_COUNT] = {
     [TK_SUBJECT_ELEPHANT] = {9, 56, 85, 0.1f, 0.45f, 7},
     [TK_SUBJECT_HUMAN] = {8, 60, 260, 0.15f, 0.45f, 6},
-    [TK_SUBJECT_LIVESTOCK] = {8, 52, 90, 0.14f, 0.45f, 6},
+    [TK_SUBJECT_LIVESTOCK] = {10, 52, 95, 0.14f, 0.45f, 6},
     [TK_SUBJECT_NONE] = {10, 55, 80, 0.05f, 0.3f, 3},
 };
 
@@ -51,8 +51,9 @@ static placing place_leader(tk_stage *stage, const tk_cast *cast)
                                    ? tk_any(stage, -4, 18)
                                    : tk_any(stage, -fminf(hidden, 0.45f * p.height) - 4, 10));
     } else {
-        float highest = fmaxf(stage->horizon + 0.15f * p.height, 0.85f * p.height);
-        float lowest = TK_STAGE_HEIGHT + (cast->plain ? -2 : 0.25f * p.height), far = tk_any(stage, 0, 1);
+        float highest =
+            fmaxf(stage->horizon + 0.15f * p.height, (tk_maybe(stage, 0.1f) ? 0.8f : 1.05f) * p.height);
+        float lowest = TK_STAGE_HEIGHT + (cast->plain ? -2 : 0.3f * p.height), far = tk_any(stage, 0, 1);
         p.feet.y = fminf(highest + (lowest - highest) * far * sqrtf(far), lowest);
     }
     if (cast->plain)
@@ -65,7 +66,7 @@ static placing place_leader(tk_stage *stage, const tk_cast *cast)
 static placing place_follower(tk_stage *stage, const tk_cast *cast, const placing *leader, float nearness)
 {
     placing p = *leader;
-    float spread = cast->subject == TK_SUBJECT_HUMAN ? 1.1f : 1.7f;
+    float spread = tk_any(stage, 0.5f, cast->subject == TK_SUBJECT_HUMAN ? 1.4f : 2);
     p.height = fminf(leader->height, 70) * nearness;
     p.feet.y = stage->horizon + (fminf(leader->feet.y, 80) - stage->horizon) *
                                     (stage->horizon < 4 ? nearness * nearness : nearness);
@@ -74,7 +75,7 @@ static placing place_follower(tk_stage *stage, const tk_cast *cast, const placin
     p.yaw = tk_maybe(stage, 0.5f) ? leader->yaw + tk_any(stage, -0.4f, 0.4f) : choose_yaw(stage);
     p.height *=
         tk_maybe(stage, 0.25f) ? tk_any(stage, 0.5f, 0.8f) : tk_any(stage, 0.9f, 1.05f); /* young ones */
-    p.contrast *= tk_any(stage, 0.75f, 1.1f);
+    p.contrast *= tk_any_scale(stage, 0.6f, 1.4f);
     return p;
 }
 
@@ -89,7 +90,7 @@ static const tk_cutout *choose_cutout(tk_stage *stage, const tk_cast *cast, floa
     for (int attempt = 0; attempt < 6; attempt++) {
         cutout = &cast->cutouts->items[tk_random_below(&stage->random, count)];
         float enlargement = height * stage->scale / (float)cutout->height;
-        if (enlargement > 0.45f && enlargement < 1.8f)
+        if (enlargement > 0.45f && enlargement < 1.6f)
             return cutout;
     }
     return must ? cutout : NULL;
@@ -128,4 +129,11 @@ void tk_cast_place(tk_stage *stage, const tk_cast *cast)
     for (int i = followers; i > 0; i--) /* from the back */
         draw(stage, cast, place_follower(stage, cast, &leader, 1 - depth * (float)i / (float)followers));
     draw(stage, cast, leader);
+    if (!group || cast->plain || cast->whole || leader.height > 45 || !tk_maybe(stage, 0.25f))
+        return;
+    for (int i = tk_any_count(stage, 1, 2); i > 0; i--) { /* others in front, of which only the top shows */
+        placing p = place_follower(stage, cast, &leader, tk_any(stage, 1.1f, 1.6f));
+        p.feet.y = TK_STAGE_HEIGHT + p.height * tk_any(stage, 0.15f, 0.6f);
+        draw(stage, cast, p);
+    }
 }

@@ -48,13 +48,34 @@ bool tk_composer_init(tk_pool *pool, tk_composer *composer, const tk_corpus *cor
     return true;
 }
 
+/* The fine detail of a real frame, upside down so that its subject is not recognised. Otherwise a camera's
+ * own grain would give away the classes that were filmed with it. */
+static void borrow_texture(const tk_composer *composer, tk_stage *stage, int sample)
+{
+    const uint8_t *picture = tk_corpus_picture(composer->corpus, sample);
+    int size = tk_canvas_size(&stage->canvas);
+    tk_canvas blurred = stage->canvas;
+    for (int i = 0; i < size; i++)
+        blurred.pixels[i] = picture[size - 1 - i];
+    tk_sensor_blur(&blurred, 0.33f, stage->heat);
+    tk_sensor_blur(&blurred, 0.33f, stage->heat);
+    float usual = 0.5f;
+    for (int i = 0; i < size; i++) {
+        stage->fine[i] = (float)picture[size - 1 - i] - blurred.pixels[i];
+        usual += fabsf(stage->fine[i]) / (float)size;
+    }
+    for (int i = 0; i < size; i++)
+        stage->fine[i] = stage->fine[size + i] = 2.5f * stage->fine[i] / (2 * usual + fabsf(stage->fine[i]));
+}
+
 static void paint_real_background(const tk_composer *composer, tk_stage *stage)
 {
     static const tk_augment view = {.shift = 0.25f, .flip = 0.5f, .zoom = 0.4f, .rotate = 8};
     const tk_cutouts *cutouts = &composer->cutouts;
     const uint8_t *picture = cutouts->backgrounds[tk_random_below(&stage->random, cutouts->background_count)];
     tk_canvas_warp(&stage->canvas, picture, &view, &stage->random);
-    float kelvin = tk_any_scale(stage, 3, 12);
+    tk_canvas_stretch(&stage->canvas);
+    float kelvin = tk_any_scale(stage, 3, 14);
     for (int i = 0; i < tk_canvas_size(&stage->canvas); i++)
         stage->canvas.pixels[i] = kelvin * (stage->canvas.pixels[i] - 0.4f);
 }
@@ -68,9 +89,11 @@ static void add_bystanders(const tk_composer *composer, tk_stage *stage)
         tk_cast_place(stage, &(tk_cast){cast->subject, cast->cutouts, .whole = true});
 }
 
-int tk_composer_draw(const tk_composer *composer, tk_stage *stage, tk_random random)
+int tk_composer_draw(const tk_composer *composer, tk_stage *stage, int sample, tk_random random)
 {
     tk_stage_begin(stage, random);
+    if (tk_maybe(stage, 0.35f))
+        borrow_texture(composer, stage, sample);
     int backgrounds = composer->cutouts.background_count;
     if (tk_maybe(stage, 0.2f * (float)backgrounds / (float)(backgrounds + 10)))
         paint_real_background(composer, stage);

@@ -11,23 +11,27 @@
 enum {
     FEWEST_FRAMES = 8,
     BACKGROUND_FRAMES = 48,
-    MOST_FRAMES = 160, /* that share a background: cameras get moved and weather changes */
-    MOST_KEPT = 10000, /* of each class */
-    LEAST_CONTRAST = 45,
+    MOST_FRAMES = 160,    /* that share a background: cameras get moved and weather changes */
+    MOST_KEPT = 10000,    /* of each class */
+    BACKGROUNDS_KEPT = 3, /* from those */
+    LEAST_CONTRAST = 40,
     STEADY = 12, /* grey levels by which a still camera's frames usually differ from their background */
 };
+
+typedef struct {
+    int number, area, left, top, right, bottom;
+} patch;
 
 typedef struct {
     int width, height, size;
     float *excess; /* the frame minus its background */
     int *patch;    /* each pixel's connected patch, from 1 */
     int *queue;
-    uint8_t *rows, *cover, *heat;
+    uint8_t *background, *rows, *vacant;
+    patch subject; /* the last cut-out: its place, its contrast and its planes */
+    float contrast;
+    uint8_t *cover, *heat;
 } workshop;
-
-typedef struct {
-    int number, area, left, top, right, bottom;
-} patch;
 
 static uint8_t percentile(const int counts[256], int total, float share)
 {
@@ -167,6 +171,7 @@ static bool cut_out(workshop *w, const uint8_t *picture, const uint8_t *backgrou
     patch p = largest_patch(w, threshold);
     if (!has_useful_shape(w, &p) || !stands_clear(w, &p, picture, &inside, &outside))
         return false;
+    w->subject = p, w->contrast = inside - outside;
     int left = TK_MAX(p.left - 1, 0), top = p.top - 1;
     int width = TK_MIN(p.right + 1, w->width) - left, height = TK_MIN(p.bottom + 1, w->height) - top;
     uint8_t *cover = w->cover, *heat = w->heat;
@@ -195,14 +200,38 @@ static void guess_background(const workshop *w, const uint8_t *picture, uint8_t 
     }
 }
 
-/* A subject that never moved is still in the background, as its warmest patch. */
-static bool looks_vacant(const workshop *w, const uint8_t *background, uint8_t *rows)
+/* Another subject, or one that never moved, shows as a patch that is warmer than its rows. */
+static bool looks_vacant(const workshop *w, const uint8_t *background, float contrast)
 {
-    guess_background(w, background, rows);
+    guess_background(w, background, w->rows);
     int warm = 0;
     for (int i = 0; i < w->size; i++)
-        warm += background[i] > rows[i] + LEAST_CONTRAST;
+        warm += (float)(background[i] - w->rows[i]) > contrast;
     return 400 * warm < w->size;
+}
+
+/* Covers the subject with a mirror image of what is beside it. False if there is not enough of that. */
+static bool paint_out(const workshop *w, const uint8_t *picture, uint8_t *vacant)
+{
+    const patch *p = &w->subject;
+    int margin = 3 + (p->right - p->left) / 4; /* for a cold trunk or cold legs */
+    int left = TK_MAX(p->left - margin, 0), right = TK_MIN(p->right + margin, w->width);
+    bool from_left = left > w->width - right;
+    if (TK_MAX(left, w->width - right) < right - left)
+        return false;
+    memcpy(vacant, picture, w->size);
+    for (int y = TK_MAX(p->top - margin, 0); y < TK_MIN(p->bottom + margin, w->height); y++)
+        for (int x = left; x < right; x++)
+            vacant[y * w->width + x] = picture[y * w->width + (from_left ? 2 * left : 2 * right) - 1 - x];
+    return true;
+}
+
+static void keep_if_vacant(tk_pool *pool, const workshop *w, const uint8_t *background, float contrast,
+                           tk_cutouts *found)
+{
+    if (looks_vacant(w, background, contrast))
+        *TK_APPEND(pool, found->backgrounds, found->background_count) =
+            tk_pool_copy(pool, background, w->size);
 }
 
 static bool repeats_recent(const tk_cutout_list *list, const tk_cutout *cutout)
@@ -225,9 +254,9 @@ static bool repeats_recent(const tk_cutout_list *list, const tk_cutout *cutout)
 static void harvest(tk_pool *pool, workshop *w, const tk_corpus *corpus, const int *samples, int count,
                     int empty_class, tk_cutouts *found)
 {
-    uint8_t *background = TK_NEW(pool, uint8_t, w->size);
+    uint8_t *background = w->background;
     find_background(corpus, samples, count, background);
-    int clean = 0;
+    int clean = 0, most_backgrounds = found->background_count + BACKGROUNDS_KEPT;
     for (int i = 0; i < count; i++) {
         int label = corpus->dataset->samples[samples[i]].label;
         const uint8_t *picture = tk_corpus_picture(corpus, samples[i]);
@@ -241,6 +270,8 @@ static void harvest(tk_pool *pool, workshop *w, const tk_corpus *corpus, const i
             if (!cut_out(w, picture, w->rows, &cutout) || 3 * cutout.height < w->height)
                 continue;
         }
+        if (found->background_count < most_backgrounds && paint_out(w, picture, w->vacant))
+            keep_if_vacant(pool, w, w->vacant, 0.55f * w->contrast, found);
         tk_cutout_list *list = &found->by_class[label];
         if (list->count == MOST_KEPT || repeats_recent(list, &cutout))
             continue;
@@ -248,8 +279,8 @@ static void harvest(tk_pool *pool, workshop *w, const tk_corpus *corpus, const i
         cutout.heat = tk_pool_copy(pool, cutout.heat, (size_t)cutout.width * cutout.height);
         *TK_APPEND(pool, list->items, list->count) = cutout;
     }
-    if (4 * clean > count && looks_vacant(w, background, w->rows))
-        *TK_APPEND(pool, found->backgrounds, found->background_count) = background;
+    if (4 * clean > count)
+        keep_if_vacant(pool, w, background, LEAST_CONTRAST, found);
 }
 
 static int by_group(const void *left, const void *right, void *context)
@@ -274,10 +305,17 @@ tk_cutouts tk_cutouts_collect(tk_pool *pool, const tk_corpus *corpus, int empty_
 {
     tk_pool scratch = {0};
     int size = (int)tk_prepared_bytes(&corpus->preparation);
-    workshop w = {
-        corpus->preparation.width,       corpus->preparation.height,      size,
-        TK_NEW(&scratch, float, size),   TK_NEW(&scratch, int, size),     TK_NEW(&scratch, int, size),
-        TK_NEW(&scratch, uint8_t, size), TK_NEW(&scratch, uint8_t, size), TK_NEW(&scratch, uint8_t, size)};
+    workshop w = {.width = corpus->preparation.width,
+                  .height = corpus->preparation.height,
+                  .size = size,
+                  .excess = TK_NEW(&scratch, float, size),
+                  .patch = TK_NEW(&scratch, int, size),
+                  .queue = TK_NEW(&scratch, int, size),
+                  .background = TK_NEW(&scratch, uint8_t, size),
+                  .rows = TK_NEW(&scratch, uint8_t, size),
+                  .vacant = TK_NEW(&scratch, uint8_t, size),
+                  .cover = TK_NEW(&scratch, uint8_t, size),
+                  .heat = TK_NEW(&scratch, uint8_t, size)};
     tk_cutouts found = {TK_NEW(pool, tk_cutout_list, corpus->dataset->class_count)};
     int *keys = recordings_of(&scratch, corpus);
     int *order = tk_pool_copy(&scratch, corpus->train, corpus->train_count * sizeof(int));

@@ -8,9 +8,10 @@
 #define BOTTOM TK_STAGE_HEIGHT
 #define QUAD(...) ((const tk_point[]){__VA_ARGS__})
 
-static tk_box whole(const tk_stage *stage)
+/* The lower part of the frame, which is seldom sky. */
+static tk_box land(const tk_stage *stage)
 {
-    return (tk_box){0, 0, stage->canvas.width, stage->canvas.height};
+    return tk_stage_box(stage, 0, TK_CLAMP(stage->horizon + 4, 10, 45), stage->width, BOTTOM);
 }
 
 static tk_ink textured(tk_stage *stage, float level, float strength)
@@ -67,6 +68,43 @@ static void paint_above(tk_stage *stage, float line, float ragged, tk_ink ink)
             pixels[i] += tk_unit(0.5f + sharpness * inside) *
                          (level + ink.rough * stage->coarse[i] + ink.grain * stage->fine[i] - pixels[i]);
         }
+    }
+}
+
+/* Undergrowth, rock faces and banks that fill the view: strong, folded patterns at every scale. */
+static void paint_thicket(tk_stage *stage)
+{
+    int size = tk_canvas_size(&stage->canvas);
+    float *folds = stage->heat, *restrict pixels = stage->canvas.pixels;
+    float stretch = tk_any_scale(stage, 0.5f, 2), slant = tk_any(stage, -1, 1),
+          cells = tk_any_scale(stage, 2, 6);
+    float fade = tk_any(stage, 0.35f, 0.75f), strength = 1.5f;
+    memset(folds, 0, size * sizeof *folds);
+    for (int octave = 0; octave < 4; octave++) {
+        tk_point grid = {cells * stretch, 0.75f * cells / stretch};
+        tk_stage_add_noise(stage, folds, stage->canvas.height, grid, slant + tk_any(stage, -0.5f, 0.5f),
+                           strength);
+        cells *= 2.1f, strength *= fade;
+    }
+    float rise = tk_any(stage, -2, 2) / (float)size, level = tk_any(stage, -0.8f, 0.8f);
+    float edge = tk_any_scale(stage, 0.4f, 4), step = tk_any_scale(stage, 0.7f, 4),
+          soft = tk_any(stage, 0.2f, 1);
+    for (int i = 0; i < size; i++)
+        pixels[i] += soft * folds[i] +
+                     step * (tk_unit(edge * (folds[i] + rise * (2 * (float)i - (float)size) - level)) - 0.5f);
+}
+
+/* Tussocks, reeds and palm leaves. */
+static void paint_fronds(tk_stage *stage, float level)
+{
+    tk_point root = {tk_any(stage, 0, stage->width), tk_any(stage, 10, BOTTOM + 5)};
+    float length = tk_any_scale(stage, 8, 40), spread = tk_any(stage, 0.3f, 2.2f),
+          width = tk_any(stage, 0, 12);
+    for (int i = tk_any_count(stage, 5, 14); i > 0; i--) {
+        float angle = tk_any(stage, -spread, spread), reach = length * tk_any(stage, 0.5f, 1);
+        tk_point from = {root.x + width * angle / spread, root.y};
+        tk_paint_line(stage, from, (tk_point){from.x + reach * sinf(angle), from.y - reach * cosf(angle)},
+                      tk_any_scale(stage, 0.4f, 2), (tk_ink){level + tk_any(stage, -0.7f, 0.7f), 0.2f, 0.2f});
     }
 }
 
@@ -206,6 +244,7 @@ static void paint_jumble(tk_stage *stage)
 /* Dung, stones, footprints and birds. */
 static void paint_specks(tk_stage *stage)
 {
+    tk_stage_keep_backdrop(stage);
     float warmth = tk_any_scale(stage, 1, 6) * (tk_maybe(stage, 0.2f) ? -1.0f : 1.0f);
     for (int i = tk_any_count(stage, 2, 14); i > 0; i--) {
         tk_point at = {tk_any(stage, 0, stage->width), tk_any(stage, 0, BOTTOM)};
@@ -231,8 +270,12 @@ void tk_landscape_paint(tk_stage *stage)
             stage, stage->horizon - woods, tk_any(stage, 0.1f, 0.4f) * woods + 0.3f,
             (tk_ink){foliage - cold, cold * tk_any(stage, 0, 0.12f), 0, -cold * tk_any(stage, 0, 0.8f)});
     }
+    if (tk_maybe(stage, 0.15f))
+        paint_thicket(stage);
     if (tk_maybe(stage, 0.3f))
         paint_road(stage);
+    for (int i = tk_maybe(stage, 0.1f) ? tk_any_count(stage, 1, 3) : 0; i > 0; i--)
+        paint_fronds(stage, foliage + tk_any(stage, -1, 2));
     for (int i = tk_maybe(stage, 0.27f) ? tk_any_count(stage, 1, 4) : 0; i > 0; i--)
         paint_building(stage, tk_any_scale(stage, 8, 55), tk_any(stage, -1.5f, 3.5f),
                        tk_any_scale(stage, 0.7f, 3.5f));
@@ -249,8 +292,8 @@ void tk_landscape_paint(tk_stage *stage)
 float tk_landscape_contrast(tk_stage *stage)
 {
     float mean, spread;
-    tk_stage_measure(stage, whole(stage), &mean, &spread);
-    return fminf(spread, 2.5f) * tk_any_scale(stage, 1, 6) + tk_any_scale(stage, 0.4f, 4);
+    tk_stage_measure(stage, land(stage), &mean, &spread);
+    return fminf(spread, 2.5f) * tk_any_scale(stage, 1.3f, 6) + tk_any_scale(stage, 0.5f, 6);
 }
 
 static void paint_vehicle(tk_stage *stage, tk_point at, float height, float base, float warmth)
@@ -333,18 +376,19 @@ static void paint_thing(tk_stage *stage, float choice, float warmth)
 
 void tk_landscape_clutter(tk_stage *stage)
 {
+    tk_stage_keep_backdrop(stage);
     float contrast = tk_landscape_contrast(stage), kind = tk_any(stage, 0, 1);
     for (int i = tk_maybe(stage, 0.6f) ? tk_any_count(stage, 1, 4) : 0; i > 0; i--) {
         kind = tk_maybe(stage, 0.5f) ? kind : tk_any(stage, 0, 1);
         paint_thing(stage, kind, contrast * (tk_maybe(stage, 0.15f) ? -0.5f : tk_any(stage, 0.3f, 1)));
     }
+    tk_stage_keep_backdrop(stage);
 }
 
 void tk_landscape_foreground(tk_stage *stage)
 {
     float mean, spread, choice = tk_any(stage, 0, 1);
-    tk_stage_measure(stage, (tk_box){0, stage->canvas.height / 2, stage->canvas.width, stage->canvas.height},
-                     &mean, &spread);
+    tk_stage_measure(stage, land(stage), &mean, &spread);
     tk_ink ink = textured(stage, mean + spread * tk_any(stage, -1, 0.3f), fminf(spread / 3, 0.7f));
     if (choice < 0.1f) { /* a crop or tall grass */
         tk_paint_blob(stage,

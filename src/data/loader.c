@@ -84,7 +84,7 @@ static int draw(const tk_loader *loader, int sample, const tk_canvas *canvas, tk
     int label = loader->corpus->dataset->samples[sample].label;
     if (augment->scenes > 0 && tk_random_chance(random, augment->scenes)) {
         stage->canvas = *canvas;
-        label = tk_composer_draw(&loader->composer, stage, (tk_random){tk_random_bits(random)});
+        label = tk_composer_draw(&loader->composer, stage, sample, (tk_random){tk_random_bits(random)});
     } else {
         tk_canvas_warp(canvas, tk_corpus_picture(loader->corpus, sample), augment, random);
         if (augment->sensor > 0 && tk_random_chance(random, augment->sensor))

@@ -16,6 +16,7 @@ tk_stage tk_stage_make(tk_pool *pool, int width, int height)
                       .scale = scale,
                       .coarse = TK_NEW(pool, float, 2 * size),
                       .fine = TK_NEW(pool, float, 2 * size),
+                      .backdrop = TK_NEW(pool, float, size),
                       .cover = TK_NEW(pool, float, size),
                       .heat = TK_NEW(pool, float, size),
                       .depth = TK_NEW(pool, float, size)};
@@ -84,12 +85,17 @@ tk_box tk_stage_box(const tk_stage *stage, float left, float top, float right, f
                     (int)TK_CLAMP(right * scale + 2, 0, width), (int)TK_CLAMP(bottom * scale + 2, 0, height)};
 }
 
+void tk_stage_keep_backdrop(const tk_stage *stage)
+{
+    memcpy(stage->backdrop, stage->canvas.pixels, tk_canvas_size(&stage->canvas) * sizeof(float));
+}
+
 void tk_stage_measure(const tk_stage *stage, tk_box box, float *mean, float *spread)
 {
     float sum = 0, squares = 0, count = 0;
     for (int y = box.top; y < box.bottom; y += 2) {
         for (int x = box.left; x < box.right; x += 2) {
-            float value = stage->canvas.pixels[y * stage->canvas.width + x];
+            float value = stage->backdrop[y * stage->canvas.width + x];
             sum += value, squares += value * value, count++;
         }
     }

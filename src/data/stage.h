@@ -12,6 +12,7 @@ typedef struct {
     float horizon;      /* may lie outside the frame */
     tk_random random;
     float *coarse, *fine;        /* textures of about unit strength, two frames high */
+    float *backdrop;             /* the canvas as tk_stage_keep_backdrop() last found it */
     float *cover, *heat, *depth; /* the figure being drawn; see figure.h */
 } tk_stage;
 
@@ -37,7 +38,9 @@ void tk_stage_begin(tk_stage *stage, tk_random random);
 /* The pixels of the frame that a rectangle touches. */
 tk_box tk_stage_box(const tk_stage *stage, float left, float top, float right, float bottom);
 
-/* The mean and the standard deviation inside a box; 0 if it is empty. */
+void tk_stage_keep_backdrop(const tk_stage *stage);
+
+/* The mean and the standard deviation of the backdrop inside a box; 0 if it is empty. */
 void tk_stage_measure(const tk_stage *stage, tk_box box, float *mean, float *spread);
 
 /* A random place to start reading a texture. */
