@@ -263,21 +263,15 @@ class RandomGraph(Builder):
         return self.op("TRANSPOSE", [x, self.integers(order)], self.like(x, shape), "Transpose")
 
     def through_batch(self, x):
-        x = self.op(
-            "QUANTIZE", [x], self.tensor(x.shape, x.scale)
-        )  # the reference pads with 0, not the zero point
+        """Without padding, whose value the reference leaves uninitialised."""
         n, h, w, c = x.shape
-        block = [self.r.randint(1, 3), self.r.randint(1, 3)]
-        margins = [[1, -(size + 1) % b] for size, b in zip((h, w), block)]
-        shape = [
-            n * block[0] * block[1],
-            (h + sum(margins[0])) // block[0],
-            (w + sum(margins[1])) // block[1],
-            c,
-        ]
-        inputs = [self.integers(block), self.integers(margins)]
+        block = [self.r.choice([b for b in (1, 2, 3, 5) if size % b == 0]) for size in (h, w)]
+        shape = [n * block[0] * block[1], h // block[0], w // block[1], c]
+        inputs = [self.integers(block), self.integers([[0, 0], [0, 0]])]
         y = self.residual(self.op("SPACE_TO_BATCH_ND", [x, *inputs], self.like(x, shape)))
-        return self.op("BATCH_TO_SPACE_ND", [y, *inputs], self.like(y, x.shape))
+        crops = [[self.r.randrange(2) if size > 2 else 0 for _ in range(2)] for size in (h, w)]
+        out = self.like(y, [n, h - sum(crops[0]), w - sum(crops[1]), c])
+        return self.op("BATCH_TO_SPACE_ND", [y, inputs[0], self.integers(crops)], out)
 
     def head(self, x):
         if self.chance(0.35):
