@@ -1,0 +1,84 @@
+#include "base/numbers.h"
+#include "station/channels/http_client.h"
+#include "station/core/url.h"
+
+#include <sodium.h>
+#include <string.h>
+
+enum { SUBJECT_WORD_BYTES = 39, SUBJECT_WORDS = 4, BODY_LINE_BYTES = 57 };
+
+static void put_base64(FILE *out, const char *text, size_t size)
+{
+    char encoded[sodium_base64_ENCODED_LEN(BODY_LINE_BYTES, sodium_base64_VARIANT_ORIGINAL)];
+    fputs(sodium_bin2base64(encoded, sizeof encoded, (const unsigned char *)text, size,
+                            sodium_base64_VARIANT_ORIGINAL),
+          out);
+}
+
+/* The start of the text, as RFC 2047 words, which must not split a character. */
+static void put_subject(FILE *out, const char *text)
+{
+    fputs("Subject:", out);
+    for (int word = 0; word == 0 || (word < SUBJECT_WORDS && *text); word++) {
+        size_t size = strnlen(text, SUBJECT_WORD_BYTES);
+        while (size > 0 && (text[size] & 0xc0) == 0x80)
+            size--;
+        fputs(" =?UTF-8?B?", out);
+        put_base64(out, text, size);
+        fputs("?=\r\n", out);
+        text += size;
+    }
+}
+
+static void compose(FILE *out, const char *from, const tk_outgoing *m)
+{
+    char date[64];
+    const char *domain = strrchr(from, '@');
+    fprintf(out, "Date: %s\r\nFrom: <%s>\r\nTo: <%s>\r\nMessage-ID: <tusker.%lld.%lld%s>\r\n",
+            tk_time_format(tk_now(), "%a, %d %b %Y %H:%M:%S %z", date, sizeof date), from, m->address,
+            (long long)m->id, (long long)m->about, domain ? domain : "@localhost");
+    put_subject(out, m->text);
+    fputs("MIME-Version: 1.0\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Transfer-Encoding: "
+          "base64\r\n\r\n",
+          out);
+    for (size_t at = 0, size = strlen(m->text); at < size; at += BODY_LINE_BYTES) {
+        put_base64(out, m->text + at, TK_MIN(size - at, BODY_LINE_BYTES));
+        fputs("\r\n", out);
+    }
+}
+
+static tk_delivery send_email(tk_sending *s, const tk_outgoing *m)
+{
+    FILE *mail = fmemopen(NULL, 2 * strlen(m->text) + strlen(s->service->from) * 2 + 2048, "w+");
+    if (!mail)
+        return tk_delivery_problem(TK_RETRY, "out of memory");
+    compose(mail, s->service->from, m);
+    rewind(mail);
+    tk_url url;
+    bool local = tk_url_parse(s->service->url, &url) && tk_host_is_loopback(url.host);
+    CURL *curl = tk_curl_prepare(s, s->service->url);
+    struct curl_slist *recipients = curl_slist_append(NULL, m->address);
+    curl_easy_setopt(curl, CURLOPT_USE_SSL,
+                     (long)(local && !s->service->ca_file ? CURLUSESSL_NONE : CURLUSESSL_ALL));
+    curl_easy_setopt(curl, CURLOPT_MAIL_FROM, s->service->from);
+    curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients);
+    curl_easy_setopt(curl, CURLOPT_READDATA, mail);
+    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+    CURLcode code = curl_easy_perform(curl);
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_slist_free_all(recipients);
+    fclose(mail);
+    if (code == CURLE_OK)
+        return (tk_delivery){TK_SENT};
+    return tk_delivery_problem(status >= 500 ? TK_FAILED : TK_RETRY, "%s (SMTP %ld)",
+                               curl_easy_strerror(code), status);
+}
+
+const tk_channel_type tk_channel_email = {"email",
+                                          send_email,
+                                          "smtp",
+                                          TK_NEEDS_FROM,
+                                          "^[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9.-]+$",
+                                          "an e-mail address",
+                                          2};

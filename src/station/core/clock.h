@@ -1,0 +1,28 @@
+/* Times are milliseconds since 1970 (UTC); spans are milliseconds. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int64_t tk_time;
+
+#define TK_SECOND INT64_C(1000)
+#define TK_MINUTE (60 * TK_SECOND)
+#define TK_HOUR (60 * TK_MINUTE)
+#define TK_DAY (24 * TK_HOUR)
+
+tk_time tk_now(void);
+
+/* RFC 3339, with any number of decimals. */
+bool tk_time_parse(const char *text, tk_time *time);
+
+/* strftime() in local time. Returns `text`. */
+char *tk_time_format(tk_time time, const char *format, char *text, size_t size);
+
+typedef struct {
+    char text[40];
+} tk_timestamp;
+
+/* RFC 3339 in local time, to the second. */
+tk_timestamp tk_time_stamp(tk_time time);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <stdbool.h>
+
+enum { TK_EUI_DIGITS = 16, TK_MAX_NAME_BYTES = 200 };
+
+/* Upper-case digits. */
+typedef struct {
+    char text[TK_EUI_DIGITS + 1];
+} tk_eui;
+
+/* Takes either case, and spaces, colons or dashes between the digits. */
+bool tk_eui_parse(const char *text, tk_eui *eui);
+
+/* Not empty, not too long, and on one line. */
+bool tk_name_valid(const char *name);

@@ -1,0 +1,59 @@
+#include "station/core/url.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void copy_part(CURLU *handle, CURLUPart which, char *out, size_t size)
+{
+    char *part = NULL;
+    curl_url_get(handle, which, &part, 0);
+    const char *text = part ? part + (*part == '[') : "";
+    snprintf(out, size, "%.*s", (int)strcspn(text, "]"), text);
+    curl_free(part);
+}
+
+bool tk_url_parse(const char *text, tk_url *url)
+{
+    CURLU *handle = curl_url();
+    bool valid = curl_url_set(handle, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
+    char port[8];
+    copy_part(handle, CURLUPART_SCHEME, url->scheme, sizeof url->scheme);
+    copy_part(handle, CURLUPART_HOST, url->host, sizeof url->host);
+    copy_part(handle, CURLUPART_PORT, port, sizeof port);
+    url->port = (int)strtol(port, NULL, 10);
+    curl_url_cleanup(handle);
+    return valid && *url->host;
+}
+
+bool tk_url_has_scheme(const char *text, const char *scheme)
+{
+    size_t length = strlen(scheme);
+    return strncasecmp(text, scheme, length) == 0 &&
+           (text[length] == ':' || strncasecmp(text + length, "s:", 2) == 0);
+}
+
+bool tk_host_is_loopback(const char *host)
+{
+    struct in_addr four;
+    struct in6_addr six;
+    if (inet_pton(AF_INET, host, &four) == 1)
+        return ntohl(four.s_addr) >> 24 == 127;
+    if (inet_pton(AF_INET6, host, &six) == 1)
+        return memcmp(&six, &in6addr_loopback, sizeof six) == 0;
+    return strcasecmp(host, "localhost") == 0;
+}
+
+char *tk_url_join(tk_pool *pool, const char *base, const char *path)
+{
+    return tk_pool_printf(pool, "%s%s%s", base, base[strlen(base) - 1] == '/' ? "" : "/", path);
+}
+
+char *tk_url_escape(tk_pool *pool, const char *text)
+{
+    char *escaped = curl_easy_escape(NULL, text, 0);
+    char *copy = tk_pool_printf(pool, "%s", escaped ? escaped : "");
+    curl_free(escaped);
+    return copy;
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/pool.h"
+
+typedef struct {
+    char scheme[16], host[256]; /* an IPv6 host has no brackets */
+    int port;                   /* 0 when not given */
+} tk_url;
+
+bool tk_url_parse(const char *text, tk_url *url);
+
+/* The scheme itself, or its secure form with an "s" after it. */
+bool tk_url_has_scheme(const char *text, const char *scheme);
+
+bool tk_host_is_loopback(const char *host);
+
+/* `path` after `base`, with one slash between them. */
+char *tk_url_join(tk_pool *pool, const char *base, const char *path);
+
+/* Percent-encoded, for one part of a path, query or form. */
+char *tk_url_escape(tk_pool *pool, const char *text);

@@ -1,0 +1,54 @@
+/* One call of the JSON API, which docs/station-api.md describes. */
+#pragma once
+
+#include "station/core/names.h"
+#include "station/station.h"
+
+#include <jansson.h>
+#include <microhttpd.h>
+#include <stdio.h>
+
+typedef struct {
+    tk_station *station;
+    struct MHD_Connection *connection;
+    const char *token;
+    const char *body;
+    size_t body_size;
+
+    tk_db *db;      /* in a transaction: a read for GET, otherwise a write */
+    json_t *object; /* the body, unless it is CSV */
+    int64_t id;     /* from the path */
+    tk_eui eui;
+
+    FILE *out;   /* the answer's object, without its braces */
+    int members; /* written so far */
+    tk_error error;
+} tk_call;
+
+/* Returns an HTTP status. From 400 on, `error` is the answer and nothing is changed. */
+typedef int tk_handler(tk_call *call);
+
+#define tk_refuse(call, status, ...) (tk_error_set(&(call)->error, __VA_ARGS__), (status))
+
+typedef struct {
+    const char *method, *path; /* in a path, # is a number and @ an EUI */
+    tk_handler *handle;
+    bool takes_csv;
+} tk_route;
+
+/* Each ends with a NULL method. */
+extern const tk_route tk_read_routes[], tk_change_routes[];
+
+/* Finds the route and runs it. `path` is what follows /api/. */
+int tk_call_run(tk_call *call, const char *method, const char *path);
+
+/* A whole number from the query, from 0 to `most`; `usual` if it is absent. */
+bool tk_call_number(tk_call *call, const char *name, int64_t usual, int64_t most, int64_t *value);
+
+/* Adds a member to the answer, and releases `value`. */
+void tk_call_put(tk_call *call, const char *name, json_t *value);
+
+/* Adds a query's rows as objects. A column named "x:json" holds JSON, and "x:bool" a truth value. */
+void tk_call_put_rows(tk_call *call, const char *name, tk_db_row *rows);
+/* The same for its first row; false if it has none. */
+bool tk_call_put_row(tk_call *call, const char *name, tk_db_row *rows);

@@ -1,0 +1,16 @@
+/* The HTTP server: webhook, API and dashboard. */
+#pragma once
+
+#include "station/station.h"
+
+typedef struct {
+    tk_station *station;
+    struct MHD_Daemon *daemon;
+    bool on_loopback;
+    const char *address;        /* to open in a browser */
+    const char *content_policy; /* for every answer */
+} tk_server;
+
+/* Refuses to listen beyond loopback without a password. */
+bool tk_server_start(tk_server *server, tk_station *station, tk_error *error);
+void tk_server_stop(tk_server *server);
