@@ -1,0 +1,109 @@
+import json
+import subprocess
+
+import pytest
+from servers import Broker, StandIn, Station, find_tool, wait_for
+from uplinks import topic_of
+
+
+@pytest.fixture
+def need():
+    def check(*tools):
+        for tool in tools:
+            if not find_tool(tool):
+                pytest.skip(f"{tool} is not installed")
+
+    return check
+
+
+@pytest.fixture
+def make_station(tmp_path):
+    """Stations must end cleanly, which under the sanitizers also means without a leak."""
+    stations = []
+
+    def make(config="", **more):
+        stations.append(Station(tmp_path / f"station{len(stations)}", config, **more))
+        return stations[-1]
+
+    yield make
+    endings = [station.stop() for station in stations]
+    assert not any(endings), [station.log.read_text() for station in stations]
+
+
+@pytest.fixture
+def make_service():
+    services = []
+
+    def make():
+        services.append(StandIn())
+        return services[-1]
+
+    yield make
+    for service in services:
+        service.stop()
+
+
+@pytest.fixture
+def hook(make_service):
+    return make_service()
+
+
+@pytest.fixture
+def station(make_station, hook):
+    return make_station(hook.section()).start()
+
+
+@pytest.fixture
+def make_broker(tmp_path, need):
+    need("mosquitto")
+    brokers = []
+
+    def make(*settings):
+        brokers.append(Broker(tmp_path, *settings))
+        return brokers[-1].start()
+
+    yield make
+    for broker in brokers:
+        broker.stop()
+
+
+@pytest.fixture
+def broker(make_broker):
+    return make_broker()
+
+
+@pytest.fixture
+def connect():
+    """An MQTT client that has subscribed to `topic`, with the messages in .inbox."""
+    mqtt = pytest.importorskip("paho.mqtt.client")
+    clients = []
+
+    def make(broker, topic="unused", prepare=lambda client: None):
+        client, subscribed = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2), []
+        clients.append(client)
+        client.inbox = []
+        client.on_connect = lambda *_: client.subscribe(topic, 1)
+        client.on_subscribe = lambda *_: subscribed.append(True)
+        client.on_message = lambda _client, _data, message: client.inbox.append(message)
+        client.uplink = lambda m, qos=1: client.publish(topic_of(m), json.dumps(m), qos).wait_for_publish(30)
+        prepare(client)
+        client.connect("127.0.0.1", broker.port)
+        client.loop_start()
+        wait_for(lambda: subscribed)
+        return client
+
+    yield make
+    for client in clients:
+        client.disconnect()
+        client.loop_stop()
+
+
+@pytest.fixture
+def certificate(tmp_path, need):
+    need("openssl")
+    paths = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        ["openssl", *options.split(), "-out", paths[0], "-keyout", paths[1]], check=True, capture_output=True
+    )
+    return paths

@@ -1,0 +1,143 @@
+/* Runs share/codec.js in Duktape, an ES5.1 engine, in strict mode, against the C codec. */
+#include "tests/support/testing.h"
+
+#include "base/random.h"
+#include "station/core/fields.h"
+
+#include <jansson.h>
+
+enum { CASES = 2000, LARGEST_SCRIPT = 40960 };
+
+static json_t *call_for_each(const char *function, json_t *inputs)
+{
+    const char *output, *path = tk_test_scratch("run.js");
+    if (tk_test_shell(NULL, "command -v duk") != 0) {
+        print_message("duktape is not installed\n");
+        json_decref(inputs);
+        skip();
+    }
+    size_t size;
+    tk_error error;
+    const char *codec = tk_file_read(&tk_test_pool, tk_test_source("src/station/share/codec.js"),
+                                     LARGEST_SCRIPT, &size, &error);
+    FILE *script = fopen(path, "w");
+    TK_CHECK(codec && script, "cannot prepare the script");
+    fprintf(script, "'use strict';\n%s\nprint(JSON.stringify(", codec);
+    json_dumpf(inputs, script, 0);
+    fprintf(script, ".map(%s)));\n", function);
+    fclose(script);
+    json_decref(inputs);
+    TK_CHECK(tk_test_shell(&output, "duk '%s'", path) == 0, "%s", output);
+    json_t *results = json_loads(output, 0, NULL);
+    assert_int_equal(json_array_size(results), CASES);
+    return results;
+}
+
+static json_t *as_input(const uint8_t *bytes, size_t size)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < size; i++)
+        json_array_append_new(list, json_integer(bytes[i]));
+    return json_pack("{so si}", "bytes", list, "fPort", TK_MESSAGE_PORT);
+}
+
+/* The script gives names where the station keeps numbers. */
+static double as_number(const json_t *value)
+{
+    int bits = 0;
+    for (size_t i = 0; i < json_array_size(value); i++)
+        for (int bit = 0; bit < TK_FAULT_COUNT; bit++)
+            bits |= (strcmp(json_string_value(json_array_get(value, i)), tk_fault_name(bit)) == 0) << bit;
+    for (int reason = 0; json_is_string(value) && reason <= TK_RESET_OTHER; reason++)
+        if (strcmp(json_string_value(value), tk_reset_reason_name(reason)) == 0)
+            return reason;
+    return json_is_array(value)     ? bits
+           : json_is_boolean(value) ? json_is_true(value)
+           : json_is_number(value)  ? json_number_value(value)
+                                    : NAN;
+}
+
+static void uplinks_decode_alike(void **state)
+{
+    (void)state;
+    static uint8_t bytes[CASES][12];
+    static size_t sizes[CASES];
+    tk_random random = {1};
+    json_t *inputs = json_array();
+    for (int i = 0; i < CASES; i++) {
+        for (size_t at = 0; at < sizeof bytes[i]; at++)
+            bytes[i][at] = (uint8_t)tk_random_below(&random, at == 2 && i % 2 ? 3 : 256);
+        if (i % 10)
+            bytes[i][0] = (uint8_t)(0x10 + tk_random_below(&random, 6));
+        sizes[i] =
+            i % 7 ? (const size_t[]){2, 11, 11, 10}[bytes[i][0] % 4] : (size_t)tk_random_below(&random, 13);
+        json_array_append_new(inputs, as_input(bytes[i], sizes[i]));
+    }
+    json_t *results = call_for_each("decodeUplink", inputs);
+    int decoded[TK_UPLINK_LINK_TEST + 1] = {0};
+    for (int i = 0; i < CASES; i++) {
+        const json_t *result = json_array_get(results, (size_t)i), *data = json_object_get(result, "data");
+        tk_uplink uplink;
+        tk_message_result expected = tk_uplink_decode(bytes[i], sizes[i], &uplink);
+        const char *refusal = json_string_value(json_array_get(json_object_get(result, "errors"), 0));
+        assert_string_equal(refusal ? refusal : "ok", tk_message_result_text(expected));
+        tk_numbers numbers = tk_payload_numbers(bytes[i], sizes[i]);
+        for (const tk_number *n = numbers.at; n->name; n++)
+            TK_CHECK(as_number(json_object_get(data, n->name)) == n->value, "case %d: %s differs", i,
+                     n->name);
+        decoded[expected == TK_MESSAGE_OK ? uplink.kind : 0]++;
+    }
+    for (int kind = 0; kind <= TK_UPLINK_LINK_TEST; kind++)
+        assert_true(decoded[kind] > 50);
+    json_decref(results);
+}
+
+static json_t *make_downlink(tk_random *random, tk_downlink *downlink)
+{
+    static const char *const names[] = {"threshold_permille", "frames", "holdoff_s", "status_minutes"};
+    static const int limits[] = {1100, 7, 22000, 11000};
+    int changes = tk_random_below(random, 16), values[4] = {0}, request = tk_random_below(random, 256);
+    json_t *data = json_pack("{si}", "request", request);
+    for (int bit = 0; bit < 4; bit++) {
+        if (!(changes >> bit & 1))
+            continue;
+        values[bit] = tk_random_below(random, limits[bit]);
+        json_object_set_new(data, names[bit], json_integer(values[bit]));
+    }
+    *downlink = (tk_downlink){request, changes, {values[0], values[1], values[2], values[3]}};
+    return data;
+}
+
+static void downlinks_encode_and_decode_alike(void **state)
+{
+    (void)state;
+    static tk_downlink downlinks[CASES];
+    tk_random random = {2};
+    json_t *wishes = json_array(), *payloads = json_array();
+    for (int i = 0; i < CASES; i++) {
+        uint8_t bytes[TK_MESSAGE_MAX_BYTES];
+        json_array_append_new(wishes, json_pack("{so}", "data", make_downlink(&random, &downlinks[i])));
+        json_array_append_new(payloads, as_input(bytes, tk_downlink_encode(&downlinks[i], bytes)));
+    }
+    json_t *encoded = call_for_each("encodeDownlink", json_incref(wishes));
+    json_t *decoded = call_for_each("decodeDownlink", json_incref(payloads));
+    assert_true(json_equal(decoded, wishes));
+    for (size_t i = 0; i < CASES; i++) {
+        const json_t *result = json_array_get(encoded, i);
+        tk_settings settings = TK_DEFAULT_SETTINGS;
+        bool valid = tk_downlink_apply(&downlinks[i], &settings);
+        TK_CHECK(valid ? json_equal(result, json_array_get(payloads, i))
+                       : json_object_get(result, "errors") != NULL,
+                 "case %zu differs", i);
+    }
+    json_decref(json_pack("[oooo]", wishes, payloads, encoded, decoded));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(uplinks_decode_alike),
+        cmocka_unit_test(downlinks_encode_and_decode_alike),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
