@@ -127,7 +127,7 @@ static void list_samples(tk_corpus *corpus, const bool *held_out)
     }
 }
 
-static bool check_classes(const tk_corpus *corpus, tk_error *error)
+static bool check_classes(const tk_corpus *corpus, bool one_class, tk_error *error)
 {
     const tk_dataset *dataset = corpus->dataset;
     if (corpus->train_count == 0)
@@ -136,7 +136,8 @@ static bool check_classes(const tk_corpus *corpus, tk_error *error)
     for (int i = 1; i < corpus->train_count; i++)
         if (dataset->samples[corpus->train[i]].label != label)
             return true;
-    return tk_fail(error, "%s has only one class, \"%s\"; a classifier needs pictures of at least two",
+    return one_class ||
+           tk_fail(error, "%s has only one class, \"%s\"; a classifier needs pictures of at least two",
                    dataset->path, dataset->classes[label]);
 }
 
@@ -159,7 +160,7 @@ bool tk_corpus_open(tk_corpus *corpus, const tk_dataset *dataset, const tk_corpu
     if (options->validation_share > 0)
         tk_split_choose(dataset, corpus->groups, options->validation_share, options->seed, held_out);
     list_samples(corpus, held_out);
-    return check_classes(corpus, error);
+    return check_classes(corpus, options->one_class, error);
 }
 
 void tk_corpus_close(tk_corpus *corpus)

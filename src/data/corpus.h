@@ -15,6 +15,7 @@ typedef struct {
     float validation_share; /* 0 keeps everything for training */
     uint64_t seed;
     bool skip_damaged; /* leave damaged files out, with a warning, instead of failing */
+    bool one_class;    /* is enough, as when a trained model is adapted */
 } tk_corpus_options;
 
 typedef struct {

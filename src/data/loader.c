@@ -134,6 +134,17 @@ void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *i
     tk_pool_free(&pool);
 }
 
+void tk_loader_picture(const tk_loader *loader, int64_t number, uint8_t *picture, float *target)
+{
+    tk_pool pool = {0};
+    size_t size = tk_prepared_bytes(&loader->corpus->preparation);
+    float *image = TK_NEW(&pool, float, size);
+    tk_loader_batch(loader, number, 1, image, target);
+    for (size_t i = 0; i < size; i++)
+        picture[i] = (uint8_t)(255 * tk_unit(image[i]) + 0.499f);
+    tk_pool_free(&pool);
+}
+
 tk_loader *tk_loader_open(const tk_corpus *corpus, const tk_augment *augment, uint64_t seed, tk_error *error)
 {
     if (needs_stage(augment) && corpus->preparation.channels != 1) {

@@ -15,3 +15,6 @@ void tk_loader_close(tk_loader *loader);
 /* Pictures first to first + count - 1, on the calling thread.
  * images: count x height x width x channels, black 0 and white 1. targets: count x classes, rows sum to 1. */
 void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *images, float *targets);
+
+/* One picture, rounded to 0..255. */
+void tk_loader_picture(const tk_loader *loader, int64_t number, uint8_t *picture, float *target);

@@ -189,6 +189,27 @@ tk_results tk_classify_corpus(tk_pool *pool, const tk_classifier *classifier, co
     return tk_results_of_samples(pool, corpus->dataset, samples, count, scores);
 }
 
+tk_results tk_classify_draws(tk_pool *pool, const tk_classifier *classifier, const tk_loader *loader,
+                             int64_t first, int count)
+{
+    int classes = classifier->notes.label_count, *truth = TK_NEW(pool, int, count);
+    float *scores = TK_NEW(pool, float, (size_t)count *classes);
+#pragma omp parallel
+    {
+        tk_pool thread_pool = {0};
+        tk_classifier_memory memory = tk_classifier_memory_make(&thread_pool, classifier);
+        float *target = TK_NEW(&thread_pool, float, classes);
+#pragma omp for schedule(dynamic, 4)
+        for (int i = 0; i < count; i++) {
+            tk_loader_picture(loader, first + i, memory.picture, target);
+            truth[i] = tk_verdict(target, classes, NULL);
+            tk_classify_picture(classifier, &memory, memory.picture, scores + (size_t)i * classes);
+        }
+        tk_pool_free(&thread_pool);
+    }
+    return (tk_results){count, classes, classifier->notes.labels, truth, scores};
+}
+
 tk_results tk_results_of_samples(tk_pool *pool, const tk_dataset *dataset, const int *samples, int count,
                                  const float *scores)
 {

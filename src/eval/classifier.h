@@ -1,7 +1,7 @@
 /* A model used as an image classifier: pictures in, class probabilities out. */
 #pragma once
 
-#include "data/corpus.h"
+#include "data/loader.h"
 #include "eval/metrics.h"
 #include "load/load.h"
 
@@ -37,6 +37,10 @@ void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const t
 /* Some samples of a corpus that has the classifier's preparation and classes, on all cores. */
 tk_results tk_classify_corpus(tk_pool *pool, const tk_classifier *classifier, const tk_corpus *corpus,
                               const int *samples, int count);
+
+/* Pictures first to first + count - 1 of a loader over such a corpus, on all cores. */
+tk_results tk_classify_draws(tk_pool *pool, const tk_classifier *classifier, const tk_loader *loader,
+                             int64_t first, int count);
 
 /* The results for some samples of a data set, given one row of scores for each. */
 tk_results tk_results_of_samples(tk_pool *pool, const tk_dataset *dataset, const int *samples, int count,

@@ -141,12 +141,9 @@ static void show_draw(tk_report *report, const tk_corpus *corpus, const tk_loade
 {
     tk_pool pool = {0};
     const tk_preparation *p = &corpus->preparation;
-    size_t size = tk_prepared_bytes(p);
-    float *image = TK_NEW(&pool, float, size), *target = TK_NEW(&pool, float, corpus->dataset->class_count);
-    uint8_t *picture = TK_NEW(&pool, uint8_t, size);
-    tk_loader_batch(loader, number, 1, image, target);
-    for (size_t i = 0; i < size; i++)
-        picture[i] = (uint8_t)(255 * TK_CLAMP(image[i], 0, 1));
+    float *target = TK_NEW(&pool, float, corpus->dataset->class_count);
+    uint8_t *picture = TK_NEW(&pool, uint8_t, tk_prepared_bytes(p));
+    tk_loader_picture(loader, number, picture, target);
     tk_report_picture(report, &(tk_frame){picture, p->width, p->height, p->channels, 255}, "%s",
                       corpus->dataset->classes[tk_verdict(target, corpus->dataset->class_count, NULL)]);
     tk_pool_free(&pool);
@@ -159,7 +156,7 @@ static bool show_augmented(tk_report *report, const tk_survey *survey, const tk_
         return tk_fail(error, "%s holds no usable images", survey->dataset->path);
     tk_corpus corpus;
     tk_corpus_options options = {shrunk_to(80, survey->formats->width, survey->formats->height, colour),
-                                 .skip_damaged = true};
+                                 .skip_damaged = true, .one_class = true};
     tk_loader *loader = tk_corpus_open(&corpus, survey->dataset, &options, error)
                             ? tk_loader_open(&corpus, augment, 1, error)
                             : NULL;
