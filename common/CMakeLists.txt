@@ -1,1 +1,1 @@
-tusker_part(common)
+tusker_part(common m)
