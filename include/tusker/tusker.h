@@ -44,17 +44,22 @@ typedef struct {
     size_t input_bytes, output_bytes, workspace_bytes;
     int label_count;
     const char *const *labels;
+    const char *kernels; /* the instructions in use, such as "avx2" */
 } tk_description;
 
 typedef struct tk_model tk_model;
 
-/* Opens a .tflite file. On failure returns NULL and fills *error. */
+/* Opens an int8 .tflite file. On failure returns NULL and fills *error, unless that is NULL. */
 TK_API tk_model *tk_model_open(const char *path, tk_error *error);
+
+/* The same from the file's bytes, which are not needed afterwards. */
+TK_API tk_model *tk_model_open_memory(const void *data, size_t size, tk_error *error);
 
 /* Valid until the model is closed. */
 TK_API const tk_description *tk_model_describe(const tk_model *model);
 
-/* Never fails and never allocates. Threads may share a model if each brings its own workspace. */
+/* Never fails and never allocates. The description gives the three sizes; any alignment will do, and the
+ * workspace keeps nothing between runs. Threads may share a model if each brings its own workspace. */
 TK_API void tk_model_run(const tk_model *model, const void *input, void *output, void *workspace);
 
 TK_API void tk_model_close(tk_model *model);

@@ -1,1 +1,11 @@
-tusker_part(engine tk_plan)
+# Each kernel set is built for its own instructions; routine.c asks the processor before it calls one.
+set(sources model.c routine.c tiling.c)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND sources simd/avx2.c simd/avx512_vnni.c)
+  set_source_files_properties(simd/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(simd/avx512_vnni.c PROPERTIES COMPILE_OPTIONS "-mavx512bw;-mavx512vl;-mavx512vnni")
+endif()
+
+file(GLOB float_sources CONFIGURE_DEPENDS float_*.c)
+add_library(tk_engine STATIC ${sources} ${float_sources})
+target_link_libraries(tk_engine PUBLIC tk_plan)

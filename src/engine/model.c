@@ -1,6 +1,7 @@
 /* A plan run in this process. */
 #include "engine/model.h"
 
+#include "engine/routine.h"
 #include "model/tflite.h"
 #include "plan/layout.h"
 
@@ -10,35 +11,103 @@ enum { ALIGNMENT = 64 };
 
 struct tk_model {
     tk_graph graph;
-    tk_plan plan;
+    tk_plan plan; /* its pool also holds what follows */
     tk_layout layout;
+    tk_routine *routines; /* by step */
 };
+
+/* Where a model comes from: a graph, else a path, else memory. */
+typedef struct {
+    tk_graph *graph;
+    const char *path;
+    const void *data;
+    size_t size;
+} source;
+
+static void give_constants_slack(tk_plan *plan)
+{
+    for (tk_buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count; buffer++)
+        if (buffer->data)
+            buffer->data = memcpy(tk_pool_alloc(&plan->graph.pool, buffer->bytes + TK_READ_SLACK, 1),
+                                  buffer->data, buffer->bytes);
+}
+
+static bool prepare(tk_model *model, tk_error *error)
+{
+    tk_plan *plan = &model->plan;
+    tk_pool *pool = &plan->graph.pool;
+    const tk_kernel_set *set = tk_kernel_set_choose(error);
+    if (!set || !tk_plan_build(&model->graph, plan, error))
+        return false;
+    give_constants_slack(plan);
+    size_t *scratch_bytes = TK_NEW(pool, size_t, plan->step_count);
+    model->routines = TK_NEW(pool, tk_routine, plan->step_count);
+    for (int k = 0; k < plan->step_count; k++) {
+        model->routines[k] = tk_routine_prepare(set, pool, &plan->steps[k]);
+        scratch_bytes[k] = model->routines[k].scratch_bytes;
+    }
+    model->layout = tk_plan_lay_out(pool, plan, NULL, scratch_bytes, ALIGNMENT);
+    plan->description.workspace_bytes = ALIGNMENT + model->layout.bytes + TK_READ_SLACK;
+    plan->description.kernels = set->name;
+    return true;
+}
+
+static bool load(tk_model *model, const source *from, tk_error *error)
+{
+    if (from->path)
+        return tk_tflite_read(from->path, &model->graph, error) &&
+               (prepare(model, error) || tk_fail_within(error, "%s", from->path));
+    return (from->graph || tk_tflite_parse(from->data, from->size, &model->graph, error)) &&
+           prepare(model, error);
+}
+
+static bool load_or_run_out(tk_model *model, const source *from, tk_error *error)
+{
+    jmp_buf out_of_memory;
+    model->graph.pool.out_of_memory = &out_of_memory;
+    bool loaded;
+    if (setjmp(out_of_memory))
+        loaded = tk_fail(error, "not enough memory to open %s", from->path ? from->path : "the model");
+    else
+        loaded = load(model, from, error);
+    model->graph.pool.out_of_memory = model->plan.graph.pool.out_of_memory = NULL;
+    return loaded;
+}
+
+static tk_model *open_model(const source *from, tk_error *error)
+{
+    tk_error unwanted;
+    error = error ? error : &unwanted;
+    tk_model *model = calloc(1, sizeof *model);
+    if (!model) {
+        tk_error_set(error, "not enough memory to open a model");
+        return NULL;
+    }
+    if (from->graph) {
+        model->graph = *from->graph;
+        *from->graph = (tk_graph){0};
+    }
+    if (load_or_run_out(model, from, error))
+        return model;
+    tk_model_close(model);
+    return NULL;
+}
 
 tk_model *tk_model_from_graph(tk_graph *graph, tk_error *error)
 {
-    tk_model *model = TK_NEW(&graph->pool, tk_model, 1);
-    model->graph = *graph;
-    *graph = (tk_graph){0};
-    if (!tk_plan_build(&model->graph, &model->plan, error)) {
-        tk_model_close(model);
-        return NULL;
-    }
-    model->layout = tk_plan_lay_out(&model->plan.graph.pool, &model->plan, NULL, NULL, ALIGNMENT);
-    model->plan.description.workspace_bytes = model->layout.bytes;
+    tk_model *model = open_model(&(source){.graph = graph}, error);
+    tk_graph_free(graph);
     return model;
 }
 
 tk_model *tk_model_open(const char *path, tk_error *error)
 {
-    tk_graph graph = {0};
-    if (!tk_tflite_read(path, &graph, error)) {
-        tk_graph_free(&graph);
-        return NULL;
-    }
-    tk_model *model = tk_model_from_graph(&graph, error);
-    if (!model)
-        tk_error_prefix(error, "%s", path);
-    return model;
+    return open_model(&(source){.path = path}, error);
+}
+
+tk_model *tk_model_open_memory(const void *data, size_t size, tk_error *error)
+{
+    return open_model(&(source){.data = data, .size = size}, error);
 }
 
 const tk_description *tk_model_describe(const tk_model *model)
@@ -51,28 +120,40 @@ const tk_graph *tk_model_graph(const tk_model *model)
     return &model->graph;
 }
 
-static int8_t *address(const tk_model *model, int buffer, int8_t *workspace)
+const tk_plan *tk_model_plan(const tk_model *model)
+{
+    return &model->plan;
+}
+
+static int8_t *aligned(void *workspace)
+{
+    return (int8_t *)workspace + -(uintptr_t)workspace % ALIGNMENT;
+}
+
+static int8_t *address(const tk_model *model, int buffer, void *workspace)
 {
     if (buffer == TK_NO_BUFFER)
         return NULL;
     const void *constant = model->plan.buffers[buffer].data;
-    return constant ? (int8_t *)constant : workspace + model->layout.places[buffer].offset;
+    return constant ? (int8_t *)constant : aligned(workspace) + model->layout.places[buffer].offset;
+}
+
+void tk_model_run_step(const tk_model *model, int index, void *workspace)
+{
+    const tk_step *step = &model->plan.steps[index];
+    const tk_call call = {address(model, step->inputs[0], workspace), address(model, step->inputs[1], workspace),
+                          address(model, step->output, workspace),
+                          aligned(workspace) + model->layout.stages[index].scratch_offset,
+                          .end_row = step->rows};
+    model->routines[index].run(model->routines[index].layer, &call);
 }
 
 void tk_model_run(const tk_model *model, const void *input, void *output, void *workspace)
 {
     const tk_plan *plan = &model->plan;
     memcpy(address(model, plan->input, workspace), input, plan->description.input_bytes);
-    for (const tk_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        tk_call call = {address(model, step->inputs[0], workspace),
-                        address(model, step->inputs[1], workspace), address(model, step->output, workspace),
-                        .end_row = step->rows};
-        switch (step->kind) {
-#define RUN(kind, member, kernel, file) \
-    case TK_STEP_##kind: kernel(&step->layer.member, &call); break;
-            TK_STEP_KINDS(RUN)
-        }
-    }
+    for (int k = 0; k < plan->step_count; k++)
+        tk_model_run_step(model, k, workspace);
     memcpy(output, address(model, plan->output, workspace), plan->description.output_bytes);
 }
 
@@ -80,7 +161,7 @@ void tk_model_close(tk_model *model)
 {
     if (!model)
         return;
-    tk_graph graph = model->graph; /* its pool holds the model */
     tk_plan_free(&model->plan);
-    tk_graph_free(&graph);
+    tk_graph_free(&model->graph);
+    free(model);
 }

@@ -1,0 +1,67 @@
+#include "engine/routine.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#ifdef __aarch64__
+#include <sys/auxv.h>
+#endif
+
+enum { MOST_SETS = 3 };
+
+#define PLAIN_RUN(kind, member, kernel, file)                         \
+    static void run_##kernel(const void *layer, const tk_call *call) \
+    {                                                                 \
+        kernel(layer, call);                                          \
+    }
+TK_STEP_KINDS(PLAIN_RUN)
+
+static tk_routine prepare_plain(tk_pool *pool, const tk_step *step)
+{
+    (void)pool;
+#define PLAIN_ENTRY(kind, member, kernel, file) [TK_STEP_##kind] = run_##kernel,
+    static void (*const runs[])(const void *, const tk_call *) = {TK_STEP_KINDS(PLAIN_ENTRY)};
+    return (tk_routine){runs[step->kind], &step->layer};
+}
+
+static const tk_kernel_set portable = {"portable", prepare_plain};
+
+/* The fastest comes first. */
+static int list_usable_sets(const tk_kernel_set **sets)
+{
+    int count = 0;
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512vl"))
+        sets[count++] = &tk_kernels_avx512_vnni;
+    if (__builtin_cpu_supports("avx2"))
+        sets[count++] = &tk_kernels_avx2;
+#elif defined(__aarch64__)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        sets[count++] = &tk_kernels_neon_dot;
+    sets[count++] = &tk_kernels_neon;
+#endif
+    sets[count++] = &portable;
+    return count;
+}
+
+const tk_kernel_set *tk_kernel_set_choose(tk_error *error)
+{
+    const tk_kernel_set *sets[MOST_SETS];
+    const int count = list_usable_sets(sets);
+    const char *wanted = getenv("TUSKER_KERNELS");
+    char names[64];
+    for (int i = 0, used = 0; i < count; i++) {
+        if (!wanted || !*wanted || !strcasecmp(wanted, sets[i]->name))
+            return sets[i];
+        used += snprintf(names + used, sizeof names - (size_t)used, "%s%s", i ? ", " : "", sets[i]->name);
+    }
+    tk_error_set(error, "TUSKER_KERNELS asks for \"%s\", but this processor runs only: %s", wanted, names);
+    return NULL;
+}
+
+tk_routine tk_routine_prepare(const tk_kernel_set *set, tk_pool *pool, const tk_step *step)
+{
+    tk_routine routine = set->prepare(pool, step);
+    return routine.run ? routine : prepare_plain(pool, step);
+}

@@ -1,0 +1,84 @@
+/* What AVX2 and AVX-512 share. X86(name) is the intrinsic of that name, and `native` its type. */
+#pragma once
+
+typedef int64_t longs __attribute__((vector_size(VECTOR_BYTES)));
+typedef ints operand;
+
+INLINE operand load_operand(const void *from)
+{
+    return (operand)load_bytes(from);
+}
+
+INLINE operand repeat_operand(const void *from)
+{
+    return (operand)X86(set1_epi32)(load_word(from));
+}
+
+INLINE bool dot_is_exact(const void *weights, size_t words)
+{
+    (void)weights, (void)words;
+    return true;
+}
+
+INLINE ints larger_ints(ints a, ints b)
+{
+    return (ints)X86(max_epi32)((native)a, (native)b);
+}
+
+INLINE bytes larger_bytes(bytes a, bytes b)
+{
+    return (bytes)X86(max_epi8)((native)a, (native)b);
+}
+
+INLINE bytes smaller_bytes(bytes a, bytes b)
+{
+    return (bytes)X86(min_epi8)((native)a, (native)b);
+}
+
+INLINE bytes narrow(const ints values[4], int32_t zero)
+{
+    const native zeros = X86(set1_epi16)((int16_t)zero);
+    const native low = X86(adds_epi16)(X86(packs_epi32)((native)values[0], (native)values[1]), zeros);
+    const native high = X86(adds_epi16)(X86(packs_epi32)((native)values[2], (native)values[3]), zeros);
+    return (bytes)order_packed_words(X86(packs_epi16)(low, high));
+}
+
+/* The reference's two roundings are one shift of a 64-bit product:
+ *     (value * multiplier + 2^30 + 2^(30 + bits) - (value < 0 ? 2^31 : 0)) >> (31 + bits).
+ * Products are made for the even lanes, then the odd. A factor of a half or more rounds only once. */
+typedef struct {
+    longs multipliers[2], addends[2];
+    ints right;
+    ints left;
+    longs signs[2];
+} rescaler;
+
+static inline void set_factor(rescaler *r, int lane, tk_factor factor)
+{
+    const int32_t bits = factor.multiplier ? -factor.shift : 1;
+    r->multipliers[lane % 2][lane / 2] = factor.multiplier;
+    r->addends[lane % 2][lane / 2] = bits > 0 ? (1LL << 30) + (1LL << (30 + bits)) : 1LL << 31;
+    r->signs[lane % 2][lane / 2] = bits > 0 ? 1LL << 31 : 0;
+    r->left[lane] = bits > 0 ? 0 : 1 - bits;
+    r->right[lane] = bits > 0 ? bits - 1 : 0;
+}
+
+INLINE ints rescale_either(ints value, const rescaler *r, bool rectified)
+{
+    native halves[2] = {(native)value, X86(shuffle_epi32)((native)value, 0xf5)};
+    UNROLLED (int i = 0; i < 2; i++) {
+        longs sum = (longs)X86(mul_epi32)(halves[i], (native)r->multipliers[i]) + r->addends[i];
+        halves[i] = (native)(rectified ? sum : sum - ((longs)halves[i] & r->signs[i]));
+    }
+    return (ints)X86(srav_epi32)(high_words(halves[0], halves[1]), (native)r->right);
+}
+
+INLINE ints rescale_rectified(ints value, const rescaler *r)
+{
+    return rescale_either(value, r, true);
+}
+
+INLINE ints rescale(ints value, const rescaler *r)
+{
+    return rescale_either((ints)X86(sllv_epi32)((native)value, (native)r->left), r, false);
+}
