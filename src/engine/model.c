@@ -2,6 +2,7 @@
 #include "engine/model.h"
 
 #include "engine/routine.h"
+#include "engine/steps.h"
 #include "model/tflite.h"
 #include "plan/layout.h"
 

@@ -1,0 +1,9 @@
+/* A model's steps one by one, for timing them. */
+#pragma once
+
+#include "plan/plan.h"
+
+const tk_plan *tk_model_plan(const tk_model *model);
+
+/* Runs on whatever the workspace holds. */
+void tk_model_run_step(const tk_model *model, int index, void *workspace);
