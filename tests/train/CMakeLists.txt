@@ -1,0 +1,9 @@
+if(NOT TARGET tk_train)
+  return()
+endif()
+
+add_executable(train_probe probe.c)
+target_link_libraries(train_probe PRIVATE tk_train)
+tusker_command_test(pytorch ${CMAKE_CURRENT_SOURCE_DIR}/with_pytorch.sh ${TUSKER_PYTHON}
+                    ${CMAKE_CURRENT_SOURCE_DIR}/test_pytorch.py)
+set_tests_properties(pytorch PROPERTIES LABELS python)
