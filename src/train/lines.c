@@ -33,15 +33,27 @@ tk_lines tk_lines_start(tk_pool *pool, const char *text)
     return (tk_lines){copy};
 }
 
+/* A # within a word or within quotes is text, as in a folder's name. A spreadsheet may quote a whole comment. */
+static char *comment_start(char *line, char *end)
+{
+    if (line[0] == '"' && line[1] == '#')
+        return line;
+    bool quoted = false;
+    for (char *c = line; c < end; c++) {
+        quoted ^= *c == '"';
+        if (*c == '#' && !quoted && (c == line || strchr(" \t,;", c[-1])))
+            return c;
+    }
+    return end;
+}
+
 char *tk_lines_next(tk_lines *lines)
 {
     while (*lines->rest) {
         char *line = lines->rest, *end = line + strcspn(line, "\r\n");
         lines->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != 0);
         lines->number++;
-        for (char *c = line; c < end; c++)
-            if (*c == '#' && (c == line || isspace((unsigned char)c[-1]) || c[-1] == '"'))
-                end = c;
+        end = comment_start(line, end);
         while (end > line && isspace((unsigned char)end[-1]))
             end--;
         *end = 0;

@@ -160,8 +160,10 @@ const char *tk_recipe_format(tk_pool *pool, const tk_train_options *options)
     const char *text = "";
     for (int i = 0; i < TK_COUNT(table); i++) {
         const char *value = format_value(pool, &table[i], options);
-        if (value)
-            text = tk_pool_printf(pool, "%s%s %s\n", text, table[i].name, value);
+        if (!value)
+            continue;
+        const char *quote = strpbrk(value, " #=:") && table[i].kind == TEXT ? "\"" : "";
+        text = tk_pool_printf(pool, "%s%s %s%.*s%s\n", text, table[i].name, quote, (int)strcspn(value, "\r\n"), value, quote);
     }
     return text;
 }

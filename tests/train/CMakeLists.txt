@@ -2,6 +2,11 @@ if(NOT TARGET tk_train)
   return()
 endif()
 
+tusker_test(arch tk_train)
+tusker_test(layers tk_train)
+tusker_test(train tk_train)
+tusker_fuzzer(arch tk_train)
+
 add_executable(train_probe probe.c)
 target_link_libraries(train_probe PRIVATE tk_train)
 tusker_command_test(pytorch ${CMAKE_CURRENT_SOURCE_DIR}/with_pytorch.sh ${TUSKER_PYTHON}
