@@ -53,7 +53,9 @@ def commands(name: str, arguments: argparse.Namespace) -> dict[str, list[str]]:
 
 def compare(name: str, arguments: argparse.Namespace) -> float:
     sides = commands(name, arguments)
-    rounds = [{side: measure(sides[side], arguments.threads) for side in sides} for _ in range(arguments.rounds)]
+    rounds = [
+        {side: measure(sides[side], arguments.threads) for side in sides} for _ in range(arguments.rounds)
+    ]
     best = {side: max(results[side] for results in rounds) for side in sides}
     if len({result.parameters for result in best.values()}) != 1:
         sys.exit(f"the networks called {name} differ: {best}")

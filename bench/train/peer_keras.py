@@ -42,7 +42,9 @@ def derived_harmonious(x: Tensor, t: int, o: int, s: int) -> Tensor:
     low = conv(depthwise(conv(depthwise(x, s=2), x.shape[-1] * t, True), True), o // 2)
     if s == 2:
         return layers.concatenate([layers.AveragePooling2D(2)(keep), low])
-    return shortcut(x, layers.concatenate([keep, depthwise(x[..., : o // 2] + layers.UpSampling2D()(low))]), s)
+    return shortcut(
+        x, layers.concatenate([keep, depthwise(x[..., : o // 2] + layers.UpSampling2D()(low))]), s
+    )
 
 
 def flipped_residual(x: Tensor, t: int, o: int, s: int) -> Tensor:

@@ -22,7 +22,15 @@ def sagadin(f1: int, f2: int, f3: int, dense: int, dropout: float) -> nn.Module:
 
 
 def mobilenet_v2(width: float, classes: int) -> nn.Module:
-    rows = [(1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2), (6, 320, 1, 1)]
+    rows = [
+        (1, 16, 1, 1),
+        (6, 24, 2, 2),
+        (6, 32, 3, 2),
+        (6, 64, 4, 2),
+        (6, 96, 3, 1),
+        (6, 160, 3, 2),
+        (6, 320, 1, 1),
+    ]
     i = blocks.round_to(32 * width, 8)
     layers = [blocks.conv(3, i, 3, 2, nn.ReLU6)]
     for t, c, n, s in rows:

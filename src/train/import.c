@@ -163,6 +163,19 @@ static bool import_filter(const importer *in, const tk_op *op)
     return options->padding == TK_PADDING_SAME || (made->pad_top == pads[0] && made->pad_left == pads[2]);
 }
 
+/* Whether a later operator still treats its input as a picture, even if that is one pixel. */
+static bool picture_is_needed_after(const tk_graph *graph, const tk_op *op)
+{
+    while (++op < graph->ops + graph->op_count) {
+        const tk_tensor *kernel = op->kind == TK_OP_CONV_2D ? tk_op_input(graph, op, 1) : NULL;
+        if ((kernel && kernel->shape.dims[1] * kernel->shape.dims[2] > 1) ||
+            op->kind == TK_OP_DEPTHWISE_CONV_2D || op->kind == TK_OP_MEAN || op->kind == TK_OP_REDUCE_MAX ||
+            op->kind == TK_OP_RESIZE_NEAREST_NEIGHBOR)
+            return true;
+    }
+    return false;
+}
+
 static bool import_pool(const importer *in, const tk_op *op)
 {
     const tk_op_options *options = &op->options;
@@ -171,7 +184,8 @@ static bool import_pool(const importer *in, const tk_op *op)
         return false;
     const tk_layer *from = &in->network->layers[input];
     bool largest = op->kind == TK_OP_MAX_POOL_2D;
-    if (options->filter_h == from->height && options->filter_w == from->width)
+    if (options->filter_h == from->height && options->filter_w == from->width &&
+        !picture_is_needed_after(in->graph, op))
         return add_layer(in, op,
                          (tk_layer_spec){largest ? TK_LAYER_GLOBAL_MAX : TK_LAYER_GLOBAL_MEAN, input});
     return options->stride_h == options->stride_w &&

@@ -33,7 +33,8 @@ tk_lines tk_lines_start(tk_pool *pool, const char *text)
     return (tk_lines){copy};
 }
 
-/* A # within a word or within quotes is text, as in a folder's name. A spreadsheet may quote a whole comment. */
+/* A # within a word or within quotes is text, as in a folder's name. A spreadsheet may quote a whole comment.
+ */
 static char *comment_start(char *line, char *end)
 {
     if (line[0] == '"' && line[1] == '#')

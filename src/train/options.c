@@ -163,7 +163,8 @@ const char *tk_recipe_format(tk_pool *pool, const tk_train_options *options)
         if (!value)
             continue;
         const char *quote = strpbrk(value, " #=:") && table[i].kind == TEXT ? "\"" : "";
-        text = tk_pool_printf(pool, "%s%s %s%.*s%s\n", text, table[i].name, quote, (int)strcspn(value, "\r\n"), value, quote);
+        text = tk_pool_printf(pool, "%s%s %s%.*s%s\n", text, table[i].name, quote,
+                              (int)strcspn(value, "\r\n"), value, quote);
     }
     return text;
 }

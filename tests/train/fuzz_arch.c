@@ -1,4 +1,5 @@
-/* Any text, as an architecture and as a recipe. A small network that is accepted is also trained for a step. */
+/* Any text, as an architecture and as a recipe. A small network that is accepted is also trained for a step.
+ */
 #include "train/arch.h"
 #include "train/learner.h"
 
@@ -24,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tk_network network = {0};
     if (tk_arch_build(&pool, &(tk_arch_request){&options, 2}, &network, &error) && network.values < 3000 &&
         network.multiply_adds < 20000)
-        tk_learner_step(tk_learner_open(&pool, &network, tk_backend_choose(), &options), &(tk_source){fill}, 0, 1, 0.1f);
+        tk_learner_step(tk_learner_open(&pool, &network, tk_backend_choose(), &options), &(tk_source){fill},
+                        0, 1, 0.1f);
     tk_pool_free(&pool);
     return 0;
 }

@@ -1,6 +1,6 @@
-/* Trains ten steps on given pictures and writes what test_pytorch.py compares, all as floats: the first weights,
- * their gradients, ten losses, the last weights, and the answers that those give.
- * Usage: train_probe CLASSES LESSONS OUTPUT [OPTION VALUE]..., where LESSONS holds images, targets and advice. */
+/* Trains ten steps on given pictures and writes what test_pytorch.py compares, all as floats: the first
+ * weights, their gradients, ten losses, the last weights, and the answers that those give. Usage: train_probe
+ * CLASSES LESSONS OUTPUT [OPTION VALUE]..., where LESSONS holds images, targets and advice. */
 #include "base/file.h"
 #include "train/arch.h"
 #include "train/learner.h"
@@ -25,7 +25,8 @@ static void fill(void *context, int worker, int64_t first, int count, const tk_l
     memcpy(lesson->advice, targets + from->count * from->classes, count * from->classes * sizeof(float));
 }
 
-static void probe(tk_pool *pool, const tk_network *network, const tk_train_options *options, lessons *data, FILE *out)
+static void probe(tk_pool *pool, const tk_network *network, const tk_train_options *options, lessons *data,
+                  FILE *out)
 {
     tk_learner *learner = tk_learner_open(pool, network, tk_backend_choose(), options);
     tk_source source = {fill, data};
@@ -33,9 +34,11 @@ static void probe(tk_pool *pool, const tk_network *network, const tk_train_optio
     for (size_t i = 0; i < network->weight_count; i++) /* so that no bias is 0 and no scale 1 */
         learner->weights[i] += tk_random_between(&random, -0.1f, 0.1f);
     fwrite(learner->weights, sizeof(float), network->weight_count, out);
-    fwrite(tk_learner_gradients(learner, &source, 0, options->batch, &(tk_tally){0}), sizeof(float), network->weight_count, out);
+    fwrite(tk_learner_gradients(learner, &source, 0, options->batch, &(tk_tally){0}), sizeof(float),
+           network->weight_count, out);
     for (int step = 0; step < STEPS; step++) {
-        tk_tally tally = tk_learner_step(learner, &source, step * options->batch, options->batch, options->rate);
+        tk_tally tally =
+            tk_learner_step(learner, &source, step * options->batch, options->batch, options->rate);
         fwrite(&(float){(float)tally.loss / (float)options->batch}, sizeof(float), 1, out);
     }
     fwrite(learner->weights, sizeof(float), network->weight_count, out);
@@ -53,8 +56,10 @@ static bool run(tk_pool *pool, int argc, char **argv, tk_error *error)
     tk_network network = {0};
     tk_output output;
     size_t size;
-    lessons data = {tk_file_read(pool, argv[2], 1 << 30, &size, error), 0, atoi(argv[1]), (size_t)STEPS * options.batch};
-    if (!data.values || !tk_arch_build(pool, &(tk_arch_request){&options, (int)data.classes}, &network, error) ||
+    lessons data = {tk_file_read(pool, argv[2], 1 << 30, &size, error), 0, atoi(argv[1]),
+                    (size_t)STEPS * options.batch};
+    if (!data.values ||
+        !tk_arch_build(pool, &(tk_arch_request){&options, (int)data.classes}, &network, error) ||
         !tk_output_open(&output, argv[3], error))
         return false;
     data.size = tk_layer_values(network.layers);

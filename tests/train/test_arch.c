@@ -7,7 +7,8 @@ static tk_network build(tk_train_options options, int classes)
 {
     tk_network network = {0};
     tk_error error;
-    TK_CHECK(tk_arch_build(&tk_test_pool, &(tk_arch_request){&options, classes}, &network, &error), "%s", error.message);
+    TK_CHECK(tk_arch_build(&tk_test_pool, &(tk_arch_request){&options, classes}, &network, &error), "%s",
+             error.message);
     return network;
 }
 
@@ -55,7 +56,8 @@ static void counts_are_the_published_ones(void **state)
 static void sagadins_family_has_his_sizes(void **state)
 {
     (void)state;
-    static const char *const recipes[] = {"arch 0a", "arch 2a", "arch 0b", "arch 0b\nset F1=44", "arch 172b", "arch 338b", "arch 460b"};
+    static const char *const recipes[] = {"arch 0a",   "arch 2a",   "arch 0b",  "arch 0b\nset F1=44",
+                                          "arch 172b", "arch 338b", "arch 460b"};
     static const size_t parameters[] = {1514404, 656796, 303204, 304216, 60672, 20290, 13114};
     for (int i = 0; i < TK_COUNT(recipes); i++)
         assert_int_equal(build(recipe(recipes[i]), 4).parameters, parameters[i]);
@@ -82,7 +84,10 @@ static void ordinary_files_give_the_clean_result(void **state)
     tk_network clean = build(with_text("input 8x8x1\nconv c=4 k=3x2\ndropout 0.25\nhead"), 2);
     static const char *const texts[] = {
         "\xef\xbb\xbf# mine\r\nINPUT 8X8X1\r\n\r\n  Conv\tC = 4   K= 3x2 # first\r\ndropout .25\r\nhead\r\n",
-        "input 8\xc3\x97" "8\xc3\x97" "1\rconv\xc2\xa0" "c=4, k=3x2\rdropout 0.250\rhead",
+        "input 8\xc3\x97"
+        "8\xc3\x97"
+        "1\rconv\xc2\xa0"
+        "c=4, k=3x2\rdropout 0.250\rhead",
         "\"input\";\"8x8x1\";\n;;\nconv;c=4.0;k=3x2\ndropout;0.25;\nhead;;\n"};
     for (int i = 0; i < TK_COUNT(texts); i++) {
         tk_network network = build(with_text(texts[i]), 2);
@@ -129,7 +134,8 @@ static void mistakes_are_named_by_line(void **state)
 static void recipes_read_back(void **state)
 {
     (void)state;
-    tk_train_options options = recipe("\xef\xbb\xbf--Weight_Decay = 5e-4 # usual\r\ndata: \"my #1 pictures\"\r\nsplit RANDOM\r\n");
+    tk_train_options options =
+        recipe("\xef\xbb\xbf--Weight_Decay = 5e-4 # usual\r\ndata: \"my #1 pictures\"\r\nsplit RANDOM\r\n");
     assert_true(options.weight_decay == 5e-4f && options.split == 1);
     assert_string_equal(options.data, "my #1 pictures");
     const char *text = tk_recipe_format(&tk_test_pool, &options);
@@ -151,9 +157,11 @@ static void recipes_read_back(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(counts_are_the_published_ones), cmocka_unit_test(sagadins_family_has_his_sizes),
-        cmocka_unit_test(options_change_the_network), cmocka_unit_test(ordinary_files_give_the_clean_result),
-        cmocka_unit_test(mistakes_are_named_by_line), cmocka_unit_test(recipes_read_back)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(counts_are_the_published_ones),
+                                       cmocka_unit_test(sagadins_family_has_his_sizes),
+                                       cmocka_unit_test(options_change_the_network),
+                                       cmocka_unit_test(ordinary_files_give_the_clean_result),
+                                       cmocka_unit_test(mistakes_are_named_by_line),
+                                       cmocka_unit_test(recipes_read_back)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,15 +30,19 @@ static void fill(void *context, int worker, int64_t first, int count, const tk_l
 
 static const char *random_line(tk_pool *pool, tk_random *random)
 {
-    static const char *const fixed[] = {"maxpool", "maxpool k=3 s=2", "avgpool k=2 s=1", "dropout 0.2", "norm none", "norm batch",
-        "padding symmetric", "padding same", "activation relu6", "activation elu", "activation swish", "activation mish"};
-    static const char *const blocks[] = {"conv", "conv padding=valid", "sep", "ir t=2", "hb t=1", "dh t=2", "fir t=2", "fir t=3"};
+    static const char *const fixed[] = {"maxpool",           "maxpool k=3 s=2",  "avgpool k=2 s=1",
+                                        "dropout 0.2",       "norm none",        "norm batch",
+                                        "padding symmetric", "padding same",     "activation relu6",
+                                        "activation elu",    "activation swish", "activation mish"};
+    static const char *const blocks[] = {
+        "conv", "conv padding=valid", "sep", "ir t=2", "hb t=1", "dh t=2", "fir t=2", "fir t=3"};
     if (tk_random_chance(random, 0.45f))
         return fixed[tk_random_below(random, TK_COUNT(fixed))];
     int numbers[5];
     for (int i = 0; i < 5; i++)
         numbers[i] = tk_random_below(random, (int[]){TK_COUNT(blocks), 12, 5, 5, 3}[i]);
-    return tk_pool_printf(pool, "%s c=%d k=%dx%d s=%d", blocks[numbers[0]], 2 + numbers[1], 1 + numbers[2], 1 + numbers[3], 1 + numbers[4] / 2);
+    return tk_pool_printf(pool, "%s c=%d k=%dx%d s=%d", blocks[numbers[0]], 2 + numbers[1], 1 + numbers[2],
+                          1 + numbers[3], 1 + numbers[4] / 2);
 }
 
 static void start_trial(trial *t, int seed)
@@ -49,7 +53,9 @@ static void start_trial(trial *t, int seed)
     t->options.threads = 1;
     t->options.normalise = seed % 3;
     do {
-        const char *text = tk_pool_printf(&t->pool, "input %dx%dx%d\nnorm %s\n", 6 + seed % 7, 8 + seed % 5 * 2, seed % 2 ? 1 : 3, seed % 4 < 2 ? "none" : "batch");
+        const char *text =
+            tk_pool_printf(&t->pool, "input %dx%dx%d\nnorm %s\n", 6 + seed % 7, 8 + seed % 5 * 2,
+                           seed % 2 ? 1 : 3, seed % 4 < 2 ? "none" : "batch");
         for (int i = 0; i < 6; i++)
             text = tk_pool_printf(&t->pool, "%s%s\n", text, random_line(&t->pool, &random));
         t->options.arch_text = tk_pool_printf(&t->pool, "%s%s\nhead", text, endings[seed / 4 % 4]);
@@ -76,7 +82,8 @@ static void assert_predicts(trial *t, tk_learner *learner, const float *weights,
     float scores[PICTURES * CLASSES];
     tk_learner_predict(learner, weights, &t->source, PICTURES, scores);
     for (int i = 0; i < PICTURES * CLASSES; i++)
-        TK_CHECK(fabsf(scores[i] - expected[i]) < 2e-4f, "%s gives %g, not %g, for\n%s", learner->backend->name, scores[i], expected[i], t->options.arch_text);
+        TK_CHECK(fabsf(scores[i] - expected[i]) < 2e-4f, "%s gives %g, not %g, for\n%s",
+                 learner->backend->name, scores[i], expected[i], t->options.arch_text);
 }
 
 static void run_graph(trial *t, const tk_graph *graph, float *scores)
@@ -111,8 +118,10 @@ static void exported_and_imported_networks_agree(void **state)
             assert_predicts(&t, open_learner(&t, backends[b]), t.weights, expected);
         tk_origin origin;
         tk_error error;
-        TK_CHECK(tk_origin_from_graph(&t.pool, &graph, &origin, &error), "%s in\n%s", error.message, t.options.arch_text);
-        assert_predicts(&t, tk_learner_open(&t.pool, &origin.network, backends[0], &t.options), origin.weights, expected);
+        TK_CHECK(tk_origin_from_graph(&t.pool, &graph, &origin, &error), "%s in\n%s", error.message,
+                 t.options.arch_text);
+        assert_predicts(&t, tk_learner_open(&t.pool, &origin.network, backends[0], &t.options),
+                        origin.weights, expected);
         tk_graph_free(&graph);
         tk_pool_free(&t.pool);
     }
@@ -136,7 +145,9 @@ static void gradients_are_the_slope_of_the_loss(void **state)
         start_trial(&t, seed);
         tk_learner *learner = open_learner(&t, tk_backend_choose());
         learner->mode.frozen = seed % 5 == 0 ? t.network.layer_count / 2 : 0;
-        float *direction = tk_pool_copy(&t.pool, tk_learner_gradients(learner, &t.source, 0, PICTURES, &(tk_tally){0}), t.network.weight_count * sizeof(float));
+        float *direction =
+            tk_pool_copy(&t.pool, tk_learner_gradients(learner, &t.source, 0, PICTURES, &(tk_tally){0}),
+                         t.network.weight_count * sizeof(float));
         double squares = 0;
         for (const tk_slot *slot = t.network.slots; slot < t.network.slots + t.network.slot_count; slot++)
             for (size_t i = slot->start; i < slot->start + slot->count; i++) {
@@ -145,8 +156,11 @@ static void gradients_are_the_slope_of_the_loss(void **state)
                 squares += direction[i] * direction[i];
             }
         double step = 5e-4 / sqrt(squares);
-        double slope = (loss_along(&t, learner, direction, step) - loss_along(&t, learner, direction, -step)) / (2 * step);
-        TK_CHECK(fabs(slope / squares - 1) < 0.03, "slope %g, not %g, for\n%s", slope, squares, t.options.arch_text);
+        double slope =
+            (loss_along(&t, learner, direction, step) - loss_along(&t, learner, direction, -step)) /
+            (2 * step);
+        TK_CHECK(fabs(slope / squares - 1) < 0.03, "slope %g, not %g, for\n%s", slope, squares,
+                 t.options.arch_text);
         tk_pool_free(&t.pool);
     }
 }
@@ -161,10 +175,12 @@ static void muon_takes_orthogonal_steps(void **state)
     tk_network network = {0};
     assert_true(tk_arch_build(&tk_test_pool, &(tk_arch_request){&options, 2}, &network, &(tk_error){0}));
     tk_optimiser optimiser = tk_optimiser_make(&tk_test_pool, &network, &options);
-    float *weights = TK_NEW(&tk_test_pool, float, network.weight_count), *gradients = TK_NEW(&tk_test_pool, float, network.weight_count);
+    float *weights = TK_NEW(&tk_test_pool, float, network.weight_count),
+          *gradients = TK_NEW(&tk_test_pool, float, network.weight_count);
     for (int row = 0; row < 5; row++)
         gradients[row * 21 + 20 - 3 * row] = powf(0.4f, (float)row);
-    tk_optimiser_step(&optimiser, tk_backend_choose(), &network, &(tk_update){1, .threads = 1}, gradients, weights);
+    tk_optimiser_step(&optimiser, tk_backend_choose(), &network, &(tk_update){1, .threads = 1}, gradients,
+                      weights);
     for (int i = 0; i < 5 * 21; i++) {
         float size = -weights[i] / (0.2f * sqrtf(21));
         assert_true(i % 21 == 20 - 3 * (i / 21) ? size > 0.65f && size < 1.25f : size == 0);
@@ -174,6 +190,7 @@ static void muon_takes_orthogonal_steps(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(exported_and_imported_networks_agree),
-                                       cmocka_unit_test(gradients_are_the_slope_of_the_loss), cmocka_unit_test(muon_takes_orthogonal_steps)};
+                                       cmocka_unit_test(gradients_are_the_slope_of_the_loss),
+                                       cmocka_unit_test(muon_takes_orthogonal_steps)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

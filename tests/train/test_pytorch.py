@@ -31,28 +31,85 @@ def pooled(i, o, kernel, activation):
 
 ir, dh, fir = blocks.inverted_residual, blocks.derived_harmonious, blocks.flipped_residual
 CASES = {
-    "conv": after_stem("conv c=7 k=5 s=2\npw c=13 act=linear", nn.SiLU,
-                       lambda a: [blocks.conv(10, 7, 5, 2, a), blocks.conv(7, 13)], 13, "9x7"),
-    "dw": after_stem("dw k=7\ndw k=5 s=2\ndw s=3", nn.ELU,
-                     lambda a: [blocks.depthwise(10, 7, 1, a), blocks.depthwise(10, 5, 2, a), blocks.depthwise(10, 3, 3, a)], 10, "9x11"),
+    "conv": after_stem(
+        "conv c=7 k=5 s=2\npw c=13 act=linear",
+        nn.SiLU,
+        lambda a: [blocks.conv(10, 7, 5, 2, a), blocks.conv(7, 13)],
+        13,
+        "9x7",
+    ),
+    "dw": after_stem(
+        "dw k=7\ndw k=5 s=2\ndw s=3",
+        nn.ELU,
+        lambda a: [
+            blocks.depthwise(10, 7, 1, a),
+            blocks.depthwise(10, 5, 2, a),
+            blocks.depthwise(10, 3, 3, a),
+        ],
+        10,
+        "9x11",
+    ),
     "sep": after_stem("sep c=6 s=2", nn.ReLU, lambda a: [blocks.separable(10, 6, 2, a)], 6),
-    "ir": after_stem("ir t=1 c=6\nir t=3 c=9 n=2 s=2", nn.ReLU6,
-                     lambda a: [ir(10, 6, 1, 1, a), ir(6, 9, 2, 3, a), ir(9, 9, 1, 3, a)], 9),
-    "hb": after_stem("hb t=2 c=15\nhb t=1 c=30 n=2 s=2", nn.ELU,
-                     lambda a: [blocks.Harmonious(*row, 5, a) for row in [(10, 15, 1, 2), (15, 30, 2, 1), (30, 30, 1, 1)]], 30),
-    "dh": after_stem("dh t=2 c=14\ndh t=1 c=17 n=2 s=2", nn.Mish,
-                     lambda a: [dh(10, 14, 1, 2, a), dh(14, 17, 2, 1, a), dh(17, 17, 1, 1, a)], 17),
-    "fir full": after_stem("fir t=2 c=12 n=2\nfir t=2 c=8 s=2", nn.Mish,
-                           lambda a: [fir(10, 12, 1, 2, a), fir(12, 12, 1, 2, a), fir(12, 8, 2, 2, a)], 8),
-    "fir short": after_stem("fir t=6 c=20 s=2\nfir t=1 c=9", nn.ELU, lambda a: [fir(10, 20, 2, 6, a), fir(20, 9, 1, 1, a)], 9),
-    "pools": after_stem("maxpool k=3 s=2\navgpool k=2 s=1\nglobal max", nn.SiLU,
-                        lambda a: [nn.MaxPool2d(3, 2), nn.AvgPool2d(2, 1), nn.AdaptiveMaxPool2d(1)], 10, "9x12"),
-    "sagadin": plain("conv c=5 k=3x4\nmaxpool\nconv c=7 k=3x4\nmaxpool\nconv c=3 k=3x4\ndense c=9",
-                     lambda: [pooled(1, 5, (3, 4), nn.ReLU), pooled(5, 7, (3, 4), nn.ReLU), blocks.Same(7, 3, (3, 4)),
-                              nn.ReLU(), blocks.FlattenPixels(), nn.Linear(18, 9), nn.ReLU(), nn.Linear(9, CLASSES)]),
-    "biases": plain("conv c=6 act=mish\nconv c=4 s=2 act=relu6\ndw k=2x4 act=swish\npw c=5 s=2 act=linear",
-                    lambda: [blocks.Same(1, 6, 3), nn.Mish(), blocks.Same(6, 4, 3, 2), nn.ReLU6(), blocks.Same(4, 4, (2, 4), groups=4),
-                             nn.SiLU(), blocks.Same(4, 5, 1, 2), blocks.head(5, CLASSES)]),
+    "ir": after_stem(
+        "ir t=1 c=6\nir t=3 c=9 n=2 s=2",
+        nn.ReLU6,
+        lambda a: [ir(10, 6, 1, 1, a), ir(6, 9, 2, 3, a), ir(9, 9, 1, 3, a)],
+        9,
+    ),
+    "hb": after_stem(
+        "hb t=2 c=15\nhb t=1 c=30 n=2 s=2",
+        nn.ELU,
+        lambda a: [blocks.Harmonious(*row, 5, a) for row in [(10, 15, 1, 2), (15, 30, 2, 1), (30, 30, 1, 1)]],
+        30,
+    ),
+    "dh": after_stem(
+        "dh t=2 c=14\ndh t=1 c=17 n=2 s=2",
+        nn.Mish,
+        lambda a: [dh(10, 14, 1, 2, a), dh(14, 17, 2, 1, a), dh(17, 17, 1, 1, a)],
+        17,
+    ),
+    "fir full": after_stem(
+        "fir t=2 c=12 n=2\nfir t=2 c=8 s=2",
+        nn.Mish,
+        lambda a: [fir(10, 12, 1, 2, a), fir(12, 12, 1, 2, a), fir(12, 8, 2, 2, a)],
+        8,
+    ),
+    "fir short": after_stem(
+        "fir t=6 c=20 s=2\nfir t=1 c=9", nn.ELU, lambda a: [fir(10, 20, 2, 6, a), fir(20, 9, 1, 1, a)], 9
+    ),
+    "pools": after_stem(
+        "maxpool k=3 s=2\navgpool k=2 s=1\nglobal max",
+        nn.SiLU,
+        lambda a: [nn.MaxPool2d(3, 2), nn.AvgPool2d(2, 1), nn.AdaptiveMaxPool2d(1)],
+        10,
+        "9x12",
+    ),
+    "sagadin": plain(
+        "conv c=5 k=3x4\nmaxpool\nconv c=7 k=3x4\nmaxpool\nconv c=3 k=3x4\ndense c=9",
+        lambda: [
+            pooled(1, 5, (3, 4), nn.ReLU),
+            pooled(5, 7, (3, 4), nn.ReLU),
+            blocks.Same(7, 3, (3, 4)),
+            nn.ReLU(),
+            blocks.FlattenPixels(),
+            nn.Linear(18, 9),
+            nn.ReLU(),
+            nn.Linear(9, CLASSES),
+        ],
+    ),
+    "biases": plain(
+        "conv c=6 act=mish\nconv c=4 s=2 act=relu6\ndw k=2x4 act=swish\npw c=5 s=2 act=linear",
+        lambda: [
+            blocks.Same(1, 6, 3),
+            nn.Mish(),
+            blocks.Same(6, 4, 3, 2),
+            nn.ReLU6(),
+            blocks.Same(4, 4, (2, 4), groups=4),
+            nn.SiLU(),
+            blocks.Same(4, 5, 1, 2),
+            blocks.head(5, CLASSES),
+        ],
+    ),
 }
 OPTIMISERS = {
     "sgd": (0.02, lambda groups, rate: torch.optim.SGD(groups, rate, momentum=0.9, nesterov=True)),
@@ -91,7 +148,9 @@ def loss_of(logits, targets, advice, options):
     if "teacher" not in options:
         return loss
     t, share = options["temperature"], options["teacher-share"]
-    soft = functional.kl_div((logits / t).log_softmax(1), (advice.log() / t).softmax(1), reduction="batchmean")
+    soft = functional.kl_div(
+        (logits / t).log_softmax(1), (advice.log() / t).softmax(1), reduction="batchmean"
+    )
     return (1 - share) * loss + share * t * t * soft
 
 
@@ -101,17 +160,34 @@ def assert_close(ours, theirs, tolerance):
 
 def compare(folder, text, make, optimiser, backend, changes=(), tolerance=1):
     rate, make_optimiser = OPTIMISERS[optimiser]
-    options = {"optimiser": optimiser, "rate": rate, "weight-decay": 0.01, "label-smoothing": 0.1, "batch": 32, "threads": 2, **dict(changes)}
+    options = {
+        "optimiser": optimiser,
+        "rate": rate,
+        "weight-decay": 0.01,
+        "label-smoothing": 0.1,
+        "batch": 32,
+        "threads": 2,
+        **dict(changes),
+    }
     batch, rng = options["batch"], np.random.default_rng(1)
     size = [int(side) for side in text.split("input ")[1].split()[0].split("x")]
-    lessons = [rng.random([STEPS * batch, *size], np.float32), *rng.dirichlet([0.3] * CLASSES, [2, STEPS * batch])]
+    lessons = [
+        rng.random([STEPS * batch, *size], np.float32),
+        *rng.dirichlet([0.3] * CLASSES, [2, STEPS * batch]),
+    ]
     model = make().double()
     state = tensors(model)
     sizes = [tensor.numel() for tensor in state]
     first, gradients, losses, last, scores = run_tusker(folder, text, lessons, sum(sizes), options, backend)
     for tensor, values in zip(state, np.split(first, np.cumsum(sizes)[:-1]), strict=True):
         tensor.data.copy_(torch.from_numpy(values).view(tensor.shape))
-    groups = [{"params": [p for p in model.parameters() if (p.ndim > 1) == kernel], "weight_decay": options["weight-decay"] * kernel} for kernel in (True, False)]
+    groups = [
+        {
+            "params": [p for p in model.parameters() if (p.ndim > 1) == kernel],
+            "weight_decay": options["weight-decay"] * kernel,
+        }
+        for kernel in (True, False)
+    ]
     stepper = make_optimiser(groups, rate)
     images, targets, advice = (torch.from_numpy(part).double() for part in lessons)
     images = images.permute(0, 3, 1, 2) * (255 / 128) - 1
@@ -157,7 +233,9 @@ def test_norm_over_a_whole_large_batch(tmp_path):
 
 
 def test_distillation(tmp_path):
-    compare(tmp_path, *CASES["biases"], "sgd", "", {"teacher": "any", "teacher-share": 0.7, "temperature": 2.5})
+    compare(
+        tmp_path, *CASES["biases"], "sgd", "", {"teacher": "any", "teacher-share": 0.7, "temperature": 2.5}
+    )
 
 
 def test_whole_hbonext(tmp_path):

@@ -17,18 +17,22 @@ static void write_picture(int label, int number, tk_random *random)
     int at = tk_random_below(random, SIDE - 5);
     for (int y = 0; y < SIDE; y++)
         for (int x = 0; x < SIDE; x++) {
-            bool bright = label == 0 ? y == at : label == 1 ? x == at : y >= at && y < at + 5 && x >= at && x < at + 5;
+            bool bright = label == 0   ? y == at
+                          : label == 1 ? x == at
+                                       : y >= at && y < at + 5 && x >= at && x < at + 5;
             pixels[y * SIDE + x] = (uint8_t)(tk_random_below(random, 80) + bright * 160);
         }
     tk_error error;
     const char *folder = tk_pool_printf(&tk_test_pool, "%s/data/%s", home, classes[label]);
     assert_true(tk_folder_make(folder, &error));
-    assert_true(tk_image_write(tk_pool_printf(&tk_test_pool, "%s/%d.png", folder, number), &(tk_frame){pixels, SIDE, SIDE, 1, 255}, &error));
+    assert_true(tk_image_write(tk_pool_printf(&tk_test_pool, "%s/%d.png", folder, number),
+                               &(tk_frame){pixels, SIDE, SIDE, 1, 255}, &error));
 }
 
 static void write_text(const char *name, const char *text)
 {
-    assert_true(tk_file_write(tk_pool_printf(&tk_test_pool, "%s/%s", home, name), text, strlen(text), &(tk_error){0}));
+    assert_true(tk_file_write(tk_pool_printf(&tk_test_pool, "%s/%s", home, name), text, strlen(text),
+                              &(tk_error){0}));
 }
 
 static int make_data(void **state)
@@ -38,15 +42,18 @@ static int make_data(void **state)
     tk_random random = {1};
     for (int i = 0; i < 3 * PER_CLASS; i++)
         write_picture(i % 3, i, &random);
-    write_text("net.arch", "input 16x16x1\nconv c=8 s=2 act=mish\nir t=2 c=8\nconv c=12\nglobal max\nhead dropout=0.1\n");
-    write_text("recipe", "arch net.arch\ndata data\nsplit random\nepochs 8\nbatch 32\nrate 0.02\naugment none,flip=0.5\nthreads 1\ntarget none\n");
+    write_text("net.arch",
+               "input 16x16x1\nconv c=8 s=2 act=mish\nir t=2 c=8\nconv c=12\nglobal max\nhead dropout=0.1\n");
+    write_text("recipe", "arch net.arch\ndata data\nsplit random\nepochs 8\nbatch 32\nrate 0.02\naugment "
+                         "none,flip=0.5\nthreads 1\ntarget none\n");
     return 0;
 }
 
 static const char *shell(int status, const char *command)
 {
     const char *output;
-    int got = tk_test_shell(&output, "cd '%s' && train() { tusker train --recipe recipe \"$@\"; } && %s", home, command);
+    int got = tk_test_shell(&output, "cd '%s' && train() { tusker train --recipe recipe \"$@\"; } && %s",
+                            home, command);
     TK_CHECK(got == status, "`%s` gave %d: %s", command, got, output);
     return output;
 }
@@ -78,7 +85,9 @@ static tk_run *open_run(tk_train_data *data, const char *changes, const char *fo
     assert_true(tk_recipe_read(&tk_test_pool, path("recipe"), &options, &error));
     assert_true(tk_recipe_parse(&tk_test_pool, changes, &options, &error));
     options.arch = path("net.arch"), options.data = path("data");
-    tk_run *run = tk_train_data_open(data, &options, &error) ? tk_run_open(&options, &data->corpus, folder, &error) : NULL;
+    tk_run *run = tk_train_data_open(data, &options, &error)
+                      ? tk_run_open(&options, &data->corpus, folder, &error)
+                      : NULL;
     TK_CHECK(run, "%s", error.message);
     return run;
 }
@@ -94,7 +103,8 @@ static void a_run_learns_and_leaves_its_files(void **state)
     assert_string_equal(graph.notes.labels[graph.notes.alert_class], "elephant");
     tk_graph_free(&graph);
     const char *page = shell(0, "test -s first/model-float.tflite && cat first/report.html");
-    static const char *const parts[] = {"<svg", "worst mistakes", "Float against int8", "On the device", "Alert threshold"};
+    static const char *const parts[] = {"<svg", "worst mistakes", "Float against int8", "On the device",
+                                        "Alert threshold"};
     for (int i = 0; i < TK_COUNT(parts); i++)
         assert_contains(page, parts[i]);
     shell(0, "tusker train --recipe first/recipe.txt -o again && cmp first/model.tflite again/model.tflite");
@@ -104,10 +114,12 @@ static void a_run_learns_and_leaves_its_files(void **state)
 static void a_stopped_run_resumes_to_the_same_model(void **state)
 {
     (void)state;
-    static const char *const changes[] = {"optimiser muon\nthreads 2\nnorm-batch 16", "optimiser sgd\nschedule plateau\npatience 1"};
+    static const char *const changes[] = {"optimiser muon\nthreads 2\nnorm-batch 16",
+                                          "optimiser sgd\nschedule plateau\npatience 1"};
     for (int i = 0; i < TK_COUNT(changes); i++) {
         write_text("changes", changes[i]);
-        shell(0, "rm -rf whole broken; cat recipe changes > changed && tusker train --recipe changed -o whole");
+        shell(0,
+              "rm -rf whole broken; cat recipe changes > changed && tusker train --recipe changed -o whole");
         tk_train_data data = {0};
         tk_run *run = open_run(&data, changes[i], path("broken"));
         for (int epoch = 0; epoch < 3; epoch++)
@@ -115,15 +127,21 @@ static void a_stopped_run_resumes_to_the_same_model(void **state)
         assert_contains(shell(1, "tusker train --recipe changed -o broken"), "another run is training");
         tk_run_close(run);
         tk_train_data_close(&data);
-        assert_contains(shell(0, "echo half > broken/checkpoint.safetensors.1.part; tusker train --recipe changed -o broken"), "checkpoint of epoch 3");
-        shell(0, "cmp whole/model.tflite broken/model.tflite && cmp whole/model-float.tflite broken/model-float.tflite && ! ls broken/*.part");
+        assert_contains(
+            shell(
+                0,
+                "echo half > broken/checkpoint.safetensors.1.part; tusker train --recipe changed -o broken"),
+            "checkpoint of epoch 3");
+        shell(0, "cmp whole/model.tflite broken/model.tflite && cmp whole/model-float.tflite "
+                 "broken/model-float.tflite && ! ls broken/*.part");
     }
 }
 
 static void failures_leave_earlier_results_whole(void **state)
 {
     (void)state;
-    shell(0, "train -o kept --epochs 2 && cp -r kept copy && mkdir none one && cp -r data/down one/ && cp -r data hurt &&"
+    shell(0, "train -o kept --epochs 2 && cp -r kept copy && mkdir none one && cp -r data/down one/ && cp -r "
+             "data hurt &&"
              "head -c 60 data/down/1.png > hurt/down/1.png && cp -r data fewer && rm fewer/down/1.png &&"
              "printf 'input 16x16x1\\n\\nconv c=four\\n' > bad.arch");
     static const char *const cases[][2] = {
@@ -147,7 +165,8 @@ static void failures_leave_earlier_results_whole(void **state)
     assert_contains(shell(2, "train -o kept --epochs many"), "epochs must be");
     assert_contains(shell(2, "tusker train --arch 0b -o kept"), "--data is missing");
     assert_contains(shell(1, "truncate -s -9 kept/checkpoint.safetensors; train -o kept"), "damaged");
-    shell(0, "cmp kept/model.tflite copy/model.tflite && train -o kept --epochs 2 --restart && cmp kept/model.tflite copy/model.tflite");
+    shell(0, "cmp kept/model.tflite copy/model.tflite && train -o kept --epochs 2 --restart && cmp "
+             "kept/model.tflite copy/model.tflite");
 }
 
 static void any_damage_to_a_checkpoint_is_noticed(void **state)
@@ -173,7 +192,10 @@ static tk_checkpoint checkpoint_of(const char *folder)
 {
     tk_checkpoint checkpoint;
     tk_error error;
-    TK_CHECK(tk_checkpoint_read(&tk_test_pool, tk_pool_printf(&tk_test_pool, "%s/" TK_CHECKPOINT_NAME, folder), &checkpoint, &error), "%s", error.message);
+    TK_CHECK(tk_checkpoint_read(&tk_test_pool,
+                                tk_pool_printf(&tk_test_pool, "%s/" TK_CHECKPOINT_NAME, folder), &checkpoint,
+                                &error),
+             "%s", error.message);
     return checkpoint;
 }
 
@@ -191,24 +213,30 @@ static void version_1_checkpoints_open(void **state)
 static void learning_is_transferred(void **state)
 {
     (void)state;
-    shell(0, "train -o base --normalise channels && mkdir two && cp -r data/down two/ && cp -r data/elephant two/block");
+    shell(0, "train -o base --normalise channels && mkdir two && cp -r data/down two/ && cp -r data/elephant "
+             "two/block");
     assert_true(int8_accuracy("train -o frozen --init base --data two --freeze 99 --keep last --json") > 0.9);
     tk_checkpoint base = checkpoint_of(path("base")), frozen = checkpoint_of(path("frozen"));
     const tk_layer *head = tk_network_output(&frozen.network);
     assert_int_equal(head->channels, 2);
     assert_memory_equal(base.kept, frozen.kept, head->kernel * sizeof(float));
     /* Steps too small to teach anything show what was inherited, the head included. */
-    assert_true(int8_accuracy("train -o same --arch '' --init base/model.tflite --rate 1e-9 --epochs 1 --json") > 0.9);
+    assert_true(int8_accuracy(
+                    "train -o same --arch '' --init base/model.tflite --rate 1e-9 --epochs 1 --json") > 0.9);
     write_text("tl.arch", "input 16x16x3\npretrained\ndense c=8\nhead\n");
-    assert_true(int8_accuracy("train -o colour --arch tl.arch --init base/model-float.tflite --freeze 4 --rate 0.005 --epochs 16 --json") > 0.9);
-    assert_contains(shell(1, "train -o unlike --arch 338b --init base"), "does not start with the layers of base");
+    assert_true(int8_accuracy("train -o colour --arch tl.arch --init base/model-float.tflite --freeze 4 "
+                              "--rate 0.005 --epochs 16 --json") > 0.9);
+    assert_contains(shell(1, "train -o unlike --arch 338b --init base"),
+                    "does not start with the layers of base");
 }
 
 static void a_teacher_overrules_wrong_labels(void **state)
 {
     (void)state;
-    shell(0, "train -o teacher && mkdir swapped && cp -r data/across swapped/down && cp -r data/down swapped/across && cp -r data/elephant swapped/");
-    shell(0, "train -o pupil --data swapped --teacher teacher --teacher-share 0.99 --keep last --input 20x20 --epochs 12");
+    shell(0, "train -o teacher && mkdir swapped && cp -r data/across swapped/down && cp -r data/down "
+             "swapped/across && cp -r data/elephant swapped/");
+    shell(0, "train -o pupil --data swapped --teacher teacher --teacher-share 0.99 --keep last --input 20x20 "
+             "--epochs 12");
     json_t *report = report_of("tusker eval pupil/model.tflite data --json");
     assert_true(json_number_value(json_object_get(report, "accuracy")) > 0.9);
     json_decref(report);
@@ -219,7 +247,8 @@ static void tuning_for_int8_changes_only_the_int8_model(void **state)
     (void)state;
     shell(0, "train -o plain --qat-epochs 0 --validation 0 && cp -r plain tuned");
     assert_true(int8_accuracy("train -o tuned --qat-epochs 3 --validation 0 --json") > 0.9);
-    shell(0, "! cmp -s plain/model.tflite tuned/model.tflite && cmp plain/model-float.tflite tuned/model-float.tflite");
+    shell(0, "! cmp -s plain/model.tflite tuned/model.tflite && cmp plain/model-float.tflite "
+             "tuned/model-float.tflite");
 }
 
 static void schedules_give_their_rates(void **state)
@@ -232,7 +261,8 @@ static void schedules_give_their_rates(void **state)
     assert_float_equal(tk_run_rate(run, 100), 0.75, 1e-6);
     assert_true(tk_run_rate(run, 299) < 1e-4);
     run->options.schedule = TK_SCHEDULE_PLATEAU;
-    static const double losses[] = {3, 2, 2.5, 1, 1.5, 1, 1.2, 1.1}, rates[] = {1, 1, 1, 1, 1, 0.1, 0.1, 0.01};
+    static const double losses[] = {3, 2, 2.5, 1, 1.5, 1, 1.2, 1.1},
+                        rates[] = {1, 1, 1, 1, 1, 0.1, 0.1, 0.01};
     for (int i = 0; i < TK_COUNT(losses); i++) {
         run->state.history[run->state.epochs++].validation_loss = losses[i];
         assert_float_equal(tk_run_rate(run, 100), rates[i], 1e-6);
@@ -253,11 +283,15 @@ static void summary_lists_the_layers(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_run_learns_and_leaves_its_files), cmocka_unit_test(a_stopped_run_resumes_to_the_same_model),
-        cmocka_unit_test(failures_leave_earlier_results_whole), cmocka_unit_test(any_damage_to_a_checkpoint_is_noticed),
-        cmocka_unit_test(version_1_checkpoints_open), cmocka_unit_test(learning_is_transferred), cmocka_unit_test(a_teacher_overrules_wrong_labels),
-        cmocka_unit_test(tuning_for_int8_changes_only_the_int8_model), cmocka_unit_test(schedules_give_their_rates),
-        cmocka_unit_test(summary_lists_the_layers)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_run_learns_and_leaves_its_files),
+                                       cmocka_unit_test(a_stopped_run_resumes_to_the_same_model),
+                                       cmocka_unit_test(failures_leave_earlier_results_whole),
+                                       cmocka_unit_test(any_damage_to_a_checkpoint_is_noticed),
+                                       cmocka_unit_test(version_1_checkpoints_open),
+                                       cmocka_unit_test(learning_is_transferred),
+                                       cmocka_unit_test(a_teacher_overrules_wrong_labels),
+                                       cmocka_unit_test(tuning_for_int8_changes_only_the_int8_model),
+                                       cmocka_unit_test(schedules_give_their_rates),
+                                       cmocka_unit_test(summary_lists_the_layers)};
     return cmocka_run_group_tests(tests, make_data, NULL);
 }

@@ -14,7 +14,9 @@ Activation = Callable[[], nn.Module]
 
 
 def conv(i: int, o: int, k: int = 1, s: int = 1, act: Activation = nn.Identity, groups: int = 1) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(i, o, k, s, (k - 1) // 2, groups=groups, bias=False), nn.BatchNorm2d(o), act())
+    return nn.Sequential(
+        nn.Conv2d(i, o, k, s, (k - 1) // 2, groups=groups, bias=False), nn.BatchNorm2d(o), act()
+    )
 
 
 def depthwise(c: int, k: int = 3, s: int = 1, act: Activation = nn.Identity) -> nn.Module:
@@ -98,7 +100,9 @@ def flipped_residual(i: int, o: int, s: int, t: int, act: Activation) -> nn.Modu
 
 
 def head(features: int, classes: int, dropout: float = 0) -> nn.Module:
-    return nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(dropout), nn.Linear(features, classes))
+    return nn.Sequential(
+        nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(dropout), nn.Linear(features, classes)
+    )
 
 
 def hbonext_v12a(classes: int, dropout: float = 0.5) -> nn.Module:
