@@ -1,24 +1,9 @@
 /* What AVX2 and AVX-512 share. X86(name) is the intrinsic of that name, and `native` its type. */
 #pragma once
 
+#include "engine/simd/whole_words.h"
+
 typedef int64_t longs __attribute__((vector_size(VECTOR_BYTES)));
-typedef ints operand;
-
-INLINE operand load_operand(const void *from)
-{
-    return (operand)load_bytes(from);
-}
-
-INLINE operand repeat_operand(const void *from)
-{
-    return (operand)X86(set1_epi32)(load_word(from));
-}
-
-INLINE bool dot_is_exact(const void *weights, size_t words)
-{
-    (void)weights, (void)words;
-    return true;
-}
 
 INLINE ints larger_ints(ints a, ints b)
 {

@@ -1,0 +1,36 @@
+/* NEON as in ARMv8.0. Two products of bytes are added in 16 bits before they are widened. */
+#include "engine/simd/neon.h"
+
+/* The first two bytes of each lane's word, then the last two. */
+typedef int16x4x2_t operand;
+
+INLINE operand load_operand(const void *from)
+{
+    return vld2_s16(from);
+}
+
+INLINE operand repeat_operand(const void *from)
+{
+    return vld2_dup_s16(from);
+}
+
+INLINE ints dot(ints sums, operand in, operand weights)
+{
+    const int16x8_t products = vmull_s8((int8x8_t)in.val[0], (int8x8_t)weights.val[0]);
+    return vpadalq_s16(sums, vmlal_s8(products, (int8x8_t)in.val[1], (int8x8_t)weights.val[1]));
+}
+
+/* Only twice -128 times -128 overflows. TensorFlow Lite's own weights stop at -127. */
+static bool dot_is_exact(const void *weights, size_t words)
+{
+    uint8x8_t both = {0};
+    for (size_t i = 0; i < words; i += LANES) {
+        const operand pairs = load_operand((const int32_t *)weights + i);
+        both |= vceq_s8(vmax_s8((int8x8_t)pairs.val[0], (int8x8_t)pairs.val[1]), vdup_n_s8(INT8_MIN));
+    }
+    return !vmaxv_u8(both);
+}
+
+#include "engine/simd/set.h"
+
+const tk_kernel_set tk_kernels_neon = {"neon", prepare_step};

@@ -1,0 +1,101 @@
+/* What both NEON sets share: all but the dot product. */
+#pragma once
+
+#include <arm_neon.h>
+
+#define VECTOR_BYTES 16
+#include "engine/simd/vector.h"
+
+#include "engine/simd/unmasked.h"
+
+typedef int8_t element;
+enum { TILE_SITES = 4, BLOCK_VECTORS = 4, INPUT_OFFSET = 0 };
+
+INLINE void store_elements(element *to, bytes values)
+{
+    store_bytes(to, values);
+}
+
+INLINE void interleave(const bytes *rows, ints words[4])
+{
+    const int8x16x2_t upper = vzipq_s8(rows[0], rows[1]), lower = vzipq_s8(rows[2], rows[3]);
+    UNROLLED (int i = 0; i < 2; i++) {
+        words[2 * i] = (ints)vzip1q_s16((int16x8_t)upper.val[i], (int16x8_t)lower.val[i]);
+        words[2 * i + 1] = (ints)vzip2q_s16((int16x8_t)upper.val[i], (int16x8_t)lower.val[i]);
+    }
+}
+
+INLINE ints widen(const int8_t *from)
+{
+    return vmovl_s16(vget_low_s16(vmovl_s8(vld1_s8(from))));
+}
+
+INLINE bytes narrow(const ints values[4], int32_t zero)
+{
+    const int16x8_t zeros = vdupq_n_s16((int16_t)zero);
+    const int16x8_t low = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(values[0]), values[1]), zeros);
+    const int16x8_t high = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(values[2]), values[3]), zeros);
+    return vqmovn_high_s16(vqmovn_s16(low), high);
+}
+
+INLINE ints larger_ints(ints a, ints b)
+{
+    return vmaxq_s32(a, b);
+}
+
+INLINE bytes larger_bytes(bytes a, bytes b)
+{
+    return vmaxq_s8(a, b);
+}
+
+INLINE bytes smaller_bytes(bytes a, bytes b)
+{
+    return vminq_s8(a, b);
+}
+
+INLINE bool any_zero(ints values)
+{
+    return !vminvq_u32((uint32x4_t)values);
+}
+
+typedef struct {
+    int8x16x4_t quarters[4];
+} lookup_table;
+
+INLINE lookup_table load_table(const int8_t *entries)
+{
+    return (lookup_table){{vld1q_s8_x4(entries), vld1q_s8_x4(entries + 64), vld1q_s8_x4(entries + 128),
+                           vld1q_s8_x4(entries + 192)}};
+}
+
+INLINE bytes look_up(const lookup_table *table, bytes indices)
+{
+    bytes found = vqtbl4q_s8(table->quarters[0], (uint8x16_t)indices);
+    UNROLLED (int i = 1; i < 4; i++)
+        found = vqtbx4q_s8(found, table->quarters[i], (uint8x16_t)(indices ^ (int8_t)(64 * i)));
+    return found;
+}
+
+typedef struct {
+    ints multiplier, right; /* the shift is zero or negative */
+    ints left;
+} rescaler;
+
+static inline void set_factor(rescaler *r, int lane, tk_factor factor)
+{
+    r->multiplier[lane] = factor.multiplier;
+    r->right[lane] = TK_MIN(factor.shift, 0);
+    r->left[lane] = TK_MAX(factor.shift, 0);
+}
+
+INLINE ints rescale_rectified(ints value, const rescaler *r)
+{
+    return vrshlq_s32(vqrdmulhq_s32(value, r->multiplier), r->right);
+}
+
+/* The rounding shift takes halves up, so a negative product first loses one. */
+INLINE ints rescale(ints value, const rescaler *r)
+{
+    const ints product = vqrdmulhq_s32(vshlq_s32(value, r->left), r->multiplier);
+    return vrshlq_s32(vsraq_n_s32(product, product & r->right, 31), r->right);
+}

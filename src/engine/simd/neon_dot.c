@@ -1,0 +1,13 @@
+/* NEON with the dot product of ARMv8.2. */
+#include "engine/simd/neon.h"
+
+#include "engine/simd/whole_words.h"
+
+INLINE ints dot(ints sums, operand in, operand weights)
+{
+    return vdotq_s32(sums, (bytes)weights, (bytes)in);
+}
+
+#include "engine/simd/set.h"
+
+const tk_kernel_set tk_kernels_neon_dot = {"neon-dot", prepare_step};
