@@ -1,0 +1,56 @@
+#include "cli/compiling.h"
+
+#include <stdio.h>
+
+static const char *name = "model", *folder;
+static int as_json;
+
+static const struct poptOption options[] = {
+    {"output", 'o', POPT_ARG_STRING, &folder, 0, "the folder for the C files", "DIR"},
+    {"name", 0, POPT_ARG_STRING, &name, 0, "what files, functions and macros start with (model)", "NAME"},
+    {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
+    TK_COMPILING_OPTIONS,
+    POPT_TABLEEND,
+};
+
+static void report(const tk_program *program)
+{
+    if (as_json) {
+        tk_print_json(json_pack(
+            "{ss ss sI sI sI sI}", "name", name, "target", program->options.target->name, "ram_bytes",
+            (json_int_t)program->ram_bytes, "arena_bytes", (json_int_t)program->layout.bytes, "flash_bytes",
+            (json_int_t)program->flash_bytes, "constant_bytes", (json_int_t)program->data_bytes));
+        return;
+    }
+    printf("Wrote %s/%s.c and %s.h for %s.\n", folder, name, name, program->options.target->name);
+    printf("RAM   %8zu bytes: an arena of %zu, input and output included, and up to %d of stack\n",
+           program->ram_bytes, program->layout.bytes, TK_STACK_BYTES);
+    printf("Flash %8zu bytes: %zu of constants, and an estimate for the code\n", program->flash_bytes,
+           program->data_bytes);
+}
+
+static tk_exit run(int count, const char *const *arguments, tk_error *error)
+{
+    (void)count;
+    if (!folder)
+        return tk_bad_usage(error, "name a folder for the C files with -o DIR");
+    tk_compilation c = {0};
+    tk_exit status = tk_compilation_start(&c, arguments[0], name, error);
+    if (status == TK_EXIT_DONE && !tk_program_write(&c.graph.pool, &c.program, folder, error))
+        status = TK_EXIT_FAILED;
+    if (status == TK_EXIT_DONE)
+        report(&c.program);
+    tk_compilation_free(&c);
+    return status;
+}
+
+const tk_command tk_command_compile = {
+    .name = "compile",
+    .summary = "Turn an int8 model into C for a microcontroller",
+    .arguments = "MODEL --target TARGET -o DIR",
+    .example = "tusker compile models/elephant.tflite --target cortex-m4 --name model -o generated",
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,22 @@
+/* The processors that models are compiled for. */
+#pragma once
+
+#include "emit/code.h"
+
+/* What a kernel should give up speed for. */
+typedef struct {
+    bool saves_ram, saves_flash;
+} tk_thrift;
+
+typedef struct tk_target tk_target;
+struct tk_target {
+    const char *name;
+    /* Fills `code` and returns true if the target has something faster than the plain kernel. Else leaves it
+     * untouched. May be NULL. */
+    bool (*offer)(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code);
+    bool dual_issue; /* and flash behind 16 KiB caches, as on the Cortex-M7 */
+    int default_mhz; /* 0 if `tusker profile` has no cycle model for it */
+};
+
+/* NULL, with a message that lists them, if there is no such target. */
+const tk_target *tk_target_find(const char *name, tk_error *error);
