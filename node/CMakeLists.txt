@@ -6,5 +6,5 @@ target_link_libraries(tk_node PUBLIC tk_common)
 add_library(tk_download STATIC host/download.c)
 target_link_libraries(tk_download PUBLIC tk_node tk_data)
 
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/node ${PROJECT_SOURCE_DIR}/common
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/node ${PROJECT_SOURCE_DIR}/common ${PROJECT_SOURCE_DIR}/include
         DESTINATION ${CMAKE_INSTALL_DATADIR}/tusker/firmware COMPONENT tools PATTERN host EXCLUDE)

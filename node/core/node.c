@@ -20,6 +20,7 @@ enum {
     /* Of a lithium-ion cell at rest. Below the second, the camera's load could reset the node. */
     BATTERY_LOW_MV = 3450,
     BATTERY_FLAT_MV = 3250,
+    BATTERY_UNWIRED_MV = 2500, /* no cell that runs the node reads less, so the divider is at fault */
 };
 
 static bool take_ration(tk_ration *ration, uint32_t now_s, uint32_t burst, uint32_t period_s)
@@ -76,7 +77,7 @@ void tk_node_start_link_test(tk_node *node)
 static void check_battery(tk_node *node)
 {
     uint16_t millivolts = node->parts.board->battery_mv(node->parts.board->context);
-    node->battery_flat = millivolts < BATTERY_FLAT_MV;
+    node->battery_flat = millivolts < BATTERY_FLAT_MV && millivolts > BATTERY_UNWIRED_MV;
     if (millivolts < BATTERY_LOW_MV)
         tk_state_fault(&node->state, TK_FAULT_BATTERY);
     if (node->battery_flat)
@@ -198,19 +199,20 @@ static void look(tk_node *node, bool triggered)
         show_walker(node, &report.look);
 }
 
-static void watch(tk_node *node)
+/* True if it looked. */
+static bool watch(tk_node *node)
 {
     const tk_board *board = node->parts.board;
     uint32_t now_s = tk_state_now(&node->state);
     node->motion |= board->take_pulse(board->context, TK_PIN_PIR);
     bool triggered = node->motion || tk_board_get(board, TK_PIN_PIR);
     if (now_s < node->rest_until_s || !(triggered || now_s >= node->check_s))
-        return;
+        return false;
     check_battery(node);
     if (triggered && !node->walk_until_s && !take_ration(&node->looks, now_s, LOOK_BURST, LOOK_PERIOD_S)) {
         tk_state_fault(&node->state, TK_FAULT_PIR);
         node->rest_until_s = node->looks.full_at_s - (LOOK_BURST - 1) * LOOK_PERIOD_S;
-        return;
+        return false;
     }
     node->state.saved.triggers += triggered && node->state.saved.triggers < TK_MAX_TRIGGERS;
     if (node->battery_flat)
@@ -221,6 +223,7 @@ static void watch(tk_node *node)
     node->motion = false;
     if (triggered)
         board->take_pulse(board->context, TK_PIN_PIR);
+    return true;
 }
 
 /* True if there may be more to read. */
@@ -269,16 +272,16 @@ static void sleep(tk_node *node)
 void tk_node_step(tk_node *node)
 {
     node->parts.board->feed_watchdog(node->parts.board->context);
-    bool typing = serve_installer(node);
-    watch(node);
+    bool worked = serve_installer(node);
+    worked |= watch(node);
     if (tk_state_now(&node->state) >= node->chores_s) {
         check_battery(node);
         node->state.changed |= node->chores_s != 0; /* for the clock and the counts */
         node->chores_s = tk_state_now(&node->state) + CHORES_S;
     }
-    tk_radio_serve(&node->radio);
+    worked |= tk_radio_serve(&node->radio);
     if (node->state.changed)
         tk_state_save(&node->state);
-    if (!typing)
+    if (!worked) /* or a wait in that work may have swallowed a reason to wake */
         sleep(node);
 }

@@ -22,6 +22,7 @@ void tk_radio_init(tk_radio *radio, tk_state *state, const tk_modem_driver *driv
 static void enter(tk_radio *radio, tk_radio_phase phase, uint32_t wait_s)
 {
     radio->phase = phase;
+    radio->stirred = true;
     radio->wait_until_s = tk_state_now(radio->state) + wait_s;
     radio->listen_until_us = tk_board_now(radio->state->board) + LISTEN_ON_US;
 }
@@ -146,6 +147,7 @@ static void hear(tk_radio *radio)
         tk_modem_news news = radio->driver->poll(&radio->modem, &downlink);
         if (news == TK_MODEM_NOTHING)
             break;
+        radio->stirred = true;
         if (news == TK_MODEM_DOWNLINK)
             take_downlink(radio, &downlink);
         else
@@ -258,7 +260,7 @@ void tk_radio_serve_urgent(tk_radio *radio)
         send(radio, errand, now_s);
 }
 
-void tk_radio_serve(tk_radio *radio)
+bool tk_radio_serve(tk_radio *radio)
 {
     tk_radio_serve_urgent(radio);
     if (radio->phase == TK_RADIO_STOPPED && is_free(radio, tk_state_now(radio->state))) {
@@ -278,6 +280,9 @@ void tk_radio_serve(tk_radio *radio)
     }
     if (!awaits_modem(radio) && !listening)
         radio->driver->rest(&radio->modem);
+    bool stirred = radio->stirred;
+    radio->stirred = false;
+    return stirred;
 }
 
 uint32_t tk_radio_wake_time(const tk_radio *radio)

@@ -26,6 +26,7 @@ typedef struct {
     tk_reporter reporter;
 
     tk_radio_phase phase;
+    bool stirred;          /* since the last tk_radio_serve() */
     uint32_t wait_until_s; /* before the next start, join or send; or until the modem must have answered */
     uint64_t listen_until_us;
     uint8_t breakdowns, failed_joins, unanswered; /* each in a row */
@@ -36,8 +37,8 @@ typedef struct {
 
 void tk_radio_init(tk_radio *radio, tk_state *state, const tk_modem_driver *driver, tk_reply notices);
 
-/* Hears the modem, and begins whatever is due. */
-void tk_radio_serve(tk_radio *radio);
+/* Hears the modem, and begins whatever is due. True if anything happened. */
+bool tk_radio_serve(tk_radio *radio);
 /* Hears the modem, and sends only an alert that cannot wait. */
 void tk_radio_serve_urgent(tk_radio *radio);
 /* When it next wants to be served, on the node's clock, or UINT32_MAX. */

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BUDGET_M4_CYCLES = 16000000, BUDGET_M7_CYCLES = 10800000 };
-
 static const char *camera = "2.5", *modem = "lr1110", *region = "IN865", *shutter;
 static int spreading = TK_DEFAULT_SPREADING;
 static double camera_ready_s = 1.2, inference_ms = NAN;
@@ -65,7 +63,7 @@ tk_exit tk_hardware_setup(bool two_chip, const tk_sim_model *model, tk_sim_setup
     tk_exit status = choose_parts(setup, error);
     if (status != TK_EXIT_DONE)
         return status;
-    setup->inference_cycles = two_chip ? BUDGET_M7_CYCLES : BUDGET_M4_CYCLES;
+    setup->inference_cycles = tk_sim_budget_cycles(two_chip);
     if (!isnan(inference_ms)) {
         setup->inference_cycles = (uint64_t)(inference_ms * 1000 * tk_sim_megahertz(two_chip));
     } else if (model && !tk_sim_model_cycles(model, two_chip, &setup->inference_cycles, error)) {

@@ -66,6 +66,12 @@ static inline uint32_t tk_sim_megahertz(bool two_chip)
     return two_chip ? 216 : 64;
 }
 
+/* The most that the shipped model may take there. */
+static inline uint64_t tk_sim_budget_cycles(bool two_chip)
+{
+    return two_chip ? 10800000 : 16000000;
+}
+
 /* One chip, a Lepton 2.5 that is ready in 1.2 s, an LR1110 in IN865, six full cells. No model or scenes. */
 tk_sim_setup tk_sim_default_setup(void);
 

@@ -1,0 +1,90 @@
+/* What both chips have from Arm (ARMv7-M Architecture Reference Manual). */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define REGISTER(address) (*(volatile uint32_t *)(uintptr_t)(address))
+/* A peripheral's register and one of its bits, by the names in its chip's registers.h. */
+#define REG(peripheral, name) REGISTER(peripheral##_BASE + peripheral##_##name)
+#define BIT(name) (1u << name##_BIT)
+
+#define SYST_CSR REGISTER(0xe000e010)
+#define SYST_RVR REGISTER(0xe000e014)
+#define SYST_CVR REGISTER(0xe000e018)
+#define NVIC_ISER(irq) REGISTER(0xe000e100 + (irq) / 32 * 4)
+#define SCB_AIRCR REGISTER(0xe000ed0c)
+#define SCB_CCR REGISTER(0xe000ed14)
+#define SCB_CPACR REGISTER(0xe000ed88)
+#define SCB_ICIALLU REGISTER(0xe000ef50)
+#define SCB_DCIMVAC REGISTER(0xe000ef5c)
+#define SCB_DCISW REGISTER(0xe000ef60)
+
+typedef void (*tk_handler)(void);
+
+/* startup.c has the first 15 vectors. A port follows them with SysTick's and the interrupts' that it uses. */
+#define TK_PORT_VECTORS __attribute__((section(".vectors.port"), used)) static const tk_handler port_vectors[]
+#define TK_SYSTICK_VECTOR 0
+#define TK_IRQ_VECTOR(irq) (1 + (irq))
+
+/* Every fault ends here. Each port has its own. */
+_Noreturn void tk_crash(void);
+
+static inline void tk_barrier(void)
+{
+    __asm__ volatile("dsb\n\tisb" ::: "memory");
+}
+
+_Noreturn static inline void tk_restart(void)
+{
+    tk_barrier();
+    SCB_AIRCR = 0x05fa0004;
+    for (;;)
+        tk_barrier();
+}
+
+static inline void tk_enable_interrupt(int irq)
+{
+    NVIC_ISER(irq) = 1u << irq % 32;
+}
+
+/* Sleeps until an interrupt, unless one has set the flag already. */
+static inline void tk_await_interrupt(const volatile bool *woken)
+{
+    __asm__ volatile("cpsid i" ::: "memory");
+    if (!*woken)
+        __asm__ volatile("dsb\n\twfi" ::: "memory");
+    __asm__ volatile("cpsie i\n\tisb" ::: "memory");
+}
+
+/* Polls until any bit of the mask is set, for some tens of milliseconds at most. */
+static inline bool tk_await_bits(const volatile uint32_t *status, uint32_t mask)
+{
+    for (int polls = 0; polls < 500000; polls++)
+        if (*status & mask)
+            return true;
+    return false;
+}
+
+/* Bytes from an interrupt to the main loop. When it is full, new ones are dropped. */
+typedef struct {
+    volatile uint32_t first, end;
+    volatile uint8_t bytes[1024];
+} tk_inbox;
+
+static inline void tk_inbox_put(tk_inbox *inbox, uint8_t byte)
+{
+    if (inbox->end - inbox->first < sizeof inbox->bytes) {
+        inbox->bytes[inbox->end % sizeof inbox->bytes] = byte;
+        inbox->end++;
+    }
+}
+
+static inline int tk_inbox_take(tk_inbox *inbox)
+{
+    if (inbox->first == inbox->end)
+        return -1;
+    uint8_t byte = inbox->bytes[inbox->first % sizeof inbox->bytes];
+    inbox->first++;
+    return byte;
+}

@@ -1,0 +1,116 @@
+/* UARTE0 is the console. UARTE1 goes to the STM32 or to the RAK3172, whichever the build has. */
+#include "node/boards/nrf52840/parts.h"
+
+#include <string.h>
+
+#define UARTE(name) REGISTER(uart->base + UARTE0_##name)
+
+typedef struct {
+    uint32_t base;
+    int irq, tx, rx;
+    bool open;
+    volatile uint8_t received;
+    tk_inbox *inbox;
+} uart_port;
+
+static tk_inbox inboxes[2];
+static uart_port console = {UARTE0_BASE, UARTE0_IRQ, PIN_CONSOLE_TX, PIN_CONSOLE_RX, .inbox = &inboxes[0]};
+static uart_port peer = {UARTE1_BASE, UARTE1_IRQ, PIN_PEER_TX, PIN_PEER_RX, .inbox = &inboxes[1]};
+
+static uart_port *find(tk_serial port)
+{
+    return port == TK_SERIAL_CONSOLE ? &console : &peer;
+}
+
+static void take_byte(uart_port *uart)
+{
+    if (!UARTE(EVENTS_ENDRX))
+        return;
+    UARTE(EVENTS_ENDRX) = 0;
+    tk_inbox_put(uart->inbox, uart->received);
+    UARTE(TASKS_STARTRX) = 1;
+    tk_nrf_woken = true;
+}
+
+void tk_nrf_console_interrupt(void)
+{
+    take_byte(&console);
+}
+
+void tk_nrf_peer_interrupt(void)
+{
+    take_byte(&peer);
+}
+
+static void open_uart(uart_port *uart)
+{
+    tk_nrf_run_task(&REG(CLOCK, TASKS_HFCLKSTART),
+                    &REG(CLOCK, EVENTS_HFCLKSTARTED)); /* the RC is too rough */
+    tk_nrf_output(uart->tx, true, 0);
+    tk_nrf_configure(uart->rx, PIN_PULL_UP);
+    uart->inbox->first = uart->inbox->end;
+    UARTE(PSEL_TXD) = (uint32_t)uart->tx;
+    UARTE(PSEL_RXD) = (uint32_t)uart->rx;
+    UARTE(BAUDRATE) = UARTE0_BAUDRATE_BAUDRATE_BAUD115200;
+    UARTE(ENABLE) = UARTE0_ENABLE_ENABLE_ENABLED;
+    UARTE(RXD_PTR) = (uintptr_t)&uart->received;
+    UARTE(RXD_MAXCNT) = 1;
+    UARTE(EVENTS_ENDRX) = 0;
+    UARTE(INTENSET) = BIT(UARTE0_INTENSET_ENDRX);
+    tk_enable_interrupt(uart->irq);
+    UARTE(TASKS_STARTRX) = 1;
+}
+
+/* Disabled before both directions have stopped, it goes on drawing most of a milliamp. */
+static void close_uart(uart_port *uart, bool peer_stays_powered)
+{
+    UARTE(INTENCLR) = BIT(UARTE0_INTENSET_ENDRX);
+    tk_nrf_run_task(&UARTE(TASKS_STOPRX), &UARTE(EVENTS_RXTO));
+    tk_nrf_run_task(&UARTE(TASKS_STOPTX), &UARTE(EVENTS_TXSTOPPED));
+    UARTE(ENABLE) = 0;
+    tk_nrf_configure(uart->rx, PIN_UNUSED);
+    if (!peer_stays_powered)
+        tk_nrf_configure(uart->tx, PIN_UNUSED);
+    if (!console.open && !peer.open)
+        REG(CLOCK, TASKS_HFCLKSTOP) = 1;
+}
+
+static void serial_open(void *context, tk_serial port, bool open)
+{
+    (void)context;
+    uart_port *uart = find(port);
+    if (open == uart->open)
+        return;
+    uart->open = open;
+    if (open)
+        open_uart(uart);
+    else
+        close_uart(uart, port == TK_SERIAL_MODEM);
+}
+
+static void serial_write(void *context, tk_serial port, const char *text, size_t size)
+{
+    (void)context;
+    static char chunk[64]; /* EasyDMA cannot read flash */
+    uart_port *uart = find(port);
+    for (size_t part; uart->open && size; text += part, size -= part) {
+        part = size < sizeof chunk ? size : sizeof chunk;
+        memcpy(chunk, text, part);
+        UARTE(TXD_PTR) = (uintptr_t)chunk;
+        UARTE(TXD_MAXCNT) = part;
+        tk_nrf_run_task(&UARTE(TASKS_STARTTX), &UARTE(EVENTS_ENDTX));
+    }
+}
+
+static int serial_read(void *context, tk_serial port)
+{
+    (void)context;
+    return tk_inbox_take(find(port)->inbox);
+}
+
+void tk_nrf_serial_start(tk_board *board)
+{
+    board->serial_open = serial_open;
+    board->serial_write = serial_write;
+    board->serial_read = serial_read;
+}

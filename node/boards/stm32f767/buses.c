@@ -1,0 +1,184 @@
+/* Pins, SPI, I2C and the serial ports. Nothing uses DMA, so the data cache needs no care here. */
+#include "node/boards/stm32f767/parts.h"
+
+#include <string.h>
+
+#define GPIO(name) REGISTER(port + GPIOA_##name)
+#define USART(name) REGISTER(base + USART2_##name)
+
+enum { OUTPUT = 1, ALTERNATE = 2, FAST = 2, PULL_UP = 1 };
+enum { LED_PIN = 0, SELECT_PIN = 4 }; /* of port B */
+enum { SPI_AT_13_5_MHZ = 2, I2C_FROM_HSI = 2, I2C_100_KHZ_AT_16_MHZ = 0x30420f13 };
+
+static tk_inbox link_inbox, console_inbox;
+
+static void set_field(volatile uint32_t *reg, int index, int bits, uint32_t value)
+{
+    *reg = (*reg & ~(((1u << bits) - 1) << index * bits)) | value << index * bits;
+}
+
+static void configure_pins(void)
+{
+    static const struct {
+        uint32_t port;
+        uint8_t pin, mode, function, open_drain, pull;
+    } pins[] = {
+        {GPIOB_BASE, LED_PIN, OUTPUT},
+        {GPIOB_BASE, SELECT_PIN, OUTPUT},
+        {GPIOA_BASE, 5, ALTERNATE, 5},
+        {GPIOA_BASE, 6, ALTERNATE, 5},
+        {GPIOA_BASE, 7, ALTERNATE, 5},
+        {GPIOB_BASE, 8, ALTERNATE, 4, true},
+        {GPIOB_BASE, 9, ALTERNATE, 4, true},
+        {GPIOD_BASE, 5, ALTERNATE, 7},
+        {GPIOD_BASE, 6, ALTERNATE, 7, false, PULL_UP},
+        {GPIOD_BASE, 8, ALTERNATE, 7},
+        {GPIOD_BASE, 9, ALTERNATE, 7, false, PULL_UP},
+    };
+    REGISTER(GPIOB_BASE + GPIOA_BSRR) = 1u << SELECT_PIN;
+    for (size_t i = 0; i < sizeof pins / sizeof *pins; i++) {
+        uint32_t port = pins[i].port;
+        int pin = pins[i].pin;
+        set_field(pin < 8 ? &GPIO(AFRL) : &GPIO(AFRH), pin % 8, 4, pins[i].function);
+        set_field(&GPIO(OTYPER), pin, 1, pins[i].open_drain);
+        set_field(&GPIO(OSPEEDR), pin, 2, FAST);
+        set_field(&GPIO(PUPDR), pin, 2, pins[i].pull);
+        set_field(&GPIO(MODER), pin, 2, pins[i].mode);
+    }
+}
+
+static void set_pin(void *context, tk_pin pin, bool level)
+{
+    (void)context;
+    REGISTER(GPIOB_BASE + GPIOA_BSRR) = 1u << (pin == TK_PIN_LED ? LED_PIN : SELECT_PIN) << (level ? 0 : 16);
+}
+
+/* Only the camera is on SPI, and it is only read. Keeping a byte ahead leaves no gaps in the clock. */
+static void spi(void *context, tk_spi bus, const uint8_t *out, uint8_t *in, size_t size)
+{
+    (void)context, (void)bus, (void)out;
+    volatile uint8_t *data = (volatile uint8_t *)&REG(SPI1, DR); /* a wider access would move two bytes */
+    *data = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (i + 1 < size)
+            *data = 0;
+        if (!tk_await_bits(&REG(SPI1, SR), BIT(SPI1_SR_RXNE))) {
+            memset(in, 0, size);
+            return;
+        }
+        in[i] = *data;
+    }
+}
+
+static bool await_i2c(uint32_t flag)
+{
+    return tk_await_bits(&REG(I2C1, ISR), flag | BIT(I2C1_ISR_NACKF)) &&
+           !(REG(I2C1, ISR) & BIT(I2C1_ISR_NACKF));
+}
+
+static void begin_i2c(uint8_t address, size_t size, uint32_t direction)
+{
+    REG(I2C1, CR1) = BIT(I2C1_CR1_PE);
+    REG(I2C1, CR2) = (uint32_t)address << 1 | direction | size << I2C1_CR2_NBYTES_BIT |
+                     BIT(I2C1_CR2_AUTOEND) | BIT(I2C1_CR2_START);
+}
+
+/* Switching it off clears every flag and frees the bus, whatever happened. */
+static bool end_i2c(bool done)
+{
+    done &= tk_await_bits(&REG(I2C1, ISR), BIT(I2C1_ISR_STOPF)) && !(REG(I2C1, ISR) & BIT(I2C1_ISR_NACKF));
+    REG(I2C1, CR1) = 0;
+    (void)REG(I2C1, CR1);
+    return done;
+}
+
+static bool i2c_write(void *context, uint8_t address, const uint8_t *bytes, size_t size)
+{
+    (void)context;
+    begin_i2c(address, size, 0);
+    size_t i = 0;
+    while (i < size && await_i2c(BIT(I2C1_ISR_TXIS)))
+        REG(I2C1, TXDR) = bytes[i++];
+    return end_i2c(i == size);
+}
+
+static bool i2c_read(void *context, uint8_t address, uint8_t *bytes, size_t size)
+{
+    (void)context;
+    begin_i2c(address, size, BIT(I2C1_CR2_RD_WRN));
+    size_t i = 0;
+    while (i < size && await_i2c(BIT(I2C1_ISR_RXNE)))
+        bytes[i++] = (uint8_t)REG(I2C1, RXDR);
+    return end_i2c(i == size);
+}
+
+static uint32_t usart_base(tk_serial port)
+{
+    return port == TK_SERIAL_LINK ? USART2_BASE : USART3_BASE;
+}
+
+static void serial_open(void *context, tk_serial port, bool open)
+{
+    (void)context;
+    uint32_t base = usart_base(port);
+    USART(CR1) = 0;
+    USART(BRR) = (APB1_HZ + 115200 / 2) / 115200;
+    USART(CR3) = BIT(USART2_CR3_OVRDIS); /* an overrun would hold the interrupt for ever */
+    USART(CR1) =
+        open ? BIT(USART2_CR1_UE) | BIT(USART2_CR1_TE) | BIT(USART2_CR1_RE) | BIT(USART2_CR1_RXNEIE) : 0;
+    tk_enable_interrupt(port == TK_SERIAL_LINK ? USART2_IRQ : USART3_IRQ);
+}
+
+static void serial_write(void *context, tk_serial port, const char *text, size_t size)
+{
+    (void)context;
+    uint32_t base = usart_base(port);
+    for (size_t i = 0; i < size && tk_await_bits(&USART(ISR), BIT(USART2_ISR_TXE)); i++)
+        USART(TDR) = (uint8_t)text[i];
+}
+
+static int serial_read(void *context, tk_serial port)
+{
+    (void)context;
+    return tk_inbox_take(port == TK_SERIAL_LINK ? &link_inbox : &console_inbox);
+}
+
+static void take_bytes(uint32_t base, tk_inbox *inbox)
+{
+    while (USART(ISR) & BIT(USART2_ISR_RXNE))
+        tk_inbox_put(inbox, (uint8_t)USART(RDR));
+    tk_stm_woken = true;
+}
+
+void tk_stm_link_interrupt(void)
+{
+    take_bytes(USART2_BASE, &link_inbox);
+}
+
+void tk_stm_console_interrupt(void)
+{
+    take_bytes(USART3_BASE, &console_inbox);
+}
+
+void tk_stm_buses_start(tk_board *board)
+{
+    REG(RCC, DKCFGR2) |= I2C_FROM_HSI << RCC_DKCFGR2_I2C1SEL_BIT;
+    tk_stm_enable_clocks(&REG(RCC, AHB1ENR),
+                         BIT(RCC_AHB1ENR_GPIOAEN) | BIT(RCC_AHB1ENR_GPIOBEN) | BIT(RCC_AHB1ENR_GPIODEN));
+    tk_stm_enable_clocks(&REG(RCC, APB1ENR),
+                         BIT(RCC_APB1ENR_USART2EN) | BIT(RCC_APB1ENR_USART3EN) | BIT(RCC_APB1ENR_I2C1EN));
+    tk_stm_enable_clocks(&REG(RCC, APB2ENR), BIT(RCC_APB2ENR_SPI1EN));
+    REG(I2C1, TIMINGR) = I2C_100_KHZ_AT_16_MHZ;
+    REG(SPI1, CR2) = (8 - 1) << SPI1_CR2_DS_BIT | BIT(SPI1_CR2_FRXTH);
+    REG(SPI1, CR1) = BIT(SPI1_CR1_MSTR) | BIT(SPI1_CR1_CPOL) | BIT(SPI1_CR1_CPHA) | BIT(SPI1_CR1_SSM) |
+                     BIT(SPI1_CR1_SSI) | SPI_AT_13_5_MHZ << SPI1_CR1_BR_BIT;
+    REG(SPI1, CR1) |= BIT(SPI1_CR1_SPE);
+    configure_pins();
+    board->set_pin = set_pin;
+    board->spi = spi;
+    board->i2c_write = i2c_write;
+    board->i2c_read = i2c_read;
+    board->serial_open = serial_open;
+    board->serial_write = serial_write;
+    board->serial_read = serial_read;
+}

@@ -1,0 +1,119 @@
+#include "base/random.h"
+#include "common/crc.h"
+#include "common/lorawan.h"
+#include "common/message.h"
+#include "common/text.h"
+#include "common/vote.h"
+#include "support/testing.h"
+
+static void assert_encodes(tk_uplink uplink, const char *hex)
+{
+    uint8_t bytes[TK_MESSAGE_MAX_BYTES];
+    tk_line line = {0};
+    tk_line_add_hex(&line, bytes, tk_uplink_encode(&uplink, bytes));
+    assert_string_equal(line.text, hex);
+}
+
+/* Nodes in the field send these bytes for years, so they are pinned. */
+static void version_1_keeps_its_bytes(void **state)
+{
+    (void)state;
+    assert_encodes((tk_uplink){TK_UPLINK_ALERT, .alert = {0x0102, 243, 2, 3, 0x012345, true, 7, 9}},
+                   "110102F323012345070901");
+    assert_encodes(
+        (tk_uplink){TK_UPLINK_STATUS, .status = {3700, -5, 0x21, TK_RESET_WATCHDOG, 5000, 3, 4, 1, 0xbeef}},
+        "12B9FB212FFF030401BEEF");
+    assert_encodes((tk_uplink){TK_UPLINK_RECEIPT, .receipt = {7, true, TK_DEFAULT_SETTINGS}},
+                   "130701000005025805A0");
+    assert_encodes((tk_uplink){TK_UPLINK_LINK_TEST, .link_test = 3}, "1403");
+    uint8_t bytes[TK_MESSAGE_MAX_BYTES];
+    assert_int_equal(tk_downlink_encode(&(tk_downlink){9, 5, {900, 3, 60, 720}}, bytes), 10);
+    assert_memory_equal(bytes, "\x18\x09\x05\x03\x84\x03\x00\x3c\x02\xd0", 10);
+}
+
+static void what_decodes_encodes_to_the_same_bytes(void **state)
+{
+    (void)state;
+    tk_random random = {1};
+    int decoded = 0;
+    for (int i = 0; i < 200000; i++) {
+        uint8_t bytes[TK_MESSAGE_MAX_BYTES], again[TK_MESSAGE_MAX_BYTES];
+        for (size_t at = 0; at < sizeof bytes; at++)
+            bytes[at] = (uint8_t)tk_random_bits(&random);
+        bytes[0] = 0x10 | bytes[0] % 6;
+        bytes[4] %= bytes[0] == 0x12 ? 0x60 : 256; /* unknown reset reasons and flags are not kept */
+        bytes[10] &= bytes[0] == 0x11 ? 1 : 255;
+        size_t size = (size_t)tk_random_below(&random, sizeof bytes + 1);
+        tk_uplink uplink;
+        if (tk_uplink_decode(bytes, size, &uplink) != TK_MESSAGE_OK)
+            continue;
+        decoded++;
+        assert_int_equal(tk_uplink_encode(&uplink, again), size);
+        assert_memory_equal(bytes, again, size);
+    }
+    assert_true(decoded > 1000);
+    assert_int_equal(tk_uplink_decode((const uint8_t *)"\x24\x01", 2, &(tk_uplink){0}),
+                     TK_MESSAGE_BAD_VERSION);
+}
+
+static void a_downlink_changes_all_or_nothing(void **state)
+{
+    (void)state;
+    tk_settings settings = TK_DEFAULT_SETTINGS;
+    assert_false(tk_downlink_apply(&(tk_downlink){1, TK_SET_THRESHOLD | TK_SET_FRAMES, {500, 6}}, &settings));
+    assert_false(tk_downlink_apply(&(tk_downlink){1, 0x10}, &settings));
+    assert_int_equal(settings.threshold_permille, 0);
+    assert_true(tk_downlink_apply(&(tk_downlink){1, TK_SET_THRESHOLD, {500, 6}}, &settings));
+    assert_true(settings.threshold_permille == 500 && settings.frames == TK_MAX_FRAMES);
+}
+
+static void checksums_and_airtimes_match_their_check_values(void **state)
+{
+    (void)state;
+    assert_int_equal(tk_crc16(0, "123456789", 9), 0x31c3);
+    uint8_t packet[164] = {0x00, 0x14};
+    for (int i = 0; i < 80; i++) {
+        packet[4 + 2 * i] = 0x10;
+        packet[5 + 2 * i] = i;
+    }
+    assert_int_equal(tk_crc16(0, packet, sizeof packet), 0xd118);
+    assert_int_equal(tk_crc8(TK_CRC8_START, (const uint8_t *)"123456789", 9), 0x18);
+    assert_int_equal(tk_crc8(TK_CRC8_START, (const uint8_t *)"\x06\x19\x09", 3), 0x37);
+    assert_int_equal(tk_airtime_us(7, 11), 61696);
+    assert_int_equal(tk_airtime_us(10, 11), 370688);
+    assert_int_equal(tk_airtime_us(10, 12), 411648);
+    assert_int_equal(tk_airtime_us(12, 51), 2793472);
+}
+
+static int frames_to_decide(int most_frames, const float *probabilities, tk_vote_result expected)
+{
+    tk_vote vote = {most_frames, 0.6f};
+    tk_vote_result result = TK_VOTE_OPEN;
+    for (; result == TK_VOTE_OPEN; probabilities++)
+        result = tk_vote_cast(&vote, *probabilities >= vote.threshold, *probabilities);
+    assert_int_equal(result, expected);
+    return vote.yes + vote.no;
+}
+
+static void a_vote_stops_when_it_is_sure(void **state)
+{
+    (void)state;
+    assert_int_equal(frames_to_decide(5, (float[]){0.9f}, TK_VOTE_YES), 1);
+    assert_int_equal(frames_to_decide(5, (float[]){0.1f}, TK_VOTE_NO), 1);
+    assert_int_equal(frames_to_decide(5, (float[]){0.7f, 0.7f, 0.7f}, TK_VOTE_YES), 3);
+    assert_int_equal(frames_to_decide(5, (float[]){0.5f, 0.99f, 0.1f, 0.99f, 0.1f}, TK_VOTE_NO), 5);
+    assert_int_equal(frames_to_decide(2, (float[]){0.5f, 0.7f}, TK_VOTE_YES), 2);
+    assert_int_equal(frames_to_decide(1, (float[]){0.5f}, TK_VOTE_NO), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(version_1_keeps_its_bytes),
+        cmocka_unit_test(what_decodes_encodes_to_the_same_bytes),
+        cmocka_unit_test(a_downlink_changes_all_or_nothing),
+        cmocka_unit_test(checksums_and_airtimes_match_their_check_values),
+        cmocka_unit_test(a_vote_stops_when_it_is_sure),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
