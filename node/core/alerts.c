@@ -33,10 +33,19 @@ static void give_up(tk_saved *saved, tk_queued_alert *alert)
     saved->alerts_lost++;
 }
 
+/* The oldest whose visit is known to have been heard of, or else the oldest. */
+static tk_queued_alert *least_needed(tk_saved *saved)
+{
+    for (int i = 0; i < saved->queued; i++)
+        if (saved->queue[i].flags & TK_VISIT_HEARD)
+            return &saved->queue[i];
+    return &saved->queue[0];
+}
+
 static tk_queued_alert *enqueue(tk_saved *saved)
 {
     if (saved->queued == TK_QUEUE_LENGTH)
-        give_up(saved, &saved->queue[0]);
+        give_up(saved, least_needed(saved));
     saved->queue[saved->queued] = (tk_queued_alert){.visit = saved->visits, .due_s = UINT32_MAX};
     return &saved->queue[saved->queued++];
 }

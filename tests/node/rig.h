@@ -5,7 +5,7 @@
 #include "sim/outcome.h"
 #include "sim/standin.h"
 #include "sim/story.h"
-#include "support/testing.h"
+#include "tests/support/testing.h"
 
 #define MINUTES(count) TK_SECONDS(60 * (count))
 

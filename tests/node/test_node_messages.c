@@ -4,7 +4,7 @@
 #include "common/message.h"
 #include "common/text.h"
 #include "common/vote.h"
-#include "support/testing.h"
+#include "tests/support/testing.h"
 
 static void assert_encodes(tk_uplink uplink, const char *hex)
 {

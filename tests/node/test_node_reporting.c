@@ -180,7 +180,7 @@ static void other_faults_are_named(void **state)
         rig_open(&r, cases[i].build);
         rig_trouble(&r, cases[i].trouble, cases[i].variety, MINUTES(30), TK_HOURS(2));
         rig_trigger(&r, TK_HOURS(1), TK_SUBJECT_ELEPHANT);
-        tk_outcome outcome = rig_run(&r, TK_HOURS(50));
+        tk_outcome outcome = rig_run(&r, TK_HOURS(cases[i].trouble == TK_TROUBLE_COVERAGE ? 60 : 26));
         TK_CHECK(outcome.faults_reported == cases[i].fault && !outcome.visits_missing,
                  "case %d: faults %x, %d missing", i, outcome.faults_reported, outcome.visits_missing);
         rig_close(&r);

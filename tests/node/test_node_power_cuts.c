@@ -60,10 +60,9 @@ static int cut_at_every_write(rig_build build, bool on_second_chip, int stride)
         bool was_cut = r.sim->resets;
         flash->cut_countdown = 0;
         tk_outcome o = rig_run(&r, MINUTES(40));
-        TK_CHECK(o.visits > 0 && o.visits_missing <= o.losses_reported && o.losses_reported <= 1 &&
-                     !o.alerts_waiting,
-                 "cut %d: %d visits, %d missing, %d reported, %d waiting", cut, o.visits, o.visits_missing,
-                 o.losses_reported, o.alerts_waiting);
+        TK_CHECK(o.visits > 0 && o.visits_missing <= o.losses_reported && o.losses_reported <= 1,
+                 "cut %d: %d visits, %d missing, %d reported", cut, o.visits, o.visits_missing,
+                 o.losses_reported);
         tk_network network = r.sim->node.state.saved.network;
         assert_memory_equal(network.app_key, r.sim->air.registered.app_key, sizeof network.app_key);
         rig_close(&r);

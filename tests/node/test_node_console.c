@@ -66,10 +66,11 @@ static void the_button_starts_the_walk_and_link_tests(void **state)
     (void)state;
     rig r;
     rig_open(&r, ONE_CHIP);
-    rig_trigger(&r, MINUTES(62), TK_SUBJECT_HUMAN);
+    rig_trigger(&r, MINUTES(61), TK_SUBJECT_HUMAN);
+    rig_trigger(&r, MINUTES(62), TK_SUBJECT_NONE);
     rig_run(&r, TK_HOURS(1));
     tk_sim_press_button(r.sim);
-    rig_run(&r, MINUTES(62) + TK_MS(2700));
+    rig_run(&r, MINUTES(62) + TK_SECONDS(1));
     assert_true(r.sim->pins[TK_PIN_LED]);
     rig_run(&r, MINUTES(63));
     assert_false(r.sim->pins[TK_PIN_LED]);
