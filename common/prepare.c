@@ -137,9 +137,30 @@ static void find_range(const resizer *r, uint64_t *low, uint64_t *high)
     *high = most;
 }
 
+/* A camera that already has the model's size, as on the node. */
+static void scale_grey(const tk_frame *frame, bool stretch, uint8_t *picture)
+{
+    size_t size = (size_t)frame->width * (size_t)frame->height;
+    uint32_t low = stretch ? UINT16_MAX : 0, high = stretch ? 0 : frame->white;
+    for (size_t i = 0; stretch && i < size; i++) {
+        uint32_t value = sample(frame, i);
+        low = value < low ? value : low;
+        high = value > high ? value : high;
+    }
+    uint32_t range = high > low ? high - low : 1;
+    for (size_t i = 0; i < size; i++) {
+        uint32_t value = sample(frame, i);
+        picture[i] = (uint8_t)((((value < high ? value : high) - low) * 255 + range / 2) / range);
+    }
+}
+
 void tk_prepare(const tk_preparation *preparation, const tk_frame *frame, uint8_t *picture)
 {
     const tk_preparation *p = preparation;
+    if (frame->width == p->width && frame->height == p->height && frame->channels == 1 && p->channels == 1) {
+        scale_grey(frame, p->stretch, picture);
+        return;
+    }
     resizer r = {.frame = frame,
                  .x = make_axis(p->fit, frame->width, p->width, frame->height, p->height),
                  .y = make_axis(p->fit, frame->height, p->height, frame->width, p->width),
