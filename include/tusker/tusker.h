@@ -2,6 +2,7 @@
 #ifndef TUSKER_TUSKER_H
 #define TUSKER_TUSKER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -44,8 +45,18 @@ typedef struct {
     size_t input_bytes, output_bytes, workspace_bytes;
     int label_count;
     const char *const *labels;
+    int alert_class;       /* -1 if the model raises no alerts */
+    float alert_threshold; /* the least score of that class that raises one */
     const char *kernels; /* the instructions in use, such as "avx2" */
 } tk_description;
+
+/* Rows of interleaved channels, top row first, with no gaps. */
+typedef struct {
+    const void *pixels; /* uint8_t up to 8 bits, else uint16_t */
+    int width, height;
+    int channels; /* 1 grey, 3 RGB */
+    int bits;     /* 16 suits any raw thermal frame */
+} tk_image;
 
 typedef struct tk_model tk_model;
 
@@ -57,6 +68,9 @@ TK_API tk_model *tk_model_open_memory(const void *data, size_t size, tk_error *e
 
 /* Valid until the model is closed. */
 TK_API const tk_description *tk_model_describe(const tk_model *model);
+
+/* Resizes and scales an image of any size into the model's input, as in training. Never allocates. */
+TK_API bool tk_model_prepare(const tk_model *model, const tk_image *image, void *input, tk_error *error);
 
 /* Never fails and never allocates. The description gives the three sizes; any alignment will do, and the
  * workspace keeps nothing between runs. Threads may share a model if each brings its own workspace. */

@@ -50,6 +50,8 @@ static bool prepare(tk_model *model, tk_error *error)
     model->layout = tk_plan_lay_out(pool, plan, NULL, scratch_bytes, ALIGNMENT);
     plan->description.workspace_bytes = ALIGNMENT + model->layout.bytes + TK_READ_SLACK;
     plan->description.kernels = set->name;
+    plan->description.alert_class = model->graph.notes.has_threshold ? model->graph.notes.alert_class : -1;
+    plan->description.alert_threshold = model->graph.notes.threshold;
     return true;
 }
 
