@@ -52,6 +52,7 @@ static status serve(job *j)
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     curl_global_init(CURL_GLOBAL_DEFAULT);
     mosquitto_lib_init();
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
     static tk_station station;
     static tk_server server;
@@ -198,7 +199,9 @@ static bool configure(job *j)
     if (!tk_config_read(&j->pool, flags.config, &j->config, &j->error) ||
         !tk_channels_check(&j->config, &j->error))
         return false;
-    j->config.database = flags.database ? flags.database : j->config.database;
+    if (flags.database) /* SQLite keeps nothing under a name such as "" or ":memory:" */
+        j->config.database =
+            tk_pool_printf(&j->pool, "%s%s", *flags.database == '/' ? "" : "./", flags.database);
     j->config.listen = flags.listen ? flags.listen : j->config.listen;
     if (j->config.timezone)
         setenv("TZ", j->config.timezone, 1);

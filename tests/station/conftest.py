@@ -102,7 +102,8 @@ def connect():
 def certificate(tmp_path, need):
     need("openssl")
     paths = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    options += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
         ["openssl", *options.split(), "-out", paths[0], "-keyout", paths[1]], check=True, capture_output=True
     )

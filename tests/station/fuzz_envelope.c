@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static tk_config config;
     static tk_station station = {&config, .lock = PTHREAD_MUTEX_INITIALIZER};
     tk_error error, undo = {"undone"};
-    if (!station.db && tk_config_parse(&station.pool, "", &config, &error))
+    if (!station.db && tk_config_parse(&station.pool, "", "./", &config, &error))
         station.db = tk_db_open(":memory:", TK_DB_CREATE, &error);
     tk_envelope envelope;
     tk_envelope_parse((const char *)data, size, NULL, &envelope);

@@ -6,7 +6,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static tk_config config;
     static tk_db *db;
     tk_error error;
-    if (!db && tk_config_parse(&pool, "[channel sms]\ntype = twilio", &config, &error))
+    if (!db && tk_config_parse(&pool, "[channel sms]\ntype = twilio", "./", &config, &error))
         db = tk_db_open(":memory:", TK_DB_CREATE, &error);
     tk_roster_changes changes;
     tk_db_begin_write(db);

@@ -21,7 +21,7 @@ T = TypeVar("T")
 SECRET = "a-secret-for-the-webhook"
 SOURCE = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("TUSKER_BUILD", SOURCE / "build")).resolve() / "tusker-station"
-ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+os.environ["no_proxy"] = "*"
 
 
 def find_tool(name: str) -> str | None:
@@ -61,6 +61,7 @@ def fetch(
     port: int, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None
 ) -> Answer:
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        connection.connect()
         with suppress(BrokenPipeError, ConnectionResetError):  # a refusal may come before the whole body
             connection.request(
                 method, path, json.dumps(body) if isinstance(body, dict) else body, headers or {}
@@ -74,9 +75,7 @@ class Process:
 
     def launch(self, log: Path, *command: Any) -> None:
         with log.open("ab") as out:
-            self.process = subprocess.Popen(
-                [str(part) for part in command], stdout=out, stderr=out, env=ENVIRONMENT
-            )
+            self.process = subprocess.Popen([str(part) for part in command], stdout=out, stderr=out)
 
     @property
     def pid(self) -> int:
@@ -161,7 +160,8 @@ class Broker(Process):
     def __init__(self, folder: Path, settings: str = "allow_anonymous true") -> None:
         self.folder, self.port = folder, free_port()
         (folder / "mosquitto.conf").write_text(
-            f"user root\npersistence true\npersistence_location {folder}/\nmax_queued_messages 0\nset_tcp_nodelay true\n"
+            f"user root\npersistence true\npersistence_location {folder}/\n"
+            "max_queued_messages 0\nset_tcp_nodelay true\n"
             f"log_type error\nlistener {self.port} 127.0.0.1\n{settings}\n"
         )
 
@@ -180,9 +180,11 @@ class Influx(Process):
     def __init__(self, folder: Path) -> None:
         self.folder, self.port = folder, free_port()
         (folder / "influx.conf").write_text(
-            f'reporting-enabled = false\nreporting-disabled = true\nbind-address = "127.0.0.1:{free_port()}"\n'
+            f"reporting-enabled = false\nreporting-disabled = true\n"
+            f'bind-address = "127.0.0.1:{free_port()}"\n'
             f'[meta]\ndir = "{folder}/meta"\n[data]\ndir = "{folder}/data"\nwal-dir = "{folder}/wal"\n'
-            f'[monitor]\nstore-enabled = false\n[http]\nbind-address = "127.0.0.1:{self.port}"\nlog-enabled = false\n'
+            f"[monitor]\nstore-enabled = false\n"
+            f'[http]\nbind-address = "127.0.0.1:{self.port}"\nlog-enabled = false\n'
         )
 
     def start(self) -> "Influx":
@@ -203,7 +205,7 @@ class Request(Answer):
 
 
 class StandIn(ThreadingHTTPServer):
-    """A web service. It gives the (status, body, headers) in `replies`, then `usual`; status 0 never answers."""
+    """Gives the (status, body, headers) in `replies`, then `usual`. With status 0 it never answers."""
 
     request_queue_size = 128
 
@@ -277,5 +279,4 @@ def open_browser() -> Any:
     ]:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    options.ignore_local_proxy_environment_variables()
     return webdriver.Chrome(options, webdriver.ChromeService(find_tool("chromedriver")))

@@ -178,7 +178,8 @@ def test_a_program_gets_arguments_and_is_stopped_if_it_hangs(warn, tmp_path):
         f'#!/bin/sh\n[ -e {out} ] || {{ : > {out}; sleep 100; }}\nprintf "%s\\n" "$@" > {out}\n'
     )
     script.chmod(0o755)
-    settings = f"program = {script}\ntimeout = 1s\nargument = --to={{address}}\nargument = {{text}}\n[text en]\nwarning = -{{node}}"
+    settings = f"program = {script}\ntimeout = 1s\nargument = --to={{address}}\nargument = {{text}}\n"
+    settings += "[text en]\nwarning = -{node}"
     assert outcome(warn("program", "+91 555", settings, "[channel out]\ntype = program\n")) == ("sent", 2)
     assert out.read_text().splitlines() == ["--to=+91 555", f" -{NAME}"]
 

@@ -22,7 +22,8 @@ class Page:
 
     def press(self, label):
         script = """const within = document.querySelector('dialog') ?? document;
-                    const button = [...within.querySelectorAll('button')].find(b => b.innerText === arguments[0]);
+                    const button = [...within.querySelectorAll('button')]
+                        .find(b => b.innerText === arguments[0]);
                     button?.click();
                     return Boolean(button);"""
         wait_for(lambda: self.run(script, label), step=0.1)
@@ -48,7 +49,9 @@ def page(browser, make_station, hook):
     station = make_station(f"{hook.section()}[downlink]\nurl = {hook.url}\ntoken = key").start()
     browser.get_log("browser")
     yield Page(browser, station)
-    faults = [entry for entry in browser.get_log("browser") if entry["source"] != "network"]
+    faults = [
+        entry for entry in browser.get_log("browser") if entry["source"] not in ("network", "recommendation")
+    ]
     browser.get("about:blank")
     assert not faults
 
@@ -171,7 +174,8 @@ def test_another_site_in_the_browser_gets_nothing(page, hook):
     page.browser.get(hook.url)
     script = """const [api, done] = arguments;
                 Promise.allSettled([fetch(api + 'nodes').then(r => r.text()),
-                                    fetch(api + 'incidents/1/false', {method: 'POST', mode: 'no-cors', body: '{}'})])
+                                    fetch(api + 'incidents/1/false',
+                                          {method: 'POST', mode: 'no-cors', body: '{}'})])
                     .then(results => done(results[0].status));"""
     assert (
         page.browser.execute_async_script(script, f"http://127.0.0.1:{page.station.port}/api/") == "rejected"

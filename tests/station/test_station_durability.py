@@ -15,7 +15,7 @@ from uplinks import alert, chirpstack, eui, status, topic_of
 
 
 class Load:
-    """Sends numbered uplinks, as the network server would. Every fourth is an alert from a node of its own."""
+    """Sends numbered uplinks. Every fourth is an alert from a node of its own."""
 
     def __init__(self, station, client):
         self.station, self.client = station, client

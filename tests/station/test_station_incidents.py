@@ -208,3 +208,12 @@ def test_maintainers_hear_of_each_trouble_once(line, hook):
     station.hear(tts(2, status()), tts(1, status(4000)), tts(1, status(3200, BATTERY)))
     assert told(station, hook, "Workshop")[3:] == ["battery"]
     assert not station.api(f"nodes/{eui(2)}")["node"]["silent"]
+
+
+def test_a_held_back_repeat_does_not_revive_a_false_alarm(line, hook):
+    station = line()
+    station.hear(tts(1, alert(age=300)))
+    station.settle()
+    station.api("incidents/1/false", {})
+    station.hear(tts(1, alert(age=200, sightings=2)))
+    assert told(station, hook) == ["warning", "false_alarm"] and not open_incidents(station)

@@ -4,11 +4,12 @@ import io
 import json
 import sqlite3
 import struct
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from servers import SOURCE, wait_for
+from servers import PROGRAM, SOURCE, wait_for
 from uplinks import alert, chirpstack, eui, receipt, status, tts
 
 SMS = "[channel sms]\ntype = twilio\nurl = http://127.0.0.1:1\nuser = a\ntoken = b\nfrom = c\n"
@@ -30,7 +31,8 @@ def test_spreadsheet_forms_give_the_same_contacts(make_station):
         == 1
     )
     clean = station.api("contacts")
-    messy = "\ufeffNorth list\r\n\r\nRadius;NAME;Lat;Long;Role;Channel;Phone\r\n1,5 km;Åsa;26,5° S;93,25;Ranger;SMS;+91 55500 01234\r\n;;;\r\n"
+    messy = "\ufeffNorth list\r\n\r\nRadius;NAME;Lat;Long;Role;Channel;Phone\r\n"
+    messy += "1,5 km;Åsa;26,5° S;93,25;Ranger;SMS;+91 55500 01234\r\n;;;\r\n"
     assert upload(station, "contacts", messy).json == {"added": 0, "updated": 1, "removed": 0}
     assert station.api("contacts") == clean
 
@@ -182,3 +184,11 @@ def test_the_demos_files_load(make_station):
             json.loads(station.command("import", table, demo / f"{table}.csv", "--json").stdout)["added"]
             == count
         )
+
+
+def test_commands_find_the_same_database_from_any_folder(make_station, tmp_path):
+    station = make_station()
+    subprocess.run(
+        [PROGRAM, "password", "-c", station.config], input=b"long enough", cwd=tmp_path, check=True
+    )
+    assert (station.config.parent / "tusker-station.db").exists()

@@ -7,7 +7,7 @@
 
 static bool parse(const char *text, tk_config *config, tk_error *error)
 {
-    return tk_config_parse(&tk_test_pool, text, config, error) && tk_channels_check(config, error);
+    return tk_config_parse(&tk_test_pool, text, "./", config, error) && tk_channels_check(config, error);
 }
 
 static void configuration_from_any_editor_reads_alike(void **state)

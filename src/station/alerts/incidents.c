@@ -16,7 +16,7 @@ _Static_assert((TK_FAULT_CAMERA | TK_FAULT_MODEM | TK_FAULT_PROCESSOR | TK_FAULT
 /* Incident `i` has node ?1, or one within ?4 km of the place ?2, ?3. */
 #define IS_NEAR                                                                                          \
     "EXISTS (SELECT 1 FROM incident_nodes JOIN nodes USING (eui) WHERE incident = i.id AND (eui = ?1 OR" \
-    " distance_km(latitude, longitude, ?2, ?3) <= ?4))"
+    " abs(latitude - ?2) * 111 <= ?4 AND distance_km(latitude, longitude, ?2, ?3) <= ?4))"
 
 /* After its hold-off, the time a node may need to get a folded repeat through. */
 #define REPEAT_ALLOWANCE (5 * TK_MINUTE)
@@ -91,6 +91,14 @@ static void warn(tk_station *station, tk_notice notice, tk_time hold_until)
 
 static int64_t find_incident(tk_station *station, const tk_sighting *sighting, const node *at, bool stale)
 {
+    /* A repeat that the node held back is covered by a verdict given since. */
+    int64_t own = tk_db_integer(
+        station->db,
+        "SELECT id FROM incidents WHERE id = (SELECT max(incident) FROM incident_nodes WHERE eui = ?1)"
+        " AND (ended IS NULL OR outcome = 'false' AND ?2 < ended) AND ?2 BETWEEN started AND quiet_at",
+        TK_TEXT(sighting->eui), TK_INT(sighting->time));
+    if (own)
+        return own;
     /* An old sighting may belong to an incident that is over. */
     return tk_db_integer(
         station->db,

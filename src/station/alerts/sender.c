@@ -143,7 +143,7 @@ static void record_outcomes(channel *c)
         done = done->next;
     if (!done)
         return;
-    tk_db_begin_write(c->station->db);
+    tk_db_begin_unsynced_write(c->station->db);
     for (; done; done = done->next)
         if (done->finished)
             write_outcome(c, done);

@@ -21,8 +21,7 @@ struct mosquitto *tk_mqtt_open(const tk_service *service, const char *id, void *
     if (!code && service->user)
         code = mosquitto_username_pw_set(client, service->user, service->secret);
     if (!code && secure)
-        code = mosquitto_tls_set(client, service->ca_file, service->ca_file ? NULL : "/etc/ssl/certs", NULL,
-                                 NULL, NULL);
+        code = mosquitto_tls_set(client, service->ca_file, "/etc/ssl/certs", NULL, NULL, NULL);
     if (!code)
         return client;
     tk_mqtt_explain(code, error);

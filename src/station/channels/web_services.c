@@ -23,13 +23,12 @@ static json_int_t note_error_code(tk_delivery *delivery, const tk_http_reply *re
 
 static tk_delivery send_twilio(tk_sending *s, const tk_outgoing *m)
 {
-    enum { QUEUE_FULL = 21611, QUEUE_OVERFLOW = 30001, LONGEST_VALIDITY_S = 14400 };
+    enum { QUEUE_FULL = 21611, QUEUE_OVERFLOW = 30001, LONGEST_VALIDITY_S = 36000 };
     tk_pool *pool = &s->pool;
     const char *path =
         tk_pool_printf(pool, "2010-04-01/Accounts/%s/Messages.json", tk_url_escape(pool, s->service->user));
     /* Otherwise Twilio may hold a message for hours and deliver it as new. */
-    long long validity =
-        TK_CLAMP((m->expires - tk_now()) / TK_SECOND, 1, m->urgent ? 3600 : LONGEST_VALIDITY_S);
+    long long validity = TK_CLAMP((m->expires - tk_now()) / TK_SECOND, 1, LONGEST_VALIDITY_S);
     const char *form =
         tk_pool_printf(pool, "To=%s&From=%s&ValidityPeriod=%lld&Body=%s", tk_url_escape(pool, m->address),
                        tk_url_escape(pool, s->service->from), validity, tk_url_escape(pool, m->text));
@@ -65,10 +64,11 @@ static tk_delivery send_telegram(tk_sending *s, const tk_outgoing *m)
     json_t *answer = json_loads(reply.body, 0, NULL), *parameters = json_object_get(answer, "parameters");
     json_int_t moved = json_integer_value(json_object_get(parameters, "migrate_to_chat_id"));
     json_int_t wait_s = json_integer_value(json_object_get(parameters, "retry_after"));
-    json_decref(answer);
     /* The reply repeats the text, so it may be cut short here. */
-    if (delivery.result == TK_SENT && strstr(reply.body, "\"ok\"") == NULL)
-        return tk_delivery_problem(TK_RETRY, "the answer is not Telegram's");
+    bool ok = json_is_true(json_object_get(answer, "ok")) || (!answer && strstr(reply.body, "\"ok\":true"));
+    json_decref(answer);
+    if (delivery.result == TK_SENT && !ok)
+        return tk_delivery_problem(TK_RETRY, "the answer does not say ok");
     if (moved) {
         delivery.result = TK_RETRY;
         snprintf(delivery.new_address, sizeof delivery.new_address, "%lld", moved);

@@ -14,7 +14,7 @@
 
 enum { MAX_FILE_BYTES = 1 << 20, MAX_LINE_BYTES = 4096, MAX_CHANNELS = 32, MIN_SECRET_LENGTH = 16 };
 
-typedef enum { TEXT, SPAN, NUMBER, URL, FILE_NAME, ZONE, ARGUMENT } value_type;
+typedef enum { TEXT, SPAN, NUMBER, URL, PATH, FILE_NAME, ZONE, ARGUMENT } value_type;
 
 typedef struct {
     const char *sections, *key; /* sections as in " mqtt influxdb " */
@@ -33,7 +33,7 @@ typedef struct {
 #define EVERY_SERVICE "mqtt downlink influxdb heartbeat channel"
 
 static const setting settings[] = {
-    GENERAL("station", database, TEXT),
+    GENERAL("station", database, PATH),
     GENERAL("station", timezone, ZONE),
     GENERAL("station", keep, SPAN),
     GENERAL("web", listen, TEXT),
@@ -73,6 +73,7 @@ static const setting settings[] = {
 typedef struct {
     tk_pool *pool;
     tk_config *config;
+    const char *folder; /* of the file, with its slash */
     const char *rest;
     int line, failed_line, alerts_line, web_line;
     json_t *seen; /* the line of each setting */
@@ -127,8 +128,10 @@ static bool set_value(parser *p, value_type type, void *target, const char *valu
         if (!tk_url_parse(value, &url))
             return tk_fail(p->error, "expected an address such as https://host or mqtts://host:8883");
         break;
+    case PATH:
     case FILE_NAME:
-        if (access(value, R_OK) != 0)
+        value = *value == '/' ? value : tk_pool_printf(p->pool, "%s%s", p->folder, value);
+        if (type == FILE_NAME && access(value, R_OK) != 0)
             return tk_fail(p->error, "cannot read %s", value);
         break;
     case ZONE:
@@ -292,9 +295,9 @@ static bool check_together(const parser *p, tk_error *error)
            check_service(&c->heartbeat, "http", NULL, error);
 }
 
-bool tk_config_parse(tk_pool *pool, const char *text, tk_config *config, tk_error *error)
+bool tk_config_parse(tk_pool *pool, const char *text, const char *folder, tk_config *config, tk_error *error)
 {
-    *config = (tk_config){.database = "tusker-station.db",
+    *config = (tk_config){.database = tk_pool_printf(pool, "%stusker-station.db", folder),
                           .listen = "127.0.0.1:8470",
                           .quiet = 30 * TK_MINUTE,
                           .ask_timeout = 3 * TK_MINUTE,
@@ -310,7 +313,12 @@ bool tk_config_parse(tk_pool *pool, const char *text, tk_config *config, tk_erro
 
     ini_max_line = MAX_LINE_BYTES;
     ini_allow_multiline = ini_allow_inline_comments = false;
-    parser p = {.pool = pool, .config = config, .rest = text, .seen = json_object(), .error = error};
+    parser p = {.pool = pool,
+                .config = config,
+                .folder = folder,
+                .rest = text,
+                .seen = json_object(),
+                .error = error};
     int bad_line = ini_parse_stream(next_line, &p, take_setting, &p);
     json_decref(p.seen);
     if (bad_line && bad_line != p.failed_line)
@@ -326,7 +334,9 @@ bool tk_config_read(tk_pool *pool, const char *path, tk_config *config, tk_error
         return false;
     if (strlen(text) != size)
         return tk_fail(error, "%s is not UTF-8; save it as UTF-8", path);
-    if (!tk_config_parse(pool, text, config, error))
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    const char *folder = slash ? tk_pool_printf(pool, "%.*s/", (int)(slash - path), path) : "./";
+    if (!tk_config_parse(pool, text, folder, config, error))
         return tk_fail_within(error, "%s", path);
     config->path = path;
     const char *secret = getenv("TUSKER_WEBHOOK_SECRET");

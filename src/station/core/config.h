@@ -34,7 +34,8 @@ typedef struct {
 
 /* A NULL path gives the defaults. Messages name the line, and never a secret. */
 bool tk_config_read(tk_pool *pool, const char *path, tk_config *config, tk_error *error);
-bool tk_config_parse(tk_pool *pool, const char *text, tk_config *config, tk_error *error);
+/* Relative paths start at `folder`, which ends with a slash. */
+bool tk_config_parse(tk_pool *pool, const char *text, const char *folder, tk_config *config, tk_error *error);
 
 /* Both ignore letter case, and give NULL for an unknown name. */
 const tk_service *tk_config_channel(const tk_config *config, const char *name);

@@ -39,9 +39,9 @@ export async function logOut() {
   localStorage.removeItem(TOKEN);
 }
 
-export async function download(table) {
+export async function download(table, since = 0) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await request(`export/${table}`)).blob());
+  link.href = URL.createObjectURL(await (await request(`export/${table}?since=${since}`)).blob());
   link.download = `tusker-${table}.csv`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);

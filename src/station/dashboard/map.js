@@ -32,9 +32,11 @@ export function nodeMap(station) {
       const path = incident.nodes.map((node) => places.get(node.eui)).filter(Boolean);
       L.polyline(path, { color: tones.alarm, weight: 3, dashArray: "6 7", interactive: false }).addTo(layer);
     }
+    // Neighbours take turns to have their label above and below; alarms are drawn on top.
+    marks.sort((a, b) => a.at[1] - b.at[1]).forEach((mark, i) => (mark.side = i % 2 ? -1 : 1));
     marks.sort((a, b) => (a.tone === "alarm") - (b.tone === "alarm"));
-    marks.forEach(({ eui, name, at, tone }, i) => {
-      const few = marks.length <= MOST_LABELS, side = i % 2 ? 1 : -1;
+    marks.forEach(({ eui, name, at, tone, side }) => {
+      const few = marks.length <= MOST_LABELS;
       const radius = (tone === "alarm" ? 12 : 8) * (few ? 1 : 0.6);
       L.circleMarker(at, { radius, color: tones.card, weight: 2, fillColor: tones[tone], fillOpacity: 1 })
         .bindTooltip(() => el("span", name), { permanent: few, direction: side > 0 ? "bottom" : "top", offset: [0, side * 7] })

@@ -1,5 +1,6 @@
-import { eventColumns, exportButton, falseAlarmButton, incidentPath, messageTally, STATE_TONES } from "./parts.js";
-import { button, card, el, paged, tag, time } from "./ui.js";
+import { download } from "./api.js";
+import { eventColumns, falseAlarmButton, incidentPath, messageTally, STATE_TONES } from "./parts.js";
+import { ask, button, card, el, paged, tag, time } from "./ui.js";
 
 const OUTCOMES = { cleared: "ended", false: "false alarm", superseded: "followed by another", unknown: "no all-clear", late: "reported late" };
 
@@ -26,11 +27,17 @@ const LISTS = {
   undecoded: { title: "Undecoded", key: "events", columns: eventColumns },
 };
 
+function periodExportButton(table) {
+  const days = { name: "days", label: "Period", options: [[30, "Last 30 days"], [365, "Last year"], [0, "Everything"]] };
+  return button("Export CSV", () => ask(`Export ${table}`, "", [days], "Export", (values) =>
+    download(table, values.days > 0 ? Date.now() - values.days * 86400000 : 0)));
+}
+
 export function logPage(_station, name) {
   const chosen = Object.hasOwn(LISTS, name) ? name : "incidents";
   const { key, columns } = LISTS[chosen];
   const list = paged(chosen, key, columns, "There are none.");
   const tabs = Object.entries(LISTS).map(([path, { title }]) =>
     button(title, () => (location.hash = `#/log/${path}`), path === chosen ? "primary" : "plain"));
-  return { body: [el("div.row", el("div.row.grow", tabs), exportButton(key)), card("", list.body)], update: list.update };
+  return { body: [el("div.row", el("div.row.grow", tabs), periodExportButton(key)), card("", list.body)], update: list.update };
 }

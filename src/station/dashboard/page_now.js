@@ -46,7 +46,7 @@ export function nowPage(station) {
     showIncidents(overview);
     const counts = `${overview.counts.nodes} ${overview.counts.ailing_nodes}`;
     const due = Date.now() - nodesAt > NODES_EVERY_MS || counts !== nodeCounts;
-    const [latest, fresh] = await Promise.all([get("events?limit=13"), due && get("nodes")]);
+    const [latest, fresh] = await Promise.all([get("events?limit=12"), due && get("nodes")]);
     if (fresh) [nodes, nodesAt, nodeCounts] = [fresh.nodes, Date.now(), counts];
     fill(events, table(briefEventColumns, latest.events, "Nothing has arrived yet."));
     if (map.body.isConnected) map.draw(nodes, overview.incidents);

@@ -17,7 +17,7 @@ extern const tk_embedded tk_schemas[];
 struct tk_db {
     sqlite3 *handle;
     pthread_mutex_t lock;
-    bool failed;
+    bool failed, unsynced;
     tk_error failure;
     struct {
         const char *sql;
@@ -113,10 +113,29 @@ void tk_db_begin_read(tk_db *db)
     tk_db_run(db, "BEGIN");
 }
 
-void tk_db_begin_write(tk_db *db)
+static void execute(tk_db *db, const char *script)
+{
+    if (!db->failed)
+        check(db, sqlite3_exec(db->handle, script, NULL, NULL, NULL));
+}
+
+static void begin_write(tk_db *db, bool unsynced)
 {
     pthread_mutex_lock(&db->lock);
+    if (unsynced != db->unsynced)
+        execute(db, unsynced ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
+    db->unsynced = db->failed ? db->unsynced : unsynced;
     tk_db_run(db, "BEGIN IMMEDIATE");
+}
+
+void tk_db_begin_write(tk_db *db)
+{
+    begin_write(db, false);
+}
+
+void tk_db_begin_unsynced_write(tk_db *db)
+{
+    begin_write(db, true);
 }
 
 bool tk_db_end(tk_db *db, tk_error *error)
@@ -133,12 +152,6 @@ bool tk_db_end(tk_db *db, tk_error *error)
     db->failed = false;
     pthread_mutex_unlock(&db->lock);
     return done;
-}
-
-static void execute(tk_db *db, const char *script)
-{
-    if (!db->failed)
-        check(db, sqlite3_exec(db->handle, script, NULL, NULL, NULL));
 }
 
 static const tk_embedded *find_schema(int version)

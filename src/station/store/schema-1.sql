@@ -87,6 +87,7 @@ CREATE TABLE incident_nodes (
     sightings INTEGER NOT NULL,
     PRIMARY KEY (incident, eui)
 ) WITHOUT ROWID;
+CREATE INDEX incident_nodes_by_node ON incident_nodes (eui, incident);
 
 CREATE TABLE contacts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

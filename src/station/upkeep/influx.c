@@ -114,7 +114,7 @@ static tk_time forward(forwarder *f, tk_time last_pause)
     if (delivery.result != TK_SENT)
         return TK_MAX(longer, delivery.retry_after);
     tk_error ignored;
-    tk_db_begin_write(f->station->db);
+    tk_db_begin_unsynced_write(f->station->db);
     tk_db_run(f->station->db, "REPLACE INTO meta VALUES ('forwarded', ?)", TK_INT(last));
     return tk_station_commit(f->station, &ignored) ? 0 : longer;
 }
