@@ -33,7 +33,9 @@ def block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, groups: i
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(block(3, 16, stride=2), nn.Mish(), block(16, 32), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
+        self.stem = nn.Sequential(
+            block(3, 16, stride=2), nn.Mish(), block(16, 32), nn.ReLU(), nn.MaxPool2d(3, 2, 1)
+        )
         self.residual = nn.Sequential(
             block(32, 64, 1), nn.ReLU6(), block(64, 64, groups=64), nn.ReLU6(), block(64, 32, 1)
         )
@@ -62,7 +64,9 @@ def train(cifar: Path) -> Network:
 
 def main(tusker: Path, cifar: Path, out: Path) -> None:
     def run(*arguments: object) -> str:
-        return subprocess.run([tusker, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(
+            [tusker, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True
+        ).stdout
 
     torch.manual_seed(1)
     torch.set_num_threads(1)
@@ -75,7 +79,9 @@ def main(tusker: Path, cifar: Path, out: Path) -> None:
 
     out.mkdir(parents=True, exist_ok=True)
     onnx, int8 = out / "net.onnx", out / "net.tflite"
-    torch.onnx.export(network, (normalised(pictures[:1]),), onnx, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False)
+    torch.onnx.export(
+        network, (normalised(pictures[:1]),), onnx, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False
+    )
     normalisation = ["--mean", ",".join(map(str, MEAN)), "--std", ",".join(map(str, STD))]
     print(run("quantize", onnx, "--data", cifar, *normalisation, "-o", int8))
     print(f"Tusker, int8: {json.loads(run('eval', int8, test, '--json'))['accuracy']:.2%}", flush=True)

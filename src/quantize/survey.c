@@ -7,6 +7,8 @@
 #include <math.h>
 #include <omp.h>
 
+enum { CHUNK = 512 };
+
 typedef struct {
     const tk_chains *chains;
     tk_histogram *histograms; /* this thread's */
@@ -30,27 +32,35 @@ static void widen_extent(void *context, int tensor, float *values, size_t count)
     surveyor *s = context;
     if (!s->chains->stored[tensor])
         return;
-    tk_range extent = s->histograms[tensor].extent;
-    bool numbers = true;
+    float low = s->histograms[tensor].extent.low, high = s->histograms[tensor].extent.high;
+    int undefined = 0;
+#pragma omp simd simdlen(16) reduction(min : low) reduction(max : high) reduction(| : undefined)
     for (size_t i = 0; i < count; i++) {
-        extent.low = TK_MIN(is_padding(values[i]) ? 0 : values[i], extent.low);
-        extent.high = TK_MAX(values[i], extent.high);
-        numbers &= !isnan(values[i]);
+        float value = is_padding(values[i]) ? 0 : values[i];
+        low = TK_MIN(value, low);
+        high = TK_MAX(value, high);
+        undefined |= isnan(value);
     }
-    s->histograms[tensor].extent = numbers ? extent : (tk_range){0, INFINITY};
+    s->histograms[tensor].extent = undefined ? (tk_range){0, INFINITY} : (tk_range){low, high};
 }
 
+/* Half of a ReLU's outputs are zero. Dropping those first spares a mispredicted branch on each. */
 static void count_values(void *context, int tensor, float *values, size_t count)
 {
     const tk_histogram *histogram = &((surveyor *)context)->histograms[tensor];
-    if (!histogram->counts)
-        return;
     float low = histogram->extent.low,
           per_unit = TK_SURVEY_BINS / fmaxf(histogram->extent.high - low, 1e-20f);
-    for (size_t i = 0; i < count; i++) {
-        float place = (values[i] - low) * per_unit;
-        histogram->counts[(int)TK_CLAMP(place, 0, TK_SURVEY_BINS - 1)] +=
-            values[i] != 0 && !is_padding(values[i]);
+    for (size_t start = 0; histogram->counts && start < count; start += CHUNK) {
+        float kept[CHUNK];
+        int kept_count = 0;
+        for (size_t i = start; i < TK_MIN(start + CHUNK, count); i++) {
+            kept[kept_count] = values[i];
+            kept_count += (fabsf(values[i]) > 0) & (values[i] > -FLT_MAX);
+        }
+        for (int i = 0; i < kept_count; i++) {
+            unsigned bin = (unsigned)(int)((kept[i] - low) * per_unit);
+            histogram->counts[TK_MIN(bin, TK_SURVEY_BINS - 1)]++;
+        }
     }
 }
 
