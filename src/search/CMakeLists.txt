@@ -1,0 +1,13 @@
+find_package(Threads REQUIRED)
+tusker_part(search tk_train tk_profile tk_quantize tk_eval tk_report Threads::Threads)
+file(GLOB spaces CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/search/*.txt)
+tusker_embed(tk_search tk_search_spaces ${spaces})
+
+option(TUSKER_MPI "Let `tusker search` run under mpirun, if MPI is installed" ON)
+if(TUSKER_MPI)
+  pkg_search_module(MPI IMPORTED_TARGET GLOBAL mpi-c ompi-c mpich)
+endif()
+if(TARGET PkgConfig::MPI)
+  target_compile_definitions(tk_search PRIVATE TUSKER_MPI)
+  target_link_libraries(tk_search PRIVATE PkgConfig::MPI)
+endif()
