@@ -19,6 +19,8 @@ typedef struct {
     int place[TK_TABLE_MAX_COLUMNS]; /* of each column asked for, from 1; 0 when absent */
     int doubled;                     /* a column that stands twice, from 1 */
     char separator;
+    const char *line;
+    size_t length;
 } header;
 
 typedef struct {
@@ -100,13 +102,34 @@ static header read_header(reader *r, const char *line, size_t length)
     for (const char *separator = separators; *separator; separator++) {
         struct csv_parser parser;
         start_parser(&parser, *separator);
-        r->header = (header){.separator = *separator};
+        r->header = (header){.separator = *separator, .line = line, .length = length};
         if (csv_parse(&parser, line, length, take_heading, NULL, r) == length &&
             csv_fini(&parser, take_heading, NULL, r) == 0 && r->header.matches > best.matches)
             best = r->header;
         csv_free(&parser);
     }
     return best;
+}
+
+static void take_other_heading(void *text, size_t length, void *context)
+{
+    reader *r = context;
+    const char *heading = clean_cell(text, length);
+    for (int i = 0; i < r->column_count; i++)
+        if (is_heading(heading, r->columns[i].names))
+            return;
+    if (*heading)
+        *TK_APPEND(r->pool, r->table->other_headings, r->table->other_count) =
+            tk_pool_printf(r->pool, "%s", heading);
+}
+
+static void list_other_headings(reader *r)
+{
+    struct csv_parser parser;
+    start_parser(&parser, r->header.separator);
+    csv_parse(&parser, r->header.line, r->header.length, take_other_heading, NULL, r);
+    csv_fini(&parser, take_other_heading, NULL, r);
+    csv_free(&parser);
 }
 
 /* With its LF, CR LF or CR. */
@@ -150,6 +173,7 @@ static bool find_header(reader *r, const char **text, const char *end, tk_error 
                            name_length(column), column->names);
         r->table->present[i] = best.place[i];
     }
+    list_other_headings(r);
     return true;
 }
 

@@ -22,6 +22,8 @@ typedef struct {
     tk_row *rows;
     int row_count;
     bool present[TK_TABLE_MAX_COLUMNS]; /* which of the columns asked for the header has */
+    const char **other_headings;
+    int other_count;
 } tk_table;
 
 /* Finds the header, below any title, and its separator (comma, semicolon, tab or bar). Other columns, empty

@@ -35,6 +35,8 @@ def test_spreadsheet_forms_give_the_same_contacts(make_station):
     messy += "1,5 km;Åsa;26,5° S;93,25;Ranger;SMS;+91 55500 01234\r\n;;;\r\n"
     assert upload(station, "contacts", messy).json == {"added": 0, "updated": 1, "removed": 0}
     assert station.api("contacts") == clean
+    in_metres = HEADER.replace("radius_km", "Radius (m)") + "B,,log,,26,93,400"
+    assert "may mean radius_km" in upload(station, "contacts", in_metres).json["error"]
 
 
 @pytest.mark.parametrize(

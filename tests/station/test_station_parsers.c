@@ -15,8 +15,7 @@ static void configuration_from_any_editor_reads_alike(void **state)
     (void)state;
     const char *files[] = {
         "[alerts]\nquiet = 90min\nherd_km = 1.5\n[channel a]\ntype = log\n",
-        "\xef\xbb\xbf; note\r\n[ Alerts ]\r\n  QUIET=1.5 hours \r\n\therd_km: 1,5\r\n[Channel A]\r\nType = "
-        "\"LOG\"",
+        "\xef\xbb\xbf; note\r\n[ Alerts ]\r\n  QUIET=1.5 hours \r\n\therd_km: 1,5\n[Channel A]\nType=\"LOG\"",
         "[alerts]\rquiet = 5400s\rherd_km = 1.5\r[channel a]\rtype = log\r",
     };
     for (int i = 0; i < TK_COUNT(files); i++) {

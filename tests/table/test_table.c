@@ -17,8 +17,7 @@ static void every_spelling_gives_the_same_rows(void **state)
     const char *files[] = {
         "name,latitude\nÉko,26.5\nb,-1\n",
         "\xef\xbb\xbfName;LAT\r\nÉko;26,5\r\nb;-1",
-        "sep=;\rname\r\r\"Lat\"\t\"Name\"\tnotes\r\t\t\r26.5\t Éko \tx\r\xe2\x88\x92"
-        "1\tb\r",
+        "sep=;\rname\r\r\"Lat\"\t\"Name\"\tnotes\r\t\t\r26.5\t Éko \tx\r−1\tb\r",
         "Contacts, \"north\",\n\n,name,lat,\n,Éko\xc2\xa0,\"26,5\",\n,name,lat\n,\"=\"\"b\"\"\",'-1,,,\n",
     };
     for (int i = 0; i < TK_COUNT(files); i++) {

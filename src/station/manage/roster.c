@@ -75,7 +75,9 @@ static bool read_place(job *j, tk_place *place)
 static bool check_name(job *j, const char *name)
 {
     return tk_name_valid(name) ||
-           tk_fail(j->error, "the name is empty, has a line break, or is over %d bytes", TK_MAX_NAME_BYTES);
+           tk_fail(j->error,
+                   "the name is empty, has a line break or other control character, or is over %d bytes",
+                   TK_MAX_NAME_BYTES);
 }
 
 static bool store_node(job *j)
@@ -201,8 +203,27 @@ static int remove_unlisted(tk_db *db, const json_t *seen)
     return removed;
 }
 
+/* Passing over "Radius (m)" would quietly give everyone the default. */
+static bool check_other_headings(const tk_roster *roster, const tk_table *table, tk_error *error)
+{
+    for (int i = 0; i < roster->column_count; i++) {
+        const char *names = roster->columns[i].names;
+        int length = (int)strcspn(names, "|");
+        char stem[sizeof "radius"];
+        snprintf(stem, sizeof stem, "%.*s", length, names);
+        for (int other = 0; !table->present[i] && other < table->other_count; other++)
+            if (strcasestr(table->other_headings[other], stem))
+                return tk_fail(
+                    error, "the column \"%s\" may mean %.*s; if so give it that name, and otherwise another",
+                    table->other_headings[other], length, names);
+    }
+    return true;
+}
+
 static bool check_table(const tk_roster *roster, const tk_table *table, bool replace, tk_error *error)
 {
+    if (!check_other_headings(roster, table, error))
+        return false;
     if (table->row_count == 0 || table->row_count > TK_MAX_ROSTER_ROWS)
         return tk_fail(error, "there are %d rows below the header; a list has 1 to %d", table->row_count,
                        TK_MAX_ROSTER_ROWS);
