@@ -20,7 +20,7 @@ typedef struct {
 /* A histogram of a tensor, and what its reader makes of each bin's lower edge. */
 typedef struct {
     const tk_histogram *histogram;
-    float effect[TK_SURVEY_BINS + 1];
+    float *effect;
     double power;
 } use;
 
@@ -98,7 +98,8 @@ static void form_groups(calibration *c)
 
 static float edge(const tk_histogram *histogram, int bin)
 {
-    return histogram->extent.low + width(histogram->extent) * (float)bin / TK_SURVEY_BINS;
+    float place = histogram->start + histogram->bin_width * (float)bin;
+    return TK_CLAMP(place, histogram->extent.low, histogram->extent.high);
 }
 
 /* `result` is the end of the chain that reads the tensor, or TK_NO_TENSOR. */
@@ -108,11 +109,13 @@ static void add_use(calibration *c, int tensor, int result)
     *TK_APPEND(&c->pool, g->uses, g->use_count) = c->use_count;
     use *u = TK_APPEND(&c->pool, c->uses, c->use_count);
     u->histogram = &c->histograms[tensor];
-    for (int bin = 0; bin <= TK_SURVEY_BINS; bin++)
+    int bins = u->histogram->bins;
+    u->effect = TK_NEW(&c->pool, float, bins + 1);
+    for (int bin = 0; bin <= bins; bin++)
         u->effect[bin] = edge(u->histogram, bin);
     if (result != TK_NO_TENSOR)
-        tk_chain_apply(&c->chains, result, u->effect, TK_SURVEY_BINS + 1);
-    for (int bin = 0; bin < TK_SURVEY_BINS; bin++)
+        tk_chain_apply(&c->chains, result, u->effect, bins + 1);
+    for (int bin = 0; bin < bins; bin++)
         u->power += (double)u->histogram->counts[bin] * u->effect[bin] * u->effect[bin];
 }
 
@@ -146,11 +149,11 @@ static double relative_error(const use *u, tk_range range)
     const tk_histogram *histogram = u->histogram;
     if (!(u->power > 0))
         return 0;
-    double bin_width = (double)width(histogram->extent) / TK_SURVEY_BINS, error = 0;
-    int first = (int)fmax(round((range.low - histogram->extent.low) / bin_width), 0);
-    int end = (int)fmin(round((range.high - histogram->extent.low) / bin_width), TK_SURVEY_BINS);
+    double bin_width = histogram->bin_width, error = 0;
+    int first = (int)fmax(round((range.low - histogram->start) / bin_width), 0);
+    int end = (int)fmin(round((range.high - histogram->start) / bin_width), histogram->bins);
     double bins_per_step = width(range) / 255 / bin_width;
-    for (int bin = 0; bin < TK_SURVEY_BINS; bin++) {
+    for (int bin = 0; bin < histogram->bins; bin++) {
         double middle = (u->effect[bin] + u->effect[bin + 1]) / 2.0;
         double step = (u->effect[bin + 1] - u->effect[bin]) * bins_per_step;
         double clipped = bin < first ? middle - u->effect[first] : bin >= end ? middle - u->effect[end] : 0;

@@ -10,8 +10,8 @@
 /* Inputs like those the model will meet. A few hundred are enough. */
 typedef struct {
     int count;
-    /* Writes the real values of the graph's inputs. Called from several threads at once, and more than once
-     * for each index. */
+    /* Writes the real values of the graph's inputs. Called from several threads at once, and perhaps more
+     * than once for each index. */
     void (*fill)(void *context, int index, float *input);
     void *context;
     int threads; /* 0: all cores. The result does not depend on it. */

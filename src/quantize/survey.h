@@ -4,11 +4,13 @@
 #include "quantize/chains.h"
 #include "quantize/quantize.h"
 
-enum { TK_SURVEY_BINS = 1024 };
+enum { TK_SURVEY_MOST_BINS = 2048 };
 
 typedef struct {
     tk_range extent;
-    uint64_t *counts; /* equal bins across the extent. Zeros, which int8 holds exactly, are left out. */
+    float start, bin_width; /* the bins just cover the extent */
+    int bins;
+    const uint64_t *counts; /* zeros, which int8 holds exactly, are left out. */
 } tk_histogram;
 
 /* Indexed by tensor; those that are not stored have no counts. */

@@ -103,6 +103,22 @@ static bool conclude(tk_pool *pool, leader *l, tk_search_result *result, tk_erro
            tk_search_report(result, tk_pool_printf(pool, "%s/report.html", l->ledger.folder), error);
 }
 
+/* Some settings may give no network, which fails only their own trials. If none gives one, this is 1. */
+static int first_that_builds(const tk_worker *w, int count)
+{
+    for (int i = 0; i < count; i++) {
+        tk_graph graph = {0};
+        tk_train_options options;
+        tk_error error;
+        bool builds = tk_point_options(&graph.pool, &w->plan->space, w->points[i], &options, &error) &&
+                      tk_train_untrained_graph(&options, 2, &graph, &(size_t){0}, &error);
+        tk_graph_free(&graph);
+        if (builds)
+            return i + 1;
+    }
+    return 1;
+}
+
 static bool get_ready(tk_pool *pool, tk_worker *w, int *count, tk_search_result *result, tk_error *error)
 {
     const tk_space *space = &w->plan->space;
@@ -114,7 +130,7 @@ static bool get_ready(tk_pool *pool, tk_worker *w, int *count, tk_search_result 
     w->points = tk_space_draw(pool, space, options.seed, count);
     if (!(result->target = tk_train_target(&options)))
         return tk_fail(error, "a search needs a target to count cycles on: cortex-m4 or cortex-m7");
-    return tk_worker_prepare(w, 1, &options, error) &&
+    return tk_worker_prepare(w, first_that_builds(w, *count), &options, error) &&
            (w->data.corpus.validation_count ||
             tk_fail(error, "a search needs validation pictures to judge by"));
 }
