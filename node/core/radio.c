@@ -10,7 +10,7 @@ enum {
     HELD_WAIT_S = 30,
     MOST_NEWS = 8,
     UNANSWERED_FOR_FAULT = 3,
-    UNANSWERED_FOR_REJOIN = 12, /* a day or more: the server may have forgotten the session */
+    UNANSWERED_FOR_REJOIN = 9, /* a day or more: the server may have forgotten the session */
     LINK_TEST_DOWNLINKS = 8,
 };
 

@@ -3,7 +3,6 @@
 #include "data/image.h"
 #include "profile/profile.h"
 
-#pragma weak tk_profile_cost
 enum { COLDEST = 29000, CENTIKELVIN_PER_LEVEL = 6, DRIFT = 97 };
 
 typedef struct {
@@ -35,8 +34,6 @@ bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_
 bool tk_sim_model_cycles(const tk_sim_model *model, bool two_chip, uint64_t *cycles, tk_error *error)
 {
     tk_cost cost;
-    if (!tk_profile_cost)
-        return tk_fail(error, "this build has no cycle model");
     if (!tk_profile_cost(tk_runner_graph(model->runner), two_chip ? "cortex-m7" : "cortex-m4", &cost, error))
         return false;
     *cycles = cost.cycles;

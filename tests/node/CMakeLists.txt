@@ -10,3 +10,11 @@ foreach(name camera reporting power_cuts soak scenery console)
   tusker_test(node_${name} node_rig)
 endforeach()
 tusker_python_test(registers)
+
+if(NOT TUSKER_SANITIZE AND NOT TUSKER_FUZZ) # Renode cannot load a sanitized library
+  add_library(tusker_bridge MODULE renode/bridge.c)
+  target_link_libraries(tusker_bridge PRIVATE tk_devices)
+  tusker_test(node_renode tk_sim)
+  add_dependencies(test_node_renode tusker_bridge)
+  set_tests_properties(node_renode PROPERTIES LABELS renode TIMEOUT 900)
+endif()

@@ -1,0 +1,149 @@
+/* The images that would be flashed, run in Renode against the simulator's device models. */
+#include "renode/bridge.h"
+#include "sim/outcome.h"
+#include "sim/stage.h"
+#include "tests/support/testing.h"
+
+enum { ELEPHANT_US = 23000000, SKIPPED = 77 };
+
+static tk_sim_model model;
+static const char *images, *activation = "true";
+
+/* Writes a rendered frame on which the model is sure, one way or the other, and gives its probability. */
+static float write_picture(const char *path, int width, bool elephant)
+{
+    tk_sim_setup setup = {0};
+    tk_sim_stage(&tk_test_pool, &model, 0, &setup);
+    float threshold = setup.model.threshold > 0 ? setup.model.threshold : 0.5f, scores[TK_NODE_MOST_CLASSES];
+    static uint16_t pixels[TK_LEPTON_MOST_PIXELS];
+    tk_frame frame = {pixels, width, width * 3 / 4, 1, UINT16_MAX};
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        tk_scene_render(&(tk_scene){seed, seed, elephant ? TK_SUBJECT_ELEPHANT : TK_SUBJECT_HUMAN}, width,
+                        frame.height, pixels);
+        setup.model.score(setup.model.context, &frame, scores);
+        float probability = scores[setup.model.alert_class];
+        tk_error error;
+        if (elephant ? probability >= (1 + threshold) / 2 : probability <= threshold / 2) {
+            TK_CHECK(tk_file_write(path, pixels, sizeof pixels, &error), "%s", error.message);
+            return probability;
+        }
+    }
+    TK_CHECK(false, "the model is never sure");
+    return 0;
+}
+
+static const void *read_result(const char *bench, const char *name, size_t *size, const char *log)
+{
+    tk_error error;
+    const void *data = tk_file_read(&tk_test_pool, tk_pool_printf(&tk_test_pool, "%s/%s", bench, name),
+                                    1 << 20, size, &error);
+    TK_CHECK(data, "%s\n%s", error.message, log);
+    return data;
+}
+
+static void assert_sent(const tk_transmission *sent, tk_uplink expected)
+{
+    uint8_t bytes[TK_MESSAGE_MAX_BYTES];
+    assert_true(sent->arrived && sent->confirmed && sent->port == TK_MESSAGE_PORT);
+    assert_int_equal(sent->size, tk_uplink_encode(&expected, bytes));
+    assert_memory_equal(sent->bytes, bytes, sent->size);
+}
+
+static void run_build(const char *build, const char *first_image, int width)
+{
+    tk_pool *pool = &tk_test_pool;
+    const char *bench = tk_test_scratch(build), *scripts = tk_test_source("tests/node/renode"), *log;
+    tk_error error;
+    TK_CHECK(tk_folder_make(bench, &error), "%s", error.message);
+    write_picture(tk_pool_printf(pool, "%s/empty", bench), width, false);
+    float probability = write_picture(tk_pool_printf(pool, "%s/elephant", bench), width, true);
+    const char *script =
+        tk_pool_printf(pool,
+                       "logLevel 3; $first=\"%s/%s.hex\"; $second=\"%s/two-chip-stm32f767.hex\"; "
+                       "$console=\"%s/console\"; $width=%d; $keys=\"" TK_BRIDGE_KEYS "\"; "
+                       "include \"%s/%s.resc\"; include \"%s/story.resc\"",
+                       images, first_image, images, bench, width, scripts, build, scripts);
+    int status = tk_test_shell(
+        &log,
+        "%s && TUSKER_BENCH='%s' XDG_CONFIG_HOME='%s' LD_LIBRARY_PATH=\"$TUSKER_BUILD/tests/node\" "
+        "timeout 280 renode --console --disable-gui --plain -e '%s' -e quit </dev/null",
+        activation, bench, bench, script);
+    TK_CHECK(status == 0, "%s", log);
+
+    size_t size;
+    assert_string_equal(read_result(bench, "violations", &size, log), "none");
+    const char *console = read_result(bench, "console", &size, log);
+    const tk_transmission *sent = read_result(bench, "air", &size, console);
+    TK_CHECK(size == 3 * sizeof *sent && sent[0].is_join, "%zu frames\n%s", size / sizeof *sent, console);
+    uint16_t identity = (uint16_t)tk_graph_identity(tk_runner_graph(model.runner));
+    assert_sent(&sent[1], (tk_uplink){TK_UPLINK_STATUS, .status = {3900, 24, .model = identity}});
+    assert_sent(&sent[2], (tk_uplink){TK_UPLINK_ALERT, .alert = {0, (uint8_t)lroundf(probability * 255), 1, 1,
+                                                                 .sightings = 1}});
+    print_message("%s: on the air %.3f s after the PIR's edge\n", build,
+                  (double)(sent[2].start_us - ELEPHANT_US) / 1e6);
+    assert_contains(console, "triggers 2, elephants 1");
+    assert_contains(console, "alerts waiting 0");
+    assert_contains(console, "frame alerting 1 ");
+    TK_CHECK(!strstr(console, "fault"), "%s", console);
+}
+
+static void one_chip_with_a_lepton_3_5(void **state)
+{
+    (void)state;
+    run_build("one-chip", "one-chip", 160);
+}
+
+static void one_chip_with_a_lepton_2_5_and_a_rak3172(void **state)
+{
+    (void)state;
+    run_build("one-chip-rak3172", "one-chip-rak3172", 80);
+}
+
+static void two_chips_with_a_lepton_2_5(void **state)
+{
+    (void)state;
+    run_build("two-chip", "two-chip-nrf52840", 80);
+}
+
+static int build_images(void **state)
+{
+    (void)state;
+    const char *path =
+                   getenv("TUSKER_MODEL") ? getenv("TUSKER_MODEL") : tk_test_source("models/elephant.tflite"),
+               *log;
+    tk_error error;
+    TK_CHECK(tk_sim_model_open(&tk_test_pool, path, &model, &error), "%s", error.message);
+    images = tk_pool_printf(&tk_test_pool, "%s/firmware", getenv("TUSKER_BUILD"));
+    int status = tk_test_shell(
+        &log,
+        "cmake -S '%s' -B '%s' -DMODEL='%s' -DTUSKER=\"$TUSKER_BUILD/tusker\" -DTUSKER_WERROR=ON && "
+        "cmake --build '%s' -j 2 && ! arm-none-eabi-nm '%s'/*.elf | grep -E 'malloc|sbrk'",
+        tk_test_source("node/firmware"), images, path, images, images);
+    TK_CHECK(status == 0, "%s", log);
+    return 0;
+}
+
+static int close_model(void **state)
+{
+    (void)state;
+    tk_runner_close(model.runner);
+    return 0;
+}
+
+int main(void)
+{
+    if (getenv("TUSKER_CONDA")) /* conda-forge's launcher needs these */
+        activation =
+            "export CONDA_PREFIX=\"$TUSKER_CONDA\" DOTNET_ROOT=\"$TUSKER_CONDA/lib/dotnet\" DOTNET_LTTNG=0 "
+            "PATH=\"$PATH:$TUSKER_CONDA/bin\"";
+    if (tk_test_shell(NULL, "%s && command -v renode && command -v arm-none-eabi-gcc", activation) != 0) {
+        puts("Skipped: this test needs Renode 1.16 (conda-forge's renode-cli) and arm-none-eabi-gcc.");
+        return SKIPPED;
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_chip_with_a_lepton_3_5),
+        cmocka_unit_test(one_chip_with_a_lepton_2_5_and_a_rak3172),
+        cmocka_unit_test(two_chips_with_a_lepton_2_5),
+    };
+    return cmocka_run_group_tests(tests, build_images, close_model);
+}
