@@ -1,14 +1,7 @@
 #include "eval/classifier.h"
 
 #include "base/numbers.h"
-
-#include <math.h>
-#include <string.h>
-
-static int element_count(const tk_port *port)
-{
-    return (int)(port->bytes / tk_type_size(port->type));
-}
+#include "common/tensor.h"
 
 static bool find_shape(const tk_port *port, tk_preparation *shape)
 {
@@ -22,7 +15,7 @@ static bool find_shape(const tk_port *port, tk_preparation *shape)
     shape->height = dims[width_at - 1];
     return shape->width > 1 && shape->height > 1 &&
            TK_MAX(shape->width, shape->height) <= TK_FRAME_MAX_SIDE &&
-           tk_prepared_bytes(shape) == (size_t)element_count(port);
+           tk_prepared_bytes(shape) == tk_port_elements(port);
 }
 
 /* An integer input was calibrated on real pictures, so its range is theirs. */
@@ -55,11 +48,12 @@ bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runne
         return tk_fail(error,
                        "the model's input is not one grey or RGB image; feed it with `tusker run --raw`");
     const tk_port *output = model->outputs;
-    if (model->output_count != 1 || (output->rank && element_count(output) != output->dims[output->rank - 1]))
+    if (model->output_count != 1 ||
+        (output->rank && (int)tk_port_elements(output) != output->dims[output->rank - 1]))
         return tk_fail(error, "the model's output is not one list of scores; get it with `tusker run --raw`");
 
     tk_notes *notes = &classifier->notes;
-    int classes = TK_MAX(element_count(output), 2); /* a single score is that of the second class */
+    int classes = TK_MAX((int)tk_port_elements(output), 2); /* a single score is that of the second class */
     if (notes->label_count && notes->label_count != classes)
         return tk_fail(error, "the model has %d labels for %d classes", notes->label_count, classes);
     if (!notes->label_count) {
@@ -85,56 +79,14 @@ tk_classifier_memory tk_classifier_memory_make(tk_pool *pool, const tk_classifie
                                   tk_pool_alloc(pool, model->workspace_bytes, 1)};
 }
 
-static void encode(const tk_port *port, const tk_notes *notes, const uint8_t *picture, void *input)
-{
-    size_t size = (size_t)element_count(port);
-    float low = notes->input_low, high = notes->input_high;
-    if (port->type == TK_FLOAT32) {
-        for (size_t i = 0; i < size; i++)
-            ((float *)input)[i] = low + (high - low) * (float)picture[i] / 255;
-        return;
-    }
-    bool is_unsigned = port->type == TK_UINT8;
-    tk_input_coding coding = {low, high, port->scale, port->zero_point - (is_unsigned ? 128 : 0)};
-    tk_prepare_int8(&coding, picture, size, input);
-    for (size_t i = 0; is_unsigned && i < size; i++)
-        ((uint8_t *)input)[i] ^= 0x80;
-}
-
-static float real_value(const tk_port *port, const void *output, int i)
-{
-    if (port->type == TK_FLOAT32)
-        return isfinite(((const float *)output)[i]) ? ((const float *)output)[i] : 0;
-    int q = port->type == TK_INT8 ? ((const int8_t *)output)[i] : ((const uint8_t *)output)[i];
-    return (float)(q - port->zero_point) * port->scale;
-}
-
-static void softmax(float *scores, int count)
-{
-    float most = scores[0], sum = 0;
-    for (int i = 1; i < count; i++)
-        most = TK_MAX(most, scores[i]);
-    for (int i = 0; i < count; i++)
-        sum += scores[i] = expf(scores[i] - most);
-    for (int i = 0; i < count; i++)
-        scores[i] /= sum;
-}
-
 void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_memory *memory,
                          const uint8_t *picture, float *scores)
 {
     const tk_description *model = tk_runner_describe(classifier->runner);
-    encode(model->inputs, &classifier->notes, picture, memory->input);
+    const tk_notes *notes = &classifier->notes;
+    tk_input_encode(model->inputs, notes->input_low, notes->input_high, picture, memory->input);
     tk_runner_run(classifier->runner, memory->input, memory->output, memory->workspace);
-    int count = element_count(model->outputs);
-    for (int i = 0; i < count; i++)
-        scores[i] = real_value(model->outputs, memory->output, i);
-    if (count == 1) {
-        scores[1] = scores[0];
-        scores[0] = classifier->gives_logits ? 0 : 1 - scores[1];
-    }
-    if (classifier->gives_logits)
-        softmax(scores, classifier->notes.label_count);
+    tk_output_decode(model->outputs, classifier->gives_logits, memory->output, scores);
 }
 
 void tk_classifier_prepare(const tk_classifier *classifier, const tk_frame *frame, uint8_t *picture)
