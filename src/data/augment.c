@@ -27,7 +27,7 @@ static const struct {
     {"photo", {.balance = 1, .shift = 0.125f, .flip = 0.5f, .cutout = 0.25f}},
     {"thermal", {.balance = 1, .shift = 0.05f, .flip = 0.5f, .zoom = 0.1f, .intensity = 0.3f}},
     {"field",
-     {.balance = 1,
+     {.balance = 0.75f,
       .variety = 0.6f,
       .shift = 0.08f,
       .flip = 0.5f,
@@ -35,7 +35,7 @@ static const struct {
       .rotate = 6,
       .intensity = 0.35f,
       .sensor = 0.7f,
-      .scenes = 0.8f}},
+      .scenes = 0.85f}},
 };
 
 static bool parse_item(char *item, tk_augment *augment, tk_error *error)

@@ -84,25 +84,25 @@ static void add_trunk(tk_body *body, tk_stage *stage, tk_vector at, float heat)
 static void add_elephant_head(tk_body *body, tk_stage *stage, float shoulder_y)
 {
     int first = body->count;
-    float heat = tk_any(stage, 0.9f, 1.15f), size = tk_any(stage, 0.43f, 0.52f);
-    tk_vector head = AT(tk_any(stage, 1.3f, 1.55f), shoulder_y + tk_any(stage, -0.05f, 0.45f), 0);
+    float heat = tk_any(stage, 0.9f, 1.15f), size = tk_any(stage, 0.38f, 0.51f);
+    tk_vector head = AT(tk_any(stage, 1.3f, 1.55f), shoulder_y + tk_any(stage, -0.3f, 0.42f), 0);
     add(body, AT(0.7f, shoulder_y + 0.1f, 0), 0.56f, head, size * 0.9f, 1);
     tk_vector snout = add(body, head, size, moved(head, 0.36f, -0.36f, 0), 0.26f, heat);
     add(body, head, 0.35f, moved(head, 0.02f, -0.5f, 0), 0.2f, heat);
     add_trunk(body, stage, snout, tk_any(stage, 0.75f, 1.15f));
-    float flare = tk_maybe(stage, 0.5f) ? tk_any(stage, 0.15f, 0.5f) : tk_any(stage, 0.3f, 1.4f);
+    float flare = tk_maybe(stage, 0.6f) ? tk_any(stage, 0, 0.35f) : tk_any(stage, 0.3f, 1.4f);
     float ear = tk_maybe(stage, 0.15f) ? tk_any(stage, 0.65f, 0.9f) : tk_any(stage, 0.35f, 0.6f);
-    float ear_heat = tk_any(stage, 0.35f, 1.15f),
+    float ear_heat = tk_maybe(stage, 0.5f) ? heat : tk_any(stage, 0.4f, 1.1f),
           tusk = tk_maybe(stage, 0.25f) ? tk_any(stage, 0.4f, 0.9f) : 0;
     for (int side = -1; side <= 1; side += 2) {
         float z = (float)side;
         ball(body, moved(head, 0.08f, 0.28f, 0.16f * z), 0.27f, heat);
         for (int rib = 0; rib < 5; rib++) {
-            tk_vector hinge = moved(head, -0.2f, 0.15f - 0.085f * (float)rib, 0.42f * z);
+            tk_vector hinge = moved(head, -0.2f, 0.15f - 0.085f * (float)rib, 0.8f * size * z);
             float reach = ear * (1 - 0.035f * (float)(rib * rib));
             add(body, hinge, 0.13f,
                 moved(hinge, -reach * cosf(flare), -0.2f * ear * (float)rib,
-                      z * (0.15f + reach * sinf(flare))),
+                      z * (0.08f + reach * sinf(flare))),
                 0.17f, ear_heat);
         }
         if (tusk > 0)
@@ -116,15 +116,14 @@ void tk_body_elephant(tk_body *body, tk_stage *stage, float stride)
 {
     body->count = 0, body->height = 2.7f, body->mottling = tk_any(stage, 0.04f, 0.22f);
     float leg = tk_any(stage, 0.58f, 0.78f), y = 2 * leg + 0.42f, girth = tk_any(stage, 0.55f, 0.76f);
-    float rump = tk_any(stage, -1.0f, -0.7f), stout = girth * tk_any(stage, 1.15f, 1.55f),
+    float rump = tk_any(stage, -1.0f, -0.7f), stout = girth * tk_any(stage, 1.05f, 1.5f),
           heat = tk_any(stage, 0.85f, 1.15f);
     tk_vector back = AT(rump / 4, y + tk_any(stage, 0.05f, 0.22f), 0);
     add(body, AT(rump, y - 0.12f, 0), girth * 0.95f, back, girth, 1);
     add(body, back, girth, AT(0.55f, y, 0), girth * 0.93f, 1);
     add(body, AT(rump / 2, y - 0.2f, 0), girth * tk_any(stage, 0.9f, 1.1f), AT(0.2f, y - 0.15f, 0), girth,
         tk_any(stage, 0.95f, 1.05f));
-    tk_vector ridge =
-        moved(back, 0, girth * tk_any(stage, 0.55f, 0.95f), 0); /* it stands out on a lean one */
+    tk_vector ridge = moved(back, 0, girth * tk_any(stage, 0.6f, 1.05f), 0); /* it stands out on a lean one */
     add(body, AT(rump, y + girth * 0.5f, 0), 0.22f, ridge, 0.25f, 1);
     add(body, ridge, 0.25f, AT(0.6f, y + girth * 0.6f, 0), 0.22f, 1);
     float swing = tk_any(stage, 0.03f, 0.38f);

@@ -12,9 +12,12 @@ static const struct {
 } ranges[TK_SUBJECT_COUNT] = {
     [TK_SUBJECT_ELEPHANT] = {9, 56, 85, 0.1f, 0.45f, 7},
     [TK_SUBJECT_HUMAN] = {8, 60, 260, 0.15f, 0.45f, 6},
-    [TK_SUBJECT_LIVESTOCK] = {10, 52, 95, 0.14f, 0.45f, 6},
+    [TK_SUBJECT_LIVESTOCK] = {10, 52, 80, 0.1f, 0.45f, 6},
     [TK_SUBJECT_NONE] = {10, 55, 80, 0.05f, 0.3f, 3},
 };
+
+/* A smaller subject is never partly hidden: what is left would be a blob, and teach false alarms. */
+#define LEAST_HIDDEN_HEIGHT 22
 
 typedef struct {
     float height, contrast, yaw, pitch;
@@ -25,7 +28,9 @@ typedef struct {
 static float choose_yaw(tk_stage *stage)
 {
     float side_on = tk_any(stage, -0.6f, 0.6f) + (tk_maybe(stage, 0.5f) ? (float)M_PI : 0);
-    return tk_maybe(stage, 0.35f) ? side_on : tk_any(stage, 0, 2 * (float)M_PI);
+    return side_on + (tk_maybe(stage, 0.3f)   ? (float)M_PI / 2
+                      : tk_maybe(stage, 0.6f) ? tk_any(stage, 0, (float)M_PI)
+                                              : 0);
 }
 
 static placing place_leader(tk_stage *stage, const tk_cast *cast)
@@ -39,11 +44,11 @@ static placing place_leader(tk_stage *stage, const tk_cast *cast)
                : cast->plain
                    ? tk_any(stage, 20, 42)
                    : (tk_any_scale(stage, least, most) + tk_any_scale(stage, least, most) * 0.3f) / 1.2f;
-    p.pitch = stage->horizon < 4 ? tk_any(stage, 0.1f, 0.75f) : tk_any(stage, -0.05f, 0.25f);
-    float margin = cast->plain             ? 0.3f * stage->width
-                   : close                 ? 0.15f * stage->width
-                   : tk_maybe(stage, 0.2f) ? 1
-                                           : 0.35f * p.height;
+    p.pitch = stage->horizon < 4 ? tk_any(stage, 0.1f, 0.75f) : tk_any(stage, -0.05f, 0.35f);
+    bool may_hide = !cast->plain && p.height > LEAST_HIDDEN_HEIGHT;
+    float margin = cast->plain ? 0.3f * stage->width
+                   : close     ? 0.2f * stage->width
+                               : (may_hide && tk_maybe(stage, 0.25f) ? 0.08f : 0.4f) * p.height;
     p.feet.x = tk_any(stage, margin, stage->width - margin);
     if (close) { /* people are seen from the head down, animals anywhere */
         float hidden = p.height - TK_STAGE_HEIGHT;
@@ -51,11 +56,13 @@ static placing place_leader(tk_stage *stage, const tk_cast *cast)
                                    ? tk_any(stage, -4, 18)
                                    : tk_any(stage, -fminf(hidden, 0.45f * p.height) - 4, 10));
     } else {
-        float highest =
-            fmaxf(stage->horizon + 0.15f * p.height, (tk_maybe(stage, 0.1f) ? 0.8f : 1.05f) * p.height);
-        float lowest = TK_STAGE_HEIGHT + (cast->plain ? -2 : 0.3f * p.height), far = tk_any(stage, 0, 1);
+        float highest = fmaxf(stage->horizon + 0.15f * p.height,
+                              (may_hide && tk_maybe(stage, 0.1f) ? 0.8f : 1.05f) * p.height);
+        float lowest = TK_STAGE_HEIGHT + (may_hide ? 0.3f * p.height : 0), far = tk_any(stage, 0, 1);
         p.feet.y = fminf(highest + (lowest - highest) * far * sqrtf(far), lowest);
     }
+    if (cast->subject == TK_SUBJECT_HUMAN) /* clothes hide their warmth */
+        p.contrast *= tk_any(stage, 0.55f, 1);
     if (cast->plain)
         p.contrast = fmaxf(p.contrast, 4);
     else if (tk_maybe(stage, 0.03f))
@@ -90,7 +97,9 @@ static const tk_cutout *choose_cutout(tk_stage *stage, const tk_cast *cast, floa
     for (int attempt = 0; attempt < 6; attempt++) {
         cutout = &cast->cutouts->items[tk_random_below(&stage->random, count)];
         float enlargement = height * stage->scale / (float)cutout->height;
-        if (enlargement > 0.45f && enlargement < 1.6f)
+        bool cut_off = cutout->at_left || cutout->at_right || cutout->at_bottom;
+        if ((!cut_off || height > LEAST_HIDDEN_HEIGHT) && enlargement > 0.45f &&
+            enlargement < (cutout->height > 16 ? 2.1f : 1.5f))
             return cutout;
     }
     return must ? cutout : NULL;
@@ -119,7 +128,7 @@ static void draw(tk_stage *stage, const tk_cast *cast, placing p)
     tk_figure_body(stage, &body, pose);
 }
 
-void tk_cast_place(tk_stage *stage, const tk_cast *cast)
+bool tk_cast_place(tk_stage *stage, const tk_cast *cast)
 {
     placing leader = place_leader(stage, cast);
     bool group = tk_maybe(stage, ranges[cast->subject].group_chance);
@@ -129,11 +138,12 @@ void tk_cast_place(tk_stage *stage, const tk_cast *cast)
     for (int i = followers; i > 0; i--) /* from the back */
         draw(stage, cast, place_follower(stage, cast, &leader, 1 - depth * (float)i / (float)followers));
     draw(stage, cast, leader);
-    if (!group || cast->plain || cast->whole || leader.height > 45 || !tk_maybe(stage, 0.25f))
-        return;
-    for (int i = tk_any_count(stage, 1, 2); i > 0; i--) { /* others in front, of which only the top shows */
+    bool in_front = group && !cast->plain && !cast->whole && leader.height < 45 && leader.feet.y < 52 &&
+                    tk_maybe(stage, 0.3f);
+    for (int i = in_front ? tk_any_count(stage, 1, 2) : 0; i > 0; i--) { /* only their tops show */
         placing p = place_follower(stage, cast, &leader, tk_any(stage, 1.1f, 1.6f));
         p.feet.y = TK_STAGE_HEIGHT + p.height * tk_any(stage, 0.15f, 0.6f);
         draw(stage, cast, p);
     }
+    return leader.height > LEAST_HIDDEN_HEIGHT;
 }

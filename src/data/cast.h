@@ -13,5 +13,5 @@ typedef struct {
     bool whole; /* never so close that only a part is in view */
 } tk_cast;
 
-/* Puts one subject or a group of them on the stage. */
-void tk_cast_place(tk_stage *stage, const tk_cast *cast);
+/* Puts one subject or a group of them on the stage. Returns whether it can bear being partly hidden. */
+bool tk_cast_place(tk_stage *stage, const tk_cast *cast);

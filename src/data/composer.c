@@ -68,14 +68,82 @@ static void borrow_texture(const tk_composer *composer, tk_stage *stage, int sam
         stage->fine[i] = stage->fine[size + i] = 2.5f * stage->fine[i] / (2 * usual + fabsf(stage->fine[i]));
 }
 
-static void paint_real_background(const tk_composer *composer, tk_stage *stage)
+/* A real frame's sky, tree line and ground without its subject: the cooler part of each row, made wavy. */
+static void paint_bands(tk_stage *stage, const uint8_t *picture)
+{
+    int width = stage->canvas.width, height = stage->canvas.height, offset = tk_stage_texture_offset(stage);
+    float *levels = stage->depth, share = tk_any(stage, 0.15f, 0.35f);
+    for (int y = 0; y < height; y++)
+        levels[y] = (float)tk_row_level(picture + y * width, width, share) / 255;
+    float lift = tk_any(stage, -12, 12), tilt = tk_any(stage, -0.15f, 0.15f),
+          wavy = tk_any_scale(stage, 0.3f, 4);
+    float rough = tk_any_scale(stage, 0.003f, 0.03f), grain = tk_any_scale(stage, 0.003f, 0.025f);
+    for (int y = 0; y < height; y++) {
+        float ragged = wavy * (y < height / 2 ? 1 : 0.4f);
+        for (int x = 0, i = y * width; x < width; x++, i++) {
+            float row = (float)y + lift + tilt * (float)x +
+                        ragged * (stage->coarse[offset + x] + 0.3f * stage->fine[i]);
+            row = TK_CLAMP(row, 0, (float)height - 1.001f);
+            const float *near = levels + (int)row;
+            stage->canvas.pixels[i] = near[0] + (row - (float)(int)row) * (near[1] - near[0]) +
+                                      rough * stage->coarse[i] + grain * stage->fine[i];
+        }
+    }
+}
+
+static float folded(float place, int size)
+{
+    float last = (float)size - 1.001f;
+    return fabsf(last - fabsf(last - fminf(fabsf(place), 2 * last)));
+}
+
+/* A real frame enlarged, turned over and bent until nothing in it is an animal: real warm clutter. */
+static void paint_scramble(tk_stage *stage, const uint8_t *picture)
+{
+    int width = stage->canvas.width, height = stage->canvas.height, offset = tk_stage_texture_offset(stage);
+    float angle = tk_any(stage, 0.55f, 1.45f) * (float)M_PI, bend = tk_any(stage, 1, 3.5f) * stage->scale;
+    float across = tk_any(stage, 0.35f, 1), down = tk_any(stage, 0.35f, 1), cosine = cosf(angle),
+          sine = sinf(angle);
+    tk_point centre = {(float)width * tk_any(stage, 0.2f, 0.8f), (float)height * tk_any(stage, 0.2f, 0.9f)};
+    for (int y = 0; y < height; y++) {
+        for (int x = 0, i = y * width; x < width; x++, i++) {
+            float u = across * ((float)x - (float)width / 2) + bend * stage->coarse[i];
+            float v = down * ((float)y - (float)height / 2) + bend * stage->coarse[offset + i];
+            float column = folded(centre.x + cosine * u - sine * v, width),
+                  row = folded(centre.y + sine * u + cosine * v, height);
+            const uint8_t *near = picture + (int)row * width + (int)column;
+            float t = column - (float)(int)column;
+            float upper = (float)near[0] + t * (float)(near[1] - near[0]);
+            float lower = (float)near[width] + t * (float)(near[width + 1] - near[width]);
+            stage->canvas.pixels[i] = (upper + (row - (float)(int)row) * (lower - upper)) / 255;
+        }
+    }
+}
+
+static void paint_vacant_frame(const tk_composer *composer, tk_stage *stage)
 {
     static const tk_augment view = {.shift = 0.25f, .flip = 0.5f, .zoom = 0.4f, .rotate = 8};
     const tk_cutouts *cutouts = &composer->cutouts;
     const uint8_t *picture = cutouts->backgrounds[tk_random_below(&stage->random, cutouts->background_count)];
     tk_canvas_warp(&stage->canvas, picture, &view, &stage->random);
     tk_canvas_stretch(&stage->canvas);
-    float kelvin = tk_any_scale(stage, 3, 14);
+}
+
+static void paint_background(const tk_composer *composer, tk_stage *stage, int sample)
+{
+    const uint8_t *picture = tk_corpus_picture(composer->corpus, sample);
+    float choice = tk_any(stage, 0, 1), vacant = (float)composer->cutouts.background_count;
+    if (choice < 0.17f) {
+        paint_bands(stage, picture);
+    } else if (choice < 0.3f) {
+        paint_scramble(stage, picture);
+    } else if (choice < 0.3f + 0.12f * vacant / (vacant + 10)) {
+        paint_vacant_frame(composer, stage);
+    } else {
+        tk_landscape_paint(stage);
+        return;
+    }
+    float kelvin = tk_any_scale(stage, 4, 20);
     for (int i = 0; i < tk_canvas_size(&stage->canvas); i++)
         stage->canvas.pixels[i] = kelvin * (stage->canvas.pixels[i] - 0.4f);
 }
@@ -89,24 +157,28 @@ static void add_bystanders(const tk_composer *composer, tk_stage *stage)
         tk_cast_place(stage, &(tk_cast){cast->subject, cast->cutouts, .whole = true});
 }
 
+/* Elephants come more often, as missing one costs most. */
+static int choose_class(const tk_composer *composer, tk_stage *stage)
+{
+    int classes = composer->corpus->dataset->class_count, label = tk_random_below(&stage->random, classes);
+    bool again = composer->casts[label].subject != TK_SUBJECT_ELEPHANT && tk_maybe(stage, 0.5f);
+    return again ? tk_random_below(&stage->random, classes) : label;
+}
+
 int tk_composer_draw(const tk_composer *composer, tk_stage *stage, int sample, tk_random random)
 {
     tk_stage_begin(stage, random);
     if (tk_maybe(stage, 0.35f))
         borrow_texture(composer, stage, sample);
-    int backgrounds = composer->cutouts.background_count;
-    if (tk_maybe(stage, 0.2f * (float)backgrounds / (float)(backgrounds + 10)))
-        paint_real_background(composer, stage);
-    else
-        tk_landscape_paint(stage);
+    paint_background(composer, stage, sample);
     tk_landscape_clutter(stage);
 
-    int label = tk_random_below(&stage->random, composer->corpus->dataset->class_count);
+    int label = choose_class(composer, stage);
     if (composer->casts[label].subject == TK_SUBJECT_ELEPHANT && tk_maybe(stage, 0.6f))
         add_bystanders(composer, stage);
-    if (label != composer->empty_class)
-        tk_cast_place(stage, &composer->casts[label]);
-    tk_landscape_foreground(stage);
+    if (label == composer->empty_class ? tk_maybe(stage, 0.6f)
+                                       : tk_cast_place(stage, &composer->casts[label]))
+        tk_landscape_foreground(stage);
     tk_canvas_stretch(&stage->canvas);
     tk_sensor_vary(&stage->canvas, &stage->random, stage->heat);
     return label;

@@ -15,5 +15,5 @@ typedef struct {
 bool tk_composer_init(tk_pool *pool, tk_composer *composer, const tk_corpus *corpus, tk_error *error);
 
 /* Paints a scene on the stage, which has the corpus's shape, in the range 0..1. Returns its class.
- * The scene may take its fine texture from the sample. */
+ * The scene may take its texture or background from the sample, whatever its class. */
 int tk_composer_draw(const tk_composer *composer, tk_stage *stage, int sample, tk_random random);

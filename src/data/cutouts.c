@@ -189,15 +189,19 @@ static bool cut_out(workshop *w, const uint8_t *picture, const uint8_t *backgrou
     return true;
 }
 
+uint8_t tk_row_level(const uint8_t *row, int width, float share)
+{
+    int counts[256] = {0};
+    for (int x = 0; x < width; x++)
+        counts[row[x]]++;
+    return percentile(counts, width, share);
+}
+
 /* For a camera that moved: outdoors, the cooler part of each row is ground or sky. */
 static void guess_background(const workshop *w, const uint8_t *picture, uint8_t *background)
 {
-    for (int y = 0; y < w->height; y++) {
-        int counts[256] = {0};
-        for (int x = 0; x < w->width; x++)
-            counts[picture[y * w->width + x]]++;
-        memset(background + y * w->width, percentile(counts, w->width, 0.25f), w->width);
-    }
+    for (int row = 0; row < w->size; row += w->width)
+        memset(background + row, tk_row_level(picture + row, w->width, 0.25f), w->width);
 }
 
 /* Another subject, or one that never moved, shows as a patch that is warmer than its rows. */

@@ -25,3 +25,6 @@ typedef struct {
 
 /* Needs grey pictures. Keeps only the subjects that come away cleanly. `empty_class` may be -1. */
 tk_cutouts tk_cutouts_collect(tk_pool *pool, const tk_corpus *corpus, int empty_class);
+
+/* The grey level that `share` of a row's pixels lie below. */
+uint8_t tk_row_level(const uint8_t *row, int width, float share);

@@ -17,7 +17,7 @@ static void blend(tk_stage *stage, tk_box box, float contrast, float mottling)
     float mean, spread;
     tk_stage_measure(stage, box, &mean, &spread);
     float base = mean + copysignf(spread, contrast) * tk_any(stage, 0.2f, 0.9f);
-    contrast = copysignf(fmaxf(fabsf(contrast), 0.9f * spread), contrast);
+    contrast = copysignf(fmaxf(fabsf(contrast), 1.1f * spread), contrast);
     float rough = mottling * tk_any(stage, 0.3f, 1), grain = mottling * tk_any(stage, 0.15f, 0.8f);
     float mud = tk_maybe(stage, 0.3f) ? mottling * tk_any(stage, 1, 2.5f) : 0; /* or a patchy coat */
     float slope = tk_any(stage, -0.35f, 0.35f) / (float)TK_MAX(box.bottom - box.top, 1);
@@ -106,7 +106,7 @@ void tk_figure_body(tk_stage *stage, const tk_body *body, tk_pose pose)
 
 static void sample_cutout(const tk_cutout *cutout, float x, float y, float *cover, float *heat)
 {
-    int left = (int)(x + 4) - 4, top = (int)(y + 4) - 4;
+    int left = (int)(x + 256) - 256, top = (int)(y + 256) - 256;
     float covered = 0, warmth = 0;
     for (int v = TK_MAX(top, 0); v <= TK_MIN(top + 1, cutout->height - 1); v++) {
         for (int u = TK_MAX(left, 0); u <= TK_MIN(left + 1, cutout->width - 1); u++) {
@@ -123,7 +123,7 @@ static void sample_cutout(const tk_cutout *cutout, float x, float y, float *cove
 void tk_figure_cutout(tk_stage *stage, const tk_cutout *cutout, tk_pose pose)
 {
     bool mirror = cosf(pose.yaw) < 0;
-    float across = pose.scale * tk_any_scale(stage, 0.87f, 1.15f);
+    float across = pose.scale * tk_any_scale(stage, 0.75f, 1.15f);
     float width = across * (float)(cutout->width - 1), height = pose.scale * (float)(cutout->height - 1);
     float left = pose.feet.x - width / 2, top = pose.feet.y - height;
     if (cutout->at_left || cutout->at_right)
@@ -131,16 +131,18 @@ void tk_figure_cutout(tk_stage *stage, const tk_cutout *cutout, tk_pose pose)
     if (cutout->at_bottom)
         top = TK_STAGE_HEIGHT - height;
     float texture = tk_any(stage, 0.3f, 1.1f), sharpness = TK_CLAMP(pose.scale, 1, 2);
-    tk_box box = tk_stage_box(stage, left, top, left + width, top + height);
+    float lean = tk_any(stage, -0.2f, 0.2f) * (cutout->at_left || cutout->at_right ? 0.0f : 1.0f),
+          slack = fabsf(lean) * height / 2;
+    tk_box box = tk_stage_box(stage, left - slack, top, left + width + slack, top + height);
     for (int y = box.top; y < box.bottom; y++) {
         for (int x = box.left; x < box.right; x++) {
-            float u = ((float)x / stage->scale - left) / across,
-                  v = ((float)y / stage->scale - top) / pose.scale;
+            float down = (float)y / stage->scale - top, v = down / pose.scale;
+            float u = ((float)x / stage->scale - left + lean * (down - height / 2)) / across;
             float cover, heat;
             sample_cutout(cutout, mirror ? (float)(cutout->width - 1) - u : u, v, &cover, &heat);
             stage->cover[y * stage->canvas.width + x] = tk_unit(0.5f + (cover - 0.5f) * sharpness);
             stage->heat[y * stage->canvas.width + x] = 1 + texture * (heat - 1);
         }
     }
-    blend(stage, box, pose.contrast, tk_any(stage, 0, 0.08f));
+    blend(stage, box, pose.contrast, tk_any(stage, 0, 0.08f) * sharpness);
 }

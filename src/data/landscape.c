@@ -387,7 +387,7 @@ void tk_landscape_clutter(tk_stage *stage)
 
 void tk_landscape_foreground(tk_stage *stage)
 {
-    float mean, spread, choice = tk_any(stage, 0, 1);
+    float mean, spread, choice = tk_any(stage, 0, 0.8f);
     tk_stage_measure(stage, land(stage), &mean, &spread);
     tk_ink ink = textured(stage, mean + spread * tk_any(stage, -1, 0.3f), fminf(spread / 3, 0.7f));
     if (choice < 0.1f) { /* a crop or tall grass */

@@ -2,21 +2,7 @@
 
 #include "base/numbers.h"
 #include "common/tensor.h"
-
-static bool find_shape(const tk_port *port, tk_preparation *shape)
-{
-    const int32_t *dims = port->dims;
-    bool has_channels = port->rank >= 3 && (dims[port->rank - 1] == 1 || dims[port->rank - 1] == 3);
-    int width_at = port->rank - 1 - has_channels;
-    if (port->rank < 3)
-        return false;
-    shape->channels = has_channels ? dims[port->rank - 1] : 1;
-    shape->width = dims[width_at];
-    shape->height = dims[width_at - 1];
-    return shape->width > 1 && shape->height > 1 &&
-           TK_MAX(shape->width, shape->height) <= TK_FRAME_MAX_SIDE &&
-           tk_prepared_bytes(shape) == tk_port_elements(port);
-}
+#include "engine/picture.h"
 
 /* An integer input was calibrated on real pictures, so its range is theirs. */
 static void guess_preparation(const tk_port *port, tk_notes *notes)
@@ -44,7 +30,7 @@ bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runne
 {
     const tk_description *model = tk_runner_describe(runner);
     *classifier = (tk_classifier){.runner = runner, .notes = tk_runner_graph(runner)->notes};
-    if (model->input_count != 1 || !find_shape(model->inputs, &classifier->preparation))
+    if (model->input_count != 1 || !tk_port_picture_shape(model->inputs, &classifier->preparation))
         return tk_fail(error,
                        "the model's input is not one grey or RGB image; feed it with `tusker run --raw`");
     const tk_port *output = model->outputs;
