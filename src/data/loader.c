@@ -162,6 +162,11 @@ tk_loader *tk_loader_open(const tk_corpus *corpus, const tk_augment *augment, ui
     return loader;
 }
 
+bool tk_loader_has_scenes(const tk_loader *loader)
+{
+    return loader->augment.scenes > 0;
+}
+
 void tk_loader_close(tk_loader *loader)
 {
     if (!loader)

@@ -18,3 +18,5 @@ void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *i
 
 /* One picture, rounded to 0..255. */
 void tk_loader_picture(const tk_loader *loader, int64_t number, uint8_t *picture, float *target);
+
+bool tk_loader_has_scenes(const tk_loader *loader);

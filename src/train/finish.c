@@ -12,6 +12,8 @@ enum { CALIBRATION_PICTURES = 512, UNMEASURED_PICTURES = 2000, USUAL_QAT_EPOCHS 
 
 #define TOLERATED_LOSS 0.005 /* of balanced accuracy, before quantisation-aware training is tried */
 #define QAT_RATE_SHARE 0.01f
+#define UNSEEN_PICTURES_START ((int64_t)1 << 50)
+#define UNSEEN_PICTURES 4000
 
 typedef struct {
     tk_run *run;
@@ -27,6 +29,7 @@ typedef struct {
     const float *weights;
     tk_results results;
     tk_metrics metrics;
+    tk_results scenes; /* on new rendered scenes, if it trained on such */
 } candidate;
 
 static int spread_sample(const tk_corpus *corpus, int index, int count)
@@ -90,6 +93,9 @@ static bool measure(const finisher *work, candidate *model, tk_error *error)
         model->results = tk_classify_corpus(pool, &classifier, work->run->corpus, work->samples, work->count);
         model->results.classes = work->notes.labels;
         model->metrics = tk_metrics_measure(pool, &model->results, NULL);
+        if (tk_loader_has_scenes(work->run->loader) && work->run->corpus->validation_count > 0)
+            model->scenes = tk_classify_draws(pool, &classifier, work->run->loader, UNSEEN_PICTURES_START,
+                                              UNSEEN_PICTURES);
     }
     tk_runner_close(runner);
     return usable;
@@ -136,8 +142,9 @@ static bool choose_model(finisher *work, tk_run_outcome *outcome, candidate *mod
     return true;
 }
 
-/* Frames that the model has trained on would promise too few false alarms, so those set no threshold. */
-static void choose_threshold(finisher *work, const tk_results *results)
+/* Frames that the model has trained on would promise too few false alarms, so those set no threshold.
+ * Held-out frames still come from the training places, so the rate must hold on new scenes as well. */
+static void choose_threshold(finisher *work, const candidate *model)
 {
     const tk_train_options *options = &work->run->options;
     int alert = tk_notes_find_label(&work->notes, options->alert ? options->alert : "elephant");
@@ -145,7 +152,10 @@ static void choose_threshold(finisher *work, const tk_results *results)
         return;
     work->notes.has_threshold = true;
     work->notes.alert_class = alert;
-    work->notes.threshold = tk_threshold_choose(results, alert, options->false_alarms);
+    work->notes.threshold = tk_threshold_choose(&model->results, alert, options->false_alarms);
+    if (model->scenes.count > 0)
+        work->notes.threshold =
+            fmaxf(work->notes.threshold, tk_threshold_choose(&model->scenes, alert, options->false_alarms));
 }
 
 static void choose_samples(finisher *work)
@@ -193,7 +203,7 @@ bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_graph *
     candidate model;
     if (!choose_model(&work, outcome, &model, error))
         return false;
-    choose_threshold(&work, &model.results);
+    choose_threshold(&work, &model);
     outcome->int8_results = model.results;
     outcome->int8_metrics = model.metrics;
     outcome->notes = work.notes;
