@@ -12,7 +12,7 @@
 
 enum {
     STEP_CYCLES = 4000,   /* one pass of the main loop */
-    PACKET_CYCLES = 2200, /* checking and storing a video packet */
+    PACKET_CYCLES = 2500, /* checking and storing a video packet */
     MODEM_SPI_KHZ = 4000,
     I2C_BYTE_US = 90,
     SECOND_BOOT_US = 3000,

@@ -6,7 +6,7 @@ endif()
 add_library(node_rig STATIC rig.c)
 target_link_libraries(node_rig PUBLIC tk_sim tk_testing)
 target_compile_definitions(node_rig PUBLIC SANITIZED=$<BOOL:${TUSKER_SANITIZE}>) # the long tests are then shorter
-foreach(name camera reporting power_cuts soak scenery console)
+foreach(name camera reporting power_cuts soak scenery console commands outlets)
   tusker_test(node_${name} node_rig)
 endforeach()
 tusker_python_test(registers)
@@ -18,3 +18,9 @@ if(NOT TUSKER_SANITIZE AND NOT TUSKER_FUZZ) # Renode cannot load a sanitized lib
   add_dependencies(test_node_renode tusker_bridge)
   set_tests_properties(node_renode PROPERTIES LABELS renode TIMEOUT 900)
 endif()
+
+add_library(fuzzed_board STATIC fuzzed_board.c)
+target_link_libraries(fuzzed_board PUBLIC tk_node)
+foreach(name uplink downlink shell camera modem)
+  tusker_fuzzer(${name} fuzzed_board)
+endforeach()

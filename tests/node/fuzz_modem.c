@@ -1,0 +1,34 @@
+/* Either modem's driver under the radio's logic, from any phase. */
+#include "fuzzed_board.h"
+#include "node/core/radio.h"
+
+static void ignore(void *context, tk_line *line)
+{
+    (void)context, (void)line;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static fuzzed_board fuzzed;
+    static tk_state state;
+    static tk_radio radio;
+    fuzzed_board_open(&fuzzed, data, size);
+    tk_state_load(&state, &fuzzed.board);
+    uint8_t choice = fuzzed_byte(&fuzzed);
+    state.saved.network.has_keys = state.saved.network.has_region = true;
+    state.saved.network.region = (choice >> 4) % TK_REGION_COUNT;
+    tk_radio_init(&radio, &state, choice & 1 ? &tk_rak3172 : &tk_modem_e, (tk_reply){NULL, ignore});
+    radio.phase = choice >> 1 & 3;
+    radio.link_test_due = choice & 8;
+    for (int steps = 0; steps < 40 && fuzzed.size; steps++) {
+        if (steps % 3 == 0)
+            tk_alerts_add(&radio.alerts, &(tk_look){TK_SEEN_ELEPHANT, 0, 200, 1, 1}, tk_state_now(&state));
+        uint64_t start_us = fuzzed.now_us;
+        tk_radio_serve(&radio);
+        assert(fuzzed.now_us - start_us < TK_SECONDS(TK_WATCHDOG_S));
+        assert(tk_ledger_total(&state.saved.ledger).airtime_ms <= TK_DAILY_AIRTIME_MS &&
+               state.saved.queued <= TK_QUEUE_LENGTH);
+        fuzzed.now_us += TK_SECONDS(steps % 4 == 3 ? 700 : 1);
+    }
+    return 0;
+}

@@ -1,0 +1,28 @@
+/* A whole node whose console, and whose link to the second chip, carry the input. */
+#include "fuzzed_board.h"
+#include "node/core/node.h"
+
+static void score(void *context, const tk_frame *frame, float *probabilities)
+{
+    (void)context, (void)frame;
+    probabilities[0] = probabilities[1] = 0.5f;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const tk_node_model model = {NULL, score, 2};
+    static fuzzed_board fuzzed;
+    static tk_vision vision;
+    static tk_node node;
+    fuzzed_board_open(&fuzzed, data, size);
+    tk_vision_init(&vision, &fuzzed.board, &model);
+    tk_node_start(&node,
+                  &(tk_node_parts){&fuzzed.board, &tk_rak3172, fuzzed_byte(&fuzzed) & 1 ? &vision : NULL});
+    node.check_s = fuzzed_byte(&fuzzed) & 1 ? 0 : UINT32_MAX;
+    for (int steps = 0; steps < 20 && fuzzed.size; steps++) {
+        uint64_t start_us = fuzzed.now_us;
+        tk_node_step(&node);
+        assert(fuzzed.now_us - start_us < TK_SECONDS(TK_WATCHDOG_S));
+    }
+    return 0;
+}
