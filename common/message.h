@@ -70,7 +70,8 @@ typedef enum {
 } tk_reset_reason;
 
 /* Sent after a start, at every status interval, and early when a new fault appears. Counts and faults cover
- * the time since the previous status; counts stop at their largest value. */
+ * the time since the last one that the node knows or takes to have arrived; counts stop at their largest
+ * value. */
 typedef struct {
     uint16_t battery_mv; /* in steps of 20 */
     int8_t temperature_c;

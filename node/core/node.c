@@ -126,7 +126,7 @@ static bool look_or_fault(tk_node *node, tk_look *look, bool triggered)
 static bool raise_alert(tk_node *node, tk_look_report *report, uint32_t now_s)
 {
     tk_saved *saved = &node->state.saved;
-    saved->elephants += saved->elephants < UINT8_MAX;
+
     node->looks.full_at_s -=
         node->looks.full_at_s > LOOK_PERIOD_S ? LOOK_PERIOD_S : 0; /* the PIR was right */
     node->rest_until_s = now_s + (node->walk_until_s ? 0 : ELEPHANT_REST_S);
@@ -174,7 +174,6 @@ static void show_walker(tk_node *node, const tk_look *look)
 
 static void look(tk_node *node, bool triggered)
 {
-    tk_saved *saved = &node->state.saved;
     tk_look_report report = {triggered};
     report.failed = !look_or_fault(node, &report.look, triggered);
     if (node->parts.vision)
@@ -183,7 +182,8 @@ static void look(tk_node *node, bool triggered)
     bool opens_visit = false;
     if (triggered && !report.failed) {
         node->rest_until_s = now_s + (node->walk_until_s ? 0 : REST_S);
-        saved->people += report.look.seen == TK_SEEN_PERSON && saved->people < UINT8_MAX;
+        tk_status_count(&node->state.saved, 0, report.look.seen == TK_SEEN_ELEPHANT,
+                        report.look.seen == TK_SEEN_PERSON);
         opens_visit = report.look.seen == TK_SEEN_ELEPHANT && raise_alert(node, &report, now_s);
     }
     if (node->parts.observe)
@@ -214,7 +214,7 @@ static bool watch(tk_node *node)
         node->rest_until_s = node->looks.full_at_s - (LOOK_BURST - 1) * LOOK_PERIOD_S;
         return false;
     }
-    node->state.saved.triggers += triggered && node->state.saved.triggers < TK_MAX_TRIGGERS;
+    tk_status_count(&node->state.saved, triggered, 0, 0);
     if (node->battery_flat)
         node->rest_until_s = now_s + CHORES_S;
     else
@@ -233,8 +233,7 @@ static bool serve_installer(tk_node *node)
     uint32_t now_s = tk_state_now(&node->state);
     if (board->take_pulse(board->context, TK_PIN_BUTTON)) {
         keep_console_open(node);
-        if (!node->walk_until_s) { /* so a stuck button spends one test in ten minutes, from the routine share
-                                    */
+        if (!node->walk_until_s) { /* a bouncing button asks for one test */
             tk_node_start_walk_test(node);
             tk_node_start_link_test(node);
         }

@@ -8,6 +8,18 @@ enum {
     MOST_DOWNLINKS = 6
 };
 
+static unsigned at_most(unsigned value, unsigned limit)
+{
+    return value < limit ? value : limit;
+}
+
+void tk_status_count(tk_saved *saved, unsigned triggers, unsigned elephants, unsigned people)
+{
+    saved->triggers = at_most(saved->triggers + triggers, TK_MAX_TRIGGERS);
+    saved->elephants = at_most(saved->elephants + elephants, UINT8_MAX);
+    saved->people = at_most(saved->people + people, UINT8_MAX);
+}
+
 static bool regular_is_due(const tk_reporter *reporter, uint32_t now_s)
 {
     return !reporter->started || now_s - reporter->regular_s >= reporter->state->saved.status_minutes * 60u;
@@ -56,8 +68,12 @@ void tk_status_sending(tk_reporter *reporter, tk_errand *errand, uint32_t now_s)
 void tk_status_ended(tk_reporter *reporter, const tk_errand *errand, bool arrived)
 {
     reporter->unanswered = arrived ? 0 : reporter->unanswered + (reporter->unanswered < UINT8_MAX);
-    if (arrived && errand->uplink.status.faults) {
-        reporter->state->saved.faults &= ~errand->uplink.status.faults;
-        reporter->state->changed = true;
+    tk_saved *saved = &reporter->state->saved;
+    const tk_status *status = &errand->uplink.status;
+    if (arrived) {
+        saved->faults &= ~status->faults;
+        reporter->state->changed |= status->faults != 0;
+    } else {
+        tk_status_count(saved, status->triggers, status->elephants, status->people);
     }
 }

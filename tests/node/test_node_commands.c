@@ -70,7 +70,8 @@ static void a_night_gives_alerts_in_two_seconds(void **state)
 {
     (void)state;
     const char *page = tk_test_scratch("night.html"), *output;
-    json_t *json = run_json(tk_pool_printf(&tk_test_pool, SIMULATE "--nodes 3 --events 4 --herds 2 --json --report '%s'", page));
+    json_t *json = run_json(
+        tk_pool_printf(&tk_test_pool, SIMULATE "--nodes 3 --events 4 --herds 2 --json --report '%s'", page));
     assert_true(number(json, "elephants_found") >= 0.8 * number(json, "elephants_shown"));
     assert_true(number(json, "visits") >= 3 && number(json, "visits_missing") == 0);
     assert_true(number(json_object_get(json, "time_to_alert_s"), "median") <= 2);
@@ -82,14 +83,18 @@ static void a_night_gives_alerts_in_two_seconds(void **state)
 static void assert_same_verdicts(const char *folder, const char *options, int least)
 {
     const char *rows;
-    assert_int_equal(tk_test_shell(&rows, "tusker run \"$TUSKER_SOURCE/models/elephant.tflite\" '%s' --csv", folder), 0);
-    json_t *json = run_json(tk_pool_printf(&tk_test_pool, QUICKLY "--frames '%s' --verdicts %s", folder, options)), *look;
+    assert_int_equal(
+        tk_test_shell(&rows, "tusker run \"$TUSKER_SOURCE/models/elephant.tflite\" '%s' --csv", folder), 0);
+    json_t *json = run_json(
+               tk_pool_printf(&tk_test_pool, QUICKLY "--frames '%s' --verdicts %s", folder, options)),
+           *look;
     size_t i, elephants = 0;
     json_array_foreach(json_object_get(json, "verdicts"), i, look)
     {
         const char *label = json_string_value(json_object_get(look, "label"));
         TK_CHECK(label, "look %zu failed", i);
-        const char *row = tk_pool_printf(&tk_test_pool, "\n%s,%s,", json_string_value(json_object_get(look, "file")), label);
+        const char *row = tk_pool_printf(&tk_test_pool, "\n%s,%s,",
+                                         json_string_value(json_object_get(look, "file")), label);
         TK_CHECK(strstr(rows, row), "%s: `tusker run` disagrees with%s", options, row);
         elephants += strcmp(label, "elephant") == 0;
     }
@@ -111,7 +116,8 @@ static void frames_get_the_verdicts_of_their_files(void **state)
         tk_frame frame = {raw, 80, 60, 1, UINT16_MAX};
         tk_prepare(&(tk_preparation){80, 60, 1, TK_FIT_SQUASH, true}, &frame, levels);
         frame = i % 2 ? frame : (tk_frame){levels, 80, 60, 1, UINT8_MAX};
-        TK_CHECK(tk_image_write(tk_pool_printf(&tk_test_pool, "%s/%d.png", folder, i), &frame, &error), "%s", error.message);
+        TK_CHECK(tk_image_write(tk_pool_printf(&tk_test_pool, "%s/%d.png", folder, i), &frame, &error), "%s",
+                 error.message);
     }
     assert_same_verdicts(folder, "--nodes 1", COUNT);
     assert_same_verdicts(folder, "--camera 3.5 --build two-chip", COUNT);
@@ -131,18 +137,22 @@ static void uplinks_take_each_servers_form(void **state)
 {
     (void)state;
     const char *path = tk_test_scratch("uplinks.jsonl"), *text, *eui, *time, *payload;
-    const char *first_line = QUICKLY "--nodes 1 --events 0 --start 2026-03-09T18:00:00+05:30 --uplinks '%s' --server %s >/dev/null && head -1 '%s'";
+    const char *first_line = QUICKLY "--nodes 1 --events 0 --start 2026-03-09T18:00:00+05:30 --uplinks '%s' "
+                                     "--server %s >/dev/null && head -1 '%s'";
     int port, counter = -1;
     json_t *json = run_json(tk_pool_printf(&tk_test_pool, first_line, path, "tts", path));
-    assert_int_equal(json_unpack(json, "{s{ss} ss s{si s?i ss}}", "end_device_ids", "dev_eui", &eui, "received_at", &time,
-                                 "uplink_message", "f_port", &port, "f_cnt", &counter, "frm_payload", &payload), 0);
+    assert_int_equal(json_unpack(json, "{s{ss} ss s{si s?i ss}}", "end_device_ids", "dev_eui", &eui,
+                                 "received_at", &time, "uplink_message", "f_port", &port, "f_cnt", &counter,
+                                 "frm_payload", &payload),
+                     0);
     assert_true(strcmp(eui, "7475736B00000001") == 0 && port == 42 && counter == -1 && strlen(payload) == 16);
     assert_contains(time, "2026-03-09T12:30:");
     json_decref(json);
 
     json = run_json(tk_pool_printf(&tk_test_pool, first_line, path, "chirpstack", path));
-    assert_int_equal(json_unpack(json, "{s{ss} ss si si ss}", "deviceInfo", "devEui", &eui, "time", &time, "fPort", &port,
-                                 "fCnt", &counter, "deduplicationId", &text), 0);
+    assert_int_equal(json_unpack(json, "{s{ss} ss si si ss}", "deviceInfo", "devEui", &eui, "time", &time,
+                                 "fPort", &port, "fCnt", &counter, "deduplicationId", &text),
+                     0);
     assert_true(strcmp(eui, "7475736b00000001") == 0 && counter == 0 && strlen(text) == 36);
     assert_contains(time, "+00:00");
     json_decref(json);
