@@ -6,8 +6,9 @@
 
 #include <string.h>
 
-/* For each camera pixel: finding the range, preparing the input and sketching the scenery. */
-enum { PIXEL_CYCLES = 100 };
+/* Around each inference, by the Cortex-M4's cycle model: finding the frame's range, preparing the input and
+ * comparing it with the scenery. */
+enum { SMALL_FRAME_CYCLES = 530000, LARGE_FRAME_CYCLES = 3100000 };
 
 tk_sim_setup tk_sim_default_setup(void)
 {
@@ -38,7 +39,8 @@ static void score_in_time(void *context, const tk_frame *frame, float *probabili
     tk_sim *sim = context;
     const tk_sim_chip *chip = tk_sim_camera_chip(sim);
     sim->setup.model.score(sim->setup.model.context, frame, probabilities);
-    uint64_t cycles = sim->setup.inference_cycles + (uint64_t)PIXEL_CYCLES * frame->width * frame->height;
+    uint64_t cycles = sim->setup.inference_cycles +
+                      (frame->width > TK_PICTURE_WIDTH ? LARGE_FRAME_CYCLES : SMALL_FRAME_CYCLES);
     tk_sim_pass(sim, cycles / chip->megahertz, chip);
 }
 

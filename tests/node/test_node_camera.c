@@ -17,12 +17,14 @@ static void a_clear_elephant_is_on_the_air_within_two_seconds(void **state)
 {
     (void)state;
     for (int build = 0; build < BUILD_COUNT; build++) {
-        for (int width = 80; width <= 160; width += 80) {
+        for (int camera = 0; camera < 4; camera++) {
             rig r;
             rig_open(&r, build);
-            r.setup.camera_width = width;
+            int width = r.setup.camera_width = camera & 1 ? 160 : 80;
+            r.setup.camera_boot_us = camera & 2 ? r.setup.camera_ready_us : 0; /* it ignores I2C until then */
             double slowest_s = slowest_alert_s(&r);
-            print_message("build %d, width %d: %.3f s\n", build, width, slowest_s);
+            print_message("build %d, width %d%s: %.3f s\n", build, width, camera & 2 ? ", late I2C" : "",
+                          slowest_s);
             TK_CHECK(slowest_s > 1.2 && slowest_s <= 2, "build %d, width %d: %.3f s", build, width,
                      slowest_s);
         }
