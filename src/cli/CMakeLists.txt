@@ -16,3 +16,15 @@ foreach(part base common model engine onnx load emit profile report data eval qu
   endif()
 endforeach()
 install(TARGETS tusker COMPONENT tools)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(OUTPUT tusker.1 completion.bash DEPENDS tusker
+                     COMMAND tusker --manual > tusker.1 COMMAND tusker --completion > completion.bash)
+  add_custom_target(manual ALL DEPENDS tusker.1 completion.bash)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tusker.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT tools)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/completion.bash RENAME tusker
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT tools)
+endif()
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/models DESTINATION ${CMAKE_INSTALL_DATADIR}/tusker COMPONENT tools)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ ${PROJECT_SOURCE_DIR}/examples TYPE DOC COMPONENT tools)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC COMPONENT tools)

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/manual.h"
 #include "commands.h"
 
 #include <errno.h>
@@ -24,7 +25,9 @@ static void print_overview(FILE *stream)
           stream);
     for (const tk_command *const *command = commands; *command; command++)
         fprintf(stream, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    fputs("\n`tusker COMMAND --help` gives a command's options and an example.\n", stream);
+    fputs("\n`tusker COMMAND --help` gives a command's options and an example.\n"
+          "`tusker --manual` prints the manual page, and `tusker --completion` the completion for Bash.\n",
+          stream);
 }
 
 static tk_exit parse_and_run(const tk_command *command, poptContext context, const int *help, tk_error *error)
@@ -86,6 +89,10 @@ int main(int argc, const char **argv)
     if (strcmp(word, "--version") == 0) {
         puts("tusker " TUSKER_VERSION);
         return TK_EXIT_DONE;
+    }
+    if (strcmp(word, "--manual") == 0 || strcmp(word, "--completion") == 0) {
+        (word[2] == 'm' ? tk_print_manual : tk_print_completion)(commands);
+        return fflush(stdout) == 0 ? TK_EXIT_DONE : TK_EXIT_FAILED;
     }
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
         print_overview(stdout);

@@ -106,6 +106,7 @@ void tk_program_header(const tk_program *program, tk_text *text)
                  model->input_bytes);
     define_ports(text, tk_pool_printf(text->pool, "%s_OUTPUT", prefix), model->outputs, model->output_count,
                  model->output_bytes);
+    define_integer(text, prefix, "OUTPUT_IS_LOGITS", tk_graph_gives_logits(&program->plan->graph));
     define_notes(text, prefix, &program->plan->graph.notes);
     tk_text_add(text,
                 "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"

@@ -119,8 +119,10 @@ static void add_source(const tk_program *program, tk_text *text)
                 "static union {\n    int8_t bytes[%3$s_ARENA_BYTES];\n    uint32_t word;\n"
                 "    float reals[%3$s_ARENA_BYTES / sizeof(float)];\n} " TK_ARENA_SYMBOL ";\n"
                 "#define ARENA " TK_ARENA_SYMBOL ".bytes\n\n"
-                "#ifdef __GNUC__\n#define STEP static __attribute__((noinline)) void\n#else\n#define STEP "
-                "static void\n#endif\n",
+                "/* Without noipa, GCC 12 can take a step's loops for null accesses and drop the call. */\n"
+                "#if defined(__GNUC__) && __GNUC__ >= 8\n#define STEP static __attribute__((noipa)) void\n"
+                "#elif defined(__GNUC__)\n#define STEP static __attribute__((noinline)) void\n"
+                "#else\n#define STEP static void\n#endif\n",
                 program->options.target->name, name, prefix);
     for (const tk_stage *stage = layout->stages; stage < layout->stages + layout->stage_count; stage++)
         for (int k = stage->first; k < stage->first + stage->count; k++)

@@ -128,6 +128,17 @@ void tk_graph_add_output(tk_graph *graph, int tensor)
     *TK_APPEND(&graph->pool, graph->outputs, graph->output_count) = tensor;
 }
 
+bool tk_graph_gives_logits(const tk_graph *graph)
+{
+    for (int i = graph->op_count - 1; i >= 0; i--) {
+        tk_op_kind kind = graph->ops[i].kind;
+        if (kind != TK_OP_QUANTIZE && kind != TK_OP_DEQUANTIZE && kind != TK_OP_RESHAPE &&
+            kind != TK_OP_SQUEEZE)
+            return kind != TK_OP_SOFTMAX && kind != TK_OP_LOGISTIC;
+    }
+    return true;
+}
+
 /* FNV-1a. */
 static uint32_t hash_bytes(uint32_t hash, const void *data, size_t size)
 {

@@ -77,6 +77,9 @@ tk_op *tk_graph_add_op(tk_graph *graph, tk_op_kind kind, int input_count, const 
 
 void tk_graph_add_input(tk_graph *graph, int tensor);
 void tk_graph_add_output(tk_graph *graph, int tensor);
+/* Whether the model ends in neither a softmax nor a logistic function, so that its outputs are no
+ * probabilities. */
+bool tk_graph_gives_logits(const tk_graph *graph);
 /* A hash of the quantised constants, the scales and the notes, by which a node tells which model it runs. */
 uint32_t tk_graph_identity(const tk_graph *graph);
 void tk_graph_free(tk_graph *graph);

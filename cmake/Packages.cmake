@@ -1,0 +1,18 @@
+# `cpack` in the build folder makes a Debian package of each product that was built.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Tusker project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+
+set(CPACK_DEBIAN_TOOLS_PACKAGE_NAME tusker)
+set(CPACK_DEBIAN_TOOLS_DESCRIPTION "The tusker command trains, compiles and profiles models, and simulates nodes.")
+set(CPACK_DEBIAN_TOOLS_PACKAGE_RECOMMENDS "gcc-arm-none-eabi, libnewlib-arm-none-eabi, cmake, make")
+set(CPACK_DEBIAN_LIBRARY_PACKAGE_NAME libtusker)
+set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "libtusker runs int8 models on Linux. With its header and static library.")
+set(CPACK_DEBIAN_STATION_PACKAGE_NAME tusker-station)
+set(CPACK_DEBIAN_STATION_DESCRIPTION "The base station stores uplinks, shows them, and warns people.")
+set(CPACK_DEBIAN_STATION_PACKAGE_DEPENDS "tzdata, ca-certificates")
+include(CPack)
