@@ -1,15 +1,29 @@
 #include "base/pool.h"
 
+#include "base/numbers.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 64, FIRST_CAPACITY = 8 };
+enum { ALIGNMENT = 64, FIRST_CAPACITY = 8, FIRST_SHARED_BLOCK = 16 << 10, LARGEST_SHARED_BLOCK = 4 << 20 };
 
-/* A block for each allocation, so that the sanitizers see overruns. */
+/* Small allocations share the first block, except where a sanitizer is there to see overruns. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__clang_analyzer__)
+#define MOST_SHARED 0
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define MOST_SHARED 0
+#endif
+#endif
+#ifndef MOST_SHARED
+#define MOST_SHARED (256 << 10)
+#endif
+
 struct tk_pool_block {
     struct tk_pool_block *next;
+    uint32_t size, used; /* zero unless it is shared */
 };
 
 static _Noreturn void run_out(const tk_pool *pool)
@@ -20,17 +34,45 @@ static _Noreturn void run_out(const tk_pool *pool)
     exit(1);
 }
 
+static char *contents(struct tk_pool_block *block)
+{
+    char *start = (char *)(block + 1);
+    return start + -(uintptr_t)start % ALIGNMENT;
+}
+
+static void *allocate_alone(tk_pool *pool, size_t bytes)
+{
+    struct tk_pool_block **place = pool->blocks ? &pool->blocks->next : &pool->blocks;
+    struct tk_pool_block *block = calloc(1, bytes + ALIGNMENT);
+    if (!block)
+        run_out(pool);
+    block->next = *place;
+    return contents(*place = block);
+}
+
+/* Blocks grow fast, since what is not handed out is never touched. */
+static void *allocate_shared(tk_pool *pool, size_t bytes)
+{
+    const uint32_t taken = TK_ROUND_UP((uint32_t)bytes + !bytes, ALIGNMENT);
+    struct tk_pool_block *block = pool->blocks;
+    if (!block || block->size - block->used < taken) {
+        const uint32_t size =
+            TK_CLAMP(4 * TK_MAX(block ? block->size : 0, taken), FIRST_SHARED_BLOCK, LARGEST_SHARED_BLOCK);
+        if (!(block = malloc(size + ALIGNMENT)))
+            run_out(pool);
+        *block = (struct tk_pool_block){pool->blocks, size};
+        pool->blocks = block;
+    }
+    block->used += taken;
+    return memset(contents(block) + block->used - taken, 0, bytes);
+}
+
 void *tk_pool_alloc(tk_pool *pool, size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX - ALIGNMENT)
         run_out(pool);
-    struct tk_pool_block *block = calloc(1, bytes + ALIGNMENT);
-    if (!block)
-        run_out(pool);
-    block->next = pool->blocks;
-    pool->blocks = block;
-    return (char *)block + ALIGNMENT - (uintptr_t)block % ALIGNMENT;
+    return bytes + 1 > MOST_SHARED ? allocate_alone(pool, bytes) : allocate_shared(pool, bytes);
 }
 
 void *tk_pool_copy(tk_pool *pool, const void *data, size_t bytes)

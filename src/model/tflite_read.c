@@ -15,6 +15,7 @@ typedef struct {
     tk_flat_vector buffers, opcodes;
     const void **copies; /* of buffers, which tensors may share */
     size_t scale_budget; /* tensors may share scales too, and must not multiply them without end */
+    bool borrows;
     bool *written;
     tk_graph *graph;
     tk_error *error;
@@ -23,8 +24,8 @@ typedef struct {
 static const char *read_name(reader *r, tk_flat_table table, int slot)
 {
     tk_flat_vector text = tk_flat_list(&r->file, table, slot, 1);
-    char *name = tk_pool_printf(&r->graph->pool, "%.*s", TK_MIN(text.count, LONGEST_NAME),
-                                (const char *)r->file.data + text.start);
+    size_t length = (size_t)TK_MIN(text.count, LONGEST_NAME);
+    char *name = memcpy(tk_pool_alloc(&r->graph->pool, length + 1, 1), r->file.data + text.start, length);
     for (char *c = name; *c; c++) /* names end up in messages */
         if (*c < ' ' || *c > '~')
             *c = '?';
@@ -99,9 +100,12 @@ static bool read_tensor(reader *r, tk_flat_table table, tk_tensor *tensor)
     tk_flat_vector bytes = buffer ? buffer_bytes(r, buffer) : (tk_flat_vector){0};
     if ((size_t)bytes.count < tk_tensor_bytes(tensor) && bytes.count)
         return tk_fail(r->error, "it holds %d bytes but needs %zu", bytes.count, tk_tensor_bytes(tensor));
-    if (bytes.count && !r->copies[buffer])
-        r->copies[buffer] = copy_list(r, bytes, 1);
-    tensor->data = bytes.count ? r->copies[buffer] : tk_shape_elements(&tensor->shape) ? NULL : "";
+    if (!bytes.count)
+        tensor->data = tk_shape_elements(&tensor->shape) ? NULL : "";
+    else if (r->borrows && tensor->type == TK_INT8)
+        tensor->data = r->file.data + bytes.start;
+    else
+        tensor->data = r->copies[buffer] = r->copies[buffer] ? r->copies[buffer] : copy_list(r, bytes, 1);
     return read_quantization(r, tk_flat_child(&r->file, table, TK_TENSOR_QUANTIZATION), tensor);
 }
 
@@ -224,18 +228,29 @@ static bool read_model(reader *r)
     return read_notes(r, model);
 }
 
-bool tk_tflite_parse(const void *data, size_t size, tk_graph *graph, tk_error *error)
+static bool parse(const void *data, size_t size, bool borrows, tk_graph *graph, tk_error *error)
 {
     if (size < 8 || memcmp((const char *)data + 4, TK_TFLITE_IDENTIFIER, 4) != 0)
         return tk_fail(error, size ? "not a .tflite model" : "the file is empty");
     if (size > TK_MODEL_FILE_LIMIT)
         return tk_fail(error, "the model is larger than %d MiB", TK_MODEL_FILE_LIMIT >> 20);
-    reader r = {.file = {data, size}, .scale_budget = size, .graph = graph, .error = error};
+    reader r = {
+        .file = {data, size}, .scale_budget = size, .borrows = borrows, .graph = graph, .error = error};
     bool read = read_model(&r);
     if (r.file.damaged)
         return tk_fail(error, "the model is cut short or damaged: part of it lies outside its %zu bytes",
                        size);
     return read || tk_fail_within(error, "the model is damaged or cannot be used");
+}
+
+bool tk_tflite_parse(const void *data, size_t size, tk_graph *graph, tk_error *error)
+{
+    return parse(data, size, false, graph, error);
+}
+
+bool tk_tflite_borrow(const void *data, size_t size, tk_graph *graph, tk_error *error)
+{
+    return parse(data, size, true, graph, error);
 }
 
 bool tk_tflite_read(const char *path, tk_graph *graph, tk_error *error)

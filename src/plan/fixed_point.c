@@ -11,7 +11,8 @@
 tk_factor tk_factor_of(double real)
 {
     int shift;
-    int64_t multiplier = (int64_t)round(frexp(fmin(fmax(real, -0x1p29), 0x1p29), &shift) * 0x1p31);
+    double scaled = frexp(real > -0x1p29 ? TK_MIN(real, 0x1p29) : -0x1p29, &shift) * 0x1p31;
+    int64_t multiplier = (int64_t)(scaled < 0 ? scaled - 0.5 : scaled + 0.5); /* round(), without a call */
     if (multiplier == INT64_C(1) << 31) {
         multiplier /= 2;
         shift++;

@@ -43,7 +43,7 @@ static bool never_falls(const tk_step *step)
         if (conv->finish.table[(uint8_t)value] > conv->finish.table[(uint8_t)(value + 1)])
             return false;
     for (int channel = 0; channel < conv->window.out_c; channel++)
-        if (!tk_range_is_monotone(tk_step_sum_range(step, channel), conv->factors[channel]))
+        if (!tk_step_is_monotone(step, channel, conv->factors[channel]))
             return false;
     return true;
 }

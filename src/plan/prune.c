@@ -8,7 +8,7 @@
 #include "base/numbers.h"
 #include "plan/step.h"
 
-enum { VARIES = 256, CHANNEL_MULTIPLE = 4, LONGEST_CHAIN = 8, MOST_ROUNDS = 8 };
+enum { VARIES = 256, CHANNEL_MULTIPLE = 4, LONGEST_CHAIN = 8, MOST_ROUNDS = 8, FEW_WEIGHTS = 16 };
 
 typedef struct {
     int length, channels;
@@ -47,6 +47,17 @@ static bool is_even_input(const tk_conv *conv, int value)
     return value == conv->input_zero || (value != VARIES && !tk_window_pads(&conv->window));
 }
 
+static inline int constant_of(const tk_conv *conv, int channel, tk_range sums)
+{
+    if (!tk_range_is_monotone(sums, conv->factors[channel]))
+        return VARIES;
+    const tk_finish *finish = &conv->finish;
+    int32_t low = tk_rescale((int32_t)sums.low, conv->factors[channel]);
+    int32_t high = tk_rescale((int32_t)sums.high, conv->factors[channel]);
+    bool constant = low == high || high <= finish->low - finish->zero || low >= finish->high - finish->zero;
+    return constant ? tk_finish_value(finish, low) : VARIES;
+}
+
 /* What a step makes of a channel that holds `value` throughout. */
 static int constant_after(const tk_step *step, int channel, int value)
 {
@@ -61,21 +72,17 @@ static int constant_after(const tk_step *step, int channel, int value)
         return tk_finish_value(&reduce->finish, value);
     }
     const tk_conv *conv = &step->layer.conv;
-    tk_range sums = tk_step_sum_range(step, channel);
     if (is_even_input(conv, value)) {
         tk_filter filter = tk_step_filter(step, channel);
-        sums.low = conv->biases[channel];
+        int64_t sum = conv->biases[channel];
         for (int i = 0; i < filter.count; i++)
-            sums.low += filter.first[i * filter.step] * (value - conv->input_zero);
-        sums.high = sums.low;
+            sum += filter.first[i * filter.step] * (value - conv->input_zero);
+        return constant_of(conv, channel, (tk_range){sum, sum});
     }
-    if (!tk_range_is_monotone(sums, conv->factors[channel]))
+    /* A few weights are enough to show that most channels vary. */
+    if (constant_of(conv, channel, tk_step_partial_sum_range(step, channel, FEW_WEIGHTS)) == VARIES)
         return VARIES;
-    const tk_finish *finish = &conv->finish;
-    int32_t low = tk_rescale((int32_t)sums.low, conv->factors[channel]);
-    int32_t high = tk_rescale((int32_t)sums.high, conv->factors[channel]);
-    bool constant = low == high || high <= finish->low - finish->zero || low >= finish->high - finish->zero;
-    return constant ? tk_finish_value(finish, low) : VARIES;
+    return constant_of(conv, channel, tk_step_sum_range(step, channel));
 }
 
 static size_t weight_count(const tk_step *step)
@@ -95,12 +102,19 @@ static bool is_weighted(const tk_step *last, int channels, int channel)
 static void *select_channels(tk_pool *pool, const void *data, size_t outer, int channels, size_t size,
                              const bool *kept)
 {
-    char *result = tk_pool_alloc(pool, outer * (size_t)channels, size), *next = result;
+    int *list = TK_NEW(pool, int, channels), count = 0;
+    for (int channel = 0; channel < channels; channel++)
+        if (kept[channel])
+            list[count++] = channel;
+    char *result = tk_pool_alloc(pool, outer * (size_t)count, size), *next = result;
     const char *from = data;
-    for (size_t i = 0; i < outer; i++)
-        for (int channel = 0; channel < channels; channel++, from += size)
-            if (kept[channel])
-                next = mempcpy(next, from, size);
+    for (size_t i = 0; i < outer; i++, from += (size_t)channels * size)
+        if (size == 1)
+            for (int k = 0; k < count; k++)
+                *next++ = from[list[k]];
+        else
+            for (int k = 0; k < count; k++)
+                next = mempcpy(next, from + (size_t)list[k] * size, size);
     return result;
 }
 
@@ -136,13 +150,12 @@ static void narrow_input(tk_pool *pool, tk_step *step, int channels, int remaini
 {
     tk_conv *conv = &step->layer.conv;
     uint32_t *biases = tk_pool_copy(pool, conv->biases, (size_t)conv->window.out_c * sizeof *biases);
+    const int32_t count = tk_step_filter(step, 0).count;
     for (int channel = 0; channel < channels; channel++) {
-        int32_t value = values[channel] - conv->input_zero;
-        for (int out = 0; out < conv->window.out_c && !kept[channel] && value; out++) {
-            tk_filter filter = tk_step_filter(step, out);
-            for (int i = channel; i < filter.count; i += channels)
-                biases[out] += (uint32_t)(filter.first[i] * value);
-        }
+        int32_t value = kept[channel] ? 0 : values[channel] - conv->input_zero;
+        for (int i = channel; value && i < count; i += channels)
+            for (int out = 0; out < conv->window.out_c; out++)
+                biases[out] += (uint32_t)(conv->weights[out * count + i] * value);
     }
     conv->biases = (const int32_t *)biases;
     conv->weights =
@@ -185,8 +198,10 @@ void tk_plan_prune(tk_plan *plan)
     for (int round = 0; round < MOST_ROUNDS; round++)
         for (int k = 0; k < plan->step_count; k++) {
             chain found;
-            if (!find_chain(&plan->steps[k], readers, &found))
+            if (!find_chain(&plan->steps[k], readers, &found)) {
+                pending[k] = false;
                 continue;
+            }
             /* Fewer outputs of its last step may leave more channels unused. */
             bool *last_narrowed = &pending[found.steps[found.length - 1] - plan->steps];
             if (pending[k] || *last_narrowed) {

@@ -50,24 +50,42 @@ tk_filter tk_step_filter(const tk_step *step, int channel)
 
 tk_range tk_step_sum_range(const tk_step *step, int channel)
 {
-    enum { BLOCK = 64 };
+    return tk_step_partial_sum_range(step, channel, INT32_MAX);
+}
+
+typedef struct {
+    int64_t sum, positive;
+} weight_totals;
+
+/* Adds whole blocks from `done` on: a fixed count of unsigned bytes vectorises well at -O2. */
+TK_KERNEL int32_t add_blocks(weight_totals *totals, tk_filter filter, int32_t done, int32_t block)
+{
+    for (; done + block <= filter.count; done += block) {
+        uint16_t sum = 0, positive = 0;
+        for (ptrdiff_t i = 0; i < block; i++) {
+            const uint8_t raised = (uint8_t)filter.first[done + i] ^ 128;
+            sum += raised;
+            positive += TK_MAX(raised, 128);
+        }
+        totals->sum += sum - 128 * block;
+        totals->positive += positive - 128 * block;
+    }
+    return done;
+}
+
+tk_range tk_step_partial_sum_range(const tk_step *step, int channel, int32_t count)
+{
     const tk_conv *conv = &step->layer.conv;
     tk_filter filter = tk_step_filter(step, channel);
-    int64_t sum = 0, positive = 0;
-    int32_t i = 0;
-    for (; filter.step == 1 && i + BLOCK <= filter.count; i += BLOCK) { /* a fixed count vectorises at -O2 */
-        int16_t block_sum = 0, block_positive = 0;
-        for (const int8_t *weight = filter.first + i, *end = weight + BLOCK; weight < end; weight++) {
-            block_sum += *weight;
-            block_positive += TK_MAX(*weight, 0);
-        }
-        sum += block_sum;
-        positive += block_positive;
+    filter.count = TK_MIN(filter.count, count);
+    weight_totals totals = {0};
+    int32_t done =
+        filter.step == 1 ? add_blocks(&totals, filter, add_blocks(&totals, filter, 0, 128), 16) : 0;
+    for (ptrdiff_t at = done, end = (ptrdiff_t)filter.count * filter.step; at < end; at += filter.step) {
+        totals.sum += filter.first[at];
+        totals.positive += TK_MAX(filter.first[at], 0);
     }
-    for (; i < filter.count; i++) {
-        sum += filter.first[i * filter.step];
-        positive += TK_MAX(filter.first[i * filter.step], 0);
-    }
+    int64_t sum = totals.sum, positive = totals.positive;
     int64_t least = INT8_MIN - conv->input_zero, most = INT8_MAX - conv->input_zero,
             negative = sum - positive;
     return (tk_range){conv->biases[channel] + positive * least + negative * most,
@@ -78,6 +96,14 @@ bool tk_range_is_monotone(tk_range sums, tk_factor factor)
 {
     int32_t limit = INT32_MAX >> TK_MAX(factor.shift, 0);
     return sums.low >= -limit && sums.high <= limit;
+}
+
+bool tk_step_is_monotone(const tk_step *step, int channel, tk_factor factor)
+{
+    int64_t bias = step->layer.conv.biases[channel];
+    int64_t reach = (int64_t)tk_step_filter(step, channel).count * -INT8_MIN * UINT8_MAX;
+    return tk_range_is_monotone((tk_range){bias - reach, bias + reach}, factor) ||
+           tk_range_is_monotone(tk_step_sum_range(step, channel), factor);
 }
 
 size_t tk_step_input_row_bytes(const tk_step *step, int position)

@@ -26,8 +26,12 @@ typedef struct {
 
 /* The sums, bias included, that any input can give a channel. */
 tk_range tk_step_sum_range(const tk_step *step, int channel);
+/* The same from only the first `count` weights, which gives a part of that range. */
+tk_range tk_step_partial_sum_range(const tk_step *step, int channel, int32_t count);
 /* Whether a larger sum always rescales to at least as much: true unless the arithmetic wraps round. */
 bool tk_range_is_monotone(tk_range sums, tk_factor factor);
+/* The same for a channel's sums, mostly without reading its weights. */
+bool tk_step_is_monotone(const tk_step *step, int channel, tk_factor factor);
 
 /* The size of the rows in which a step reads an input; 0 if it needs the whole at once. */
 size_t tk_step_input_row_bytes(const tk_step *step, int position);
