@@ -1,6 +1,6 @@
 # Compiler settings for everything that runs on the host.
 include(GNUInstallDirs)
-find_package(PkgConfig REQUIRED)
+find_package(PkgConfig) # libtusker alone does without
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
