@@ -21,8 +21,9 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    /* `pictures` is a multiple of TK_PASS_MULTIPLE. The program lives in the pool. */
-    tk_program *(*open)(tk_pool *pool, const tk_network *network, int pictures, int workers);
+    /* `pictures` is a multiple of TK_PASS_MULTIPLE. The program lives in the pool. If the workers run in an
+     * OpenMP team of more `threads`, the others help them. */
+    tk_program *(*open)(tk_pool *pool, const tk_network *network, int pictures, int workers, int threads);
     /* Needed whenever the mode or the weights have changed. */
     void (*load)(tk_program *program, const tk_mode *mode);
     /* images: pictures x height x width x channels, from 0 to 1. logits: pictures x classes.

@@ -5,6 +5,8 @@
 #include <omp.h>
 #include <string.h>
 
+enum { MOST_THREADS = 256 };
+
 /* What one worker needs for itself. */
 typedef struct tk_desk {
     tk_lesson lesson;
@@ -25,12 +27,12 @@ tk_learner *tk_learner_open(tk_pool *pool, const tk_network *network, const tk_b
 {
     int size =
         TK_ROUND_UP(has_norms(network) ? TK_MIN(options->norm_batch, options->batch) : 1, TK_PASS_MULTIPLE);
-    int threads = options->threads ? options->threads : omp_get_max_threads();
+    int threads = options->threads ? TK_MIN(options->threads, MOST_THREADS) : omp_get_max_threads();
     int workers = TK_MIN(threads, TK_CEIL_DIV(options->batch, size));
     tk_learner *learner = TK_NEW(pool, tk_learner, 1);
     *learner = (tk_learner){.network = network,
                             .backend = backend,
-                            .program = backend->open(pool, network, size, workers),
+                            .program = backend->open(pool, network, size, workers, threads),
                             .weights = TK_NEW(pool, float, network->weight_count),
                             .optimiser = tk_optimiser_make(pool, network, options),
                             .mode = {.input_low = -1, .input_high = 127.0f / 128},
@@ -40,6 +42,7 @@ tk_learner *tk_learner_open(tk_pool *pool, const tk_network *network, const tk_b
                             .seed = (uint64_t)options->seed,
                             .pass_size = size,
                             .workers = workers,
+                            .threads = threads,
                             .desks = TK_NEW(pool, tk_desk, workers)};
     tk_network_randomise(network, learner->seed, learner->weights);
     size_t answers = (size_t)size * tk_network_output(network)->channels;
@@ -138,7 +141,7 @@ static float *sum_gradients(const tk_learner *learner)
     enum { CHUNK = 4096 };
     float *sums = learner->desks[0].gradients;
     size_t count = learner->network->weight_count;
-#pragma omp parallel for num_threads(learner->workers) if (count > 16 * CHUNK)
+#pragma omp parallel for num_threads(learner->threads) if (count > 16 * CHUNK)
     for (size_t start = 0; start < count; start += CHUNK)
         for (int worker = 1; worker < learner->workers; worker++)
             for (size_t i = start; i < TK_MIN(start + CHUNK, count); i++)
@@ -151,7 +154,7 @@ float *tk_learner_gradients(tk_learner *learner, const tk_source *source, int64_
 {
     int64_t passes = TK_CEIL_DIV(count, learner->pass_size);
     enter_mode(learner, learner->weights, true);
-#pragma omp parallel for num_threads(learner->workers)
+#pragma omp parallel for num_threads(learner->threads)
     for (int worker = 0; worker < learner->workers; worker++) {
         tk_desk *desk = &learner->desks[worker];
         memset(desk->gradients, 0, sizeof(float) * learner->network->weight_count);
@@ -176,7 +179,7 @@ tk_tally tk_learner_step(tk_learner *learner, const tk_source *source, int64_t f
     tk_tally tally;
     float *gradients = tk_learner_gradients(learner, source, first, count, &tally);
     tk_update update = {rate, learner->mode.frozen,
-                        learner->mode.grids ? 0 : TK_CEIL_DIV(count, learner->pass_size), learner->workers};
+                        learner->mode.grids ? 0 : TK_CEIL_DIV(count, learner->pass_size), learner->threads};
     tk_optimiser_step(&learner->optimiser, learner->backend, learner->network, &update, gradients,
                       learner->weights);
     return tally;
@@ -187,12 +190,13 @@ void tk_learner_predict(tk_learner *learner, const float *weights, const tk_sour
 {
     int classes = tk_network_output(learner->network)->channels, size = learner->pass_size;
     enter_mode(learner, weights, false);
-#pragma omp parallel for schedule(dynamic) num_threads(learner->workers)
-    for (int first = 0; first < count; first += size) {
-        int worker = omp_get_thread_num(), length = TK_MIN(size, count - first);
-        run_forward(learner, worker, source, first, length);
-        for (int i = 0; i < length; i++)
-            softmax(learner->desks[worker].logits + (size_t)i * classes, classes, 1,
-                    scores + (size_t)(first + i) * classes);
-    }
+#pragma omp parallel for num_threads(learner->threads)
+    for (int worker = 0; worker < learner->workers; worker++)
+        for (int first = worker * size; first < count; first += learner->workers * size) {
+            int length = TK_MIN(size, count - first);
+            run_forward(learner, worker, source, first, length);
+            for (int i = 0; i < length; i++)
+                softmax(learner->desks[worker].logits + (size_t)i * classes, classes, 1,
+                        scores + (size_t)(first + i) * classes);
+        }
 }

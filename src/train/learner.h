@@ -28,7 +28,7 @@ typedef struct {
     tk_mode mode; /* the caller may set input_low, input_high, frozen and grids */
     float label_smoothing, teacher_share, temperature;
     uint64_t seed;
-    int pass_size, workers;
+    int pass_size, workers, threads; /* a worker runs passes; further threads help within them */
     struct tk_desk *desks;
 } tk_learner;
 

@@ -45,12 +45,25 @@ static const char *random_line(tk_pool *pool, tk_random *random)
                           1 + numbers[3], 1 + numbers[4] / 2);
 }
 
-static void start_trial(trial *t, int seed)
+static void draw_values(trial *t, uint64_t seed)
+{
+    tk_random random = {seed};
+    t->images = TK_NEW(&t->pool, float, PICTURES *tk_layer_values(t->network.layers));
+    for (size_t i = 0; i < PICTURES * tk_layer_values(t->network.layers); i++)
+        t->images[i] = tk_random_between(&random, 0, 1);
+    t->weights = TK_NEW(&t->pool, float, t->network.weight_count);
+    tk_network_randomise(&t->network, seed, t->weights);
+    for (size_t i = 0; i < t->network.weight_count; i++)
+        t->weights[i] += tk_random_between(&random, -0.15f, 0.15f);
+}
+
+static void start_trial(trial *t, int seed, const char *activation)
 {
     static const char *const endings[] = {"", "global max", "dense c=5", "global mean\ndense c=7 norm=batch"};
     tk_random random = tk_random_stream(3, (uint64_t)seed);
     *t = (trial){.options = tk_train_defaults(), .source = {fill, t}};
     t->options.threads = 1;
+    t->options.activation = activation;
     t->options.normalise = seed % 3;
     do {
         const char *text =
@@ -61,13 +74,7 @@ static void start_trial(trial *t, int seed)
         t->options.arch_text = tk_pool_printf(&t->pool, "%s%s\nhead", text, endings[seed / 4 % 4]);
         t->network = (tk_network){0};
     } while (!tk_arch_build(&t->pool, &(tk_arch_request){&t->options, CLASSES}, &t->network, &(tk_error){0}));
-    t->images = TK_NEW(&t->pool, float, PICTURES *tk_layer_values(t->network.layers));
-    for (size_t i = 0; i < PICTURES * tk_layer_values(t->network.layers); i++)
-        t->images[i] = tk_random_between(&random, 0, 1);
-    t->weights = TK_NEW(&t->pool, float, t->network.weight_count);
-    tk_network_randomise(&t->network, (uint64_t)seed, t->weights);
-    for (size_t i = 0; i < t->network.weight_count; i++)
-        t->weights[i] += tk_random_between(&random, -0.15f, 0.15f);
+    draw_values(t, (uint64_t)seed);
 }
 
 static tk_learner *open_learner(trial *t, const tk_backend *backend)
@@ -109,7 +116,7 @@ static void exported_and_imported_networks_agree(void **state)
     tk_backends_usable(backends);
     for (int seed = 0; seed < NETWORKS; seed++) {
         trial t;
-        start_trial(&t, seed);
+        start_trial(&t, seed, NULL);
         tk_graph graph = {0};
         float expected[PICTURES * CLASSES];
         tk_network_export(&t.network, t.weights, &(tk_notes){0}, &graph);
@@ -142,7 +149,7 @@ static void gradients_are_the_slope_of_the_loss(void **state)
     (void)state;
     for (int seed = 0; seed < NETWORKS; seed++) {
         trial t;
-        start_trial(&t, seed);
+        start_trial(&t, seed, "mish"); /* differences are poor across a kink */
         tk_learner *learner = open_learner(&t, tk_backend_choose());
         learner->mode.frozen = seed % 5 == 0 ? t.network.layer_count / 2 : 0;
         float *direction =
@@ -161,6 +168,31 @@ static void gradients_are_the_slope_of_the_loss(void **state)
             (2 * step);
         TK_CHECK(fabs(slope / squares - 1) < 0.03, "slope %g, not %g, for\n%s", slope, squares,
                  t.options.arch_text);
+        tk_pool_free(&t.pool);
+    }
+}
+
+static void helping_threads_change_no_bit(void **state)
+{
+    (void)state;
+    static const char *const texts[] = {"input 32x32x3\nconv c=24 act=mish\ndh t=2 c=40\ndropout 0.1\nhb t=1 "
+                                        "c=64 s=2\nconv c=9 s=2\ndense c=700\nhead",
+                                        "input 41x50x1\nnorm none\nconv c=30 k=3x4\nmaxpool\nconv "
+                                        "c=7\nmaxpool\nconv c=50\nmaxpool k=3 s=1\ndense c=90\nhead"};
+    for (int i = 0; i < TK_COUNT(texts); i++) {
+        trial t = {.options = tk_train_defaults(), .source = {fill, &t}};
+        t.options.arch_text = texts[i];
+        t.options.batch = 16;
+        assert_true(
+            tk_arch_build(&t.pool, &(tk_arch_request){&t.options, CLASSES}, &t.network, &(tk_error){0}));
+        draw_values(&t, (uint64_t)i);
+        const float *gradients[2];
+        for (int j = 0; j < 2; j++) {
+            t.options.threads = j ? 5 : 1;
+            gradients[j] =
+                tk_learner_gradients(open_learner(&t, tk_backend_choose()), &t.source, 0, 16, &(tk_tally){0});
+        }
+        assert_memory_equal(gradients[0], gradients[1], t.network.weight_count * sizeof(float));
         tk_pool_free(&t.pool);
     }
 }
@@ -191,6 +223,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(exported_and_imported_networks_agree),
                                        cmocka_unit_test(gradients_are_the_slope_of_the_loss),
+                                       cmocka_unit_test(helping_threads_change_no_bit),
                                        cmocka_unit_test(muon_takes_orthogonal_steps)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,7 +14,7 @@ typedef struct {
     frame input, pulls;
     tk_product forward;
     tk_product *backward; /* one for each place of an input pixel within the stride */
-    int phases;
+    int backward_count;
 } conv_plan;
 
 static frame make_frame(const tk_step *step, int height, int width, int top, int left, int bottom, int right)
@@ -125,15 +125,15 @@ static void prepare(tk_pool *pool, tk_step *step)
     plan->input = make_frame(step, input->height, input->width, layer->pad_top, layer->pad_left,
                              layer->pad_bottom, layer->pad_right);
     plan->forward = plan_forward(pool, step, &plan->input);
-    step->scratch_size = (size_t)step->pooled * step->channels * spread(LEARN_PIXELS) +
-                         (size_t)plan->input.copied * input->channels * plan->input.stride;
+    step->scratch_size = (size_t)plan->input.copied * input->channels * plan->input.stride;
+    step->own_scratch_size = (size_t)step->pooled * step->channels * spread(LEARN_PIXELS);
     if (input->index == 0)
         return;
     int stride = layer->spec.stride;
     plan->pulls = frame_for_pulls(step);
-    plan->phases = stride * stride;
-    plan->backward = TK_NEW(pool, tk_product, plan->phases);
-    for (int i = 0; i < plan->phases; i++)
+    plan->backward_count = stride * stride;
+    plan->backward = TK_NEW(pool, tk_product, plan->backward_count);
+    for (int i = 0; i < plan->backward_count; i++)
         plan->backward[i] = plan_backward(pool, step, &plan->pulls, i / stride, i % stride);
     if (plan->pulls.copied)
         step->scratch_size = TK_MAX(step->scratch_size, (size_t)step->channels * plan->pulls.stride);
@@ -143,18 +143,16 @@ static void load(tk_step *step, const float *kernels)
 {
     conv_plan *plan = step->plan;
     tk_product_pack(&plan->forward, kernels + step->layer->kernel);
-    for (int i = 0; i < plan->phases; i++)
+    for (int i = 0; i < plan->backward_count; i++)
         tk_product_pack(&plan->backward[i], kernels + step->layer->kernel);
 }
 
 /* `tensor` has the shape of `shape`. */
-static const vec *put_in_frame(const frame *within, const tk_step *shape, const vec *tensor, vec *scratch)
+static void put_in_frame(const tk_pass *pass, const frame *within, const tk_step *shape, const vec *tensor)
 {
-    if (!within->copied)
-        return tensor;
-    for (int c = 0; c < shape->channels; c++) {
+    FOR_PART (c, pass, within->copied ? shape->channels : 0) {
         const vec *from = tensor + (size_t)c * shape->stride;
-        vec *channel = scratch + (size_t)c * within->stride, *done = channel;
+        vec *channel = pass->scratch + (size_t)c * within->stride, *done = channel;
         for (int group = 0; group < shape->groups; group++)
             for (int y = 0; y < shape->height; y++, from += shape->width) {
                 vec *row = channel + frame_place(within, group, y, 0);
@@ -164,26 +162,44 @@ static const vec *put_in_frame(const frame *within, const tk_step *shape, const 
             }
         clear(done, (size_t)(channel + within->stride - done));
     }
-    return scratch;
 }
 
-static void forward(tk_pass *pass, const tk_step *step)
+static void frame_input(const tk_pass *pass, const tk_step *step)
 {
     const conv_plan *plan = step->plan;
-    const tk_step *input = step->inputs[0];
-    const vec *in = put_in_frame(&plan->input, input, output_of(pass, input, 0), pass->scratch);
-    if (step->has_raw) {
-        tk_product_run(&plan->forward, in, raw_of(pass, step, 0), &(tk_ending){0});
-        for (int c = 0; c < step->channels; c++)
-            tk_norm_forward(pass, step, c, raw_of(pass, step, c), output_of(pass, step, c));
-        return;
-    }
+    put_in_frame(pass, &plan->input, step->inputs[0], output_of(pass, step->inputs[0], 0));
+}
+
+static const vec *framed_input(const tk_pass *pass, const tk_step *step)
+{
+    const conv_plan *plan = step->plan;
+    return plan->input.copied ? pass->scratch : output_of(pass, step->inputs[0], 0);
+}
+
+static void convolve(const tk_pass *pass, const tk_step *step)
+{
+    const conv_plan *plan = step->plan;
     tk_activation activation = step->layer->spec.activation;
     tk_ending ending = {.pool = step->pooled,
-                        .bias = pass->mode->weights + step->layer->bias,
+                        .bias = step->has_raw ? NULL : pass->mode->weights + step->layer->bias,
                         .low = activation == TK_LINEAR ? -INFINITY : 0,
                         .high = activation == TK_RELU6 ? 6 : INFINITY};
-    tk_product_run(&plan->forward, in, output_of(pass, step, 0), &ending);
+    vec *out = step->has_raw ? raw_of(pass, step, 0) : output_of(pass, step, 0);
+    tk_product_run(pass, &plan->forward, framed_input(pass, step), out, &ending);
+}
+
+static void normalise(const tk_pass *pass, const tk_step *step)
+{
+    FOR_PART (c, pass, step->has_raw ? step->channels : 0)
+        tk_norm_forward(pass, step, c, raw_of(pass, step, c), output_of(pass, step, c));
+}
+
+static void pull_through_norm(const tk_pass *pass, const tk_step *step)
+{
+    FOR_PART (c, pass, step->channels)
+        tk_norm_backward(pass, step, c, step->has_raw ? raw_of(pass, step, c) : output_of(pass, step, c),
+                         gradient_of(pass, step, c));
+    frame_input(pass, step);
 }
 
 /* Hands each window's gradient to the corner that won. Windows lie `step` apart, their lower rows `below`. */
@@ -199,30 +215,32 @@ static inline void unpool(const vec *outputs, const vec *pulls, int count, vec *
     }
 }
 
-static void learn_kernel(tk_pass *pass, const tk_step *step)
+static void learn_kernel(const tk_pass *pass, const tk_step *step)
 {
     const conv_plan *plan = step->plan;
-    const tk_step *input = step->inputs[0];
     int stride = step->pooled ? spread(LEARN_PIXELS) : step->stride;
-    vec *block = pass->scratch, *rest = block + (size_t)step->pooled * step->channels * stride;
-    const vec *in = put_in_frame(&plan->input, input, output_of(pass, input, 0), rest);
+    vec *block = own_scratch(pass, step);
     for (int first = 0; first < plan->forward.pixels; first += LEARN_PIXELS) {
         int count = TK_MIN(LEARN_PIXELS, plan->forward.pixels - first);
         for (int c = 0; step->pooled && c < step->channels; c++)
             unpool(output_of(pass, step, c) + first / 4, gradient_of(pass, step, c) + first / 4, count / 4,
                    block + (size_t)c * stride, 4, 2);
-        tk_product_learn(&plan->forward, in, first, count,
+        tk_product_learn(pass, &plan->forward, framed_input(pass, step), first, count,
                          step->pooled ? block : gradient_of(pass, step, 0) + first, stride,
                          pass->gradients + step->layer->kernel);
     }
 }
 
-static const vec *framed_pulls(tk_pass *pass, const tk_step *step)
+static void frame_pulls(const tk_pass *pass, const tk_step *step)
 {
     const frame *within = &((const conv_plan *)step->plan)->pulls;
-    if (!step->pooled)
-        return put_in_frame(within, step, gradient_of(pass, step, 0), pass->scratch);
-    for (int c = 0; c < step->channels; c++) {
+    if (!learns(pass, step->inputs[0]))
+        return;
+    if (!step->pooled) {
+        put_in_frame(pass, within, step, gradient_of(pass, step, 0));
+        return;
+    }
+    FOR_PART (c, pass, step->channels) {
         vec *channel = pass->scratch + (size_t)c * within->stride;
         clear(channel, (size_t)within->stride);
         for (int row = 0; row < step->groups * step->height; row++)
@@ -231,22 +249,19 @@ static const vec *framed_pulls(tk_pass *pass, const tk_step *step)
                    channel + frame_place(within, row / step->height, row % step->height * 2, 0), 2,
                    within->width);
     }
-    return pass->scratch;
 }
 
-static void backward(tk_pass *pass, const tk_step *step)
+static void pull_through_kernel(const tk_pass *pass, const tk_step *step)
 {
     const conv_plan *plan = step->plan;
-    for (int c = 0; c < step->channels; c++)
-        tk_norm_backward(pass, step, c, step->has_raw ? raw_of(pass, step, c) : output_of(pass, step, c),
-                         gradient_of(pass, step, c));
-    learn_kernel(pass, step);
-    if (!learns(pass, step->inputs[0]))
-        return;
-    const vec *pulls = framed_pulls(pass, step);
-    for (int i = 0; i < plan->phases; i++)
-        tk_product_run(&plan->backward[i], pulls, gradient_of(pass, step->inputs[0], 0),
+    const vec *pulls = plan->pulls.copied ? pass->scratch : gradient_of(pass, step, 0);
+    for (int i = 0; learns(pass, step->inputs[0]) && i < plan->backward_count; i++)
+        tk_product_run(pass, &plan->backward[i], pulls, gradient_of(pass, step->inputs[0], 0),
                        &(tk_ending){.add = step->adds[0]});
 }
 
-const tk_step_kind tk_step_conv = {prepare, load, forward, backward, true};
+const tk_step_kind tk_step_conv = {prepare,
+                                   load,
+                                   {frame_input, convolve, normalise},
+                                   {pull_through_norm, learn_kernel, frame_pulls, pull_through_kernel},
+                                   true};

@@ -111,16 +111,17 @@ static void filter(const tk_layer_spec *spec, const planes *p, const float *weig
 static void prepare(tk_pool *pool, tk_step *step)
 {
     (void)pool;
-    step->scratch_size = 2 * (size_t)step->inputs[0]->width + (size_t)step->length;
+    step->own_scratch_size = 2 * (size_t)step->inputs[0]->width + (size_t)step->length;
 }
 
 static planes start(const tk_pass *pass, const tk_step *step)
 {
     const tk_step *input = step->inputs[0];
-    clear(pass->scratch, 2 * (size_t)input->width);
+    vec *scratch = own_scratch(pass, step);
+    clear(scratch, 2 * (size_t)input->width);
     return (planes){NULL,
-                    pass->scratch + 2 * input->width,
-                    pass->scratch,
+                    scratch + 2 * input->width,
+                    scratch,
                     step->groups,
                     input->height,
                     input->width,
@@ -135,10 +136,10 @@ static size_t kernel_at(const tk_layer *layer, int channel)
     return layer->kernel + (size_t)channel * layer->spec.height * layer->spec.width;
 }
 
-static void forward(tk_pass *pass, const tk_step *step)
+static void forward(const tk_pass *pass, const tk_step *step)
 {
     planes p = start(pass, step);
-    for (int c = 0; c < step->channels; c++) {
+    FOR_PART (c, pass, step->channels) {
         p.large = output_of(pass, step->inputs[0], c);
         filter(&step->layer->spec, &p, pass->kernels + kernel_at(step->layer, c));
         tk_norm_forward(pass, step, c, p.small, output_of(pass, step, c));
@@ -167,11 +168,11 @@ static void pass_gradient_back(const tk_layer_spec *spec, planes p, const float 
         filter(spec, &back, mirrored);
 }
 
-static void backward(tk_pass *pass, const tk_step *step)
+static void backward(const tk_pass *pass, const tk_step *step)
 {
     const tk_layer_spec *spec = &step->layer->spec;
     const planes first = start(pass, step);
-    for (int c = 0; c < step->channels; c++) {
+    FOR_PART (c, pass, step->channels) {
         size_t kernel = kernel_at(step->layer, c);
         planes p = first;
         p.large = output_of(pass, step->inputs[0], c);
@@ -186,4 +187,4 @@ static void backward(tk_pass *pass, const tk_step *step)
     }
 }
 
-const tk_step_kind tk_step_depthwise = {prepare, NULL, forward, backward, true};
+const tk_step_kind tk_step_depthwise = {prepare, NULL, {forward}, {backward}, true};

@@ -99,7 +99,7 @@ static void measure(const tk_step *step, const vec *raw, float *mean, float *var
     *variance = TK_MAX(0, means[1] - means[0] * means[0]);
 }
 
-static void find_moments(tk_pass *pass, const tk_step *step, int channel, const vec *raw)
+static void find_moments(const tk_pass *pass, const tk_step *step, int channel, const vec *raw)
 {
     size_t mean_at = step->layer->mean + channel, variance_at = step->layer->variance + channel;
     float mean = pass->mode->weights[mean_at], variance = pass->mode->weights[variance_at];
@@ -122,7 +122,7 @@ INLINE void forward_loop(tk_activation activation, affine line, int length, cons
     }
 }
 
-void tk_norm_forward(tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *output)
+void tk_norm_forward(const tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *output)
 {
     if (step->layer->spec.norm)
         find_moments(pass, step, channel, raw);
@@ -145,7 +145,7 @@ INLINE void backward_loop(tk_activation activation, affine line, int length, con
     *sums = sum_each(plain, weighted, splat(0), splat(0));
 }
 
-void tk_norm_backward(tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *gradient)
+void tk_norm_backward(const tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *gradient)
 {
     const tk_layer *layer = step->layer;
     affine line = channel_affine(pass, step, channel);

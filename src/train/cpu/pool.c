@@ -31,10 +31,10 @@ INLINE vec reduce(bool largest, const windows *plan, const vec *corner)
     return largest ? result : result * (1 / (float)plan->count);
 }
 
-INLINE void forward(bool largest, tk_pass *pass, const tk_step *step)
+INLINE void forward(bool largest, const tk_pass *pass, const tk_step *step)
 {
     const windows plan = *(const windows *)step->plan;
-    for (int c = 0; c < step->channels; c++) {
+    FOR_PART (c, pass, step->channels) {
         const vec *in = output_of(pass, step->inputs[0], c);
         vec *out = output_of(pass, step, c);
         for (int i = 0; i < step->length; i++)
@@ -53,11 +53,11 @@ INLINE void share_with_largest(const windows *plan, const vec *corner, vec pull,
     }
 }
 
-INLINE void backward(bool largest, tk_pass *pass, const tk_step *step)
+INLINE void backward(bool largest, const tk_pass *pass, const tk_step *step)
 {
     const windows plan = *(const windows *)step->plan;
     const tk_step *input = step->inputs[0];
-    for (int c = 0; learns(pass, input) && c < step->channels; c++) {
+    FOR_PART (c, pass, channels_to_teach(pass, input)) {
         const vec *pulls = gradient_of(pass, step, c), *in = output_of(pass, input, c);
         vec *to = gradient_of(pass, input, c);
         if (!step->adds[0])
@@ -73,25 +73,25 @@ INLINE void backward(bool largest, tk_pass *pass, const tk_step *step)
     }
 }
 
-static void max_forward(tk_pass *pass, const tk_step *step)
+static void max_forward(const tk_pass *pass, const tk_step *step)
 {
     forward(true, pass, step);
 }
 
-static void max_backward(tk_pass *pass, const tk_step *step)
+static void max_backward(const tk_pass *pass, const tk_step *step)
 {
     backward(true, pass, step);
 }
 
-static void average_forward(tk_pass *pass, const tk_step *step)
+static void average_forward(const tk_pass *pass, const tk_step *step)
 {
     forward(false, pass, step);
 }
 
-static void average_backward(tk_pass *pass, const tk_step *step)
+static void average_backward(const tk_pass *pass, const tk_step *step)
 {
     backward(false, pass, step);
 }
 
-const tk_step_kind tk_step_max_pool = {prepare, NULL, max_forward, max_backward, true};
-const tk_step_kind tk_step_average_pool = {prepare, NULL, average_forward, average_backward, false};
+const tk_step_kind tk_step_max_pool = {prepare, NULL, {max_forward}, {max_backward}, true};
+const tk_step_kind tk_step_average_pool = {prepare, NULL, {average_forward}, {average_backward}, false};

@@ -89,33 +89,56 @@ INLINE void run_tile(int height, int width, const tk_product *product, int row, 
         end_row(width, sums[r], out_at, out + (row + r) * stride, &ending);
 }
 
-INLINE void run_pixels(int width, const tk_product *product, int pixel, const vec *in, vec *out,
+/* A part of the work: some tiles of columns, and of the tiles of rows one in every `row_parts`. */
+typedef struct {
+    int first, end, row_part, row_parts;
+} portion;
+
+static portion portion_of(const tk_pass *pass, int rows, int columns)
+{
+    int tiles = TK_CEIL_DIV(columns, TILE_COLUMNS);
+    if (tiles < 4 * pass->parts && tiles < TK_CEIL_DIV(rows, TILE_ROWS))
+        return (portion){0, columns, pass->part, pass->parts};
+    return (portion){part_start(pass, 0, tiles) * TILE_COLUMNS,
+                     TK_MIN(part_start(pass, 1, tiles) * TILE_COLUMNS, columns), 0, 1};
+}
+
+INLINE bool is_turn(portion *own)
+{
+    bool turn = own->row_part == 0;
+    own->row_part = (turn ? own->row_parts : own->row_part) - 1;
+    return turn;
+}
+
+INLINE void run_pixels(int width, const tk_product *product, portion own, const vec *in, vec *out,
                        const tk_ending *ending)
 {
     for (int row = 0, height; row < product->rows; row += height) {
         height = tile_height(product->rows - row);
-        FOR_HEIGHT(height, run_tile, width, product, row, pixel, in, out, *ending)
+        if (is_turn(&own))
+            FOR_HEIGHT(height, run_tile, width, product, row, own.first, in, out, *ending)
     }
 }
 
-void tk_product_run(const tk_product *product, const vec *in, vec *out, const tk_ending *ending)
+void tk_product_run(const tk_pass *pass, const tk_product *product, const vec *in, vec *out,
+                    const tk_ending *ending)
 {
-    int pixel = 0;
-    for (; pixel + TILE_COLUMNS <= product->pixels; pixel += TILE_COLUMNS)
-        run_pixels(TILE_COLUMNS, product, pixel, in, out, ending);
-    if (pixel + 2 <= product->pixels) {
-        run_pixels(2, product, pixel, in, out, ending);
-        pixel += 2;
+    portion own = portion_of(pass, product->rows, product->pixels);
+    for (; own.first + TILE_COLUMNS <= own.end; own.first += TILE_COLUMNS)
+        run_pixels(TILE_COLUMNS, product, own, in, out, ending);
+    if (own.first + 2 <= own.end) {
+        run_pixels(2, product, own, in, out, ending);
+        own.first += 2;
     }
-    if (pixel < product->pixels)
-        run_pixels(1, product, pixel, in, out, ending);
+    if (own.first < own.end)
+        run_pixels(1, product, own, in, out, ending);
 }
 
-INLINE void learn_rows(int height, const tk_product *product, const vec *in, const ptrdiff_t *in_at,
-                       int count, const vec *pulls, ptrdiff_t stride, float *gradient)
+INLINE void learn_rows(int height, const tk_product *product, portion own, const vec *in,
+                       const ptrdiff_t *in_at, int count, const vec *pulls, ptrdiff_t stride, float *gradient)
 {
     int depth = product->depth;
-    for (int k = 0; k < depth; k += TILE_COLUMNS) {
+    for (int k = own.first; k < own.end; k += TILE_COLUMNS) {
         vec sums[TILE_ROWS][TILE_COLUMNS] = {0};
         const vec *from[TILE_COLUMNS];
         UNROLLED
@@ -146,13 +169,15 @@ INLINE void learn_rows(int height, const tk_product *product, const vec *in, con
     }
 }
 
-void tk_product_learn(const tk_product *product, const vec *in, int first, int count, const vec *pulls,
-                      int stride, float *gradient)
+void tk_product_learn(const tk_pass *pass, const tk_product *product, const vec *in, int first, int count,
+                      const vec *pulls, int stride, float *gradient)
 {
+    portion own = portion_of(pass, product->rows, product->depth);
     for (int row = 0, height; row < product->rows; row += height) {
         height = tile_height(product->rows - row);
-        FOR_HEIGHT(height, learn_rows, product, in, product->in_at + first, count,
-                   pulls + (size_t)row * stride, stride, gradient + (size_t)row * product->depth)
+        if (is_turn(&own))
+            FOR_HEIGHT(height, learn_rows, product, own, in, product->in_at + first, count,
+                       pulls + (size_t)row * stride, stride, gradient + (size_t)row * product->depth)
     }
 }
 
@@ -179,6 +204,6 @@ void tk_matrix_multiply(int rows, int depth, int columns, const float *a, const 
         product.out_at[p] = p;
     }
     tk_product_pack(&product, a);
-    tk_product_run(&product, (const vec *)b, (vec *)c, &(tk_ending){0});
+    tk_product_run(&(tk_pass){.parts = 1}, &product, (const vec *)b, (vec *)c, &(tk_ending){0});
     tk_pool_free(&pool);
 }

@@ -26,11 +26,14 @@ typedef struct {
 } tk_ending;
 
 void tk_product_pack(tk_product *product, const float *kernel);
-void tk_product_run(const tk_product *product, const vec *in, vec *out, const tk_ending *ending);
+
+/* Does the pass's part of the work, as does the next. */
+void tk_product_run(const tk_pass *pass, const tk_product *product, const vec *in, vec *out,
+                    const tk_ending *ending);
 
 /* Adds to gradient[row][k] what `count` pixels from `first` on contribute. Their output gradients are
  * pulls[row * stride + 0..count). */
-void tk_product_learn(const tk_product *product, const vec *in, int first, int count, const vec *pulls,
-                      int stride, float *gradient);
+void tk_product_learn(const tk_pass *pass, const tk_product *product, const vec *in, int first, int count,
+                      const vec *pulls, int stride, float *gradient);
 
 void tk_matrix_multiply(int rows, int depth, int columns, const float *a, const float *b, float *c);

@@ -7,7 +7,7 @@ struct tk_program {
     const tk_network *network;
     tk_step *steps;
     tk_pass *passes;
-    int workers;
+    int workers, threads;
     tk_mode mode;
     float *rounded;
 };
@@ -79,12 +79,14 @@ static vec *allocate_large(tk_pool *pool, size_t count)
     return (vec *)memory;
 }
 
-static tk_program *open_program(tk_pool *pool, const tk_network *network, int pictures, int workers)
+static tk_program *open_program(tk_pool *pool, const tk_network *network, int pictures, int workers,
+                                int threads)
 {
     int count = network->layer_count;
     tk_program *program = TK_NEW(pool, tk_program, 1);
     tk_step *steps = TK_NEW(pool, tk_step, count);
-    *program = (tk_program){network, steps, TK_NEW(pool, tk_pass, workers), workers};
+    *program = (tk_program){network, steps, TK_NEW(pool, tk_pass, workers), workers, threads};
+    int parts = TK_CEIL_DIV(threads, workers);
     program->rounded = TK_NEW(pool, float, network->weight_count);
     for (int i = 0; i < count; i++)
         describe_step(network, steps, i, pictures / LANES);
@@ -92,7 +94,7 @@ static tk_program *open_program(tk_pool *pool, const tk_network *network, int pi
     for (tk_step *step = steps; step < steps + count; step++) {
         if (step->kind && step->kind->prepare)
             step->kind->prepare(pool, step);
-        scratch = TK_MAX(scratch, step->scratch_size);
+        scratch = TK_MAX(scratch, step->scratch_size + parts * step->own_scratch_size);
         step->moments = moments;
         moments += step->layer->spec.norm ? 2 * (size_t)step->channels : 0;
     }
@@ -102,7 +104,8 @@ static tk_program *open_program(tk_pool *pool, const tk_network *network, int pi
         program->passes[i] = (tk_pass){.mode = &program->mode,
                                        .moments = TK_NEW(pool, float, moments),
                                        .arena = memory,
-                                       .scratch = memory + arena};
+                                       .scratch = memory + arena,
+                                       .parts = parts};
     }
     return program;
 }
@@ -127,7 +130,7 @@ static void load(tk_program *program, const tk_mode *mode)
     for (int i = 0; mode->grids && i < network->slot_count; i++)
         if (network->slots[i].role == TK_ROLE_KERNEL)
             round_kernel(&network->slots[i], mode->weights, program->rounded);
-#pragma omp parallel for schedule(dynamic) num_threads(program->workers)
+#pragma omp parallel for schedule(dynamic) num_threads(program->threads)
     for (int i = network->layer_count - 1; i > 0; i--) {
         tk_step *step = &program->steps[i];
         if (step->kind && step->kind->load)
@@ -172,6 +175,29 @@ static void round_output(tk_pass *pass, const tk_step *step, tk_grid grid)
     }
 }
 
+/* The parts are OpenMP tasks, which the threads that wait for the workers pick up. How many there are changes
+ * no result. */
+static void run_phases(const tk_pass *pass, const tk_step *step, tk_phase *const *phases)
+{
+    enum { LEAST_WORK = 100000 }; /* vector operations, to be worth waking a thread for */
+    size_t work = (step->layer->multiply_adds + 16 * tk_layer_values(step->layer)) * step->groups;
+    tk_pass own = *pass;
+    own.parts = (int)TK_CLAMP(work / LEAST_WORK, 1, (size_t)pass->parts);
+    for (int i = 0; i < MOST_PHASES && phases[i]; i++) {
+        if (own.parts == 1) {
+            phases[i](&own, step);
+            continue;
+        }
+#pragma omp taskloop grainsize(1) firstprivate(own)
+        for (int part = 0; part < own.parts; part++) {
+            uint64_t setting = flush_tiny_numbers();
+            own.part = part;
+            phases[i](&own, step);
+            restore_tiny_numbers(setting);
+        }
+    }
+}
+
 static void forward(tk_program *program, int worker, const float *images, tk_random random, float *logits,
                     float *gradients)
 {
@@ -185,7 +211,7 @@ static void forward(tk_program *program, int worker, const float *images, tk_ran
     for (const tk_step *step = program->steps + 1; step <= last; step++) {
         if (!step->kind)
             continue;
-        step->kind->forward(pass, step);
+        run_phases(pass, step, step->kind->forward);
         if (grids && grids[step->index].scale > 0)
             round_output(pass, step, grids[step->index]);
     }
@@ -206,7 +232,7 @@ static void backward(tk_program *program, int worker, const float *logit_gradien
                 logit_gradients[(size_t)i * last->channels + c];
     for (const tk_step *step = last; learns(pass, step); step--)
         if (step->kind)
-            step->kind->backward(pass, step);
+            run_phases(pass, step, step->kind->backward);
     restore_tiny_numbers(setting);
 }
 

@@ -2,17 +2,17 @@
 #include "train/cpu/step.h"
 
 /* Input `which` gets the gradient of the step's channels from `first` on. */
-static void hand_back(tk_pass *pass, const tk_step *step, int which, int first)
+static void hand_back(const tk_pass *pass, const tk_step *step, int which, int first)
 {
     const tk_step *input = step->inputs[which];
-    for (int c = 0; learns(pass, input) && c < input->channels; c++)
+    FOR_PART (c, pass, channels_to_teach(pass, input))
         copy_or_add(gradient_of(pass, input, c), gradient_of(pass, step, first + c), step->length,
                     step->adds[which]);
 }
 
-static void add_forward(tk_pass *pass, const tk_step *step)
+static void add_forward(const tk_pass *pass, const tk_step *step)
 {
-    for (int c = 0; c < step->channels; c++) {
+    FOR_PART (c, pass, step->channels) {
         const vec *a = output_of(pass, step->inputs[0], c), *b = output_of(pass, step->inputs[1], c);
         vec *out = output_of(pass, step, c);
         for (int i = 0, length = step->length; i < length; i++)
@@ -20,39 +20,39 @@ static void add_forward(tk_pass *pass, const tk_step *step)
     }
 }
 
-static void add_backward(tk_pass *pass, const tk_step *step)
+static void add_backward(const tk_pass *pass, const tk_step *step)
 {
     hand_back(pass, step, 0, 0);
     hand_back(pass, step, 1, 0);
 }
 
-static void concat_forward(tk_pass *pass, const tk_step *step)
+static void concat_forward(const tk_pass *pass, const tk_step *step)
 {
     int split = step->inputs[0]->channels;
-    for (int c = 0; c < step->channels; c++)
+    FOR_PART (c, pass, step->channels)
         copy_or_add(output_of(pass, step, c),
                     output_of(pass, step->inputs[c >= split], c >= split ? c - split : c), step->length,
                     false);
 }
 
-static void concat_backward(tk_pass *pass, const tk_step *step)
+static void concat_backward(const tk_pass *pass, const tk_step *step)
 {
     hand_back(pass, step, 0, 0);
     hand_back(pass, step, 1, step->inputs[0]->channels);
 }
 
-static void slice_forward(tk_pass *pass, const tk_step *step)
+static void slice_forward(const tk_pass *pass, const tk_step *step)
 {
-    for (int c = 0; c < step->channels; c++)
+    FOR_PART (c, pass, step->channels)
         copy_or_add(output_of(pass, step, c),
                     output_of(pass, step->inputs[0], step->layer->spec.first_channel + c), step->length,
                     false);
 }
 
-static void slice_backward(tk_pass *pass, const tk_step *step)
+static void slice_backward(const tk_pass *pass, const tk_step *step)
 {
     const tk_step *input = step->inputs[0];
-    for (int c = 0; learns(pass, input) && c < input->channels; c++) {
+    FOR_PART (c, pass, channels_to_teach(pass, input)) {
         int own = c - step->layer->spec.first_channel;
         if (own >= 0 && own < step->channels)
             copy_or_add(gradient_of(pass, input, c), gradient_of(pass, step, own), step->length,
@@ -62,10 +62,10 @@ static void slice_backward(tk_pass *pass, const tk_step *step)
     }
 }
 
-static void upsample_forward(tk_pass *pass, const tk_step *step)
+static void upsample_forward(const tk_pass *pass, const tk_step *step)
 {
     int width = step->width, rows = step->groups * step->height / 2;
-    for (int c = 0; c < step->channels; c++) {
+    FOR_PART (c, pass, step->channels) {
         const vec *in = output_of(pass, step->inputs[0], c);
         vec *out = output_of(pass, step, c);
         for (int row = 0; row < rows; row++, out += 2 * width)
@@ -74,10 +74,10 @@ static void upsample_forward(tk_pass *pass, const tk_step *step)
     }
 }
 
-static void upsample_backward(tk_pass *pass, const tk_step *step)
+static void upsample_backward(const tk_pass *pass, const tk_step *step)
 {
     int width = step->width, rows = step->groups * step->height / 2;
-    for (int c = 0; learns(pass, step->inputs[0]) && c < step->channels; c++) {
+    FOR_PART (c, pass, channels_to_teach(pass, step->inputs[0])) {
         const vec *from = gradient_of(pass, step, c);
         vec *to = gradient_of(pass, step->inputs[0], c);
         for (int row = 0; row < rows; row++, from += 2 * width)
@@ -89,22 +89,22 @@ static void upsample_backward(tk_pass *pass, const tk_step *step)
 }
 
 /* Features stand in the order of an NHWC picture, as in the exported model. */
-static void flatten_forward(tk_pass *pass, const tk_step *step)
+static void flatten_forward(const tk_pass *pass, const tk_step *step)
 {
     const tk_step *input = step->inputs[0];
     int area = input->height * input->width;
-    for (int c = 0; c < input->channels; c++)
+    FOR_PART (c, pass, input->channels)
         for (int group = 0; group < step->groups; group++)
             for (int i = 0; i < area; i++)
                 output_of(pass, step, i * input->channels + c)[group] =
                     output_of(pass, input, c)[group * area + i];
 }
 
-static void flatten_backward(tk_pass *pass, const tk_step *step)
+static void flatten_backward(const tk_pass *pass, const tk_step *step)
 {
     const tk_step *input = step->inputs[0];
     int area = input->height * input->width;
-    for (int c = 0; learns(pass, input) && c < input->channels; c++)
+    FOR_PART (c, pass, channels_to_teach(pass, input))
         for (int group = 0; group < step->groups; group++)
             for (int i = 0; i < area; i++)
                 copy_or_add(gradient_of(pass, input, c) + group * area + i,
@@ -128,29 +128,30 @@ static vec draw_factors(tk_random *random, int permille)
     return only_where(draws >= permille * 65536 / 1000, splat(1000.0f / (float)(1000 - permille)));
 }
 
-static void dropout_forward(tk_pass *pass, const tk_step *step)
+static void dropout_forward(const tk_pass *pass, const tk_step *step)
 {
     int permille = pass->mode->training ? step->layer->spec.dropout_permille : 0;
-    for (int c = 0; c < step->channels; c++) {
+    FOR_PART (c, pass, step->channels) {
         vec *factors = raw_of(pass, step, c);
+        tk_random random = tk_random_stream(pass->random.state, (uint64_t)step->index << 32 | (uint64_t)c);
         for (int i = 0; i < step->length; i++) {
-            factors[i] = permille ? draw_factors(&pass->random, permille) : splat(1);
+            factors[i] = permille ? draw_factors(&random, permille) : splat(1);
             output_of(pass, step, c)[i] = output_of(pass, step->inputs[0], c)[i] * factors[i];
         }
     }
 }
 
-static void dropout_backward(tk_pass *pass, const tk_step *step)
+static void dropout_backward(const tk_pass *pass, const tk_step *step)
 {
-    for (int c = 0; c < step->channels; c++)
+    FOR_PART (c, pass, step->channels)
         for (int i = 0; i < step->length; i++)
             gradient_of(pass, step, c)[i] *= raw_of(pass, step, c)[i];
     hand_back(pass, step, 0, 0);
 }
 
-const tk_step_kind tk_step_add = {NULL, NULL, add_forward, add_backward};
-const tk_step_kind tk_step_concat = {NULL, NULL, concat_forward, concat_backward};
-const tk_step_kind tk_step_slice = {NULL, NULL, slice_forward, slice_backward};
-const tk_step_kind tk_step_upsample = {NULL, NULL, upsample_forward, upsample_backward};
-const tk_step_kind tk_step_flatten = {NULL, NULL, flatten_forward, flatten_backward};
-const tk_step_kind tk_step_dropout = {dropout_prepare, NULL, dropout_forward, dropout_backward};
+const tk_step_kind tk_step_add = {NULL, NULL, {add_forward}, {add_backward}};
+const tk_step_kind tk_step_concat = {NULL, NULL, {concat_forward}, {concat_backward}};
+const tk_step_kind tk_step_slice = {NULL, NULL, {slice_forward}, {slice_backward}};
+const tk_step_kind tk_step_upsample = {NULL, NULL, {upsample_forward}, {upsample_backward}};
+const tk_step_kind tk_step_flatten = {NULL, NULL, {flatten_forward}, {flatten_backward}};
+const tk_step_kind tk_step_dropout = {dropout_prepare, NULL, {dropout_forward}, {dropout_backward}};

@@ -31,13 +31,29 @@ typedef struct {
     float *moments; /* the mean and 1 / deviation that each norm used, at step->moments */
     vec *arena, *scratch;
     tk_random random;
+    int part,
+        parts; /* threads that have no pass of their own share a step's work, each with a copy of this */
 } tk_pass;
+
+/* A stretch of a step whose parts write to different places, and so can run at once. */
+typedef void tk_phase(const tk_pass *pass, const tk_step *step);
+
+enum { MOST_PHASES = 4 };
+
+/* The pass's part of 0 to count - 1. */
+#define FOR_PART(i, pass, count) \
+    for (int i = part_start(pass, 0, count), i##_end = part_start(pass, 1, count); (i) < i##_end; (i)++)
+
+static inline int part_start(const tk_pass *pass, int later, int count)
+{
+    return (int)((int64_t)count * (pass->part + later) / pass->parts);
+}
 
 typedef struct {
     void (*prepare)(tk_pool *pool, tk_step *step);     /* may be NULL */
     void (*load)(tk_step *step, const float *kernels); /* may be NULL */
-    void (*forward)(tk_pass *pass, const tk_step *step);
-    void (*backward)(tk_pass *pass, const tk_step *step); /* may overwrite the step's own gradient */
+    tk_phase *forward[MOST_PHASES],
+        *backward[MOST_PHASES]; /* backward may overwrite the step's own gradient */
     bool rereads_input;
 } tk_step_kind;
 
@@ -52,8 +68,9 @@ struct tk_step {
     int channels, groups, height, width;
     int length, stride; /* of a channel, and from one to the next */
     bool rereads_output, has_raw;
-    size_t output, raw, gradient; /* in the arena; `raw` is what else the backward pass needs */
-    size_t scratch_size, moments;
+    size_t output, raw, gradient;          /* in the arena; `raw` is what else the backward pass needs */
+    size_t scratch_size, own_scratch_size; /* for all parts together, and then for each */
+    size_t moments;
     void *plan;
 };
 
@@ -64,9 +81,9 @@ extern const tk_step_kind tk_step_conv, tk_step_depthwise, tk_step_max_pool, tk_
 size_t tk_steps_place(tk_step *steps, int count);
 
 /* One channel's norm or bias, and activation. */
-void tk_norm_forward(tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *output);
+void tk_norm_forward(const tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *output);
 /* Turns the output's gradient into that of `raw`, which is the output itself if step->rereads_output. */
-void tk_norm_backward(tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *gradient);
+void tk_norm_backward(const tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *gradient);
 
 /* Channels a power of two apart would fight for the same few cache sets. */
 static inline int spread(int length)
@@ -89,9 +106,20 @@ static inline vec *gradient_of(const tk_pass *pass, const tk_step *step, int cha
     return pass->arena + step->gradient + (size_t)channel * step->stride;
 }
 
+static inline vec *own_scratch(const tk_pass *pass, const tk_step *step)
+{
+    return pass->scratch + step->scratch_size + pass->part * step->own_scratch_size;
+}
+
 static inline bool learns(const tk_pass *pass, const tk_step *step)
 {
     return step->index > 0 && step->index >= pass->mode->frozen;
+}
+
+/* Those of an input whose gradient is wanted: all or none. */
+static inline int channels_to_teach(const tk_pass *pass, const tk_step *input)
+{
+    return learns(pass, input) ? input->channels : 0;
 }
 
 static inline void clear(vec *to, size_t count)
