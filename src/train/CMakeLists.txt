@@ -2,7 +2,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 
 find_package(ZLIB REQUIRED)
 
-tusker_part(train tk_data tk_eval tk_load tk_quantize tk_model tk_report ZLIB::ZLIB OpenMP::OpenMP_C)
+tusker_part(train tk_data tk_eval tk_load tk_quantize tk_model tk_profile tk_report ZLIB::ZLIB OpenMP::OpenMP_C)
 set_source_files_properties(optimiser.c learner.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
 
 file(GLOB architectures CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/arch/*.arch)
@@ -21,9 +21,4 @@ train_backend(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   train_backend(avx2 -mavx2 -mfma)
   train_backend(avx512 -mavx512f -mavx512dq -mavx512vl -mfma -mprfchw)
-endif()
-if(TARGET tk_profile)
-  target_link_libraries(tk_train PUBLIC tk_profile)
-else()
-  target_compile_definitions(tk_train PRIVATE "TK_NO_PROFILE")
 endif()

@@ -185,10 +185,7 @@ static bool write_files(const finisher *work, const tk_graph *int8, bool report,
         return written;
     tk_error reason = {"no target was named"};
     const char *target = tk_train_target(&run->options);
-#ifndef TK_NO_PROFILE
     outcome->has_cost = target && tk_profile_cost(int8, target, &outcome->cost, &reason);
-#endif
-    (void)target;
     return tk_run_write_report(run, outcome, work->samples, reason.message, error);
 }
 
