@@ -35,8 +35,8 @@ static void matches_a_plain_resize(void **state)
         tk_preparation p = {2 + tk_random_below(&random, 11), 1 + tk_random_below(&random, 12),
                             seed % 3 ? 1 : 3, TK_FIT_SQUASH, seed % 5 < 2};
         if (seed % 7 == 0)
- frame.width = p.width, frame.height = p.height;
- for (size_t i = 0; i < sizeof pixels / sizeof *pixels; i++)
+            frame.width = p.width, frame.height = p.height;
+        for (size_t i = 0; i < sizeof pixels / sizeof *pixels; i++)
             pixels[i] = (uint16_t)tk_random_bits(&random);
         int size = (int)tk_prepared_bytes(&p);
         uint8_t *picture = TK_NEW(&tk_test_pool, uint8_t, size);

@@ -64,7 +64,8 @@ static void options_replace_what_the_model_says(void **state)
 {
     (void)state;
     const char *labels = tk_fixture_text("labels.txt", "\xef\xbb\xbfjumbo, wild\r\nb\r\n\r\nc \r\nd\r\n");
-    EXPECT(0, "tusker run '%s' '%s/elephant' --csv --labels '%s' --fit PAD --input-range -1,1", model, scenes, labels);
+    EXPECT(0, "tusker run '%s' '%s/elephant' --csv --labels '%s' --fit PAD --input-range -1,1", model, scenes,
+           labels);
     assert_contains(output, "score,\"jumbo, wild\",b,c,d");
     assert_contains(output, "pad to 80x60 grey, stretched, input range -1 to 1");
     EXPECT(0, "tusker run '%s' '%s/elephant' --threshold 1 | cut -c1-10", model, scenes);
@@ -105,7 +106,8 @@ static void data_finds_copies_and_imports_arribada(void **state)
     tk_fixture_picture("clone/Elephant/Object/human/copy.png", 3, 0);
     tk_fixture_picture("clone/Elephant/Object/human_and_elephant/b.png", 4, 0);
     const char *clone = tk_test_scratch("clone"), *copy = tk_test_scratch("copy");
-    EXPECT(0, "tusker data '%s/Elephant/Object' --sheet '%s' --augment thermal", clone, tk_test_scratch("sheet.html"));
+    EXPECT(0, "tusker data '%s/Elephant/Object' --sheet '%s' --augment thermal", clone,
+           tk_test_scratch("sheet.html"));
     assert_contains(output, "Duplicates: 1");
     assert_contains(output, "Conflicting labels: 1");
     EXPECT(0, "tusker data '%s' --arribada -o '%s' && cat '%s/index.csv'", clone, copy, copy);
