@@ -27,7 +27,16 @@ def to_line(uplink: dict[str, Any]) -> str:
         battery, temperature, faults = struct.unpack_from(">BbB", data, 1)
         kind, fields = "status", f"battery_mv={battery * 20},temperature_c={temperature},faults={faults}"
     nanoseconds = int(datetime.fromisoformat(uplink["time"]).timestamp() * 1e9)
-    return f"{kind},eui={uplink['deviceInfo']['devEui']} {fields},rssi={radio['rssi']},snr={radio['snr']} {nanoseconds}"
+    signal = f"rssi={radio['rssi']},snr={radio['snr']}"
+    return f"{kind},eui={uplink['deviceInfo']['devEui']} {fields},{signal} {nanoseconds}"
+
+
+def subscribe(client: mqtt.Client, *_: Any) -> None:
+    client.subscribe("application/+/device/+/event/up", 1)
+
+
+def leave(client: mqtt.Client, *_: Any) -> None:
+    client.disconnect()
 
 
 def main(broker_port: int, influx_port: int, batch: int, count: int) -> None:
@@ -53,9 +62,10 @@ def main(broker_port: int, influx_port: int, batch: int, count: int) -> None:
     client = mqtt.Client(CallbackAPIVersion.VERSION2, "peer", protocol=mqtt.MQTTv5)
     client.on_message = on_message
     if count == 0:  # only opens the session
-        client.on_connect = lambda *_: client.subscribe("application/+/device/+/event/up", 1)  # type: ignore[assignment]
-        client.on_subscribe = lambda *_: client.disconnect()  # type: ignore[assignment]
-    properties = Properties(PacketTypes.CONNECT)
+        client.on_connect = subscribe
+        client.on_subscribe = leave
+    make_properties: Any = Properties  # paho gives it no types
+    properties = make_properties(PacketTypes.CONNECT)
     properties.SessionExpiryInterval = 0 if count else 3600
     properties.ReceiveMaximum = 2000
     client.connect("127.0.0.1", broker_port, clean_start=False, properties=properties)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,8 @@ PAGES = {
     "log/events": ["events"],
     "log/undecoded": ["undecoded"],
 }
-OPEN_PAGE = """const [hash, done] = arguments, main = document.querySelector('main'), start = performance.now();
+OPEN_PAGE = """const [hash, done] = arguments, main = document.querySelector('main');
+const start = performance.now();
 new MutationObserver((_, observer) => {
   if (main.dataset.ready !== hash) return;
   observer.disconnect();
@@ -168,6 +170,10 @@ def time_calls(station: Station, paths: list[str]) -> float:
     return 1000 * (time.monotonic() - start)
 
 
+def spread(times: Sequence[float]) -> str:
+    return f"{statistics.median(times):.0f} ({max(times):.0f})"
+
+
 def pages(folder: Path) -> None:
     station = Station(folder)
     station.command("password", typed="for the benchmark")
@@ -191,10 +197,8 @@ def pages(folder: Path) -> None:
         drawn = [[browser.execute_async_script(OPEN_PAGE, f"#/{page}") for page in PAGES] for _ in range(7)]
         print(f"  {'median (slowest) of 7, ms':26} {'served':>12} {'drawn in Chromium':>20}")
         for (page, times), shown in zip(served.items(), zip(*drawn, strict=True), strict=True):
-            print(
-                f"  /{page:25} {statistics.median(times):6.0f} ({max(times):3.0f}) {statistics.median(shown):14.0f} ({max(shown):3.0f})"
-            )
-        print(f"  {'a year of activity':26} {statistics.median(year):6.0f} ({max(year):3.0f})")
+            print(f"  /{page:25} {spread(times):>12} {spread(shown):>20}")
+        print(f"  {'a year of activity':26} {spread(year):>12}")
         report_memory(station)
 
 

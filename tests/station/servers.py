@@ -113,7 +113,7 @@ class Station(Process):
         return self
 
     def command(self, *arguments: Any, typed: str = "") -> "subprocess.CompletedProcess[str]":
-        command = [PROGRAM, "-c", self.config, "--db", self.db, *map(str, arguments)]
+        command = [str(part) for part in (PROGRAM, "-c", self.config, "--db", self.db, *arguments)]
         return subprocess.run(command, input=typed, capture_output=True, text=True, timeout=120)
 
     def call(self, method: str, path: str, body: Any = None, **headers: str) -> Answer:

@@ -1,6 +1,5 @@
 #include "station/channels/channel.h"
 
-#include "base/numbers.h"
 #include "station/core/json.h"
 #include "station/core/names.h"
 #include "station/core/url.h"
@@ -10,14 +9,15 @@
 #include <string.h>
 #include <unistd.h>
 
-static const tk_channel_type *const types[] = {
-    &tk_channel_twilio, &tk_channel_telegram,    &tk_channel_ntfy,
-    &tk_channel_email,  &tk_channel_earthranger, &tk_channel_webhook,
-    &tk_channel_mqtt,   &tk_channel_program,     &tk_channel_log};
+static const tk_channel_type *const types[] = {&tk_channel_twilio,      &tk_channel_telegram,
+                                               &tk_channel_ntfy,        &tk_channel_email,
+                                               &tk_channel_earthranger, &tk_channel_webhook,
+                                               &tk_channel_mqtt,        &tk_channel_program,
+                                               &tk_channel_log,         NULL};
 
 const tk_channel_type *tk_channel_type_of(const tk_service *service)
 {
-    for (int i = 0; service && i < TK_COUNT(types); i++)
+    for (int i = 0; service && types[i]; i++)
         if (tk_service_is(service, types[i]->name))
             return types[i];
     return NULL;
@@ -25,12 +25,12 @@ const tk_channel_type *tk_channel_type_of(const tk_service *service)
 
 static const char *lack_of(tk_pool *pool, const tk_service *service)
 {
-    const tk_channel_type *type = tk_channel_type_of(service);
     if (strcasecmp(service->name, "mqtt") == 0 || strcasecmp(service->name, "downlink") == 0)
         return "another name, such as sirens; the outbox keeps this one for downlinks";
+    const tk_channel_type *type = tk_channel_type_of(service);
     if (!type) {
         const char *list = "a type, one of";
-        for (int i = 0; i < TK_COUNT(types); i++)
+        for (int i = 0; types[i]; i++)
             list = tk_pool_printf(pool, "%s %s", list, types[i]->name);
         return list;
     }
@@ -48,9 +48,12 @@ bool tk_channels_check(const tk_config *config, tk_error *error)
 {
     tk_pool pool = {0};
     const char *lack = NULL;
-    for (const tk_service *c = config->channels; !lack && c < config->channels + config->channel_count; c++)
+    for (int i = 0; !lack && i < config->channel_count; i++) {
+        const tk_service *c = &config->channels[i];
         if ((lack = lack_of(&pool, c)))
-            tk_error_set(error, "%s: line %d: [channel %s] needs %s", config->path, c->line, c->name, lack);
+            tk_error_set(error, "%s: line %d: [channel %s] needs %s",
+                         config->path ? config->path : "the configuration", c->line, c->name, lack);
+    }
     tk_pool_free(&pool);
     return !lack;
 }

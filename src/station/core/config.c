@@ -173,9 +173,9 @@ static bool set_text(parser *p, const char *code, const char *key, const char *v
 static void *find_section(parser *p, const char *section, const char *name)
 {
     tk_config *config = p->config;
-    tk_service *fixed[] = {&config->broker, &config->downlink, &config->influxdb, &config->heartbeat};
+    tk_service *fixed[] = {&config->broker, &config->downlink, &config->influxdb, &config->heartbeat, NULL};
     tk_service *service = NULL;
-    for (int i = 0; i < TK_COUNT(fixed); i++)
+    for (int i = 0; fixed[i]; i++)
         if (strcasecmp(section, fixed[i]->name) == 0)
             service = fixed[i];
     if (strcasecmp(section, "channel") == 0 && !(service = (tk_service *)tk_config_channel(config, name))) {

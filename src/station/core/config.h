@@ -41,6 +41,6 @@ bool tk_config_parse(tk_pool *pool, const char *text, const char *folder, tk_con
 const tk_service *tk_config_channel(const tk_config *config, const char *name);
 const tk_language *tk_config_language(const tk_config *config, const char *code);
 
-const char *tk_config_text(const tk_config *config, const char *language, tk_text_kind kind);
+const char *tk_config_text(const tk_config *config, const char *code, tk_text_kind kind);
 
 bool tk_service_is(const tk_service *service, const char *type);

@@ -163,22 +163,27 @@ static ssize_t read_download(void *context, uint64_t position, char *buffer, siz
 
 static void free_download(void *context)
 {
-    free(((download *)context)->piece);
-    free(context);
+    download *d = context;
+    tk_db_close(d->db);
+    free(d->piece);
+    free(d);
 }
 
 static enum MHD_Result answer_export(request *r)
 {
     tk_call call = {.connection = r->connection};
-    download d = {.db = r->server->station->reader};
+    download d = {0};
     int64_t since;
     if (!tk_call_number(&call, "since", 0, INT64_MAX, &since))
         return refuse(r, MHD_HTTP_BAD_REQUEST, call.error.message);
     if (!tk_export_start(&d.export, r->path + strlen("/api/export/"), since))
         return refuse(r, MHD_HTTP_NOT_FOUND, "the tables are " TK_EXPORT_NAMES);
+    /* Its own connection, since passing over years of events would hold up the pages. */
+    if (!(d.db = tk_db_open(r->server->station->config->database, TK_DB_EXISTING, &call.error)))
+        return refuse(r, MHD_HTTP_SERVICE_UNAVAILABLE, call.error.message);
     download *kept = malloc(sizeof d);
     if (!kept)
-        return MHD_NO;
+        abort();
     *kept = d;
     return respond(r, MHD_HTTP_OK, "text/csv; charset=utf-8",
                    MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, EXPORT_BLOCK_BYTES, read_download,

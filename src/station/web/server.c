@@ -28,8 +28,7 @@ static int bind_to(const struct addrinfo *address)
 static struct addrinfo *resolve(tk_pool *pool, const char *listen)
 {
     const char *colon = strrchr(listen, ':');
-    double port = colon ? strtod(colon + 1, NULL) : -1;
-    if (port < 0 || port > UINT16_MAX || !colon[1])
+    if (!colon || !colon[1] || strtoul(colon + 1, NULL, 10) > UINT16_MAX)
         return NULL;
     int brackets = *listen == '[' && colon > listen + 1;
     const char *host = tk_pool_printf(pool, "%.*s", (int)(colon - listen) - 2 * brackets, listen + brackets);
