@@ -93,6 +93,12 @@ def test_what_cannot_be_decoded_is_kept(station):
     assert station.healthy() and station.api("incidents")["incidents"] == []
 
 
+def test_a_garbled_name_does_not_stop_a_warning(station, hook):
+    station.add_contact("Village")
+    station.hear(json.dumps(chirpstack(1, alert())).encode().replace(b"fence", b"\xff\xfe"))
+    assert hook.got(1)[0].json["node"] == eui(1)
+
+
 def test_the_webhook_needs_its_secret(station):
     basic = "Basic " + base64.b64encode(f"tts:{SECRET}".encode()).decode()
     for header, expected in [("", 401), ("Bearer ", 401), (f"Bearer {SECRET}x", 401), (basic, 200)]:

@@ -1,6 +1,7 @@
 #include "station/core/names.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <string.h>
 
 bool tk_eui_parse(const char *text, tk_eui *eui)
@@ -24,5 +25,8 @@ bool tk_name_valid(const char *name)
     for (const char *at = name; *at; at++)
         if (iscntrl((unsigned char)*at))
             return false;
-    return *name && strlen(name) <= TK_MAX_NAME_BYTES;
+    json_t *utf8 = *name && strlen(name) <= TK_MAX_NAME_BYTES ? json_string(name) : NULL;
+    bool valid = utf8;
+    json_decref(utf8);
+    return valid;
 }

@@ -12,5 +12,5 @@ typedef struct {
 /* Takes either case, and spaces, colons or dashes between the digits. */
 bool tk_eui_parse(const char *text, tk_eui *eui);
 
-/* Not empty, not too long, and on one line. */
+/* UTF-8, not empty, not too long, and on one line. */
 bool tk_name_valid(const char *name);

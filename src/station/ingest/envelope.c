@@ -1,16 +1,42 @@
+/* Read with cJSON, which takes a third of Jansson's time here. */
 #include "station/ingest/envelope.h"
 
 #include "base/numbers.h"
 #include "table/table.h"
 
-#include <jansson.h>
+#include <cjson/cJSON.h>
+#include <ctype.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 
-static const char *text_at(const json_t *object, const char *key)
+static cJSON *parse_whole(const char *text, size_t size)
 {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *end = text;
+    cJSON *root = cJSON_ParseWithLengthOpts(text, size, &end, false);
+    while (root && end < text + size && isspace((unsigned char)*end))
+        end++;
+    if (end == text + size)
+        return root;
+    cJSON_Delete(root);
+    return NULL;
+}
+
+static const cJSON *member(const cJSON *object, const char *key)
+{
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+}
+
+/* Both servers leave zeros out. */
+static double number_of(const cJSON *value)
+{
+    double number = cJSON_GetNumberValue(value);
+    return isfinite(number) ? number : 0;
+}
+
+static const char *text_at(const cJSON *object, const char *key)
+{
+    const char *text = cJSON_GetStringValue(member(object, key));
     return text ? text : "";
 }
 
@@ -41,53 +67,51 @@ static void make_key(tk_envelope *e, const char *scope, const char *payload)
     e->key = hash(text, strlen(text));
 }
 
-static int64_t read_count(tk_envelope *e, const json_t *object, const char *key, double limit)
+static int64_t read_count(tk_envelope *e, const cJSON *object, const char *key, double limit)
 {
-    const json_t *value = json_object_get(object, key);
-    double number = json_number_value(value);
-    if ((!value || json_is_null(value) || json_is_number(value)) && number >= 0 && number <= limit &&
+    const cJSON *value = member(object, key);
+    double number = number_of(value);
+    if ((!value || cJSON_IsNull(value) || cJSON_IsNumber(value)) && number >= 0 && number <= limit &&
         number == floor(number))
         return (int64_t)number;
     refuse(e, key, "is not a whole number in its range");
     return 0;
 }
 
-static const char *read_payload(tk_envelope *e, const json_t *object, const char *key)
+static const char *read_payload(tk_envelope *e, const cJSON *object, const char *key)
 {
-    const json_t *value = json_object_get(object, key);
+    const cJSON *value = member(object, key);
     const char *text = text_at(object, key);
-    if ((value && !json_is_string(value) && !json_is_null(value)) ||
+    if ((value && !cJSON_IsString(value) && !cJSON_IsNull(value)) ||
         sodium_base642bin(e->payload, sizeof e->payload, text, strlen(text), NULL, &e->payload_size, NULL,
                           sodium_base64_VARIANT_ORIGINAL) != 0)
         refuse(e, key, "is not a radio payload in base64");
     return text;
 }
 
-static void read_signal(tk_envelope *e, const json_t *antennas)
+static void read_signal(tk_envelope *e, const cJSON *antennas)
 {
-    for (size_t i = 0; i < json_array_size(antennas); i++) {
-        const json_t *antenna = json_array_get(antennas, i);
-        double rssi = json_number_value(json_object_get(antenna, "rssi"));
+    for (const cJSON *antenna = antennas ? antennas->child : NULL; antenna; antenna = antenna->next) {
+        double rssi = number_of(member(antenna, "rssi"));
         if (rssi == 0 || rssi <= e->rssi)
             continue;
         e->rssi = rssi;
-        e->snr = json_number_value(json_object_get(antenna, "snr"));
+        e->snr = number_of(member(antenna, "snr"));
     }
 }
 
 /* A number, or ChirpStack's tags, which are text. */
-static double read_degrees(const json_t *object, const char *key)
+static double read_degrees(const cJSON *object, const char *key)
 {
-    const json_t *value = json_object_get(object, key);
-    double degrees = json_number_value(value);
-    return json_is_string(value) && !tk_table_number(json_string_value(value), &degrees) ? NAN : degrees;
+    const cJSON *value = member(object, key);
+    double degrees = number_of(value);
+    return cJSON_IsString(value) && !tk_table_number(cJSON_GetStringValue(value), &degrees) ? NAN : degrees;
 }
 
-static void read_place(tk_envelope *e, const json_t *object, bool zeros_omitted)
+static void read_place(tk_envelope *e, const cJSON *object, bool zeros_omitted)
 {
     tk_place place = {read_degrees(object, "latitude"), read_degrees(object, "longitude")};
-    bool whole =
-        zeros_omitted || (json_object_get(object, "latitude") && json_object_get(object, "longitude"));
+    bool whole = zeros_omitted || (member(object, "latitude") && member(object, "longitude"));
     if (whole && tk_place_valid(place) && (place.latitude != 0 || place.longitude != 0))
         e->place = place;
 }
@@ -110,32 +134,32 @@ static void read_common(tk_envelope *e, const char *eui, const char *name, const
         e->received = 0;
 }
 
-static void read_things_stack(tk_envelope *e, const json_t *root, const json_t *ids)
+static void read_things_stack(tk_envelope *e, const cJSON *root, const cJSON *ids)
 {
-    const json_t *up = json_object_get(root, "uplink_message"), *join = json_object_get(root, "join_accept");
+    const cJSON *up = member(root, "uplink_message"), *join = member(root, "join_accept");
     e->kind = up ? TK_ENVELOPE_UPLINK : join ? TK_ENVELOPE_JOIN : TK_ENVELOPE_IGNORED;
     if (e->kind == TK_ENVELOPE_IGNORED)
         return;
-    if (!json_is_object(up ? up : join))
+    if (!cJSON_IsObject(up ? up : join))
         refuse(e, up ? "uplink_message" : "join_accept", "is not an object");
     const char *time = text_at(up ? up : join, "received_at");
     read_common(e, text_at(ids, "dev_eui"), text_at(ids, "device_id"),
                 *time ? time : text_at(root, "received_at"));
-    copy_id(e->application, text_at(json_object_get(ids, "application_ids"), "application_id"));
+    copy_id(e->application, text_at(member(ids, "application_ids"), "application_id"));
     copy_id(e->device, text_at(ids, "device_id"));
     e->port = read_count(e, up, "f_port", UINT8_MAX);
     e->counter = read_count(e, up, "f_cnt", UINT32_MAX);
-    read_signal(e, json_object_get(up, "rx_metadata"));
-    read_place(e, json_object_get(json_object_get(up, "locations"), "user"), true);
+    read_signal(e, member(up, "rx_metadata"));
+    read_place(e, member(member(up, "locations"), "user"), true);
     make_key(e, text_at(up ? up : join, "session_key_id"), read_payload(e, up, "frm_payload"));
 }
 
-static void read_chirpstack(tk_envelope *e, const json_t *root, const json_t *info, const char *event)
+static void read_chirpstack(tk_envelope *e, const cJSON *root, const cJSON *info, const char *event)
 {
-    if (!event && json_object_get(root, "devAddr"))
-        event = json_object_get(root, "rxInfo") || json_object_get(root, "fPort") ? "up" : "join";
+    if (!event && member(root, "devAddr"))
+        event = member(root, "rxInfo") || member(root, "fPort") ? "up" : "join";
     else if (!event)
-        event = json_object_get(root, "data") ? "up" : "";
+        event = member(root, "data") ? "up" : "";
     e->kind = strcmp(event, "up") == 0     ? TK_ENVELOPE_UPLINK
               : strcmp(event, "join") == 0 ? TK_ENVELOPE_JOIN
                                            : TK_ENVELOPE_IGNORED;
@@ -145,31 +169,27 @@ static void read_chirpstack(tk_envelope *e, const json_t *root, const json_t *in
     copy_id(e->application, text_at(info, "applicationId"));
     e->port = read_count(e, root, "fPort", UINT8_MAX);
     e->counter = read_count(e, root, "fCnt", UINT32_MAX);
-    read_signal(e, json_object_get(root, "rxInfo"));
-    read_place(e, json_object_get(info, "tags"), false);
+    read_signal(e, member(root, "rxInfo"));
+    read_place(e, member(info, "tags"), false);
     make_key(e, text_at(root, "deduplicationId"), read_payload(e, root, "data"));
 }
 
 void tk_envelope_parse(const char *text, size_t size, const char *event, tk_envelope *e)
 {
     *e = (tk_envelope){.rssi = NAN, .snr = NAN, .place = TK_NOWHERE};
-    json_error_t failure;
-    json_t *root =
-        size <= TK_MAX_ENVELOPE_BYTES ? json_loadb(text, size, JSON_DECODE_INT_AS_REAL, &failure) : NULL;
-    const json_t *ids = json_object_get(root, "end_device_ids"), *info = json_object_get(root, "deviceInfo");
+    cJSON *root = size <= TK_MAX_ENVELOPE_BYTES ? parse_whole(text, size) : NULL;
+    const cJSON *ids = member(root, "end_device_ids"), *info = member(root, "deviceInfo");
     if (size > TK_MAX_ENVELOPE_BYTES)
         refuse(e, "the message", "is over the limit of 64 KiB");
-    else if (!root && json_error_code(&failure) == json_error_stack_overflow)
-        refuse(e, "the message", "is nested too deeply");
     else if (!root)
-        refuse(e, "the message", "is not JSON (in ChirpStack, choose JSON and not Protobuf)");
-    else if (json_is_object(ids))
+        refuse(e, "the message", "is not JSON (ChirpStack's Protobuf will not do), or is nested too deeply");
+    else if (cJSON_IsObject(ids))
         read_things_stack(e, root, ids);
-    else if (json_is_object(info))
+    else if (cJSON_IsObject(info))
         read_chirpstack(e, root, info, event);
     else
         refuse(e, "the message", "is from neither The Things Stack v3 nor ChirpStack v4");
-    json_decref(root);
+    cJSON_Delete(root);
     if (e->kind == TK_ENVELOPE_BROKEN)
         e->key = hash(text, TK_MIN(size, TK_MAX_ENVELOPE_BYTES));
 }

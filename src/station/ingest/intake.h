@@ -5,7 +5,7 @@
 #include "station/ingest/envelope.h"
 #include "station/station.h"
 
-enum { TK_INTAKE_BATCH = 1000 };
+enum { TK_INTAKE_BATCH = 4000 };
 
 void tk_intake_open(tk_station *station);
 void tk_intake_close(tk_station *station);
