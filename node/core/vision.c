@@ -2,6 +2,7 @@
 
 #include "common/vote.h"
 
+#include <math.h>
 #include <string.h>
 
 void tk_vision_init(tk_vision *vision, const tk_board *board, const tk_node_model *model)
@@ -113,7 +114,7 @@ tk_lepton_result tk_vision_look(tk_vision *vision, int frames, float threshold, 
     vision->picture.clock_s = clock_s;
     vision->picture.look =
         (tk_look){outcome == TK_VOTE_YES ? TK_SEEN_ELEPHANT : kind_of(vision->model, last.label), last.label,
-                  highest < 1 ? (uint8_t)(highest * 255 + 0.5f) : 255, vote.yes, vote.yes + vote.no};
+                  highest < 1 ? (uint8_t)lroundf(highest * 255) : 255, vote.yes, vote.yes + vote.no};
     vision->has_look = true;
     return TK_LEPTON_OK;
 }

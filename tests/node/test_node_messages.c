@@ -89,8 +89,8 @@ static int frames_to_decide(int most_frames, const float *probabilities, tk_vote
 {
     tk_vote vote = {most_frames, 0.6f};
     tk_vote_result result = TK_VOTE_OPEN;
-    for (; result == TK_VOTE_OPEN; probabilities++)
-        result = tk_vote_cast(&vote, *probabilities >= vote.threshold, *probabilities);
+    for (int i = 0; result == TK_VOTE_OPEN && i < TK_MAX_FRAMES; i++)
+        result = tk_vote_cast(&vote, probabilities[i] >= vote.threshold, probabilities[i]);
     assert_int_equal(result, expected);
     return vote.yes + vote.no;
 }
@@ -98,12 +98,13 @@ static int frames_to_decide(int most_frames, const float *probabilities, tk_vote
 static void a_vote_stops_when_it_is_sure(void **state)
 {
     (void)state;
-    assert_int_equal(frames_to_decide(5, (float[]){0.9f}, TK_VOTE_YES), 1);
-    assert_int_equal(frames_to_decide(5, (float[]){0.1f}, TK_VOTE_NO), 1);
-    assert_int_equal(frames_to_decide(5, (float[]){0.7f, 0.7f, 0.7f}, TK_VOTE_YES), 3);
-    assert_int_equal(frames_to_decide(5, (float[]){0.5f, 0.99f, 0.1f, 0.99f, 0.1f}, TK_VOTE_NO), 5);
-    assert_int_equal(frames_to_decide(2, (float[]){0.5f, 0.7f}, TK_VOTE_YES), 2);
-    assert_int_equal(frames_to_decide(1, (float[]){0.5f}, TK_VOTE_NO), 1);
+    assert_int_equal(frames_to_decide(5, (float[TK_MAX_FRAMES]){0.9f}, TK_VOTE_YES), 1);
+    assert_int_equal(frames_to_decide(5, (float[TK_MAX_FRAMES]){0.1f}, TK_VOTE_NO), 1);
+    assert_int_equal(frames_to_decide(5, (float[TK_MAX_FRAMES]){0.7f, 0.7f, 0.7f}, TK_VOTE_YES), 3);
+    assert_int_equal(frames_to_decide(5, (float[TK_MAX_FRAMES]){0.5f, 0.99f, 0.1f, 0.99f, 0.1f}, TK_VOTE_NO),
+                     5);
+    assert_int_equal(frames_to_decide(2, (float[TK_MAX_FRAMES]){0.5f, 0.7f}, TK_VOTE_YES), 2);
+    assert_int_equal(frames_to_decide(1, (float[TK_MAX_FRAMES]){0.5f}, TK_VOTE_NO), 1);
 }
 
 int main(void)

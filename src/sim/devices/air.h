@@ -52,4 +52,4 @@ uint64_t tk_air_wait_us(const tk_air *air, uint64_t now_us, int spreading, int s
 bool tk_air_fits(const tk_air *air, int spreading, int size);
 
 /* Fills in the rest of the transmission. A modem whose radio is not set up passes NULL, and is not heard. */
-tk_air_outcome tk_air_transmit(tk_air *air, const tk_air_identity *sender, tk_transmission transmission);
+tk_air_outcome tk_air_transmit(tk_air *air, const tk_air_identity *sender, tk_transmission sent);
