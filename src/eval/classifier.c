@@ -15,17 +15,6 @@ static void guess_preparation(const tk_port *port, tk_notes *notes)
     notes->input_high = notes->input_low + 255 * port->scale;
 }
 
-static bool gives_logits(const tk_graph *graph)
-{
-    for (int i = graph->op_count - 1; i >= 0; i--) {
-        tk_op_kind kind = graph->ops[i].kind;
-        if (kind != TK_OP_QUANTIZE && kind != TK_OP_DEQUANTIZE && kind != TK_OP_RESHAPE &&
-            kind != TK_OP_SQUEEZE)
-            return kind != TK_OP_SOFTMAX && kind != TK_OP_LOGISTIC;
-    }
-    return true;
-}
-
 bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error)
 {
     const tk_description *model = tk_runner_describe(runner);
@@ -49,7 +38,7 @@ bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runne
     }
     if (!notes->has_preparation)
         guess_preparation(model->inputs, notes);
-    classifier->gives_logits = gives_logits(tk_runner_graph(runner));
+    classifier->gives_logits = tk_graph_gives_logits(tk_runner_graph(runner));
     classifier->stretch_deep = !notes->has_preparation;
     classifier->preparation.fit = notes->fit;
     classifier->preparation.stretch = notes->stretch;
