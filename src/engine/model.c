@@ -1,14 +1,19 @@
-/* A plan run in this process. */
+/* A plan run in this process. Routines keep their own copies of weights, so an open model needs no file. */
 #include "engine/model.h"
 
+#include "base/file.h"
 #include "engine/routine.h"
 #include "engine/steps.h"
 #include "model/tflite.h"
 #include "plan/layout.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = 64, LEAST_MAPPED = 64 << 10 };
 
 struct tk_model {
     tk_graph graph;
@@ -23,9 +28,11 @@ typedef struct {
     const char *path;
     const void *data;
     size_t size;
+    bool mapped;
 } source;
 
-static void give_constants_slack(tk_plan *plan)
+/* The copies have slack, and outlive the file. */
+static void copy_constants(tk_plan *plan)
 {
     for (tk_buffer *buffer = plan->buffers; buffer < plan->buffers + plan->buffer_count; buffer++)
         if (buffer->data)
@@ -40,7 +47,7 @@ static bool prepare(tk_model *model, tk_error *error)
     const tk_kernel_set *set = tk_kernel_set_choose(error);
     if (!set || !tk_plan_build(&model->graph, plan, error))
         return false;
-    give_constants_slack(plan);
+    copy_constants(plan);
     size_t *scratch_bytes = TK_NEW(pool, size_t, plan->step_count);
     model->routines = TK_NEW(pool, tk_routine, plan->step_count);
     for (int k = 0; k < plan->step_count; k++) {
@@ -55,16 +62,35 @@ static bool prepare(tk_model *model, tk_error *error)
     return true;
 }
 
-static bool load(tk_model *model, const source *from, tk_error *error)
+/* Reading a large file would take longer than all the rest of opening it. */
+static bool map_file(source *from)
 {
-    if (from->path)
-        return tk_tflite_read(from->path, &model->graph, error) &&
-               (prepare(model, error) || tk_fail_within(error, "%s", from->path));
-    return (from->graph || tk_tflite_parse(from->data, from->size, &model->graph, error)) &&
-           prepare(model, error);
+    struct stat status;
+    if (stat(from->path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    const int file = open(from->path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    if (fstat(file, &status) == 0 && status.st_size >= LEAST_MAPPED && status.st_size <= TK_MODEL_FILE_LIMIT) {
+        from->size = (size_t)status.st_size;
+        from->data = mmap(NULL, from->size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
+        from->mapped = from->data != MAP_FAILED;
+    }
+    close(file);
+    return from->mapped;
 }
 
-static bool load_or_run_out(tk_model *model, const source *from, tk_error *error)
+static bool load(tk_model *model, source *from, tk_error *error)
+{
+    if (from->path && !map_file(from) &&
+        !(from->data = tk_file_read(&model->graph.pool, from->path, TK_MODEL_FILE_LIMIT, &from->size, error)))
+        return false;
+    if ((from->graph || tk_tflite_borrow(from->data, from->size, &model->graph, error)) && prepare(model, error))
+        return true;
+    return from->path && tk_fail_within(error, "%s", from->path);
+}
+
+static bool load_or_run_out(tk_model *model, source *from, tk_error *error)
 {
     jmp_buf out_of_memory;
     model->graph.pool.out_of_memory = &out_of_memory;
@@ -74,10 +100,12 @@ static bool load_or_run_out(tk_model *model, const source *from, tk_error *error
     else
         loaded = load(model, from, error);
     model->graph.pool.out_of_memory = model->plan.graph.pool.out_of_memory = NULL;
+    if (from->mapped)
+        munmap((void *)from->data, from->size);
     return loaded;
 }
 
-static tk_model *open_model(const source *from, tk_error *error)
+static tk_model *open_model(source *from, tk_error *error)
 {
     tk_error unwanted;
     error = error ? error : &unwanted;

@@ -1,5 +1,7 @@
 #include "engine/routine.h"
 
+#include "plan/step.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -18,10 +20,13 @@ TK_STEP_KINDS(PLAIN_RUN)
 
 static tk_routine prepare_plain(tk_pool *pool, const tk_step *step)
 {
-    (void)pool;
 #define PLAIN_ENTRY(kind, member, kernel, file) [TK_STEP_##kind] = run_##kernel,
     static void (*const runs[])(const void *, const tk_call *) = {TK_STEP_KINDS(PLAIN_ENTRY)};
-    return (tk_routine){runs[step->kind], &step->layer};
+    tk_layer *layer = tk_pool_copy(pool, &step->layer, sizeof *layer);
+    if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE)
+        layer->conv.weights = tk_pool_copy(pool, layer->conv.weights,
+                                           (size_t)tk_step_filter(step, 0).count * (size_t)layer->conv.window.out_c);
+    return (tk_routine){runs[step->kind], layer};
 }
 
 static const tk_kernel_set portable = {"portable", prepare_plain};

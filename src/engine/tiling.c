@@ -171,20 +171,26 @@ bool tk_tiling_make(tk_pool *pool, const tk_step *step, tk_vector_unit unit, tk_
     return true;
 }
 
-void tk_tiling_filter(const tk_tiling *t, const tk_conv *conv, int32_t group, int32_t channel, int8_t *filter)
+const int8_t *tk_tiling_filter(const tk_tiling *t, const tk_conv *conv, int32_t group, int32_t channel,
+                               int8_t *spare, size_t room)
 {
-    const tk_window *w = &t->window;
+    const tk_window w = t->window;
+    const int32_t pixel = channel / w.out_c, own = channel % w.out_c;
+    const size_t size = (size_t)t->runs * (size_t)t->run_values;
+    const int8_t *weights = conv->weights + (t->depthwise ? (size_t)own : (size_t)own * size);
+    if (t->run_values == t->run_taps * group && (size_t)(w.out_c - own) * size >= room)
+        return weights;
+    memset(spare, 0, room);
     if (t->depthwise) {
-        const int8_t *weight = conv->weights + channel % w->out_c;
-        for (int32_t y = 0; y < w->kernel_h; y++) {
-            int8_t *to = filter + y / group * w->kernel_w * group + y % group;
-            for (int32_t x = 0; x < w->kernel_w; x++, weight += w->out_c)
-                to[x * group] = *weight;
+        for (int32_t y = 0; y < w.kernel_h; y++) {
+            int8_t *to = spare + (y & -group) * w.kernel_w + (y & (group - 1));
+            for (const int8_t *end = to + w.kernel_w * group; to < end; to += group, weights += w.out_c)
+                *to = *weights;
         }
-        return;
+        return spare;
     }
-    const int8_t *weights = conv->weights + channel % w->out_c * t->runs * t->run_values;
-    filter += channel / w->out_c * w->pool * w->stride_w * w->in_c;
     for (int32_t run = 0; run < t->runs; run++)
-        memcpy(filter + run * t->run_taps * group, weights + run * t->run_values, (size_t)t->run_values);
+        memcpy(spare + run * t->run_taps * group + pixel * w.pool * w.stride_w * w.in_c,
+               weights + run * t->run_values, (size_t)t->run_values);
+    return spare;
 }

@@ -58,5 +58,7 @@ static inline int32_t tk_tiling_lines(const tk_tiling *t, int32_t rows)
     return (rows * t->window.pool - 1) * (t->window.stride_h / t->line_step) + 1 + t->extra_lines;
 }
 
-/* The weights of one channel of a site, in the order of the taps. `filter` starts zeroed. */
-void tk_tiling_filter(const tk_tiling *t, const tk_conv *conv, int32_t group, int32_t channel, int8_t *filter);
+/* The weights of one channel of a site, in the order of the taps and readable for `room` bytes: the layer's
+ * own where they will do, or else put together in `spare`. */
+const int8_t *tk_tiling_filter(const tk_tiling *t, const tk_conv *conv, int32_t group, int32_t channel,
+                               int8_t *spare, size_t room);

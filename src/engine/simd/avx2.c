@@ -34,10 +34,15 @@ INLINE native widen_half(native values, int half)
     return _mm256_cvtepi8_epi16(half ? _mm256_extracti128_si256(values, 1) : _mm256_castsi256_si128(values));
 }
 
-INLINE void store_elements(element *to, bytes values)
+INLINE bytes load_elements(const int8_t *from)
 {
-    UNROLLED (int half = 0; half < 2; half++)
-        store_bytes(to + 16 * half, (bytes)widen_half((native)values, half));
+    return (bytes)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)from));
+}
+
+INLINE ints zip_words(ints a, ints b, int half)
+{
+    const native low = _mm256_unpacklo_epi32((native)a, (native)b), high = _mm256_unpackhi_epi32((native)a, (native)b);
+    return (ints)(half ? _mm256_permute2x128_si256(low, high, 0x31) : _mm256_permute2x128_si256(low, high, 0x20));
 }
 
 INLINE void interleave(const bytes *rows, ints words[4])

@@ -29,9 +29,15 @@ INLINE ints dot(ints sums, operand in, operand weights)
     return sums;
 }
 
-INLINE void store_elements(element *to, bytes values)
+INLINE bytes load_elements(const int8_t *from)
 {
-    store_bytes(to, values);
+    return load_bytes(from);
+}
+
+INLINE ints zip_words(ints a, ints b, int half)
+{
+    const ints order = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+    return (ints)_mm512_permutex2var_epi32((native)a, (native)(order + 8 * half), (native)b);
 }
 
 INLINE void interleave(const bytes *rows, ints words[4])

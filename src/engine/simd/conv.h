@@ -13,14 +13,14 @@ INLINE bytes offset_inputs(bytes values)
 
 INLINE void stage_padding(int8_t *to, int32_t count, bytes padding)
 {
-    for (int32_t i = 0; i < count; i += VECTOR_BYTES * (int32_t)sizeof(element))
-        store_elements((element *)(to + i), padding);
+    for (int32_t i = 0; i < count; i += VECTOR_BYTES)
+        store_bytes(to + i, padding);
 }
 
 INLINE void stage_row(int8_t *to, const int8_t *row, int32_t count)
 {
-    for (int32_t i = 0; i < count; i += VECTOR_BYTES)
-        store_elements((element *)to + i, offset_inputs(load_bytes(row + i)));
+    for (int32_t i = 0; i < count; i += LANES * GROUP)
+        store_bytes((element *)to + i, offset_inputs(load_elements(row + i)));
 }
 
 INLINE void stage_interleaved(int8_t *to, const int8_t *const *rows, int32_t count)
@@ -40,7 +40,7 @@ static void stage_band(const packed_conv *conv, const int8_t *image, int32_t fir
 {
     const tk_tiling t = conv->tiling;
     const tk_window *w = &t.window;
-    const bytes padding = offset_inputs(load_bytes(conv->padding_row));
+    const bytes padding = offset_inputs(load_elements(conv->padding_row));
     const ptrdiff_t row_bytes = w->in_w * (t.depthwise ? w->out_c : w->in_c);
     int32_t top = first * w->pool * w->stride_h - w->pad_top;
     for (int32_t n = tk_tiling_lines(&t, count); n; n--, top += t.line_step, line += t.line_bytes) {
@@ -109,57 +109,69 @@ static void run_conv(const void *layer, const tk_call *call)
     }
 }
 
-/* Transposes LANES filters of `taps` words, `step` bytes apart, into every `vectors`-th vector. */
-static void pack_filters(ints *packed, int32_t vectors, const int8_t *filters, int32_t step, int32_t taps)
+INLINE void transpose_words(ints words[LANES])
 {
-    for (int32_t tap = 0; tap < taps; tap++) {
-        element *to = (element *)&packed[tap * vectors];
-        for (int lane = 0; lane < LANES; lane++) {
-            const int8_t *word = filters + lane * step + tap * GROUP;
-            if (sizeof(element) == 1)
-                memcpy(to + lane * GROUP, word, WORD);
-            else
-                for (int k = 0; k < GROUP; k++)
-                    to[lane * GROUP + k] = word[k];
-        }
+    UNROLLED (int round = 1; round < LANES; round *= 2) {
+        ints zipped[LANES];
+        UNROLLED (int i = 0; i < LANES; i++)
+            zipped[i] = zip_words(words[i / 2], words[i / 2 + LANES / 2], i % 2);
+        UNROLLED (int i = 0; i < LANES; i++)
+            words[i] = zipped[i];
     }
 }
 
-/* Padding adds nothing to a sum, so the biases give up what it would add. */
-static ints sum_padding(const packed_conv *conv, const ints *weights, int32_t vectors)
+/* Puts a filter in each lane of every `step`-th vector. Returns what the filters make of padding. */
+static ints pack_filters(const packed_conv *conv, const int8_t *const *filters, ints *packed, ptrdiff_t step)
 {
-    element padding[VECTOR_BYTES];
-    store_elements(padding, offset_inputs(load_bytes(conv->padding_row)));
+    const bytes padding = offset_inputs(load_elements(conv->padding_row));
+    const int32_t taps = conv->tiling.tap_count;
     ints sums = {0};
-    for (int32_t tap = 0; tap < conv->tiling.tap_count; tap++)
-        sums = dot(sums, load_operand(padding), load_operand(&weights[tap * vectors]));
+    for (int32_t first = 0; first < taps; first += LANES) {
+        ints words[LANES];
+        UNROLLED (int lane = 0; lane < LANES; lane++)
+            words[lane] = (ints)load_elements(filters[lane] + first * GROUP);
+        transpose_words(words);
+        UNROLLED (int i = 0; i < LANES; i++)
+            if (first + i < taps) {
+                *packed = words[i];
+                sums = dot(sums, load_operand(&padding), load_operand(packed));
+                packed += step;
+            }
+    }
     return sums;
 }
 
 static bool pack_conv(tk_pool *pool, const tk_conv *layer, packed_conv *conv)
 {
     const tk_tiling *t = &conv->tiling;
-    const int32_t step = t->tap_count * GROUP;
+    const size_t room = (size_t)TK_ROUND_UP(t->tap_count, LANES) * GROUP;
     size_t total = 0;
     for (int32_t b = 0; b < t->block_count; b++)
         total += (size_t)t->blocks[b].vectors;
     channel_constants *constants = TK_NEW(pool, channel_constants, total);
     ints *weights = TK_NEW(pool, ints, total * (size_t)t->tap_count);
-    int8_t *filters = tk_pool_alloc(pool, LANES, (size_t)step);
+    int8_t *spare = tk_pool_alloc(pool, LANES, room);
     conv->constants = constants;
     conv->weights = weights;
     for (const tk_block *block = t->blocks; block < t->blocks + t->block_count; block++) {
         for (int32_t v = 0; v < block->vectors; v++, constants++) {
-            memset(filters, 0, LANES * (size_t)step);
-            for (int32_t lane = 0; lane < TK_MIN(LANES, block->count - v * LANES); lane++) {
+            const int8_t *filters[LANES];
+            unsigned_ints biases = {0};
+            for (int32_t lane = 0; lane < LANES; lane++) {
                 const int32_t channel = block->first + v * LANES + lane;
-                tk_tiling_filter(t, layer, GROUP, channel, filters + lane * step);
-                constants->biases[lane] = layer->biases[channel % t->window.out_c];
-                set_factor(&constants->factors, lane, layer->factors[channel % t->window.out_c]);
+                if (lane && channel >= block->first + block->count) {
+                    filters[lane] = filters[0]; /* its sums are not stored */
+                    continue;
+                }
+                filters[lane] = tk_tiling_filter(t, layer, GROUP, channel, spare + lane * room, room);
+                biases[lane] = (uint32_t)layer->biases[channel % t->window.out_c];
+                const tk_factor factor = layer->factors[channel % t->window.out_c];
+                constants->multipliers[lane] = factor.multiplier;
+                constants->shifts[lane] = factor.multiplier ? factor.shift : -1;
             }
-            pack_filters(weights + v, block->vectors, filters, step, t->tap_count);
-            constants->biases = (ints)((unsigned_ints)constants->biases -
-                                       (unsigned_ints)sum_padding(conv, weights + v, block->vectors));
+            /* Padding must add nothing to a sum. */
+            biases -= (unsigned_ints)pack_filters(conv, filters, weights + v, block->vectors);
+            constants->biases = (ints)biases;
         }
         weights += block->vectors * t->tap_count;
     }
@@ -175,10 +187,10 @@ static tk_routine prepare_conv(tk_pool *pool, const tk_step *step)
     conv->rectified = layer->finish.low >= layer->finish.zero;
     for (int32_t channel = 0; channel < w->out_c; channel++) {
         const tk_factor factor = layer->factors[channel];
-        if (factor.shift < 0 || !factor.multiplier)
+        if (!needs_spare_bit(factor))
             continue;
         conv->rectified = false;
-        if (!can_rescale(tk_step_sum_range(step, channel), factor))
+        if (!tk_step_is_monotone(step, channel, with_spare_bit(factor)))
             return (tk_routine){0};
     }
     tk_tiling *t = &conv->tiling;

@@ -8,7 +8,7 @@ enum { GROUP = WORD / sizeof(element) };
 /* For one vector of channels. */
 typedef struct {
     ints biases; /* less the input's zero point times the weights */
-    rescaler factors;
+    ints multipliers, shifts;
 } channel_constants;
 
 typedef struct {
@@ -93,7 +93,12 @@ INLINE void sum_tile(tile_sums sums, const block_job *job, const tk_site *sites,
     } while (++tap < t->tap_count);
 }
 
-INLINE void store_tile(tile_sums sums, const block_job *job, const finisher *finish, const tk_site *sites,
+typedef struct {
+    rescaler factors[BLOCK_VECTORS];
+    finisher finish;
+} block_ending;
+
+INLINE void store_tile(tile_sums sums, const block_job *job, const block_ending *ending, const tk_site *sites,
                        tile_shape shape, bool rectified)
 {
     const int together = 4 / shape.vectors; /* sites whose bytes fill a vector */
@@ -104,27 +109,26 @@ INLINE void store_tile(tile_sums sums, const block_job *job, const finisher *fin
             ints sum = sums[window][v];
             UNROLLED (int corner = 1; corner < shape.corners; corner++)
                 sum = larger_ints(sum, sums[window + corner][v]);
-            const rescaler *factors = &job->constants[v].factors;
+            const rescaler *factors = &ending->factors[v];
             values[i] = rectified ? rescale_rectified(sum, factors) : rescale(sum, factors);
         }
-        const bytes result = finish_ints(finish, values);
+        const bytes result = finish_ints(&ending->finish, values);
         UNROLLED (int i = 0; i < TK_MIN(together, shape.sites); i++)
             store_piece(job->out + sites[first + i].to, result, i, shape.vectors * LANES, job->channels);
     }
 }
 
 /* Runs tiles while more than `fewest` sites are left. The last may go back over sites that are done. */
-INLINE int32_t run_tiles(const block_job *job, int32_t done, int32_t count, int fewest, tile_shape shape)
+INLINE int32_t run_tiles(const block_job *job, const block_ending *ending, int32_t done, int32_t count, int fewest, tile_shape shape)
 {
-    const finisher finish = finisher_of(&job->conv->finish);
     for (; count >= shape.sites && count - done > fewest; done += shape.sites) {
         const tk_site *sites = job->conv->tiling.sites + TK_MIN(done, count - shape.sites);
         tile_sums sums;
         sum_tile(sums, job, sites, shape);
         if (job->conv->rectified)
-            store_tile(sums, job, &finish, sites, shape, true);
+            store_tile(sums, job, ending, sites, shape, true);
         else
-            store_tile(sums, job, &finish, sites, shape, false);
+            store_tile(sums, job, ending, sites, shape, false);
     }
     return done;
 }
@@ -132,12 +136,16 @@ INLINE int32_t run_tiles(const block_job *job, int32_t done, int32_t count, int 
 INLINE void run_sites(const block_job *job, int32_t count, bool depthwise, int corners, int vectors)
 {
     const int most = TILE_SITES / corners;
+    block_ending ending;
+    ending.finish = finisher_of(&job->conv->finish);
+    UNROLLED (int v = 0; v < vectors; v++)
+        ending.factors[v] = make_rescaler(job->constants[v].multipliers, job->constants[v].shifts);
     int32_t done = 0;
     if (most > 4)
-        done = run_tiles(job, done, count, 5, (tile_shape){depthwise, corners, most, vectors});
+        done = run_tiles(job, &ending, done, count, 5, (tile_shape){depthwise, corners, most, vectors});
     if (most > 1)
-        done = run_tiles(job, done, count, 1, (tile_shape){depthwise, corners, TK_MIN(most, 4), vectors});
-    run_tiles(job, done, count, 0, (tile_shape){depthwise, corners, 1, vectors});
+        done = run_tiles(job, &ending, done, count, 1, (tile_shape){depthwise, corners, TK_MIN(most, 4), vectors});
+    run_tiles(job, &ending, done, count, 0, (tile_shape){depthwise, corners, 1, vectors});
 }
 
 INLINE void run_block_of(const block_job *job, int32_t count, int vectors)

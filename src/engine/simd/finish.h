@@ -46,8 +46,5 @@ INLINE void apply_table(const tk_finish *finish, int8_t *values, ptrdiff_t count
 
 static inline rescaler rescaler_of(tk_factor factor)
 {
-    rescaler r;
-    for (int lane = 0; lane < LANES; lane++)
-        set_factor(&r, lane, factor);
-    return r;
+    return make_rescaler(repeat_int(factor.multiplier), repeat_int(factor.shift));
 }

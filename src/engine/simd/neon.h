@@ -11,9 +11,14 @@
 typedef int8_t element;
 enum { TILE_SITES = 4, BLOCK_VECTORS = 4, INPUT_OFFSET = 0 };
 
-INLINE void store_elements(element *to, bytes values)
+INLINE bytes load_elements(const int8_t *from)
 {
-    store_bytes(to, values);
+    return load_bytes(from);
+}
+
+INLINE ints zip_words(ints a, ints b, int half)
+{
+    return half ? vzip2q_s32(a, b) : vzip1q_s32(a, b);
 }
 
 INLINE void interleave(const bytes *rows, ints words[4])
@@ -81,11 +86,9 @@ typedef struct {
     ints left;
 } rescaler;
 
-static inline void set_factor(rescaler *r, int lane, tk_factor factor)
+INLINE rescaler make_rescaler(ints multipliers, ints shifts)
 {
-    r->multiplier[lane] = factor.multiplier;
-    r->right[lane] = TK_MIN(factor.shift, 0);
-    r->left[lane] = TK_MAX(factor.shift, 0);
+    return (rescaler){multipliers, vminq_s32(shifts, (ints){0}), vmaxq_s32(shifts, (ints){0})};
 }
 
 INLINE ints rescale_rectified(ints value, const rescaler *r)

@@ -6,7 +6,8 @@
  *   operand                     a word of elements for each lane: load_operand(), repeat_operand()
  *   dot(sums, in, weights)      adds each lane's products
  *   dot_is_exact(weights, n)    whether dot() can be trusted with these words
- *   store_elements(to, bytes)   converts a vector of bytes to elements
+ *   load_elements(from)         a vector of elements from as many bytes
+ *   zip_words(a, b, half)       the words of that half of a and of b, by turns
  *   interleave(rows, words)     four vectors of words, each word from one column of a word's worth of rows
  *   widen(from)                 LANES bytes as ints
  *   narrow(values, zero)        four vectors plus a zero point as bytes, saturated
@@ -14,7 +15,7 @@
  *   store_some(to, bytes, n)    the first n bytes
  *   store_piece(to, bytes, index, size, n)   the first n bytes of the index-th piece of that size
  *   lookup_table                256 bytes: load_table(), look_up()
- *   rescaler                    a tk_factor for each lane: set_factor(), rescale(), rescale_rectified()
+ *   rescaler                    a tk_factor for each lane: make_rescaler(), rescale(), rescale_rectified()
  *
  * rescale() is tk_rescale() wherever can_rescale() holds. rescale_rectified() may give any value up to zero
  * for a negative one, and needs factors below a half. */
@@ -74,9 +75,18 @@ INLINE void copy_few(int8_t *to, const int8_t *from, int32_t count)
         }
 }
 
-/* Factors of a half or more need a spare bit above the shifted sum. */
+/* A factor of a half or more needs a spare bit above the shifted sum: see x86.h. */
+static inline bool needs_spare_bit(tk_factor factor)
+{
+    return factor.shift >= 0 && factor.multiplier;
+}
+
+static inline tk_factor with_spare_bit(tk_factor factor)
+{
+    return (tk_factor){factor.multiplier, TK_MIN(factor.shift + 1, 31)};
+}
+
 static inline bool can_rescale(tk_range sums, tk_factor factor)
 {
-    return factor.shift < 0 || !factor.multiplier ||
-           (factor.shift < 30 && tk_range_is_monotone(sums, (tk_factor){factor.multiplier, factor.shift + 1}));
+    return !needs_spare_bit(factor) || tk_range_is_monotone(sums, with_spare_bit(factor));
 }

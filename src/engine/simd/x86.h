@@ -38,14 +38,17 @@ typedef struct {
     longs signs[2];
 } rescaler;
 
-static inline void set_factor(rescaler *r, int lane, tk_factor factor)
+INLINE rescaler make_rescaler(ints multipliers, ints shifts)
 {
-    const int32_t bits = factor.multiplier ? -factor.shift : 1;
-    r->multipliers[lane % 2][lane / 2] = factor.multiplier;
-    r->addends[lane % 2][lane / 2] = bits > 0 ? (1LL << 30) + (1LL << (30 + bits)) : 1LL << 31;
-    r->signs[lane % 2][lane / 2] = bits > 0 ? 1LL << 31 : 0;
-    r->left[lane] = bits > 0 ? 0 : 1 - bits;
-    r->right[lane] = bits > 0 ? bits - 1 : 0;
+    const ints bits = larger_ints(-shifts, (ints){0}), twice = shifts >> 31;
+    rescaler r = {.right = bits + twice, .left = larger_ints(shifts + 1, (ints){0})};
+    UNROLLED (int i = 0; i < 2; i++) {
+        const longs own_bits = (longs)X86(srli_epi64)((native)bits, 32 * i) & UINT32_MAX;
+        r.multipliers[i] = (longs)X86(srli_epi64)((native)multipliers, 32 * i);
+        r.addends[i] = (longs)X86(sllv_epi64)((native)((longs){0} + (1 << 30)), (native)own_bits) + (1 << 30);
+        r.signs[i] = (longs)X86(srli_epi64)((native)twice, 32 * i) & 1LL << 31;
+    }
+    return r;
 }
 
 INLINE ints rescale_either(ints value, const rescaler *r, bool rectified)
