@@ -1,0 +1,76 @@
+#include "listen/answers.h"
+
+#include "base/progress.h"
+#include "data/image.h"
+
+json_t *tk_answer_models(const tk_served_model *models, int count)
+{
+    json_t *list = json_array();
+    for (const tk_served_model *model = models; model < models + count; model++) {
+        const tk_classifier *classifier = &model->classifier;
+        const tk_preparation *shape = &classifier->preparation;
+        json_t *labels = json_array();
+        for (int c = 0; c < classifier->notes.label_count; c++)
+            json_array_append_new(labels, tk_name_json(classifier->notes.labels[c]));
+        json_array_append_new(list, json_pack("{so si si si so ss?}", "name", tk_name_json(model->name), "width",
+                                              shape->width, "height", shape->height, "channels", shape->channels,
+                                              "labels", labels, "kernels",
+                                              tk_runner_describe(classifier->runner)->kernels));
+    }
+    return json_pack("{so}", "models", list);
+}
+
+static json_t *classify(tk_pool *pool, const tk_served_model *model, const void *file, size_t size,
+                        tk_error *error)
+{
+    const tk_notes *notes = &model->classifier.notes;
+    float *scores = TK_NEW(pool, float, notes->label_count);
+    const double start = tk_seconds();
+    tk_frame frame;
+    if (!tk_image_decode(pool, file, size, &frame, error)) {
+        tk_error_prefix(error, "the picture cannot be used");
+        return NULL;
+    }
+    const double decoded = tk_seconds();
+    tk_classifier_prepare(&model->classifier, &frame, model->memory.picture);
+    const double prepared = tk_seconds();
+    tk_classify_picture(&model->classifier, &model->memory, model->memory.picture, scores);
+    const double done = tk_seconds();
+
+    const int verdict = tk_verdict(scores, notes->label_count, notes);
+    json_t *all = json_object();
+    for (int c = 0; c < notes->label_count; c++) {
+        json_t *label = tk_name_json(notes->labels[c]);
+        json_object_set_new(all, json_string_value(label), json_real(scores[c]));
+        json_decref(label);
+    }
+    return json_pack("{so so sf so s{sf sf sf}}", "model", tk_name_json(model->name), "label",
+                     tk_name_json(notes->labels[verdict]), "score", scores[verdict], "scores", all,
+                     "milliseconds", "decode", (decoded - start) * 1e3, "prepare", (prepared - decoded) * 1e3,
+                     "run", (done - prepared) * 1e3);
+}
+
+/* A small file can hold a picture that a board has no memory for, and the server must outlive it. */
+static json_t *classify_or_run_out(tk_pool *pool, const tk_served_model *model, const void *file, size_t size,
+                                   tk_error *error)
+{
+    jmp_buf out_of_memory;
+    json_t *answer;
+    pool->out_of_memory = &out_of_memory;
+    if (setjmp(out_of_memory)) {
+        tk_error_set(error, "there is not enough memory for a picture of that size");
+        answer = NULL;
+    } else {
+        answer = classify(pool, model, file, size, error);
+    }
+    pool->out_of_memory = NULL;
+    return answer;
+}
+
+json_t *tk_answer_picture(const tk_served_model *model, const void *file, size_t size, tk_error *error)
+{
+    tk_pool pool = {0};
+    json_t *answer = classify_or_run_out(&pool, model, file, size, error);
+    tk_pool_free(&pool);
+    return answer;
+}
