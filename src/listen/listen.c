@@ -58,7 +58,7 @@ static enum MHD_Result refuse_size(const tk_listener *listener, struct MHD_Conne
 {
     tk_error error;
     tk_error_set(&error, "the picture is over the limit of %zu MiB; see --max-size", listener->upload_limit >> 20);
-    return refuse(connection, MHD_HTTP_PAYLOAD_TOO_LARGE, error.message);
+    return refuse(connection, MHD_HTTP_CONTENT_TOO_LARGE, error.message);
 }
 
 static enum MHD_Result send_file(struct MHD_Connection *connection, const tk_embedded *file)
@@ -106,7 +106,7 @@ static enum MHD_Result begin_post(const tk_listener *listener, struct MHD_Connec
 static enum MHD_Result take_body(tk_listener *listener, request *r, const char *data, size_t size)
 {
     if (r->model && !r->refusal && size > listener->upload_limit - r->upload.received)
-        r->refusal = MHD_HTTP_PAYLOAD_TOO_LARGE;
+        r->refusal = MHD_HTTP_CONTENT_TOO_LARGE;
     if (r->model && !r->refusal && listener->bytes_held + size > FULL_UPLOADS_HELD * listener->upload_limit)
         r->refusal = MHD_HTTP_SERVICE_UNAVAILABLE;
     if (!r->model || r->refusal)
@@ -118,7 +118,7 @@ static enum MHD_Result take_body(tk_listener *listener, request *r, const char *
 
 static enum MHD_Result answer_post(const tk_listener *listener, struct MHD_Connection *connection, request *r)
 {
-    if (r->refusal == MHD_HTTP_PAYLOAD_TOO_LARGE)
+    if (r->refusal == MHD_HTTP_CONTENT_TOO_LARGE)
         return refuse_size(listener, connection);
     if (r->refusal)
         return refuse(connection, r->refusal, "too many large pictures are arriving at once; try again");
