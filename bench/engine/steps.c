@@ -12,8 +12,8 @@ enum { OPENINGS = 20, RUNS = 300 };
 static void print_step(const tk_step *step, double seconds)
 {
     const tk_window *w = tk_step_window(step);
-    printf("%8.2f us %6.1f MAC/ns  %-28s", seconds * 1e6, (double)tk_step_multiply_adds(step) / seconds * 1e-9,
-           step->title);
+    printf("%8.2f us %6.1f MAC/ns  %-28s", seconds * 1e6,
+           (double)tk_step_multiply_adds(step) / seconds * 1e-9, step->title);
     for (int axis = 0; axis < step->shape.rank; axis++)
         printf("%c%d", axis ? 'x' : ' ', step->shape.dims[axis]);
     if (w)

@@ -47,7 +47,7 @@ typedef struct {
     const char *const *labels;
     int alert_class;       /* -1 if the model raises no alerts */
     float alert_threshold; /* the least score of that class that raises one */
-    const char *kernels; /* the instructions in use, such as "avx2" */
+    const char *kernels;   /* the instructions in use, such as "avx2" */
 } tk_description;
 
 /* Rows of interleaved channels, top row first, with no gaps. */

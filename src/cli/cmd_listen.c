@@ -11,7 +11,8 @@ static const char *host = "127.0.0.1", *token_path;
 static int port = 8471, mebibytes = 32;
 
 static const struct poptOption options[] = {
-    {"host", 0, POPT_ARG_STRING, &host, 0, "the address to listen on; 0.0.0.0 for all (127.0.0.1)", "ADDRESS"},
+    {"host", 0, POPT_ARG_STRING, &host, 0, "the address to listen on; 0.0.0.0 for all (127.0.0.1)",
+     "ADDRESS"},
     {"port", 0, POPT_ARG_INT, &port, 0, "0 takes any that is free (8471)", "PORT"},
     {"token-file", 0, POPT_ARG_STRING, &token_path, 0,
      "the token that requests must carry; away from loopback, one is otherwise made and printed", "FILE"},
@@ -27,13 +28,15 @@ static const char *name_of(tk_pool *pool, const char *const *paths, int count, i
     const size_t length = dot && dot > name ? (size_t)(dot - name) : strlen(name);
     for (int i = 0; i < count; i++) {
         const char *other = basename(paths[i]);
-        if (i != index && strncmp(other, name, length) == 0 && (!other[length] || other + length == strrchr(other, '.')))
+        if (i != index && strncmp(other, name, length) == 0 &&
+            (!other[length] || other + length == strrchr(other, '.')))
             return paths[index];
     }
     return tk_pool_printf(pool, "%.*s", (int)length, name);
 }
 
-static tk_exit load(tk_pool *pool, const char *path, tk_runner **runner, tk_served_model *model, tk_error *error)
+static tk_exit load(tk_pool *pool, const char *path, tk_runner **runner, tk_served_model *model,
+                    tk_error *error)
 {
     if (!(*runner = tk_runner_open(path, error)))
         return TK_EXIT_FAILED;

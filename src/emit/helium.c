@@ -27,7 +27,8 @@ static int8_t weight_of(const packing *p, int32_t channel, int32_t index)
 static void add_constants(packing *p, int32_t first, int32_t step)
 {
     const tk_conv *conv = &p->step->layer.conv;
-    for (int32_t lane = 0, channel = first; lane < LANES && channel < conv->window.out_c; lane++, channel += step) {
+    for (int32_t lane = 0, channel = first; lane < LANES && channel < conv->window.out_c;
+         lane++, channel += step) {
         uint32_t bias = (uint32_t)conv->biases[channel];
         for (int32_t i = 0; i < p->depth; i++)
             bias -= (uint32_t)(weight_of(p, channel, i) * conv->input_zero);
@@ -67,7 +68,8 @@ static void define_conv(const tk_step *step, tk_code *code)
     packing p = {step, tk_step_filter(step, 0).count,
                  .needs = conv->finish.low < conv->finish.zero ? TK_KEEPS_NEGATIVE : 0};
     /* The last filter's tail is read as a whole vector. */
-    const size_t weight_count = (size_t)channels * (size_t)p.depth + (depthwise ? 0 : -p.depth & (VECTOR_BYTES - 1));
+    const size_t weight_count =
+        (size_t)channels * (size_t)p.depth + (depthwise ? 0 : -p.depth & (VECTOR_BYTES - 1));
     const size_t constant_count = (size_t)channels / LANES * TK_HELIUM_CONSTANTS;
     p.next_weight = p.weights = TK_NEW(code->data.pool, int8_t, weight_count);
     p.next_constant = p.constants = TK_NEW(code->data.pool, int32_t, constant_count);

@@ -11,6 +11,9 @@ endif()
 
 add_library(tk_engine_int8 OBJECT ${sources})
 target_compile_options(tk_engine_int8 PRIVATE -ffunction-sections)
+if(TUSKER_SANITIZE OR TUSKER_FUZZ)
+  target_compile_definitions(tk_engine_int8 PRIVATE TK_SANITIZED)
+endif()
 
 # The tool also runs float models.
 file(GLOB float_sources CONFIGURE_DEPENDS float_*.c)

@@ -71,7 +71,8 @@ static bool map_file(source *from)
     const int file = open(from->path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;
-    if (fstat(file, &status) == 0 && status.st_size >= LEAST_MAPPED && status.st_size <= TK_MODEL_FILE_LIMIT) {
+    if (fstat(file, &status) == 0 && status.st_size >= LEAST_MAPPED &&
+        status.st_size <= TK_MODEL_FILE_LIMIT) {
         from->size = (size_t)status.st_size;
         from->data = mmap(NULL, from->size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
         from->mapped = from->data != MAP_FAILED;
@@ -85,7 +86,8 @@ static bool load(tk_model *model, source *from, tk_error *error)
     if (from->path && !map_file(from) &&
         !(from->data = tk_file_read(&model->graph.pool, from->path, TK_MODEL_FILE_LIMIT, &from->size, error)))
         return false;
-    if ((from->graph || tk_tflite_borrow(from->data, from->size, &model->graph, error)) && prepare(model, error))
+    if ((from->graph || tk_tflite_borrow(from->data, from->size, &model->graph, error)) &&
+        prepare(model, error))
         return true;
     return from->path && tk_fail_within(error, "%s", from->path);
 }
@@ -172,8 +174,8 @@ static int8_t *address(const tk_model *model, int buffer, void *workspace)
 void tk_model_run_step(const tk_model *model, int index, void *workspace)
 {
     const tk_step *step = &model->plan.steps[index];
-    const tk_call call = {address(model, step->inputs[0], workspace), address(model, step->inputs[1], workspace),
-                          address(model, step->output, workspace),
+    const tk_call call = {address(model, step->inputs[0], workspace),
+                          address(model, step->inputs[1], workspace), address(model, step->output, workspace),
                           aligned(workspace) + model->layout.stages[index].scratch_offset,
                           .end_row = step->rows};
     model->routines[index].run(model->routines[index].layer, &call);

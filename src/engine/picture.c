@@ -13,7 +13,8 @@ bool tk_port_picture_shape(const tk_port *port, tk_preparation *shape)
     shape->channels = *side == 1 || *side == 3 ? *side-- : 1;
     shape->width = side[0];
     shape->height = side[-1];
-    return TK_MIN(shape->width, shape->height) > 1 && TK_MAX(shape->width, shape->height) <= TK_FRAME_MAX_SIDE &&
+    return TK_MIN(shape->width, shape->height) > 1 &&
+           TK_MAX(shape->width, shape->height) <= TK_FRAME_MAX_SIDE &&
            tk_prepared_bytes(shape) == port->bytes / tk_type_size(port->type);
 }
 
@@ -37,8 +38,8 @@ void tk_port_encode_picture(const tk_port *port, const tk_notes *notes, const ui
 static bool check_image(const tk_image *image, tk_error *error)
 {
     if (TK_MIN(image->width, image->height) < 1 || TK_MAX(image->width, image->height) > TK_FRAME_MAX_SIDE)
-        return tk_fail(error, "the image is %dx%d, and each side must be 1 to %d", image->width, image->height,
-                       TK_FRAME_MAX_SIDE);
+        return tk_fail(error, "the image is %dx%d, and each side must be 1 to %d", image->width,
+                       image->height, TK_FRAME_MAX_SIDE);
     if (image->channels != 1 && image->channels != 3)
         return tk_fail(error, "the image has %d channels, and must be grey (1) or RGB (3)", image->channels);
     return (image->bits >= 1 && image->bits <= 16) ||
@@ -55,8 +56,9 @@ bool tk_model_prepare(const tk_model *model, const tk_image *image, void *input,
     if (description->input_count != 1 || !tk_port_picture_shape(description->inputs, &preparation))
         return tk_fail(error, "the model's input is not one grey or RGB image");
     if (!notes->has_preparation)
-        return tk_fail(error, "the model does not say how its pictures are prepared, as those from `tusker train` "
-                              "and `tusker quantize` do; fill its input yourself");
+        return tk_fail(error,
+                       "the model does not say how its pictures are prepared, as those from `tusker train` "
+                       "and `tusker quantize` do; fill its input yourself");
     if (!check_image(image, error))
         return false;
     const tk_frame frame = {image->pixels, image->width, image->height, image->channels,

@@ -11,10 +11,10 @@
 
 enum { MOST_SETS = 3 };
 
-#define PLAIN_RUN(kind, member, kernel, file)                         \
+#define PLAIN_RUN(kind, member, kernel, file)                        \
     static void run_##kernel(const void *layer, const tk_call *call) \
-    {                                                                 \
-        kernel(layer, call);                                          \
+    {                                                                \
+        kernel(layer, call);                                         \
     }
 TK_STEP_KINDS(PLAIN_RUN)
 
@@ -24,8 +24,9 @@ static tk_routine prepare_plain(tk_pool *pool, const tk_step *step)
     static void (*const runs[])(const void *, const tk_call *) = {TK_STEP_KINDS(PLAIN_ENTRY)};
     tk_layer *layer = tk_pool_copy(pool, &step->layer, sizeof *layer);
     if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE)
-        layer->conv.weights = tk_pool_copy(pool, layer->conv.weights,
-                                           (size_t)tk_step_filter(step, 0).count * (size_t)layer->conv.window.out_c);
+        layer->conv.weights =
+            tk_pool_copy(pool, layer->conv.weights,
+                         (size_t)tk_step_filter(step, 0).count * (size_t)layer->conv.window.out_c);
     return (tk_routine){runs[step->kind], layer};
 }
 

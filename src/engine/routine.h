@@ -15,7 +15,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    /* Packs what the step needs into the pool. `run` is NULL for a step that it leaves to the plain kernel. */
+    /* Packs what the step needs into the pool. `run` is NULL for a step that it leaves to the plain kernel.
+     */
     tk_routine (*prepare)(tk_pool *pool, const tk_step *step);
 } tk_kernel_set;
 

@@ -3,7 +3,8 @@
 #include "base/numbers.h"
 
 enum { WORD = 4, CACHE_LINE = 64, MOST_SPREAD = 16, MOST_BAND_BYTES = 1 << 28 };
-/* A depthwise band is read once and should stay in the first cache; an ordinary one must repay its weights. */
+/* A depthwise band is read once and should stay in the first cache; an ordinary one must repay its weights.
+ */
 enum { DEPTHWISE_BAND_BYTES = 16 << 10, ORDINARY_BAND_BYTES = 24 << 10, LEAST_ORDINARY_SITES = 96 };
 
 static int32_t common_divisor(int32_t a, int32_t b)
@@ -91,7 +92,8 @@ static bool measure_lines(tk_tiling *t, int32_t pixel_bytes, int32_t tap_rows, i
     const double row_lines = ((double)w->pool * w->stride_h + (tap_rows - 1.0) * tap_row_step) / t->line_step;
     if (((double)columns * pixel_bytes + CACHE_LINE) * row_lines > MOST_BAND_BYTES)
         return false;
-    const int32_t left = (int32_t)TK_MIN(w->pad_left, columns), used = (int32_t)TK_MIN(w->in_w, columns - left);
+    const int32_t left = (int32_t)TK_MIN(w->pad_left, columns),
+                  used = (int32_t)TK_MIN(w->in_w, columns - left);
     t->extra_lines = (tap_rows - 1) * tap_row_step / t->line_step;
     t->line_bytes = TK_ROUND_UP((int32_t)columns * pixel_bytes, CACHE_LINE);
     t->left_bytes = left * pixel_bytes;
@@ -106,14 +108,16 @@ static void choose_band(tk_tiling *t)
     const int32_t row_bytes = w->pool * (w->stride_h / t->line_step) * t->line_bytes;
     int32_t rows = (t->depthwise ? DEPTHWISE_BAND_BYTES : ORDINARY_BAND_BYTES) / row_bytes;
     /* Extra lines are staged twice, so a band has at least as many of its own. */
-    int32_t least = TK_MAX(t->extra_lines, t->depthwise ? 1 : TK_CEIL_DIV(LEAST_ORDINARY_SITES, t->row_sites));
+    int32_t least =
+        TK_MAX(t->extra_lines, t->depthwise ? 1 : TK_CEIL_DIV(LEAST_ORDINARY_SITES, t->row_sites));
     rows = TK_MAX(rows, TK_MIN(least, MOST_BAND_BYTES / row_bytes));
     rows = TK_CLAMP(rows, 1, w->out_h);
     t->band_rows = TK_CEIL_DIV(w->out_h, TK_CEIL_DIV(w->out_h, rows));
     t->band_bytes = (size_t)tk_tiling_lines(t, t->band_rows) * (size_t)t->line_bytes;
 }
 
-static void list_taps(tk_pool *pool, tk_tiling *t, int32_t pixel_bytes, int32_t tap_rows, int32_t tap_row_step)
+static void list_taps(tk_pool *pool, tk_tiling *t, int32_t pixel_bytes, int32_t tap_rows,
+                      int32_t tap_row_step)
 {
     int32_t *tap = t->taps = TK_NEW(pool, int32_t, t->tap_count);
     for (int32_t y = 0; y < tap_rows; y++)
@@ -147,8 +151,9 @@ static void list_blocks(tk_pool *pool, tk_tiling *t, int32_t groups, tk_vector_u
         for (int32_t done = 0; done < channels;) {
             const int32_t vectors = block_vectors(unit, channels - done);
             const int32_t count = TK_MIN(vectors * unit.lanes, channels - done);
-            t->blocks[t->block_count++] = (tk_block){group * channels + done, count, vectors,
-                                                     t->depthwise ? done * WORD : group * (pixel_bytes / groups)};
+            t->blocks[t->block_count++] =
+                (tk_block){group * channels + done, count, vectors,
+                           t->depthwise ? done * WORD : group * (pixel_bytes / groups)};
             done += count;
         }
 }

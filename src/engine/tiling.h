@@ -1,9 +1,10 @@
 /* The geometry of a vectorised convolution, ordinary or depthwise, for any vector width.
  *
  * A few output rows at a time (a band), the input is staged as padded lines in the form that the processor's
- * dot product reads. That product adds a word of `group` inputs times `group` weights to each 32-bit lane, and
- * lanes are output channels. In an ordinary convolution a word is neighbouring bytes of one input row, and all
- * lanes get the same word. In a depthwise one it is one channel of `group` rows, and each lane gets its own.
+ * dot product reads. That product adds a word of `group` inputs times `group` weights to each 32-bit lane,
+ * and lanes are output channels. In an ordinary convolution a word is neighbouring bytes of one input row,
+ * and all lanes get the same word. In a depthwise one it is one channel of `group` rows, and each lane gets
+ * its own.
  *
  * A site is `spread` neighbouring output pixels, treated as one pixel of that many times the channels so that
  * narrow layers fill their vectors. Its sums are the products of the words at site + tap, for every tap. */
@@ -32,8 +33,8 @@ typedef struct {
     int32_t spread;
 
     int32_t band_rows;
-    int32_t line_step;   /* input rows from one line to the next */
-    int32_t extra_lines; /* that a band needs below its last window's first line */
+    int32_t line_step;                           /* input rows from one line to the next */
+    int32_t extra_lines;                         /* that a band needs below its last window's first line */
     int32_t line_bytes, left_bytes, right_bytes; /* staged: all, and the padding on either side */
     int32_t row_values;                          /* that a line takes from an input row */
     size_t band_bytes;

@@ -10,7 +10,8 @@
 #include <arm_mve.h>
 
 /* tk_rescale() on four lanes. The rounding shift takes halves up, so a negative product first loses one. */
-TK_KERNEL int32x4_t tk_helium_rescale(int32x4_t values, int32x4_t multipliers, int32x4_t shifts, int32_t needs)
+TK_KERNEL int32x4_t tk_helium_rescale(int32x4_t values, int32x4_t multipliers, int32x4_t shifts,
+                                      int32_t needs)
 {
     if (needs & TK_SHIFTS_LEFT) {
         values = vshlq_s32(values, vmaxq_s32(shifts, vdupq_n_s32(0)));
@@ -37,7 +38,8 @@ TK_KERNEL int32x4_t tk_helium_finish(const tk_finish *finish, int32x4_t values)
     values = vaddq_n_s32(vminq_s32(values, vdupq_n_s32(finish->high - finish->zero)), finish->zero);
     if (!finish->table)
         return values;
-    return vldrbq_gather_offset_s32(finish->table, vbicq_n_u32(vmovlbq_u16(vreinterpretq_u16_s32(values)), 0xff00));
+    return vldrbq_gather_offset_s32(finish->table,
+                                    vbicq_n_u32(vmovlbq_u16(vreinterpretq_u16_s32(values)), 0xff00));
 }
 
 /* Bytes `at` to `at + 3` of `count`, without touching any beyond. A constant count of whole vectors costs no

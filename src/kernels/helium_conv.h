@@ -1,4 +1,5 @@
-/* Convolutions for Helium. The biases already allow for the input's zero point, which padding therefore holds. */
+/* Convolutions for Helium. The biases already allow for the input's zero point, which padding therefore
+ * holds. */
 #pragma once
 
 #include "kernels/helium.h"
@@ -96,7 +97,8 @@ TK_KERNEL void tk_helium_conv_pixel(const tk_helium_conv *layer, const int8_t *c
     const int8_t *weights = layer->weights;
     for (int32_t c = 0; c < w->out_c; c += 4, weights += 4 * depth, constants += TK_HELIUM_CONSTANTS) {
         int32x4_t sums = tk_helium_dot4(patches[0], weights, depth);
-        _Pragma("GCC unroll 3") for (int32_t i = 1; i < w->pool * w->pool; i++)
+#pragma GCC unroll 3
+        for (int32_t i = 1; i < w->pool * w->pool; i++)
             sums = vmaxq_s32(sums, tk_helium_dot4(patches[i], weights, depth));
         sums = vaddq_s32(sums, vldrwq_s32(constants));
         tk_helium_store4(out, c, w->out_c, tk_helium_end_sums(layer, sums, constants));
@@ -115,7 +117,8 @@ TK_KERNEL void tk_helium_conv_s8(const tk_helium_conv *layer, const tk_call *cal
         int8_t *out = tk_window_output(w, call, row);
         for (int32_t x = 0; x < w->out_w; x++, out += w->out_c) {
             for (int32_t i = 0; i < w->pool * w->pool; i++)
-                patches[i] = tk_helium_patch(layer, lines[i / 2], x * w->pool + i % 2, call->scratch + i * depth);
+                patches[i] =
+                    tk_helium_patch(layer, lines[i / 2], x * w->pool + i % 2, call->scratch + i * depth);
             tk_helium_conv_pixel(layer, patches, out);
         }
     }
@@ -130,8 +133,10 @@ TK_KERNEL void tk_helium_depthwise_block(const tk_helium_conv *layer, const int8
     const tk_window *w = &layer->window;
     const mve_pred16_t used = vctp16q((uint32_t)w->in_c);
     int32x4_t even = vldrwq_s32(constants), odd = vldrwq_s32(constants + TK_HELIUM_CONSTANTS);
-    _Pragma("GCC unroll 3") for (int32_t ky = 0; ky < w->kernel_h; ky++)
-        _Pragma("GCC unroll 5") for (int32_t kx = 0; kx < w->kernel_w; kx++, weights += 8) {
+#pragma GCC unroll 3
+    for (int32_t ky = 0; ky < w->kernel_h; ky++)
+#pragma GCC unroll 5
+        for (int32_t kx = 0; kx < w->kernel_w; kx++, weights += 8) {
             const int32_t column = x * w->stride_w + kx * w->dilation_w - w->pad_left;
             int16x8_t in = vdupq_n_s16((int16_t)layer->input_zero);
             if (inside || (lines[ky] && column >= 0 && column < w->in_w)) {

@@ -16,7 +16,8 @@ enum {
 TK_KERNEL int32_t tk_helium_reads_in_place(const tk_window *w)
 {
     return w->kernel_h == 1 && w->kernel_w == 1 && !w->pad_top && !w->pad_left &&
-           (w->out_h * w->pool - 1) * w->stride_h < w->in_h && (w->out_w * w->pool - 1) * w->stride_w < w->in_w;
+           (w->out_h * w->pool - 1) * w->stride_h < w->in_h &&
+           (w->out_w * w->pool - 1) * w->stride_w < w->in_w;
 }
 
 /* Where a block of eight starts. The last goes back over the one before rather than past the end. */

@@ -17,7 +17,8 @@ TK_KERNEL int32x4_t tk_helium_combine(const tk_binary *layer, int32x4_t a, int32
         return tk_helium_rescale_all(vmulq_s32(a, b), layer->factor);
     a = tk_helium_rescale_all(vshlq_n_s32(a, TK_ADD_HEADROOM), layer->a_factor);
     b = tk_helium_rescale_all(vshlq_n_s32(b, TK_ADD_HEADROOM), layer->b_factor);
-    return tk_helium_rescale_all(layer->operation == TK_ADD ? vaddq_s32(a, b) : vsubq_s32(a, b), layer->factor);
+    return tk_helium_rescale_all(layer->operation == TK_ADD ? vaddq_s32(a, b) : vsubq_s32(a, b),
+                                 layer->factor);
 }
 
 TK_KERNEL void tk_helium_binary_s8(const tk_binary *layer, const tk_call *call)
@@ -62,8 +63,8 @@ TK_KERNEL int32x4_t tk_helium_gather(int32x4_t result, int32_t averages, const i
     return result;
 }
 
-TK_KERNEL int32x4_t tk_helium_pool_values(const tk_pooling *layer, const tk_call *call, int32_t row, int32_t x,
-                                          int32_t channel)
+TK_KERNEL int32x4_t tk_helium_pool_values(const tk_pooling *layer, const tk_call *call, int32_t row,
+                                          int32_t x, int32_t channel)
 {
     const tk_window *w = &layer->window;
     const int32_t left = x * w->stride_w - w->pad_left, first = tk_clamp(left, 0, w->in_w);
@@ -73,7 +74,8 @@ TK_KERNEL int32x4_t tk_helium_pool_values(const tk_pooling *layer, const tk_call
     for (int32_t ky = 0; ky < w->kernel_h; ky++) {
         const int8_t *line = tk_window_row(w, call, row, 0, ky);
         if (line) {
-            result = tk_helium_gather(result, layer->averages, line + first * w->in_c, columns, channel, w->in_c);
+            result =
+                tk_helium_gather(result, layer->averages, line + first * w->in_c, columns, channel, w->in_c);
             count += columns;
         }
     }
@@ -92,8 +94,9 @@ TK_KERNEL void tk_helium_pool_s8(const tk_pooling *layer, const tk_call *call)
         int8_t *out = tk_window_output(w, call, row);
         for (int32_t x = 0; x < w->out_w; x++, out += w->out_c)
             for (int32_t c = 0; c < w->out_c; c += 4)
-                tk_helium_store4(out, c, w->out_c,
-                                 tk_helium_finish(&layer->finish, tk_helium_pool_values(layer, call, row, x, c)));
+                tk_helium_store4(
+                    out, c, w->out_c,
+                    tk_helium_finish(&layer->finish, tk_helium_pool_values(layer, call, row, x, c)));
     }
 }
 

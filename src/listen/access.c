@@ -62,7 +62,8 @@ bool tk_request_has_token(struct MHD_Connection *connection, const char *token)
 {
     static const char scheme[] = "Bearer ";
     const char *given = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
-    if (!given || strncasecmp(given, scheme, strlen(scheme)) != 0 || strlen(given) != strlen(scheme) + strlen(token))
+    if (!given || strncasecmp(given, scheme, strlen(scheme)) != 0 ||
+        strlen(given) != strlen(scheme) + strlen(token))
         return false;
     volatile char difference = 0; /* takes the same time wherever they differ */
     for (given += strlen(scheme); *token; given++, token++)
@@ -74,7 +75,8 @@ static bool names_loopback(const char *host)
 {
     char name[INET_ADDRSTRLEN + 1];
     struct in_addr address;
-    snprintf(name, sizeof name, "%.*s", (int)(*host == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":")), host);
+    snprintf(name, sizeof name, "%.*s", (int)(*host == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":")),
+             host);
     return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
            (inet_pton(AF_INET, name, &address) == 1 && is_loopback(address));
 }
@@ -83,6 +85,7 @@ bool tk_request_is_local(struct MHD_Connection *connection)
 {
     static const char scheme[] = "http://";
     const char *host = header(connection, MHD_HTTP_HEADER_HOST), *origin = header(connection, "Origin");
-    return host && names_loopback(host) && (!origin || (strncmp(origin, scheme, strlen(scheme)) == 0 &&
-                                                 strcasecmp(origin + strlen(scheme), host) == 0));
+    return host && names_loopback(host) &&
+           (!origin ||
+            (strncmp(origin, scheme, strlen(scheme)) == 0 && strcasecmp(origin + strlen(scheme), host) == 0));
 }

@@ -57,7 +57,8 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 static enum MHD_Result refuse_size(const tk_listener *listener, struct MHD_Connection *connection)
 {
     tk_error error;
-    tk_error_set(&error, "the picture is over the limit of %zu MiB; see --max-size", listener->upload_limit >> 20);
+    tk_error_set(&error, "the picture is over the limit of %zu MiB; see --max-size",
+                 listener->upload_limit >> 20);
     return refuse(connection, MHD_HTTP_CONTENT_TOO_LARGE, error.message);
 }
 
@@ -66,31 +67,36 @@ static enum MHD_Result send_file(struct MHD_Connection *connection, const tk_emb
     const char *type = strstr(file->name, ".js")    ? "text/javascript"
                        : strstr(file->name, ".css") ? "text/css"
                                                     : "text/html; charset=utf-8";
-    return send_response(connection, MHD_HTTP_OK, type,
-                         MHD_create_response_from_buffer(file->size, (void *)file->data, MHD_RESPMEM_PERSISTENT));
+    return send_response(
+        connection, MHD_HTTP_OK, type,
+        MHD_create_response_from_buffer(file->size, (void *)file->data, MHD_RESPMEM_PERSISTENT));
 }
 
 static bool is_allowed(const tk_listener *listener, struct MHD_Connection *connection)
 {
-    return listener->token ? tk_request_has_token(connection, listener->token) : tk_request_is_local(connection);
+    return listener->token ? tk_request_has_token(connection, listener->token)
+                           : tk_request_is_local(connection);
 }
 
 static enum MHD_Result refuse_access(const tk_listener *listener, struct MHD_Connection *connection)
 {
     if (listener->token)
-        return refuse(connection, MHD_HTTP_UNAUTHORIZED, "send the server's token as Authorization: Bearer TOKEN");
-    return refuse(connection, MHD_HTTP_FORBIDDEN, "without a token, the server answers only to localhost and its own page");
+        return refuse(connection, MHD_HTTP_UNAUTHORIZED,
+                      "send the server's token as Authorization: Bearer TOKEN");
+    return refuse(connection, MHD_HTTP_FORBIDDEN,
+                  "without a token, the server answers only to localhost and its own page");
 }
 
 /* Whatever can be refused by its headers is refused before its body is read. */
-static enum MHD_Result begin_post(const tk_listener *listener, struct MHD_Connection *connection, const char *url,
-                                  request *r)
+static enum MHD_Result begin_post(const tk_listener *listener, struct MHD_Connection *connection,
+                                  const char *url, request *r)
 {
     if (strcmp(url, "/classify") != 0)
         return refuse(connection, MHD_HTTP_NOT_FOUND, "post pictures to /classify");
     if (!is_allowed(listener, connection))
         return refuse_access(listener, connection);
-    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const char *length =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
     if (length && strtoull(length, NULL, 10) > listener->upload_limit)
         return refuse_size(listener, connection);
     const char *name = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "model");
@@ -127,11 +133,13 @@ static enum MHD_Result answer_post(const tk_listener *listener, struct MHD_Conne
         return refuse(connection, MHD_HTTP_BAD_REQUEST, fault);
     tk_error error;
     json_t *answer = tk_answer_picture(r->model, r->upload.data, r->upload.size, &error);
-    return answer ? send_json(connection, MHD_HTTP_OK, answer) : refuse(connection, MHD_HTTP_BAD_REQUEST, error.message);
+    return answer ? send_json(connection, MHD_HTTP_OK, answer)
+                  : refuse(connection, MHD_HTTP_BAD_REQUEST, error.message);
 }
 
 /* The page holds nothing secret, and has to load before it can ask for the token. */
-static enum MHD_Result answer_get(const tk_listener *listener, struct MHD_Connection *connection, const char *url)
+static enum MHD_Result answer_get(const tk_listener *listener, struct MHD_Connection *connection,
+                                  const char *url)
 {
     const tk_embedded *file = *url ? tk_embedded_find(tk_listen_page, url[1] ? url + 1 : "index.html") : NULL;
     if (file)
@@ -144,8 +152,9 @@ static enum MHD_Result answer_get(const tk_listener *listener, struct MHD_Connec
 }
 
 /* Called for the headers, for each piece of the body, and once more at the end. */
-static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *url, const char *method,
-                              const char *version, const char *data, size_t *size, void **state)
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *url,
+                              const char *method, const char *version, const char *data, size_t *size,
+                              void **state)
 {
     (void)version;
     tk_listener *listener = context;
@@ -185,11 +194,12 @@ static bool serve(tk_pool *pool, tk_listener *listener, const struct addrinfo *a
         !(listener->token = tk_token_make(pool, error)))
         return false;
     const bool six = address->ai_family == AF_INET6;
-    listener->daemon = MHD_start_daemon(
-        MHD_USE_AUTO_INTERNAL_THREAD | (six ? MHD_USE_DUAL_STACK : 0), 0, NULL, NULL, handle, listener,
-        MHD_OPTION_SOCK_ADDR, address->ai_addr, MHD_OPTION_NOTIFY_COMPLETED, release, listener,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
-        (unsigned)MOST_FROM_ONE_ADDRESS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    listener->daemon =
+        MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | (six ? MHD_USE_DUAL_STACK : 0), 0, NULL, NULL, handle,
+                         listener, MHD_OPTION_SOCK_ADDR, address->ai_addr, MHD_OPTION_NOTIFY_COMPLETED,
+                         release, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+                         MHD_OPTION_PER_IP_CONNECTION_LIMIT, (unsigned)MOST_FROM_ONE_ADDRESS,
+                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (!listener->daemon)
         return tk_fail(error, "%s", strerror(errno));
     char host[NI_MAXHOST] = "";

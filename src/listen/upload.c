@@ -24,9 +24,9 @@ static bool append(tk_upload *upload, const char *data, size_t size)
     return true;
 }
 
-static enum MHD_Result take_field(void *context, enum MHD_ValueKind kind, const char *key, const char *file_name,
-                                  const char *type, const char *encoding, const char *data, uint64_t offset,
-                                  size_t size)
+static enum MHD_Result take_field(void *context, enum MHD_ValueKind kind, const char *key,
+                                  const char *file_name, const char *type, const char *encoding,
+                                  const char *data, uint64_t offset, size_t size)
 {
     (void)kind, (void)key, (void)type, (void)encoding;
     tk_upload *upload = context;
@@ -50,8 +50,8 @@ void tk_upload_add(tk_upload *upload, const char *data, size_t size)
 {
     upload->received += size;
     if (!upload->failed)
-        upload->failed =
-            upload->form ? MHD_post_process(upload->form, data, size) != MHD_YES : !append(upload, data, size);
+        upload->failed = upload->form ? MHD_post_process(upload->form, data, size) != MHD_YES
+                                      : !append(upload, data, size);
 }
 
 const char *tk_upload_finish(tk_upload *upload)

@@ -28,10 +28,23 @@ def install_library(work, *options):
 def build_for_aarch64(work):
     """run_cases.c, linked with a cross-built libtusker."""
     compiler = "aarch64-linux-gnu-gcc"
-    cross = ["-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=aarch64", f"-DCMAKE_C_COMPILER={compiler}"]
+    cross = [
+        "-DCMAKE_SYSTEM_NAME=Linux",
+        "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
+        f"-DCMAKE_C_COMPILER={compiler}",
+    ]
     prefix = install_library(work, *cross)
     libraries = [prefix / "lib/libtusker.a", "-lm"]
-    run(compiler, "-O2", "-static", f"-I{prefix}/include", HERE / "run_cases.c", *libraries, "-o", work / "run")
+    run(
+        compiler,
+        "-O2",
+        "-static",
+        f"-I{prefix}/include",
+        HERE / "run_cases.c",
+        *libraries,
+        "-o",
+        work / "run",
+    )
     return work / "run"
 
 
@@ -47,4 +60,6 @@ def build_for_an547(tusker, folder, target="cortex-m55", compiler=GCC, level="-O
 def run_on_an547(folder, *options):
     """From folder/in.bin to folder/out.bin."""
     machine = ["-M", "mps3-an547", "-display", "none", "-serial", "none", "-monitor", "none", "-nic", "none"]
-    return run("qemu-system-arm", *machine, "-semihosting", "-kernel", "model.elf", *options, cwd=folder, timeout=300)
+    return run(
+        "qemu-system-arm", *machine, "-semihosting", "-kernel", "model.elf", *options, cwd=folder, timeout=300
+    )

@@ -41,15 +41,18 @@ INLINE bytes load_elements(const int8_t *from)
 
 INLINE ints zip_words(ints a, ints b, int half)
 {
-    const native low = _mm256_unpacklo_epi32((native)a, (native)b), high = _mm256_unpackhi_epi32((native)a, (native)b);
-    return (ints)(half ? _mm256_permute2x128_si256(low, high, 0x31) : _mm256_permute2x128_si256(low, high, 0x20));
+    const native low = _mm256_unpacklo_epi32((native)a, (native)b),
+                 high = _mm256_unpackhi_epi32((native)a, (native)b);
+    return (ints)(half ? _mm256_permute2x128_si256(low, high, 0x31)
+                       : _mm256_permute2x128_si256(low, high, 0x20));
 }
 
 INLINE void interleave(const bytes *rows, ints words[4])
 {
     const native pairs[2] = {_mm256_unpacklo_epi8((native)rows[0], (native)rows[1]),
                              _mm256_unpackhi_epi8((native)rows[0], (native)rows[1])};
-    UNROLLED (int i = 0; i < 4; i++)
+    UNROLLED
+    for (int i = 0; i < 4; i++)
         words[i] = (ints)widen_half(pairs[i % 2], i / 2);
 }
 
@@ -75,7 +78,8 @@ INLINE bytes look_up(const lookup_table *table, bytes indices)
 {
     bytes found = {0};
     native rest = (native)indices;
-    UNROLLED (int part = 0; part < 16; part++) {
+    UNROLLED
+    for (int part = 0; part < 16; part++) {
         found |= (bytes)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(*table + part)),
                                             _mm256_adds_epu8(rest, _mm256_set1_epi8(0x70)));
         rest = _mm256_sub_epi8(rest, _mm256_set1_epi8(16));

@@ -12,7 +12,8 @@ enum { TILE_SITES = 8, BLOCK_VECTORS = 2, INPUT_OFFSET = 128 };
 /* Packing and unpacking work within 16 bytes. This transposition is its own inverse. */
 INLINE native order_packed_words(native words)
 {
-    return _mm512_permutexvar_epi32((native)(ints){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}, words);
+    return _mm512_permutexvar_epi32((native)(ints){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15},
+                                    words);
 }
 
 INLINE native high_words(native even, native odd)
@@ -43,11 +44,13 @@ INLINE ints zip_words(ints a, ints b, int half)
 INLINE void interleave(const bytes *rows, ints words[4])
 {
     native r[4];
-    UNROLLED (int i = 0; i < 4; i++)
+    UNROLLED
+    for (int i = 0; i < 4; i++)
         r[i] = order_packed_words((native)rows[i]);
     const native upper[2] = {_mm512_unpacklo_epi8(r[0], r[1]), _mm512_unpackhi_epi8(r[0], r[1])};
     const native lower[2] = {_mm512_unpacklo_epi8(r[2], r[3]), _mm512_unpackhi_epi8(r[2], r[3])};
-    UNROLLED (int i = 0; i < 2; i++) {
+    UNROLLED
+    for (int i = 0; i < 2; i++) {
         words[2 * i] = (ints)_mm512_unpacklo_epi16(upper[i], lower[i]);
         words[2 * i + 1] = (ints)_mm512_unpackhi_epi16(upper[i], lower[i]);
     }
@@ -73,7 +76,8 @@ INLINE void store_piece(int8_t *to, bytes value, int index, int size, int32_t co
     const native all = (native)value;
     const uint32_t mask = ~0U >> (32 - count);
     if (size == 32)
-        _mm256_mask_storeu_epi8(to, mask, index ? _mm512_extracti64x4_epi64(all, 1) : _mm512_castsi512_si256(all));
+        _mm256_mask_storeu_epi8(to, mask,
+                                index ? _mm512_extracti64x4_epi64(all, 1) : _mm512_castsi512_si256(all));
     else
         _mm_mask_storeu_epi8(to, (__mmask16)mask,
                              index == 0   ? _mm512_castsi512_si128(all)
@@ -98,13 +102,15 @@ INLINE bytes look_up(const lookup_table *table, bytes indices)
 {
     const native *q = table->quarters, all = (native)indices;
     native found[2];
-    UNROLLED (int odd = 0; odd < 2; odd++) {
+    UNROLLED
+    for (int odd = 0; odd < 2; odd++) {
         const native pair = _mm512_srli_epi16(all, odd ? 9 : 1);
         found[odd] = _mm512_mask_blend_epi16(_mm512_test_epi16_mask(pair, _mm512_set1_epi16(64)),
                                              _mm512_permutex2var_epi16(q[0], pair, q[1]),
                                              _mm512_permutex2var_epi16(q[2], pair, q[3]));
     }
-    const bytes places = (indices & 1) | (bytes)_mm512_set4_epi32(0x0e0e0c0c, 0x0a0a0808, 0x06060404, 0x02020000);
+    const bytes places =
+        (indices & 1) | (bytes)_mm512_set4_epi32(0x0e0e0c0c, 0x0a0a0808, 0x06060404, 0x02020000);
     return (bytes)_mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(found[0], (native)places), 0xaaaaaaaaaaaaaaaa,
                                            found[1], (native)places);
 }

@@ -4,7 +4,8 @@
 #include <math.h>
 
 /* The reference rescales three times for a sum. One product of each input, at `bits` fraction bits, gives the
- * same byte unless the sum lies very near a half, which shows as all ones in the bits that `certain` lacks. */
+ * same byte unless the sum lies very near a half, which shows as all ones in the bits that `certain` lacks.
+ */
 typedef struct {
     int32_t a_gain, b_gain, offset, bits, certain;
 } sum_estimate;
@@ -34,7 +35,8 @@ INLINE ints combine_exactly(const packed_binary *binary, ints a, ints b, int32_t
 INLINE bool estimate_sums(const sum_estimate *e, const ints *a, const ints *b, ints *sums)
 {
     ints doubt = repeat_int(INT32_MIN);
-    UNROLLED (int k = 0; k < 4; k++) {
+    UNROLLED
+    for (int k = 0; k < 4; k++) {
         const ints sum = a[k] * e->a_gain + b[k] * e->b_gain + e->offset;
         doubt = larger_ints(doubt, sum | e->certain);
         sums[k] = sum >> e->bits;
@@ -50,13 +52,15 @@ INLINE void combine_run(const packed_binary *binary, const int8_t *a, const int8
     const int32_t operation = binary->layer.operation;
     for (ptrdiff_t i = 0; i < run.size; i += VECTOR_BYTES) {
         ints as[4], bs[4], results[4];
-        UNROLLED (int k = 0; k < 4; k++) {
+        UNROLLED
+        for (int k = 0; k < 4; k++) {
             as[k] = run.a_step ? widen(a + i + k * LANES) : repeat_int(*a);
             bs[k] = run.b_step ? widen(b + i + k * LANES) : repeat_int(*b);
         }
         if (!estimate.bits || !estimate_sums(&estimate, as, bs, results))
-            UNROLLED (int k = 0; k < 4; k++)
-                results[k] = combine_exactly(binary, as[k], bs[k], operation);
+            UNROLLED
+        for (int k = 0; k < 4; k++)
+            results[k] = combine_exactly(binary, as[k], bs[k], operation);
         store_within(out + i, finish_ints(&finish, results), run.size - i);
     }
 }
@@ -88,7 +92,8 @@ static sum_estimate plan_estimate(const tk_binary *layer)
 {
     enum { MOST_BITS = 24, FEWEST_BITS = 18 };
     const double factor = real_factor(layer->factor), raised = ldexp(factor, TK_ADD_HEADROOM);
-    const double a_gain = raised * real_factor(layer->a_factor), b_gain = raised * real_factor(layer->b_factor);
+    const double a_gain = raised * real_factor(layer->a_factor),
+                 b_gain = raised * real_factor(layer->b_factor);
     int32_t bits = MOST_BITS;
     while (bits >= FEWEST_BITS && ldexp((a_gain + b_gain) * UINT8_MAX + 2, bits) > INT32_MAX)
         bits--;
@@ -117,8 +122,11 @@ static tk_routine prepare_binary(tk_pool *pool, const tk_step *step)
         !can_rescale(range, layer->b_factor))
         return (tk_routine){0};
     packed_binary *binary = TK_NEW(pool, packed_binary, 1);
-    *binary = (packed_binary){rescaler_of(layer->a_factor), rescaler_of(layer->b_factor),
-                              rescaler_of(layer->factor), *layer, sums ? plan_estimate(layer) : (sum_estimate){0},
+    *binary = (packed_binary){rescaler_of(layer->a_factor),
+                              rescaler_of(layer->b_factor),
+                              rescaler_of(layer->factor),
+                              *layer,
+                              sums ? plan_estimate(layer) : (sum_estimate){0},
                               layer->rank == 2 && layer->axes[1].a_step && layer->axes[1].b_step};
     return (tk_routine){run_binary, binary};
 }

@@ -12,18 +12,21 @@ INLINE bytes largest_of(const patch *p, ptrdiff_t channel)
     bytes largest = repeat_byte(INT8_MIN);
     for (int32_t y = 0; y < p->rows; y++)
         for (int32_t x = 0; x < p->columns; x++)
-            largest = larger_bytes(largest, load_bytes(p->first + y * p->row_bytes + x * p->pixel_bytes + channel));
+            largest =
+                larger_bytes(largest, load_bytes(p->first + y * p->row_bytes + x * p->pixel_bytes + channel));
     return largest;
 }
 
 INLINE void sum_of(const patch *p, ptrdiff_t channel, int32_t start, ints sums[4])
 {
-    UNROLLED (int k = 0; k < 4; k++)
+    UNROLLED
+    for (int k = 0; k < 4; k++)
         sums[k] = repeat_int(start);
     for (int32_t y = 0; y < p->rows; y++)
         for (int32_t x = 0; x < p->columns; x++)
-            UNROLLED (int k = 0; k < 4; k++)
-                sums[k] += widen(p->first + y * p->row_bytes + x * p->pixel_bytes + channel + k * LANES);
+            UNROLLED
+    for (int k = 0; k < 4; k++)
+        sums[k] += widen(p->first + y * p->row_bytes + x * p->pixel_bytes + channel + k * LANES);
 }
 
 /* Up to this many values, the rounded quotient of floats never crosses a whole number. */
@@ -34,7 +37,8 @@ INLINE bytes average_of(const patch *p, ptrdiff_t channel)
     const int32_t count = TK_MAX(p->rows * p->columns, 1);
     ints sums[4];
     sum_of(p, channel, 0, sums);
-    UNROLLED (int k = 0; k < 4; k++) {
+    UNROLLED
+    for (int k = 0; k < 4; k++) {
         const ints sign = sums[k] >> 31, away = sums[k] + ((count / 2) ^ sign) - sign;
         sums[k] = __builtin_convertvector(__builtin_convertvector(away, floats) / (float)count, ints);
     }
@@ -57,7 +61,8 @@ static void run_pool(const void *given, const tk_call *call)
             p.first = line + x * p.pixel_bytes;
             p.columns = TK_CLAMP(left + w->kernel_w, 0, w->in_w) - x;
             for (ptrdiff_t c = 0; c < w->in_c; c += VECTOR_BYTES)
-                store_within(out + c, clamp_bytes(&finish, layer.averages ? average_of(&p, c) : largest_of(&p, c)),
+                store_within(out + c,
+                             clamp_bytes(&finish, layer.averages ? average_of(&p, c) : largest_of(&p, c)),
                              w->in_c - c);
         }
     }
@@ -88,11 +93,13 @@ static void run_reduction(const void *packed, const tk_call *call)
             ints sums[4];
             if (layer.averages) {
                 sum_of(&p, c, -layer.input_zero * layer.count, sums);
-                UNROLLED (int k = 0; k < 4; k++)
+                UNROLLED
+                for (int k = 0; k < 4; k++)
                     sums[k] = rescale(sums[k], &reduction->factor);
             }
             store_within(out + c,
-                         layer.averages ? finish_ints(&finish, sums) : clamp_bytes(&finish, largest_of(&p, c)),
+                         layer.averages ? finish_ints(&finish, sums)
+                                        : clamp_bytes(&finish, largest_of(&p, c)),
                          layer.row_size - c);
         }
         out += layer.row_size;

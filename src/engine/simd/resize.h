@@ -23,7 +23,8 @@ INLINE void blend_columns(const tk_resize *layer, const int32_t *in, int32_t *ou
         const int32_t *left = in + x->low * channels, *right = in + x->high * channels;
         const uint32_t share = (uint32_t)x->share;
         for (ptrdiff_t c = 0; c < channels; c += LANES) {
-            const unsigned_ints from = (unsigned_ints)load_ints(left + c), to = (unsigned_ints)load_ints(right + c);
+            const unsigned_ints from = (unsigned_ints)load_ints(left + c),
+                                to = (unsigned_ints)load_ints(right + c);
             store_bytes(out + c, (bytes)(from * TK_RESIZE_ONE + (to - from) * share));
         }
     }
@@ -33,7 +34,8 @@ INLINE void round_blends(const int32_t *in, int32_t count, int8_t *out)
 {
     for (ptrdiff_t i = 0; i < count; i += VECTOR_BYTES) {
         ints values[4];
-        UNROLLED (int k = 0; k < 4; k++) {
+        UNROLLED
+        for (int k = 0; k < 4; k++) {
             const ints sum = load_ints(in + i + k * LANES);
             values[k] = (ints)((unsigned_ints)sum + (unsigned_ints)(sum >> 31) + (1 << 19)) >> 20;
         }

@@ -25,8 +25,14 @@
 #include "engine/routine.h"
 #include "plan/step.h"
 
+/* With a sanitizer's checks in every copy, the unrolled kernels would take minutes to build. */
+#if defined(__OPTIMIZE__) && !defined(TK_SANITIZED)
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16") for
+#define UNROLLED _Pragma("GCC unroll 16")
+#else
+#define INLINE static inline
+#define UNROLLED
+#endif
 
 enum { WORD = 4, LANES = VECTOR_BYTES / WORD };
 
@@ -67,7 +73,8 @@ INLINE int32_t load_word(const void *from)
 /* memcpy() of at most 32 bytes, without a call. */
 INLINE void copy_few(int8_t *to, const int8_t *from, int32_t count)
 {
-    UNROLLED (int32_t size = 16; size; size /= 2)
+    UNROLLED
+    for (int32_t size = 16; size; size /= 2)
         if (count >= size) {
             memcpy(to, from, (size_t)size);
             memcpy(to + count - size, from + count - size, (size_t)size);

@@ -1,0 +1,24 @@
+"""`tusker compile --target cortex-m55` gives the reference's bytes on QEMU's mps3-an547."""
+
+import pytest
+from emulated import GCC, build_for_an547, run_on_an547
+
+CLANG = ["clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", "/usr/lib/arm-none-eabi/include"]
+BUILDS = [(GCC, "-O2")] * 5 + [(GCC, "-O0"), (["arm-none-eabi-gcc", "-xc++"], "-Os"), (CLANG, "-O2")]
+
+
+@pytest.fixture(autouse=True)
+def tools(need):
+    need("arm-none-eabi-gcc", "clang", "qemu-system-arm")
+
+
+def test_random_graphs(build, write_cases):
+    calls = ""
+    for number, (folder, case) in enumerate(write_cases(ordinary=28, wide=4)):
+        compiler, level = BUILDS[number % len(BUILDS)]
+        build_for_an547(build / "tusker", folder, compiler=compiler, level=level)
+        run_on_an547(folder)
+        assert (folder / "out.bin").read_bytes() == case.outputs, f"{compiler} {level}\n{case.story}"
+        calls += (folder / "model.c").read_text()
+    for kernel in ("conv", "depthwise", "binary", "lookup", "pool", "reduce"):
+        assert f"tk_helium_{kernel}_s8(" in calls
