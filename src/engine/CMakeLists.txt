@@ -1,5 +1,5 @@
 # Each kernel set is built for its own instructions; routine.c asks the processor before it calls one.
-set(sources model.c picture.c routine.c tiling.c)
+set(sources model.c picture.c routine.c short_runs.c tiling.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   list(APPEND sources simd/avx2.c simd/avx512_vnni.c)
   set_source_files_properties(simd/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)

@@ -4,7 +4,11 @@ import pytest
 from emulated import GCC, build_for_an547, run_on_an547
 
 CLANG = ["clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", "/usr/lib/arm-none-eabi/include"]
-BUILDS = [(GCC, "-O2")] * 5 + [(GCC, "-O0"), (["arm-none-eabi-gcc", "-xc++"], "-Os"), (CLANG, "-O2")]
+BUILDS = [(GCC, "-O2")] * 5 + [
+    (GCC, "-O0"),
+    (["arm-none-eabi-gcc", "-xc++", "-fno-exceptions"], "-Os"),
+    (CLANG, "-O2"),
+]
 
 
 @pytest.fixture(autouse=True)

@@ -51,8 +51,7 @@ INLINE void interleave(const bytes *rows, ints words[4])
 {
     const native pairs[2] = {_mm256_unpacklo_epi8((native)rows[0], (native)rows[1]),
                              _mm256_unpackhi_epi8((native)rows[0], (native)rows[1])};
-    UNROLLED
-    for (int i = 0; i < 4; i++)
+    UNROLLED_FOR (int i = 0; i < 4; i++)
         words[i] = (ints)widen_half(pairs[i % 2], i / 2);
 }
 
@@ -78,8 +77,7 @@ INLINE bytes look_up(const lookup_table *table, bytes indices)
 {
     bytes found = {0};
     native rest = (native)indices;
-    UNROLLED
-    for (int part = 0; part < 16; part++) {
+    UNROLLED_FOR (int part = 0; part < 16; part++) {
         found |= (bytes)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(*table + part)),
                                             _mm256_adds_epu8(rest, _mm256_set1_epi8(0x70)));
         rest = _mm256_sub_epi8(rest, _mm256_set1_epi8(16));

@@ -44,13 +44,11 @@ INLINE ints zip_words(ints a, ints b, int half)
 INLINE void interleave(const bytes *rows, ints words[4])
 {
     native r[4];
-    UNROLLED
-    for (int i = 0; i < 4; i++)
+    UNROLLED_FOR (int i = 0; i < 4; i++)
         r[i] = order_packed_words((native)rows[i]);
     const native upper[2] = {_mm512_unpacklo_epi8(r[0], r[1]), _mm512_unpackhi_epi8(r[0], r[1])};
     const native lower[2] = {_mm512_unpacklo_epi8(r[2], r[3]), _mm512_unpackhi_epi8(r[2], r[3])};
-    UNROLLED
-    for (int i = 0; i < 2; i++) {
+    UNROLLED_FOR (int i = 0; i < 2; i++) {
         words[2 * i] = (ints)_mm512_unpacklo_epi16(upper[i], lower[i]);
         words[2 * i + 1] = (ints)_mm512_unpackhi_epi16(upper[i], lower[i]);
     }
@@ -102,8 +100,7 @@ INLINE bytes look_up(const lookup_table *table, bytes indices)
 {
     const native *q = table->quarters, all = (native)indices;
     native found[2];
-    UNROLLED
-    for (int odd = 0; odd < 2; odd++) {
+    UNROLLED_FOR (int odd = 0; odd < 2; odd++) {
         const native pair = _mm512_srli_epi16(all, odd ? 9 : 1);
         found[odd] = _mm512_mask_blend_epi16(_mm512_test_epi16_mask(pair, _mm512_set1_epi16(64)),
                                              _mm512_permutex2var_epi16(q[0], pair, q[1]),

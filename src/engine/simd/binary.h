@@ -35,8 +35,7 @@ INLINE ints combine_exactly(const packed_binary *binary, ints a, ints b, int32_t
 INLINE bool estimate_sums(const sum_estimate *e, const ints *a, const ints *b, ints *sums)
 {
     ints doubt = repeat_int(INT32_MIN);
-    UNROLLED
-    for (int k = 0; k < 4; k++) {
+    UNROLLED_FOR (int k = 0; k < 4; k++) {
         const ints sum = a[k] * e->a_gain + b[k] * e->b_gain + e->offset;
         doubt = larger_ints(doubt, sum | e->certain);
         sums[k] = sum >> e->bits;
@@ -52,15 +51,13 @@ INLINE void combine_run(const packed_binary *binary, const int8_t *a, const int8
     const int32_t operation = binary->layer.operation;
     for (ptrdiff_t i = 0; i < run.size; i += VECTOR_BYTES) {
         ints as[4], bs[4], results[4];
-        UNROLLED
-        for (int k = 0; k < 4; k++) {
+        UNROLLED_FOR (int k = 0; k < 4; k++) {
             as[k] = run.a_step ? widen(a + i + k * LANES) : repeat_int(*a);
             bs[k] = run.b_step ? widen(b + i + k * LANES) : repeat_int(*b);
         }
         if (!estimate.bits || !estimate_sums(&estimate, as, bs, results))
-            UNROLLED
-        for (int k = 0; k < 4; k++)
-            results[k] = combine_exactly(binary, as[k], bs[k], operation);
+            UNROLLED_FOR (int k = 0; k < 4; k++)
+                results[k] = combine_exactly(binary, as[k], bs[k], operation);
         store_within(out + i, finish_ints(&finish, results), run.size - i);
     }
 }

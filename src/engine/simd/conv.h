@@ -28,12 +28,10 @@ INLINE void stage_interleaved(int8_t *to, const int8_t *const *rows, int32_t cou
     for (ptrdiff_t i = 0; i < count; i += VECTOR_BYTES) {
         bytes values[GROUP];
         ints words[4];
-        UNROLLED
-        for (int k = 0; k < GROUP; k++)
+        UNROLLED_FOR (int k = 0; k < GROUP; k++)
             values[k] = offset_inputs(load_bytes(rows[k] + i));
         interleave(values, words);
-        UNROLLED
-        for (int k = 0; k < 4; k++)
+        UNROLLED_FOR (int k = 0; k < 4; k++)
             store_bytes(to + i * WORD + k * VECTOR_BYTES, (bytes)words[k]);
     }
 }
@@ -48,8 +46,7 @@ static void stage_band(const packed_conv *conv, const int8_t *image, int32_t fir
     int32_t top = first * w->pool * w->stride_h - w->pad_top;
     for (int32_t n = tk_tiling_lines(&t, count); n; n--, top += t.line_step, line += t.line_bytes) {
         const int8_t *rows[GROUP];
-        UNROLLED
-        for (int k = 0; k < GROUP; k++) {
+        UNROLLED_FOR (int k = 0; k < GROUP; k++) {
             const int32_t y = top + k * w->dilation_h;
             rows[k] = y >= 0 && y < w->in_h ? image + y * row_bytes : conv->padding_row;
         }
@@ -115,14 +112,11 @@ static void run_conv(const void *layer, const tk_call *call)
 
 INLINE void transpose_words(ints words[LANES])
 {
-    UNROLLED
-    for (int round = 1; round < LANES; round *= 2) {
+    UNROLLED_FOR (int round = 1; round < LANES; round *= 2) {
         ints zipped[LANES];
-        UNROLLED
-        for (int i = 0; i < LANES; i++)
+        UNROLLED_FOR (int i = 0; i < LANES; i++)
             zipped[i] = zip_words(words[i / 2], words[i / 2 + LANES / 2], i % 2);
-        UNROLLED
-        for (int i = 0; i < LANES; i++)
+        UNROLLED_FOR (int i = 0; i < LANES; i++)
             words[i] = zipped[i];
     }
 }
@@ -135,12 +129,10 @@ static ints pack_filters(const packed_conv *conv, const int8_t *const *filters, 
     ints sums = {0};
     for (int32_t first = 0; first < taps; first += LANES) {
         ints words[LANES];
-        UNROLLED
-        for (int lane = 0; lane < LANES; lane++)
+        UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
             words[lane] = (ints)load_elements(filters[lane] + first * GROUP);
         transpose_words(words);
-        UNROLLED
-        for (int i = 0; i < LANES; i++)
+        UNROLLED_FOR (int i = 0; i < LANES; i++)
             if (first + i < taps) {
                 *packed = words[i];
                 sums = dot(sums, load_operand(&padding), load_operand(packed));

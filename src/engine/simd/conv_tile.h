@@ -40,16 +40,14 @@ typedef ints tile_sums[TILE_SITES][BLOCK_VECTORS];
 
 INLINE void add_tap(ints *sums, const int8_t *in, const operand *weights, tile_shape shape)
 {
-    UNROLLED
-    for (int v = 0; v < shape.vectors; v++)
+    UNROLLED_FOR (int v = 0; v < shape.vectors; v++)
         sums[v] = dot(sums[v], shape.depthwise ? load_operand(in + v * VECTOR_BYTES) : repeat_operand(in),
                       weights[v]);
 }
 
 INLINE void load_weights(operand *weights, const block_job *job, ptrdiff_t tap, tile_shape shape)
 {
-    UNROLLED
-    for (int v = 0; v < shape.vectors; v++)
+    UNROLLED_FOR (int v = 0; v < shape.vectors; v++)
         weights[v] = load_operand(job->weights + tap * shape.vectors + v);
 }
 
@@ -62,17 +60,14 @@ INLINE ptrdiff_t sum_lone_site(ints *sums, const block_job *job, const int8_t *i
     ints chains[CHAINS][BLOCK_VECTORS] = {0};
     ptrdiff_t tap = 0;
     for (; tap + CHAINS <= t->tap_count; tap += CHAINS)
-        UNROLLED
-    for (int i = 0; i < CHAINS; i++) {
-        operand weights[BLOCK_VECTORS];
-        load_weights(weights, job, tap + i, shape);
-        add_tap(chains[i], in + t->taps[tap + i], weights, shape);
-    }
-    UNROLLED
-    for (int i = 0; i < CHAINS; i++)
-        UNROLLED
-    for (int v = 0; v < shape.vectors; v++)
-        sums[v] = (ints)((unsigned_ints)sums[v] + (unsigned_ints)chains[i][v]);
+        UNROLLED_FOR (int i = 0; i < CHAINS; i++) {
+            operand weights[BLOCK_VECTORS];
+            load_weights(weights, job, tap + i, shape);
+            add_tap(chains[i], in + t->taps[tap + i], weights, shape);
+        }
+    UNROLLED_FOR (int i = 0; i < CHAINS; i++)
+        UNROLLED_FOR (int v = 0; v < shape.vectors; v++)
+            sums[v] = (ints)((unsigned_ints)sums[v] + (unsigned_ints)chains[i][v]);
     return tap;
 }
 
@@ -81,12 +76,10 @@ INLINE void sum_tile(tile_sums sums, const block_job *job, const tk_site *sites,
     const tk_tiling *t = &job->conv->tiling;
     const int windows = shape.sites * shape.corners;
     const int8_t *starts[TILE_SITES];
-    UNROLLED
-    for (int i = 0; i < windows; i++) {
+    UNROLLED_FOR (int i = 0; i < windows; i++) {
         starts[i] = job->in + sites[i / shape.corners].from + (i % shape.corners ? t->corners[i % 4] : 0);
         __asm__("" : "+r"(starts[i])); /* keeps the compiler from adding the parts again for every tap */
-        UNROLLED
-        for (int v = 0; v < shape.vectors; v++)
+        UNROLLED_FOR (int v = 0; v < shape.vectors; v++)
             sums[i][v] = job->constants[v].biases;
     }
     ptrdiff_t tap = windows == 1 && !shape.depthwise ? sum_lone_site(sums[0], job, starts[0], shape) : 0;
@@ -95,8 +88,7 @@ INLINE void sum_tile(tile_sums sums, const block_job *job, const tk_site *sites,
     do {
         operand weights[BLOCK_VECTORS];
         load_weights(weights, job, tap, shape);
-        UNROLLED
-        for (int i = 0; i < windows; i++)
+        UNROLLED_FOR (int i = 0; i < windows; i++)
             add_tap(sums[i], starts[i] + t->taps[tap], weights, shape);
     } while (++tap < t->tap_count);
 }
@@ -110,22 +102,18 @@ INLINE void store_tile(tile_sums sums, const block_job *job, const block_ending 
                        tile_shape shape, bool rectified)
 {
     const int together = 4 / shape.vectors; /* sites whose bytes fill a vector */
-    UNROLLED
-    for (int first = 0; first < shape.sites; first += together) {
+    UNROLLED_FOR (int first = 0; first < shape.sites; first += together) {
         ints values[4] = {0};
-        UNROLLED
-        for (int i = 0; i < TK_MIN(4, shape.sites * shape.vectors); i++) {
+        UNROLLED_FOR (int i = 0; i < TK_MIN(4, shape.sites * shape.vectors); i++) {
             const int window = (first + i / shape.vectors) * shape.corners, v = i % shape.vectors;
             ints sum = sums[window][v];
-            UNROLLED
-            for (int corner = 1; corner < shape.corners; corner++)
+            UNROLLED_FOR (int corner = 1; corner < shape.corners; corner++)
                 sum = larger_ints(sum, sums[window + corner][v]);
             const rescaler *factors = &ending->factors[v];
             values[i] = rectified ? rescale_rectified(sum, factors) : rescale(sum, factors);
         }
         const bytes result = finish_ints(&ending->finish, values);
-        UNROLLED
-        for (int i = 0; i < TK_MIN(together, shape.sites); i++)
+        UNROLLED_FOR (int i = 0; i < TK_MIN(together, shape.sites); i++)
             store_piece(job->out + sites[first + i].to, result, i, shape.vectors * LANES, job->channels);
     }
 }
@@ -151,8 +139,7 @@ INLINE void run_sites(const block_job *job, int32_t count, bool depthwise, int c
     const int most = TILE_SITES / corners;
     block_ending ending;
     ending.finish = finisher_of(&job->conv->finish);
-    UNROLLED
-    for (int v = 0; v < vectors; v++)
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
         ending.factors[v] = make_rescaler(job->constants[v].multipliers, job->constants[v].shifts);
     int32_t done = 0;
     if (most > 4)

@@ -28,8 +28,7 @@ static void run_quantize(const void *given, const tk_call *call)
     const ptrdiff_t count = call->end_row * layer.row_size;
     for (ptrdiff_t i = 0; i < count; i += VECTOR_BYTES) {
         ints values[4];
-        UNROLLED
-        for (int k = 0; k < 4; k++)
+        UNROLLED_FOR (int k = 0; k < 4; k++)
             values[k] = round_small((floats)load_bytes(call->a + i * WORD + k * VECTOR_BYTES) / layer.scale);
         store_within(call->out + i, finish_ints(&finish, values), count - i);
     }

@@ -17,32 +17,36 @@ INLINE bytes largest_of(const patch *p, ptrdiff_t channel)
     return largest;
 }
 
-INLINE void sum_of(const patch *p, ptrdiff_t channel, int32_t start, ints sums[4])
+INLINE void sum_of(const patch *p, ptrdiff_t channel, int32_t start, ints sums[4], int vectors)
 {
-    UNROLLED
-    for (int k = 0; k < 4; k++)
+    UNROLLED_FOR (int k = 0; k < 4; k++)
         sums[k] = repeat_int(start);
     for (int32_t y = 0; y < p->rows; y++)
         for (int32_t x = 0; x < p->columns; x++)
-            UNROLLED
-    for (int k = 0; k < 4; k++)
-        sums[k] += widen(p->first + y * p->row_bytes + x * p->pixel_bytes + channel + k * LANES);
+            UNROLLED_FOR (int k = 0; k < vectors; k++)
+                sums[k] += widen(p->first + y * p->row_bytes + x * p->pixel_bytes + channel + k * LANES);
 }
 
 /* Up to this many values, the rounded quotient of floats never crosses a whole number. */
 enum { LARGEST_AVERAGE = 1 << 15 };
 
-INLINE bytes average_of(const patch *p, ptrdiff_t channel)
+INLINE bytes average_of(const patch *p, ptrdiff_t channel, int vectors)
 {
     const int32_t count = TK_MAX(p->rows * p->columns, 1);
     ints sums[4];
-    sum_of(p, channel, 0, sums);
-    UNROLLED
-    for (int k = 0; k < 4; k++) {
+    sum_of(p, channel, 0, sums, vectors);
+    UNROLLED_FOR (int k = 0; k < vectors; k++) {
         const ints sign = sums[k] >> 31, away = sums[k] + ((count / 2) ^ sign) - sign;
         sums[k] = __builtin_convertvector(__builtin_convertvector(away, floats) / (float)count, ints);
     }
     return narrow(sums, 0);
+}
+
+INLINE bytes pool_of(const patch *p, ptrdiff_t channel, bool averages)
+{
+    if (!averages)
+        return largest_of(p, channel);
+    return p->pixel_bytes - channel <= LANES ? average_of(p, channel, 1) : average_of(p, channel, 4);
 }
 
 static void run_pool(const void *given, const tk_call *call)
@@ -61,9 +65,7 @@ static void run_pool(const void *given, const tk_call *call)
             p.first = line + x * p.pixel_bytes;
             p.columns = TK_CLAMP(left + w->kernel_w, 0, w->in_w) - x;
             for (ptrdiff_t c = 0; c < w->in_c; c += VECTOR_BYTES)
-                store_within(out + c,
-                             clamp_bytes(&finish, layer.averages ? average_of(&p, c) : largest_of(&p, c)),
-                             w->in_c - c);
+                store_within(out + c, clamp_bytes(&finish, pool_of(&p, c, layer.averages)), w->in_c - c);
         }
     }
     apply_table(&layer.finish, call->out, out - call->out);
@@ -92,9 +94,8 @@ static void run_reduction(const void *packed, const tk_call *call)
         for (ptrdiff_t c = 0; c < layer.row_size; c += VECTOR_BYTES) {
             ints sums[4];
             if (layer.averages) {
-                sum_of(&p, c, -layer.input_zero * layer.count, sums);
-                UNROLLED
-                for (int k = 0; k < 4; k++)
+                sum_of(&p, c, -layer.input_zero * layer.count, sums, 4);
+                UNROLLED_FOR (int k = 0; k < 4; k++)
                     sums[k] = rescale(sums[k], &reduction->factor);
             }
             store_within(out + c,

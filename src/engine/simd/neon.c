@@ -1,4 +1,5 @@
 /* NEON as in ARMv8.0. Two products of bytes are added in 16 bits before they are widened. */
+#ifdef __aarch64__
 #include "engine/simd/neon.h"
 
 /* The first two bytes of each lane's word, then the last two. */
@@ -34,3 +35,4 @@ static bool dot_is_exact(const void *weights, size_t words)
 #include "engine/simd/set.h"
 
 const tk_kernel_set tk_kernels_neon = {"neon", prepare_step};
+#endif

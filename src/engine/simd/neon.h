@@ -24,8 +24,7 @@ INLINE ints zip_words(ints a, ints b, int half)
 INLINE void interleave(const bytes *rows, ints words[4])
 {
     const int8x16x2_t upper = vzipq_s8(rows[0], rows[1]), lower = vzipq_s8(rows[2], rows[3]);
-    UNROLLED
-    for (int i = 0; i < 2; i++) {
+    UNROLLED_FOR (int i = 0; i < 2; i++) {
         words[2 * i] = (ints)vzip1q_s16((int16x8_t)upper.val[i], (int16x8_t)lower.val[i]);
         words[2 * i + 1] = (ints)vzip2q_s16((int16x8_t)upper.val[i], (int16x8_t)lower.val[i]);
     }
@@ -77,8 +76,7 @@ INLINE lookup_table load_table(const int8_t *entries)
 INLINE bytes look_up(const lookup_table *table, bytes indices)
 {
     bytes found = vqtbl4q_s8(table->quarters[0], (uint8x16_t)indices);
-    UNROLLED
-    for (int i = 1; i < 4; i++)
+    UNROLLED_FOR (int i = 1; i < 4; i++)
         found = vqtbx4q_s8(found, table->quarters[i], (uint8x16_t)(indices ^ (int8_t)(64 * i)));
     return found;
 }

@@ -1,4 +1,5 @@
 /* NEON with the dot product of ARMv8.2. */
+#ifdef __aarch64__
 #include "engine/simd/neon.h"
 
 #include "engine/simd/whole_words.h"
@@ -11,3 +12,4 @@ INLINE ints dot(ints sums, operand in, operand weights)
 #include "engine/simd/set.h"
 
 const tk_kernel_set tk_kernels_neon_dot = {"neon-dot", prepare_step};
+#endif

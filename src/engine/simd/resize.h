@@ -34,8 +34,7 @@ INLINE void round_blends(const int32_t *in, int32_t count, int8_t *out)
 {
     for (ptrdiff_t i = 0; i < count; i += VECTOR_BYTES) {
         ints values[4];
-        UNROLLED
-        for (int k = 0; k < 4; k++) {
+        UNROLLED_FOR (int k = 0; k < 4; k++) {
             const ints sum = load_ints(in + i + k * LANES);
             values[k] = (ints)((unsigned_ints)sum + (unsigned_ints)(sum >> 31) + (1 << 19)) >> 20;
         }
@@ -65,7 +64,7 @@ static void run_bilinear(const void *given, const tk_call *call)
 static tk_routine prepare_resize(const tk_resize *layer)
 {
     if (layer->method != TK_BILINEAR)
-        return (tk_routine){0};
+        return (tk_routine){layer->method == TK_NEAREST ? tk_resize_short_runs : NULL, layer};
     return (tk_routine){run_bilinear, layer,
                         (blend_room(layer, layer->in_w) + blend_room(layer, layer->out_w)) * sizeof(int32_t)};
 }

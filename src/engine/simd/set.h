@@ -1,6 +1,7 @@
 /* The kernels of one set. See vector.h. */
 #pragma once
 
+#include "engine/short_runs.h"
 #include "engine/simd/finish.h"
 
 #include "engine/simd/binary.h"
@@ -22,6 +23,7 @@ static tk_routine prepare_step(tk_pool *pool, const tk_step *step)
         return (tk_routine){layer->quantize.finish.high <= INT8_MAX ? run_quantize : NULL, layer};
     case TK_STEP_REDUCE: return prepare_reduction(pool, &layer->reduce);
     case TK_STEP_RESIZE: return prepare_resize(&layer->resize);
+    case TK_STEP_COPY: return (tk_routine){tk_copy_short_runs, layer};
     default: return (tk_routine){0};
     }
 }

@@ -28,10 +28,10 @@
 /* With a sanitizer's checks in every copy, the unrolled kernels would take minutes to build. */
 #if defined(__OPTIMIZE__) && !defined(TK_SANITIZED)
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED_FOR _Pragma("GCC unroll 16") for
 #else
 #define INLINE static inline
-#define UNROLLED
+#define UNROLLED_FOR for
 #endif
 
 enum { WORD = 4, LANES = VECTOR_BYTES / WORD };
@@ -73,8 +73,7 @@ INLINE int32_t load_word(const void *from)
 /* memcpy() of at most 32 bytes, without a call. */
 INLINE void copy_few(int8_t *to, const int8_t *from, int32_t count)
 {
-    UNROLLED
-    for (int32_t size = 16; size; size /= 2)
+    UNROLLED_FOR (int32_t size = 16; size; size /= 2)
         if (count >= size) {
             memcpy(to, from, (size_t)size);
             memcpy(to + count - size, from + count - size, (size_t)size);

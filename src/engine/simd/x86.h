@@ -42,8 +42,7 @@ INLINE rescaler make_rescaler(ints multipliers, ints shifts)
 {
     const ints bits = larger_ints(-shifts, (ints){0}), twice = shifts >> 31;
     rescaler r = {.right = bits + twice, .left = larger_ints(shifts + 1, (ints){0})};
-    UNROLLED
-    for (int i = 0; i < 2; i++) {
+    UNROLLED_FOR (int i = 0; i < 2; i++) {
         const longs own_bits = (longs)X86(srli_epi64)((native)bits, 32 * i) & UINT32_MAX;
         r.multipliers[i] = (longs)X86(srli_epi64)((native)multipliers, 32 * i);
         r.addends[i] = (longs)X86(sllv_epi64)((native)((longs){0} + (1 << 30)), (native)own_bits) + (1 << 30);
@@ -55,8 +54,7 @@ INLINE rescaler make_rescaler(ints multipliers, ints shifts)
 INLINE ints rescale_either(ints value, const rescaler *r, bool rectified)
 {
     native halves[2] = {(native)value, X86(shuffle_epi32)((native)value, 0xf5)};
-    UNROLLED
-    for (int i = 0; i < 2; i++) {
+    UNROLLED_FOR (int i = 0; i < 2; i++) {
         longs sum = (longs)X86(mul_epi32)(halves[i], (native)r->multipliers[i]) + r->addends[i];
         halves[i] = (native)(rectified ? sum : sum - ((longs)halves[i] & r->signs[i]));
     }
