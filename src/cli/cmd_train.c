@@ -77,6 +77,8 @@ static bool train(tk_run *run, const tk_train_options *options, const tk_corpus 
     if (!as_json)
         printf("%d classes, %d training and %d validation pictures\n", corpus->dataset->class_count,
                corpus->train_count, corpus->validation_count);
+    if (!as_json && options->init)
+        printf("%.1f%% of the parameters start from %s\n", 100 * tk_run_inherited_share(run), options->init);
     if (!as_json && done > 0)
         printf("Continuing from the checkpoint of epoch %d\n", done);
     for (; done < options->epochs; done++) {

@@ -334,7 +334,8 @@ static const char *find_text(tk_pool *pool, const char *name, tk_error *error)
 bool tk_arch_build(tk_pool *pool, const tk_arch_request *request, tk_network *network, tk_error *error)
 {
     const tk_train_options *options = request->options;
-    reader state = {{pool, network, error, .edge = TK_EDGE_SAME, .activation = TK_RELU, .norm = true},
+    reader state = {{pool, network, error, .edge = TK_EDGE_SAME, .activation = TK_RELU, .norm = true,
+                     .base = request->base},
                     request,
                     .parameters.error = error,
                     .forced_activation = -1,

@@ -2,8 +2,23 @@
 
 #include "base/numbers.h"
 
+/* A model file has its norms folded into biases. The layers that will take its weights must have biases too.
+ */
+static bool base_has_bias_here(const tk_builder *builder, const tk_layer_spec *spec)
+{
+    const tk_network *base = builder->base, *network = builder->network;
+    if (!base || network->layer_count == 0 || network->layer_count >= base->layer_count)
+        return false;
+    for (int i = 1; i < network->layer_count; i++)
+        if (!tk_layer_specs_alike(&base->layers[i].spec, &network->layers[i].spec))
+            return false;
+    const tk_layer_spec *old = &base->layers[network->layer_count].spec;
+    return !old->norm && tk_layer_specs_alike(old, spec);
+}
+
 int tk_builder_add(tk_builder *builder, tk_layer_spec spec)
 {
+    spec.norm = spec.norm && !base_has_bias_here(builder, &spec);
     int index = builder->failed ? -1 : tk_network_add(builder->pool, builder->network, spec, builder->error);
     if (index < 0) {
         builder->failed = true;

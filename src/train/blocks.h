@@ -12,6 +12,7 @@ typedef struct {
     tk_edge edge;
     tk_activation activation;
     bool norm;
+    const tk_network *base; /* the network of --init, or NULL */
 } tk_builder;
 
 typedef struct {

@@ -116,6 +116,13 @@ static inline int tk_layer_input_count(const tk_layer_spec *spec)
     return spec->kind == TK_LAYER_ADD || spec->kind == TK_LAYER_CONCAT ? 2 : spec->kind != TK_LAYER_INPUT;
 }
 
+/* Whether they have the same place and kernels of the same shape. */
+static inline bool tk_layer_specs_alike(const tk_layer_spec *a, const tk_layer_spec *b)
+{
+    return a->kind == b->kind && a->input == b->input && a->height == b->height && a->width == b->width &&
+           (a->kind != TK_LAYER_CONV || a->channels == b->channels);
+}
+
 static inline bool tk_layer_has_kernel(const tk_layer *layer)
 {
     return layer->spec.kind == TK_LAYER_CONV || layer->spec.kind == TK_LAYER_DEPTHWISE;

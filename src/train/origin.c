@@ -63,11 +63,12 @@ static int channels_into(const tk_network *network, int layer)
 /* Strides, activations and, but for the first convolution's, the number of channels in do not matter. */
 static bool layers_match(const tk_network *old, const tk_network *network, int index)
 {
-    const tk_layer_spec *a = &old->layers[index].spec, *b = &network->layers[index].spec;
-    return a->kind == b->kind && a->input == b->input && a->height == b->height && a->width == b->width &&
-           a->norm == b->norm &&
+    tk_layer_spec a = old->layers[index].spec, b = network->layers[index].spec;
+    if (index == network->layer_count - 1) /* the classes may differ */
+        b.channels = a.channels;
+    return tk_layer_specs_alike(&a, &b) && a.norm == b.norm &&
            (channels_into(old, index) == channels_into(network, index) ||
-            (a->input == 0 && a->kind == TK_LAYER_CONV));
+            (a.input == 0 && a.kind == TK_LAYER_CONV));
 }
 
 /* Between grey and colour inputs, a grey picture gets the answer that three equal channels got. */
@@ -112,8 +113,7 @@ int tk_origin_transfer(const tk_origin *origin, const tk_network *network, const
     for (int i = 1; i <= last; i++) {
         const tk_layer *layer = &network->layers[i];
         if (i == old->layer_count || !layers_match(old, network, i) ||
-            (i == last) != (i == old->layer_count - 1 && tk_layer_has_kernel(layer)) ||
-            (i < last && tk_layer_has_kernel(layer) && layer->channels != old->layers[i].channels))
+            (i == last) != (i == old->layer_count - 1 && tk_layer_has_kernel(layer)))
             return i;
         for (int row = 0; tk_layer_has_kernel(layer) && row < layer->channels; row++) {
             int from_row = i < last ? row : tk_notes_find_label(&origin->notes, notes->labels[row]);

@@ -218,3 +218,11 @@ void tk_run_close(tk_run *run)
     tk_pool pool = run->pool;
     tk_pool_free(&pool);
 }
+
+double tk_run_inherited_share(const tk_run *run)
+{
+    size_t parameters = 0;
+    for (int i = 0; i < run->state.inherited; i++)
+        parameters += run->state.network.layers[i].parameters;
+    return (double)parameters / (double)run->state.network.parameters;
+}

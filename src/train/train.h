@@ -44,6 +44,9 @@ bool tk_run_epoch(tk_run *run, tk_error *error);
 /* The epochs done so far, those before a resumption too. */
 const tk_epoch *tk_run_history(const tk_run *run, int *count);
 
+/* The share of the parameters that came from `init`, the classifier's left out. */
+double tk_run_inherited_share(const tk_run *run);
+
 /* The float network's answers for the validation pictures, with the weights that the run would keep now. */
 tk_results tk_run_validate(tk_run *run, tk_pool *pool);
 

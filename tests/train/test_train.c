@@ -223,11 +223,24 @@ static void learning_is_transferred(void **state)
     /* Steps too small to teach anything show what was inherited, the head included. */
     assert_true(int8_accuracy(
                     "train -o same --arch '' --init base/model.tflite --rate 1e-9 --epochs 1 --json") > 0.9);
+    assert_contains(shell(0, "train -o folded --init base/model-float.tflite --epochs 1"),
+                    "97.3% of the parameters");
     write_text("tl.arch", "input 16x16x3\npretrained\ndense c=8\nhead\n");
     assert_true(int8_accuracy("train -o colour --arch tl.arch --init base/model-float.tflite --freeze 4 "
                               "--rate 0.005 --epochs 16 --json") > 0.9);
     assert_contains(shell(1, "train -o unlike --arch 338b --init base"),
                     "does not start with the layers of base");
+}
+
+static void pretrained_features_fit_their_architecture(void **state)
+{
+    (void)state;
+    const char *model = tk_test_shared("models/pretrained/mobilenet_v2_035_96_features.tflite");
+    const char *command = tk_pool_printf(&tk_test_pool,
+                                         "train -o mobile --arch mobilenet-v2 --width 0.35 --input 32x32x1 "
+                                         "--rate 0.002 --freeze 99 --qat-epochs 0 --init '%s'",
+                                         model);
+    assert_contains(shell(0, command), "99.0% of the parameters");
 }
 
 static void a_teacher_overrules_wrong_labels(void **state)
@@ -289,6 +302,7 @@ int main(void)
                                        cmocka_unit_test(any_damage_to_a_checkpoint_is_noticed),
                                        cmocka_unit_test(version_1_checkpoints_open),
                                        cmocka_unit_test(learning_is_transferred),
+                                       cmocka_unit_test(pretrained_features_fit_their_architecture),
                                        cmocka_unit_test(a_teacher_overrules_wrong_labels),
                                        cmocka_unit_test(tuning_for_int8_changes_only_the_int8_model),
                                        cmocka_unit_test(schedules_give_their_rates),
