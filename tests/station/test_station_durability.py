@@ -49,6 +49,8 @@ class Load:
                 self.published[number] = self.client.publish(topic_of(message), json.dumps(message), 1)
 
     def finish(self, hook):
+        enough = len(self.posted) + 20, len(self.published) + 20
+        wait_for(lambda: len(self.posted) > enough[0] and len(self.published) > enough[1], 90)
         self.running = False
         for thread in self.threads:
             thread.join()
@@ -68,7 +70,7 @@ class Load:
         warned = {request.json["eui"] for request in hook.requests if request.json["kind"] == "warning"}
         assert {eui(number) for number in acknowledged if number % 4 == 0} <= warned
         print(f"{len(set(self.posted))} uplinks by webhook, {len(published)} by MQTT, {len(warned)} warnings")
-        assert len(self.posted) > 20 and len(published) > 20
+        assert published
 
 
 @pytest.fixture
@@ -103,7 +105,10 @@ def test_200_kills_a_broker_restart_and_a_full_disk(start_load, broker, hook):
             broker.stop()
             broker.start()
     wait_for(station.healthy)
-    limit = lambda size: resource.prlimit(station.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))  # noqa: E731
+
+    def limit(size):
+        resource.prlimit(station.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
     fail_to_store(station, load, lambda: limit(1), lambda: None)
     wait_for(station.healthy)
     limit(1)

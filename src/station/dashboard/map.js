@@ -32,8 +32,11 @@ export function nodeMap(station) {
       const path = incident.nodes.map((node) => places.get(node.eui)).filter(Boolean);
       L.polyline(path, { color: tones.alarm, weight: 3, dashArray: "6 7", interactive: false }).addTo(layer);
     }
-    // Neighbours take turns to have their label above and below; alarms are drawn on top.
-    marks.sort((a, b) => a.at[1] - b.at[1]).forEach((mark, i) => (mark.side = i % 2 ? -1 : 1));
+    // A label goes on the side away from the node's neighbours; alarms are drawn on top.
+    marks.sort((a, b) => a.at[1] - b.at[1]).forEach((mark, i) => {
+      const [west, east] = [marks[i - 1] ?? mark, marks[i + 1] ?? mark];
+      mark.side = 2 * mark.at[0] > west.at[0] + east.at[0] ? -1 : 1;
+    });
     marks.sort((a, b) => (a.tone === "alarm") - (b.tone === "alarm"));
     marks.forEach(({ eui, name, at, tone, side }) => {
       const few = marks.length <= MOST_LABELS;

@@ -143,7 +143,7 @@ export function chart(type, description, scales = {}) {
         animation: false,
         maintainAspectRatio: false,
         plugins: { legend: { display: series.length > 1 } },
-        scales: { x: { grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 16, sampleSize: 3 } }, ...scales },
+        scales: { x: { grid: { display: false }, ticks: { maxRotation: 0, autoSkipPadding: 28, sampleSize: 3 } }, ...scales },
       },
     });
   }
