@@ -1,12 +1,12 @@
 /* Trades time for memory. Running steps in stages shrinks the tensors between them to a few rows, and costs a
  * call for each row; on a core with caches, also the weights and code that the other steps push out. */
-#include "emit/compile.h"
+#include "emit/codes.h"
 
 #include "base/numbers.h"
 
 #include <math.h>
 
-enum { ALIGNMENT = 4, USABLE_CACHE_BYTES = 12 << 10, MOST_BUDGETS = 64, SHARED_CODE_BYTES = 1024 };
+enum { ALIGNMENT = 4, USABLE_CACHE_BYTES = 12 << 10, MOST_BUDGETS = 64 };
 static const double NEARLY_AS_FAST = 1.02, CYCLES_PER_MISSED_BYTE = 0.25;
 
 typedef struct {
@@ -47,11 +47,13 @@ static void find_lifetimes(chooser *c)
     }
 }
 
-static stage_cost cost_of_stage(const chooser *c, const tk_code *codes, int first, int count)
+static stage_cost cost_of_stage(const chooser *c, const tk_code *codes, const tk_needs *needs, int first,
+                                int count)
 {
     tk_pool turns = {0};
     int32_t rings[TK_LONGEST_STAGE];
-    bool possible = tk_stage_schedule(&turns, c->plan, c->last_readers, &(tk_stage){first, count}, rings);
+    bool possible =
+        tk_stage_schedule(&turns, c->plan, c->last_readers, needs, &(tk_stage){first, count}, rings);
     tk_pool_free(&turns);
     if (!possible)
         return (stage_cost){0};
@@ -65,12 +67,13 @@ static stage_cost cost_of_stage(const chooser *c, const tk_code *codes, int firs
         scratch = TK_MAX(scratch, codes[k].scratch_bytes);
         if (count == 1)
             break;
-        cost.extra_cycles += step->rows * (80.0 + 6.0 * step->shape.dims[TK_MAX(step->shape.rank, 1) - 1]);
+        double turn_count = (double)step->rows / codes[k].rows_at_once;
+        cost.extra_cycles += turn_count * (80.0 + 6.0 * step->shape.dims[TK_MAX(step->shape.rank, 1) - 1]);
         data += codes[k].data_bytes;
         code += codes[k].code_bytes;
         data_reads +=
-            (double)codes[k].data_bytes * (codes[k].data_bytes > USABLE_CACHE_BYTES ? 0 : step->rows);
-        code_reads += (double)codes[k].code_bytes * step->rows;
+            (double)codes[k].data_bytes * (codes[k].data_bytes > USABLE_CACHE_BYTES ? 0 : turn_count);
+        code_reads += (double)codes[k].code_bytes * turn_count;
     }
     if (c->options->target->dual_issue)
         cost.extra_cycles += CYCLES_PER_MISSED_BYTE * ((data > USABLE_CACHE_BYTES ? data_reads : 0) +
@@ -106,47 +109,28 @@ static size_t cut_into_stages(tk_pool *pool, int steps, const stage_cost *costs,
     return peak;
 }
 
-static candidate make_codes(const chooser *c, bool plain, tk_thrift thrift)
-{
-    const tk_plan *plan = c->plan;
-    const tk_target *target = c->options->target;
-    candidate made = {
-        {plan, *c->options, TK_NEW(c->pool, tk_code, plan->step_count), .flash_bytes = SHARED_CODE_BYTES}};
-    for (int k = 0; k < plan->step_count; k++) {
-        const tk_step *step = &plan->steps[k];
-        tk_code *code = &made.program.codes[k];
-        *code = (tk_code){.number = k, .data = {c->pool}, .definitions = {c->pool}};
-        if (plain || !target->offer(target, step, thrift, code))
-            tk_code_plain(code, step);
-        made.program.data_bytes += code->data_bytes;
-        made.program.flash_bytes += code->code_bytes;
-        made.cycles += code->cycles;
-    }
-    for (int i = 0; i < plan->buffer_count; i++)
-        if (plan->buffers[i].data && c->last_readers[i] >= 0)
-            made.program.data_bytes += plan->buffers[i].bytes;
-    made.program.flash_bytes += made.program.data_bytes;
-    return made;
-}
-
 /* For one choice of kernels: the fastest plan, then the fastest that needs less RAM, and so on. */
-static void add_candidates(chooser *c, bool plain, tk_thrift thrift)
+static void add_candidates(chooser *c, tk_code *codes)
 {
     int steps = c->plan->step_count, *sizes = TK_NEW(c->pool, int, steps);
-    const candidate base = make_codes(c, plain, thrift);
-    size_t *scratch = TK_NEW(c->pool, size_t, steps), budget = SIZE_MAX;
+    const tk_code_totals totals = tk_codes_total(c->plan, codes);
+    const candidate base = {
+        {c->plan, *c->options, codes, .data_bytes = totals.data_bytes, .flash_bytes = totals.flash_bytes},
+        totals.cycles};
+    tk_needs *needs = TK_NEW(c->pool, tk_needs, steps);
+    for (int k = 0; k < steps; k++)
+        needs[k] = (tk_needs){codes[k].scratch_bytes, codes[k].rows_at_once};
+    size_t budget = SIZE_MAX;
     stage_cost *costs = TK_NEW(c->pool, stage_cost, steps * TK_LONGEST_STAGE), *cost = costs;
-    for (int first = 0; first < steps; cost = costs + ++first * TK_LONGEST_STAGE) {
-        scratch[first] = base.program.codes[first].scratch_bytes;
+    for (int first = 0; first < steps; cost = costs + ++first * TK_LONGEST_STAGE)
         for (int count = 1; count <= TK_MIN(TK_LONGEST_STAGE, steps - first); count++)
-            *cost++ = cost_of_stage(c, base.program.codes, first, count);
-    }
+            *cost++ = cost_of_stage(c, codes, needs, first, count);
     for (int tried = 0; tried < MOST_BUDGETS; tried++) {
         candidate next = base;
         tk_program *program = &next.program;
         if (!(budget = cut_into_stages(c->pool, steps, costs, budget, sizes, &next.cycles)))
             return;
-        program->layout = tk_plan_lay_out(c->pool, c->plan, sizes, scratch, ALIGNMENT);
+        program->layout = tk_plan_lay_out(c->pool, c->plan, sizes, needs, ALIGNMENT);
         program->ram_bytes = program->layout.bytes + TK_STACK_BYTES;
         for (int n = 0; n < program->layout.stage_count; n++)
             program->flash_bytes += (size_t)program->layout.stages[n].turn_count;
@@ -199,10 +183,17 @@ bool tk_program_choose(tk_pool *pool, const tk_plan *plan, const tk_compile_opti
     chooser c = {pool, plan, options};
     find_lifetimes(&c);
     bool limited = options->max_ram || options->max_flash;
-    for (int i = 0; options->target->offer && i < (limited ? TK_COUNT(thrifts) : 1); i++)
-        add_candidates(&c, false, thrifts[i]);
+    for (int i = 0; options->target->offer && i < (limited ? TK_COUNT(thrifts) : 1); i++) {
+        tk_code *codes = tk_codes_make(pool, plan, options->target, thrifts[i]);
+        tk_code *larger =
+            thrifts[i].saves_flash ? NULL : tk_codes_enlarge(pool, plan, options, thrifts[i], codes);
+        if (larger)
+            add_candidates(&c, larger);
+        if (!larger || limited)
+            add_candidates(&c, codes);
+    }
     if (!pick(&c))
-        add_candidates(&c, true, thrifts[0]);
+        add_candidates(&c, tk_codes_make(pool, plan, NULL, thrifts[0]));
     const candidate *best = pick(&c);
     if (!best)
         return say_least(&c, error);

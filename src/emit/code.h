@@ -11,6 +11,7 @@ typedef struct {
     tk_text data;         /* constant arrays */
     tk_text definitions;  /* layerNUMBER, and any code that it points to */
     size_t scratch_bytes; /* at call->scratch, aligned to 4 */
+    int rows_at_once;     /* that the kernel must be given, where there are so many left */
     size_t data_bytes;
     size_t code_bytes; /* an estimate, on the high side */
     double cycles;     /* a rough one, to choose between plans */

@@ -6,6 +6,7 @@
 
 bool tk_dsp_offer(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code);
 
+bool tk_dsp_winograd_offer(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code);
 bool tk_dsp_conv_offer(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code);
 bool tk_dsp_depthwise_offer(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code);
 

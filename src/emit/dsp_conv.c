@@ -4,24 +4,13 @@
  * channels a and b. Multiplying by it as it stands gives 256 times b's sum plus a's; one SXTB16 then leaves a
  * alone, and subtracting a's sum at the end leaves b's, raised by 8 bits. Where b's sums leave no room for
  * that, both bytes are widened. */
-#include "emit/dsp_rescale.h"
+#include "emit/dsp_blocks.h"
 
 #include "base/numbers.h"
 
-enum { BLOCK = 4, REACH = 3600 /* the furthest that a second window or output may lie */ };
-enum { IN, CONSTANTS, OUT_ARGUMENT, END_ARGUMENT };
-enum {
-    STRIP,
-    STRIP_END,
-    OUT,
-    BLOCK_OUT,
-    LOOP_END,
-    BLOCKS_END,
-    TABLE,
-    LARGEST,
-    FRAME_WORDS = LARGEST + BLOCK
-};
-enum { BLOCK_LOOP = 1, TILE_LOOP, DEPTH_LOOP };
+enum { RAISE = 8, REACH = 3600 /* the furthest that a second window or output may lie */ };
+enum { LOOP_END = TK_FIRST_OWN_WORD, LARGEST, FRAME_WORDS = LARGEST + TK_BLOCK };
+enum { TILE_LOOP = TK_FIRST_OWN_LABEL, DEPTH_LOOP };
 
 typedef struct {
     const tk_step *step;
@@ -33,6 +22,7 @@ typedef struct {
     int separate, window_step, chunk, strip_size, copy; /* as in tk_dsp_conv */
     int windows;                                        /* in the longest line */
     bool has_pairs;
+    int tile_windows, most_unrolled; /* of the kernel being made */
 } layer;
 
 /* One block of channels, for one or two windows. */
@@ -41,14 +31,14 @@ typedef struct {
     tk_thumb *t;
     int windows, channels, words;
     int head, unroll; /* pairs before the loop, and in each pass of it */
-    int sums[BLOCK][2];
+    int sums[TK_BLOCK][2];
     int in_at, constants_at; /* how far those registers have moved in this tile */
 } tile;
 
 static void move_to(tile *s, int in_at, int constants_at)
 {
-    tk_thumb_add_constant(s->t, IN, IN, in_at - s->in_at);
-    tk_thumb_add_constant(s->t, CONSTANTS, CONSTANTS, constants_at - s->constants_at);
+    tk_thumb_add_constant(s->t, TK_IN, TK_IN, in_at - s->in_at);
+    tk_thumb_add_constant(s->t, TK_CONSTANTS, TK_CONSTANTS, constants_at - s->constants_at);
     s->in_at = in_at;
     s->constants_at = constants_at;
 }
@@ -67,12 +57,12 @@ static void multiply(tile *s, int channel, int window, int values, int weights, 
 static int load_values(tile *s, int strip, int pair, int window)
 {
     int offset = 2 * (strip + window * (s->l->window_step + s->l->copy)) + 4 * pair;
-    return tk_thumb_load(s->t, "ldr", IN, offset - s->in_at);
+    return tk_thumb_load(s->t, "ldr", TK_IN, offset - s->in_at);
 }
 
 static int load_weights(tile *s, int pair, int word)
 {
-    return tk_thumb_load(s->t, "ldr", CONSTANTS, weights_offset(s, pair) + 4 * word - s->constants_at);
+    return tk_thumb_load(s->t, "ldr", TK_CONSTANTS, weights_offset(s, pair) + 4 * word - s->constants_at);
 }
 
 /* The order frees each register just in time for the Cortex-M7 to reload it without a stall. */
@@ -134,16 +124,15 @@ static void emit_sums(tile *s, int strip)
     move_to(s, 2 * strip, 0);
     for (int c = 0; c < s->channels; c++)
         for (int window = 0; window < s->windows; window++)
-            s->sums[c][window] =
-                s->t->free[--s->t->free_count]; /* high registers: only loads gain from low ones */
+            s->sums[c][window] = tk_thumb_take_highest(s->t);
     for (int c = 0; c < s->channels; c++)
-        tk_thumb_load_into(s->t, "ldr", s->sums[c][s->windows - 1], CONSTANTS, 4 * c);
+        tk_thumb_load_into(s->t, "ldr", s->sums[c][s->windows - 1], TK_CONSTANTS, 4 * c);
     emit_pairs(s, strip, 0, s->head);
     if (s->head < s->l->pairs) {
         tk_thumb_label(s->t, DEPTH_LOOP);
         emit_pairs(s, strip, s->head, s->unroll);
         move_to(s, s->in_at + 4 * s->unroll, 4 * s->words * s->unroll);
-        tk_thumb_loop(s->t, DEPTH_LOOP, CONSTANTS, LOOP_END);
+        tk_thumb_loop(s->t, DEPTH_LOOP, TK_CONSTANTS, LOOP_END);
         s->in_at = 2 * strip + 4 * (s->l->pairs - s->head);
         s->constants_at = 4 * s->words * (s->l->pairs - s->head);
     }
@@ -156,7 +145,7 @@ static void emit_sums(tile *s, int strip)
 static void emit_pooled_sums(tile *s)
 {
     for (int dy = 0; dy < 2; dy++) {
-        tk_thumb_free_from(s->t, CONSTANTS + 1);
+        tk_thumb_free_from(s->t, TK_CONSTANTS + 1);
         emit_sums(s, dy * s->l->strip_size);
         for (int c = 0; c < s->channels; c++) {
             tk_thumb_maximum(s->t, s->sums[c][0], s->sums[c][1]);
@@ -172,35 +161,26 @@ static void emit_pooled_sums(tile *s)
     }
 }
 
-/* Returns the size of the block's constants. */
-static int emit_tile(tile *s)
+static void emit_tile(tile *s)
 {
     const layer *l = s->l;
     int outputs = s->windows / l->window->pool, out_step = l->window->out_c;
-    tk_thumb_free_from(s->t, CONSTANTS + 1);
+    tk_thumb_free_from(s->t, TK_CONSTANTS + 1);
     if (l->window->pool > 1)
         emit_pooled_sums(s);
     else
         emit_sums(s, 0);
-    tk_rescale_places places = {CONSTANTS, weights_offset(s, l->pairs) - s->constants_at, TK_NO_REGISTER,
-                                tk_thumb_recall(s->t, OUT)};
+    tk_rescale_places places = {TK_CONSTANTS, weights_offset(s, l->pairs) - s->constants_at, TK_NO_REGISTER,
+                                tk_thumb_recall(s->t, TK_OUT)};
     if (l->rescaling.has_table)
-        places.table = tk_thumb_recall(s->t, TABLE);
+        places.table = tk_thumb_recall(s->t, TK_TABLE);
     for (int c = 0; c < s->channels; c++)
-        tk_rescaling_emit(&l->rescaling, s->t, &places, l->raises && c % 2, s->sums[c], outputs, c, out_step);
+        tk_rescaling_emit(&l->rescaling, s->t, &places, l->raises && c % 2 ? RAISE : 0, s->sums[c],
+                          (int[]){c, c + out_step}, outputs);
     tk_thumb_add_constant(s->t, places.out, places.out, outputs * out_step);
-    tk_thumb_keep(s->t, places.out, OUT);
-    int bytes = s->constants_at + places.at;
-    move_to(s, 2 * s->windows * l->window_step, 0);
-    return bytes;
-}
+    tk_thumb_keep(s->t, places.out, TK_OUT);
 
-static void keep_address(tk_thumb *t, int slot, int from, int32_t offset)
-{
-    int reg = tk_thumb_take(t);
-    tk_thumb_add_constant(t, reg, from, offset);
-    tk_thumb_keep(t, reg, slot);
-    tk_thumb_give(t, reg);
+    move_to(s, 2 * s->windows * l->window_step, 0);
 }
 
 /* A loop's passes should leave few pairs over, but at least one, which brings in the bias. */
@@ -215,53 +195,16 @@ static void choose_unrolling(tile *s, int most)
         }
 }
 
-/* All the windows, for one block of channels. Returns the size of its constants. */
-static int emit_block(const layer *l, tk_thumb *t, int windows, int channels, int unroll)
+static void emit_block(const void *context, tk_thumb *t, int channels)
 {
-    tile s = {l, t, windows, channels, TK_CEIL_DIV(channels, 2)};
-    choose_unrolling(&s, unroll);
+    const layer *l = context;
+    tile s = {l, t, l->tile_windows, channels, TK_CEIL_DIV(channels, 2)};
+    choose_unrolling(&s, l->most_unrolled);
     if (s.head < l->pairs)
-        keep_address(t, LOOP_END, CONSTANTS, 4 * s.words * (l->pairs - s.head));
+        tk_thumb_keep_address(t, LOOP_END, TK_CONSTANTS, 4 * s.words * (l->pairs - s.head));
     tk_thumb_label(t, TILE_LOOP);
-    int bytes = emit_tile(&s);
-    tk_thumb_loop(t, TILE_LOOP, IN, STRIP_END);
-    return bytes;
-}
-
-static const char *define_kernel(const layer *l, const tk_target *target, tk_code *code, int windows,
-                                 int unroll, int blocks_bytes)
-{
-    tk_thumb t = tk_thumb_begin(code->data.pool, target->dual_issue, FRAME_WORDS);
-    tk_thumb_keep(&t, END_ARGUMENT, STRIP_END);
-    tk_thumb_keep(&t, OUT_ARGUMENT, OUT);
-    if (l->channels > BLOCK) {
-        tk_thumb_keep(&t, IN, STRIP);
-        tk_thumb_keep(&t, OUT_ARGUMENT, BLOCK_OUT);
-    }
-    tk_thumb_free_from(&t, CONSTANTS + 1);
-    if (l->rescaling.has_table) {
-        tk_thumb_keep(&t, CONSTANTS, TABLE);
-        tk_thumb_add_constant(&t, CONSTANTS, CONSTANTS, TK_TABLE_BYTES);
-    }
-    bool loops = l->channels >= 2 * BLOCK;
-    if (loops) {
-        keep_address(&t, BLOCKS_END, CONSTANTS, blocks_bytes);
-        tk_thumb_label(&t, BLOCK_LOOP);
-    }
-    int bytes = l->channels >= BLOCK ? emit_block(l, &t, windows, BLOCK, unroll) : 0;
-    if (l->channels > BLOCK) {
-        int out = tk_thumb_recall(&t, BLOCK_OUT);
-        tk_thumb_recall_into(&t, IN, STRIP);
-        tk_thumb_add_constant(&t, CONSTANTS, CONSTANTS, bytes);
-        tk_thumb_add_constant(&t, out, out, BLOCK);
-        tk_thumb_keep(&t, out, BLOCK_OUT);
-        tk_thumb_keep(&t, out, OUT);
-    }
-    if (loops)
-        tk_thumb_loop(&t, BLOCK_LOOP, CONSTANTS, BLOCKS_END);
-    if (l->channels % BLOCK)
-        emit_block(l, &t, windows, l->channels % BLOCK, unroll);
-    return tk_dsp_define_kernel(code, windows == 2 ? "pairs" : "singles", &t);
+    emit_tile(&s);
+    tk_thumb_loop(t, TILE_LOOP, TK_IN, TK_STRIP_END);
 }
 
 /* The weight that meets value `index` of a window in the strip. */
@@ -284,13 +227,13 @@ static int32_t weight_halfword(const layer *l, int channel, bool has_partner, in
     return 256 * strip_weight(l, channel + 1, index) + (l->raises ? weight : (uint8_t)weight);
 }
 
-static void add_block(const layer *l, int first, int count, tk_stream *stream)
+static void add_block(const void *context, int first, int count, tk_stream *stream)
 {
+    const layer *l = context;
     const tk_dsp_channel *channels = l->rescaling.channels;
     for (int c = first; c < first + count; c++)
-        tk_stream_add(stream, channels[c].raised ? ((uint32_t)channels[c].start << TK_RAISE_BITS) +
-                                                       (uint32_t)channels[c - 1].start
-                                                 : (uint32_t)channels[c].start);
+        tk_stream_add(stream, ((uint32_t)channels[c].start << channels[c].raise) +
+                                  (channels[c].raise ? (uint32_t)channels[c - 1].start : 0));
     for (int pair = 0; pair < l->pairs; pair++)
         for (int c = first; c < first + count; c += 2)
             tk_stream_add(stream, tk_halfwords(weight_halfword(l, c, c + 1 < first + count, 2 * pair),
@@ -308,7 +251,7 @@ static bool can_raise(const layer *l)
         for (int i = 0; i < high.count; i++)
             if (256 * high.first[i] + low.first[i] < INT16_MIN)
                 return false;
-        if (!tk_rescaling_can_raise(&l->rescaling.channels[c]))
+        if (!tk_rescaling_can_raise(&l->rescaling.channels[c], RAISE))
             return false;
     }
     return true;
@@ -363,24 +306,22 @@ bool tk_dsp_conv_offer(const tk_target *target, const tk_step *step, tk_thrift t
         return false;
     l.raises = can_raise(&l);
     for (int c = 0; c < w->out_c; c++)
-        l.rescaling.channels[c].raised = l.raises && c % l.channels % 2;
+        l.rescaling.channels[c].raise = l.raises && c % l.channels % 2 ? RAISE : 0;
     tk_rescaling_choose(&l.rescaling);
 
     tk_stream stream = {code->data.pool};
-    int blocks_bytes = 0;
-    for (int group = 0; group < conv->groups; group++) {
-        tk_rescaling_add_table(&l.rescaling, &stream);
-        int start = stream.count;
-        for (int c = 0; c < l.channels; c += BLOCK) {
-            add_block(&l, group * l.channels + c, TK_MIN(BLOCK, l.channels - c), &stream);
-            blocks_bytes = c + BLOCK <= l.channels ? 4 * (stream.count - start) : blocks_bytes;
-        }
-    }
-    int unroll = thrift.saves_flash ? 4 : 24;
+    tk_dsp_blocks blocks = {&l, &l.rescaling, l.channels, add_block, emit_block};
+    for (int group = 0; group < conv->groups; group++)
+        tk_dsp_add_blocks(&blocks, group * l.channels, &stream);
+    l.tile_windows = 2;
+    l.most_unrolled = thrift.saves_flash ? 4 : 24;
+    const char *pairs =
+        l.has_pairs ? tk_dsp_define_blocks(&blocks, target, code, "pairs", FRAME_WORDS) : "NULL";
+    l.tile_windows = 1;
+    l.most_unrolled = l.has_pairs && l.windows > 16 ? 4 : l.most_unrolled;
     bool has_singles = !l.has_pairs || w->out_w * w->pool % 2;
-    const char *pairs = l.has_pairs ? define_kernel(&l, target, code, 2, unroll, blocks_bytes) : "NULL";
     const char *singles =
-        has_singles ? define_kernel(&l, target, code, 1, l.windows > 16 ? 4 : unroll, blocks_bytes) : "NULL";
+        has_singles ? tk_dsp_define_blocks(&blocks, target, code, "singles", FRAME_WORDS) : "NULL";
     tk_code_define_layer(
         code, "tk_dsp_conv", "{%s},\n    %d, %d, %d, %d, %d, %d, %d, %s, %s, %s",
         tk_code_integers(code, w, sizeof *w), conv->groups, conv->input_zero, l.chunk, l.separate,

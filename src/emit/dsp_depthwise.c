@@ -126,7 +126,7 @@ static void emit_channel(const layer *l, const tile *s, tk_thumb *t)
     const tk_window *w = l->window;
     emitter e = {l, s, t};
     for (int output = 0; output < s->outputs; output++)
-        e.sums[output] = t->free[--t->free_count];
+        e.sums[output] = tk_thumb_take_highest(t);
     tk_thumb_load_into(t, "ldr", e.sums[s->outputs - 1], CONSTANTS, 0);
     for (int ky = 0; ky < w->kernel_h; ky++)
         emit_row(&e, ky);
@@ -134,7 +134,10 @@ static void emit_channel(const layer *l, const tile *s, tk_thumb *t)
                                 tk_thumb_recall(t, OUT)};
     if (l->rescaling.has_table)
         places.table = tk_thumb_recall(t, TABLE);
-    tk_rescaling_emit(&l->rescaling, t, &places, false, e.sums, s->outputs, 0, w->out_c);
+    int offsets[MOST_SUMS];
+    for (int output = 0; output < s->outputs; output++)
+        offsets[output] = output * w->out_c;
+    tk_rescaling_emit(&l->rescaling, t, &places, 0, e.sums, offsets, s->outputs);
     tk_thumb_add_constant(t, places.out, places.out, w->out_c / w->in_c);
     tk_thumb_keep(t, places.out, OUT);
     tk_thumb_add_constant(t, CONSTANTS, CONSTANTS, places.at);
@@ -153,10 +156,7 @@ static const char *define_kernel(const layer *l, const tile *s, const tk_target 
     }
     tk_thumb_add_constant(&t, OUT_ARGUMENT, CONSTANTS, 4 * group_words);
     tk_thumb_keep(&t, OUT_ARGUMENT, END);
-    if (l->rescaling.has_table) {
-        tk_thumb_keep(&t, CONSTANTS, TABLE);
-        tk_thumb_add_constant(&t, CONSTANTS, CONSTANTS, TK_TABLE_BYTES);
-    }
+    tk_rescaling_keep_table(&l->rescaling, &t, CONSTANTS, TABLE);
     tk_thumb_label(&t, CHANNEL_LOOP);
     tk_thumb_free_from(&t, CONSTANTS + 1);
     emit_channel(l, s, &t);

@@ -39,10 +39,9 @@ bool tk_rescaling_start(tk_pool *pool, const tk_step *step, tk_rescaling *r)
     return true;
 }
 
-bool tk_rescaling_can_raise(const tk_dsp_channel *channel)
+bool tk_rescaling_can_raise(const tk_dsp_channel *channel, int bits)
 {
-    return TK_MAX(-channel->products.low, channel->products.high) + LARGEST_NUDGE < INT32_MAX >>
-           TK_RAISE_BITS;
+    return TK_MAX(-channel->products.low, channel->products.high) + LARGEST_NUDGE < INT32_MAX >> bits;
 }
 
 int32_t tk_rescaling_weight(const tk_rescaling *r, const tk_step *step, int channel, int index)
@@ -96,7 +95,7 @@ static tk_range line_heights(const tk_rescaling *r, const tk_dsp_channel *channe
  */
 static bool fit_height(const tk_rescaling *r, tk_dsp_channel *channel, int64_t slope, tk_range heights)
 {
-    int raise = channel->raised ? TK_RAISE_BITS : 0, unit_bits = 32 - raise;
+    int raise = channel->raise, unit_bits = 32 - raise;
     int64_t zero = (r->finish.zero + (r->has_table ? 128 : 0)) * (INT64_C(1) << (r->shift + raise));
     for (int32_t nudge = 0; nudge < LARGEST_NUDGE && heights.low < heights.high; nudge++) {
         int64_t units = (heights.high - 1 - nudge * slope) >> unit_bits;
@@ -143,7 +142,7 @@ void tk_rescaling_choose(tk_rescaling *r)
         if (!fit_line(r, &r->channels[c]))
             r->method = TK_RESCALE_ROUNDED;
     for (int c = 0; c < r->channel_count && r->method != TK_RESCALE_LINE; c++)
-        r->channels[c].start = r->channels[c].raised ? 0 : r->channels[c].bias;
+        r->channels[c].start = r->channels[c].raise ? 0 : r->channels[c].bias;
 }
 
 void tk_rescaling_add_table(const tk_rescaling *r, tk_stream *stream)
@@ -158,6 +157,14 @@ void tk_rescaling_add_table(const tk_rescaling *r, tk_stream *stream)
     }
 }
 
+void tk_rescaling_keep_table(const tk_rescaling *r, tk_thumb *t, int constants, int slot)
+{
+    if (r->has_table) {
+        tk_thumb_keep(t, constants, slot);
+        tk_thumb_add_constant(t, constants, constants, 256);
+    }
+}
+
 void tk_rescaling_add_constants(const tk_rescaling *r, int c, tk_stream *stream)
 {
     const tk_dsp_channel *channel = &r->channels[c];
@@ -168,7 +175,7 @@ void tk_rescaling_add_constants(const tk_rescaling *r, int c, tk_stream *stream)
     }
     uint32_t left = (uint32_t)TK_MAX(channel->factor.shift, 0),
              right = (uint32_t)TK_MAX(-channel->factor.shift, 0);
-    if (channel->raised)
+    if (channel->raise)
         tk_stream_add(stream, (uint32_t)channel->bias);
     if (r->method == TK_RESCALE_ANY)
         tk_stream_add(stream, left);
@@ -220,12 +227,13 @@ static void emit_sign_correction(const emitter *e, tk_rescale_method method)
 }
 
 /* Leaves twice the output, plus one for rounding. */
-static void emit_rounding(const emitter *e, const tk_rescaling *r, bool raised)
+static void emit_rounding(const emitter *e, const tk_rescaling *r, int raise)
 {
-    if (raised) {
+    if (raise) {
         int bias = next_constant(e);
         for (int i = 0; i < e->count; i++)
-            tk_thumb_alu(e->t, "add", e->sums[i], bias, e->sums[i], ", asr #8");
+            tk_thumb_alu(e->t, "add", e->sums[i], bias, e->sums[i],
+                         tk_pool_printf(e->t->text.pool, ", asr #%d", raise));
         tk_thumb_give(e->t, bias);
     }
     if (r->method == TK_RESCALE_ANY)
@@ -243,8 +251,8 @@ static void emit_rounding(const emitter *e, const tk_rescaling *r, bool raised)
                               2 * (r->finish.zero + (r->has_table ? 128 : 0)) + 1);
 }
 
-void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, bool raised,
-                       const int *sums, int count, int offset, int step)
+void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, int raise,
+                       const int *sums, const int *offsets, int count)
 {
     const emitter e = {t, places, sums, count};
     int shift = 1;
@@ -254,15 +262,15 @@ void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *pl
             tk_thumb_multiply(t, "smmla", sums[i], sums[i], slope, height);
         tk_thumb_give(t, slope);
         tk_thumb_give(t, height);
-        shift = r->shift + (raised ? TK_RAISE_BITS : 0);
+        shift = r->shift + raise;
     } else {
-        emit_rounding(&e, r, raised);
+        emit_rounding(&e, r, raise);
     }
     for (int i = 0; i < count; i++) {
         tk_thumb_saturate(t, sums[i], r->has_table, shift);
         if (r->has_table)
             tk_thumb_look_up(t, sums[i], places->table);
-        tk_thumb_store_byte(t, sums[i], places->out, offset + i * step);
+        tk_thumb_store_byte(t, sums[i], places->out, offsets[i]);
         tk_thumb_give(t, sums[i]);
     }
 }

@@ -13,11 +13,9 @@ typedef enum {
     TK_RESCALE_ANY,
 } tk_rescale_method;
 
-enum { TK_RAISE_BITS = 8, TK_TABLE_BYTES = 256 };
-
 typedef struct {
     bool silent; /* its output is constant, and its weights are to be taken as zero */
-    bool raised; /* the kernel's sum has TK_RAISE_BITS zeros below it */
+    int raise;   /* the kernel's sum has this many zero bits below it */
     int32_t bias;
     tk_factor factor;
     tk_range products; /* the sums without the bias */
@@ -37,8 +35,8 @@ typedef struct {
 /* False if a sum can overflow, which only the plain kernels reproduce. */
 bool tk_rescaling_start(tk_pool *pool, const tk_step *step, tk_rescaling *r);
 /* Whether a channel's sums leave room to be raised. */
-bool tk_rescaling_can_raise(const tk_dsp_channel *channel);
-/* Once `raised` is set: picks the method, and each channel's `start`. */
+bool tk_rescaling_can_raise(const tk_dsp_channel *channel, int bits);
+/* Once `raise` is set: picks the method, and each channel's `start`. */
 void tk_rescaling_choose(tk_rescaling *r);
 
 int32_t tk_rescaling_weight(const tk_rescaling *r, const tk_step *step, int channel, int index);
@@ -46,13 +44,16 @@ int32_t tk_rescaling_weight(const tk_rescaling *r, const tk_step *step, int chan
 void tk_rescaling_add_table(const tk_rescaling *r, tk_stream *stream);
 void tk_rescaling_add_constants(const tk_rescaling *r, int channel, tk_stream *stream);
 
+/* Notes in a word of the frame where the table is, if there is one, and moves the register past it. */
+void tk_rescaling_keep_table(const tk_rescaling *r, tk_thumb *t, int constants, int slot);
+
 /* Where a kernel finds those, and where it stores its bytes. */
 typedef struct {
     int constants, at; /* a register and an offset, which is moved on */
     int table, out;    /* registers */
 } tk_rescale_places;
 
-/* Rescales `count` sums of one channel, stores sum i at out + offset + i * step, and frees their registers.
+/* Rescales `count` sums of one channel, stores sum i at out + offsets[i], and frees their registers.
  * Needs two free registers. */
-void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, bool raised,
-                       const int *sums, int count, int offset, int step);
+void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, int raise,
+                       const int *sums, const int *offsets, int count);

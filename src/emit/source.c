@@ -78,12 +78,18 @@ static void add_step(const tk_program *program, const tk_stage *stage, int k, tk
     for (int axis = 0; axis < step->shape.rank || !axis; axis++)
         tk_text_add(text, "%s%d", axis ? "x" : "", step->shape.rank ? step->shape.dims[axis] : 1);
     tk_text_add(text, " */\n%s\nSTEP " TK_STEP_FUNCTION "%d(%s)\n{\n    const tk_call call = {",
-                code->definitions.data, k, stage->turns ? "int32_t row" : "void");
+                code->definitions.data, k, stage->turns ? "int32_t turn" : "void");
     const int buffers[] = {step->inputs[0], step->inputs[1], step->output};
     for (int i = 0; i < TK_COUNT(buffers); i++)
         tk_text_add(text, "%s, ", address_of(text->pool, program, buffers[i]));
     tk_text_add(text, "ARENA + %zu, ", stage->scratch_offset);
-    tk_text_add(text, stage->turns ? "row, row + 1" : "0, %d", step->rows);
+    if (!stage->turns)
+        tk_text_add(text, "0, %d", step->rows);
+    else if (code->rows_at_once == 1)
+        tk_text_add(text, "turn, turn + 1");
+    else
+        tk_text_add(text, "%1$d * turn, tk_clamp(%1$d * (turn + 1), 0, %2$d)", code->rows_at_once,
+                    step->rows);
     for (int i = 0; i < TK_COUNT(buffers); i++)
         tk_text_add(text, ", %d", ring_of(program, buffers[i]));
     tk_text_add(text, "};\n    %s(&layer%d, &call);\n}\n", code->kernel, k);
@@ -102,8 +108,8 @@ static void add_stage_call(const tk_stage *stage, tk_text *text)
     for (int i = 0; i < stage->turn_count; i++)
         tk_text_add(text, "%s%d,", i % 40 ? "" : "\n            ", stage->turns[i]);
     tk_text_add(text,
-                "};\n        uint16_t rows[%d] = {0};\n        for (size_t i = 0; i < sizeof turns; i++)\n"
-                "            steps[turns[i]](rows[turns[i]]++);\n    }\n",
+                "};\n        uint16_t taken[%d] = {0};\n        for (size_t i = 0; i < sizeof turns; i++)\n"
+                "            steps[turns[i]](taken[turns[i]]++);\n    }\n",
                 stage->count);
 }
 

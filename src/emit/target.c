@@ -7,8 +7,8 @@
 #include <strings.h>
 
 static const tk_target targets[] = {
-    {"cortex-m4", tk_dsp_offer, .default_mhz = 64},
-    {"cortex-m7", tk_dsp_offer, .dual_issue = true, .default_mhz = 216},
+    {"cortex-m4", tk_dsp_offer, tk_dsp_winograd_offer, .default_mhz = 64},
+    {"cortex-m7", tk_dsp_offer, tk_dsp_winograd_offer, .dual_issue = true, .default_mhz = 216},
     {"cortex-m55", tk_helium_offer},
     {"portable"},
 };

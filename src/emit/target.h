@@ -9,13 +9,16 @@ typedef struct {
 } tk_thrift;
 
 typedef struct tk_target tk_target;
+
+/* Fills `code` and returns true if it has a kernel for the step. Else leaves it untouched. */
+typedef bool tk_offer(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code);
+
 struct tk_target {
     const char *name;
-    /* Fills `code` and returns true if the target has something faster than the plain kernel. Else leaves it
-     * untouched. May be NULL. */
-    bool (*offer)(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code);
-    bool dual_issue; /* and flash behind 16 KiB caches, as on the Cortex-M7 */
-    int default_mhz; /* 0 if `tusker profile` has no cycle model for it */
+    tk_offer *offer;       /* of kernels faster than the plain ones; may be NULL */
+    tk_offer *large_offer; /* of kernels that may be faster still, for much more flash; may be NULL */
+    bool dual_issue;       /* and flash behind 16 KiB caches, as on the Cortex-M7 */
+    int default_mhz;       /* 0 if `tusker profile` has no cycle model for it */
 };
 
 /* NULL, with a message that lists them, if there is no such target. */

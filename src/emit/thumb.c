@@ -72,6 +72,12 @@ int tk_thumb_take(tk_thumb *t)
     return reg;
 }
 
+int tk_thumb_take_highest(tk_thumb *t)
+{
+    assert(t->free_count > 0);
+    return t->free[--t->free_count];
+}
+
 void tk_thumb_give(tk_thumb *t, int reg)
 {
     if (reg != TK_NO_REGISTER)
@@ -91,10 +97,15 @@ void tk_thumb_label(tk_thumb *t, int label)
     add_fixed(t, ".p2align 2; %d:", label);
 }
 
+void tk_thumb_branch_unless_equal(tk_thumb *t, int label, int a, int b)
+{
+    add_fixed(t, "cmp r%d, r%d; bne %db", a, b, label);
+}
+
 void tk_thumb_loop(tk_thumb *t, int label, int reg, int slot)
 {
     int end = tk_thumb_recall(t, slot);
-    add_fixed(t, "cmp r%d, r%d; bne %db", reg, end, label);
+    tk_thumb_branch_unless_equal(t, label, reg, end);
     tk_thumb_give(t, end);
 }
 
@@ -120,6 +131,18 @@ void tk_thumb_store_byte(tk_thumb *t, int reg, int base, int offset)
         base, offset);
 }
 
+void tk_thumb_store_many(tk_thumb *t, int base, const int *registers, int count)
+{
+    tk_text list = {t->text.pool};
+    uint64_t mask = 0;
+    for (int i = 0; i < count; i++) {
+        tk_text_add(&list, "%sr%d", i ? ", " : "", registers[i]);
+        mask |= bit(registers[i]);
+    }
+    add(t, (tk_instruction){"", TK_UNIT_STORE, {bit(base), 0, 0, mask}, bit(base), 1}, "stmia r%d!, {%s}",
+        base, list.data);
+}
+
 void tk_thumb_look_up(tk_thumb *t, int reg, int table)
 {
     add(t, (tk_instruction){"", TK_UNIT_LOAD, {bit(table) | bit(reg)}, bit(reg), 3}, "ldrb r%d, [r%d, r%d]",
@@ -141,6 +164,14 @@ void tk_thumb_keep(tk_thumb *t, int reg, int slot)
     assert(slot < t->frame_words);
     add(t, (tk_instruction){"", TK_UNIT_STORE, {0, 0, 0, bit(reg)}, bit(FIRST_SLOT_BIT + slot)},
         "str r%d, [sp, #%d]", reg, 4 * slot);
+}
+
+void tk_thumb_keep_address(tk_thumb *t, int slot, int base, int32_t offset)
+{
+    int reg = tk_thumb_take(t);
+    tk_thumb_add_constant(t, reg, base, offset);
+    tk_thumb_keep(t, reg, slot);
+    tk_thumb_give(t, reg);
 }
 
 void tk_thumb_set(tk_thumb *t, int reg, int8_t value)

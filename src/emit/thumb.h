@@ -34,11 +34,15 @@ tk_thumb tk_thumb_begin(tk_pool *pool, bool dual_issue, int frame_words);
 const char *tk_thumb_end(tk_thumb *t);
 
 int tk_thumb_take(tk_thumb *t);
+/* For sums: only loads are shorter with low registers. Right after tk_thumb_free_from, they come in falling
+ * order. */
+int tk_thumb_take_highest(tk_thumb *t);
 void tk_thumb_give(tk_thumb *t, int reg);
 /* Makes every register from `first` on free, and no other. */
 void tk_thumb_free_from(tk_thumb *t, int first);
 
 void tk_thumb_label(tk_thumb *t, int label);
+void tk_thumb_branch_unless_equal(tk_thumb *t, int label, int a, int b);
 /* Goes back to the label unless `reg` equals a word of the frame. */
 void tk_thumb_loop(tk_thumb *t, int label, int reg, int slot);
 
@@ -46,6 +50,8 @@ void tk_thumb_loop(tk_thumb *t, int label, int reg, int slot);
 int tk_thumb_load(tk_thumb *t, const char *op, int base, int offset);
 void tk_thumb_load_into(tk_thumb *t, const char *op, int reg, int base, int offset);
 void tk_thumb_store_byte(tk_thumb *t, int reg, int base, int offset);
+/* Stores registers, given in rising order, and moves `base` past them. */
+void tk_thumb_store_many(tk_thumb *t, int base, const int *registers, int count);
 /* reg = table[reg] */
 void tk_thumb_look_up(tk_thumb *t, int reg, int table);
 
@@ -53,6 +59,7 @@ void tk_thumb_look_up(tk_thumb *t, int reg, int table);
 int tk_thumb_recall(tk_thumb *t, int slot);
 void tk_thumb_recall_into(tk_thumb *t, int reg, int slot);
 void tk_thumb_keep(tk_thumb *t, int reg, int slot);
+void tk_thumb_keep_address(tk_thumb *t, int slot, int base, int32_t offset);
 
 void tk_thumb_set(tk_thumb *t, int reg, int8_t value);
 void tk_thumb_add_constant(tk_thumb *t, int reg, int from, int32_t value);

@@ -48,13 +48,13 @@ static bool prepare(tk_model *model, tk_error *error)
     if (!set || !tk_plan_build(&model->graph, plan, error))
         return false;
     copy_constants(plan);
-    size_t *scratch_bytes = TK_NEW(pool, size_t, plan->step_count);
+    tk_needs *needs = TK_NEW(pool, tk_needs, plan->step_count);
     model->routines = TK_NEW(pool, tk_routine, plan->step_count);
     for (int k = 0; k < plan->step_count; k++) {
         model->routines[k] = tk_routine_prepare(set, pool, &plan->steps[k]);
-        scratch_bytes[k] = model->routines[k].scratch_bytes;
+        needs[k].scratch_bytes = model->routines[k].scratch_bytes;
     }
-    model->layout = tk_plan_lay_out(pool, plan, NULL, scratch_bytes, ALIGNMENT);
+    model->layout = tk_plan_lay_out(pool, plan, NULL, needs, ALIGNMENT);
     plan->description.workspace_bytes = ALIGNMENT + model->layout.bytes + TK_READ_SLACK;
     plan->description.kernels = set->name;
     plan->description.alert_class = model->graph.notes.has_threshold ? model->graph.notes.alert_class : -1;

@@ -18,3 +18,14 @@ typedef void tk_dsp_kernel(const void *in, const int32_t *constants, int8_t *out
 
 typedef uint32_t __attribute__((may_alias)) tk_word;
 typedef int16_t __attribute__((may_alias)) tk_halfword;
+
+/* Bytes 0 and 2, or 1 and 3, as signed halfwords, plus `offsets`. */
+TK_KERNEL uint32_t tk_dsp_widen(uint32_t bytes, uint32_t offsets, int32_t odd)
+{
+    uint32_t halfwords;
+    if (odd)
+        __asm__("sxtab16 %0, %1, %2, ror #8" : "=r"(halfwords) : "r"(offsets), "r"(bytes));
+    else
+        __asm__("sxtab16 %0, %1, %2" : "=r"(halfwords) : "r"(offsets), "r"(bytes));
+    return halfwords;
+}

@@ -23,12 +23,10 @@ TK_KERNEL void tk_dsp_widen_pixel(const tk_dsp_conv *layer, const int8_t *from, 
     const uint32_t offsets = (uint16_t)-layer->input_zero * 0x10001u;
 #pragma GCC unroll 4
     for (int32_t c = 0; c < in_words; c += 4) {
-        uint32_t bytes, even, odd;
+        uint32_t bytes;
         memcpy(&bytes, from + c, sizeof bytes);
-        __asm__("sxtab16 %0, %1, %2" : "=r"(even) : "r"(offsets), "r"(bytes));
-        __asm__("sxtab16 %0, %1, %2, ror #8" : "=r"(odd) : "r"(offsets), "r"(bytes));
-        ((tk_word *)(void *)to)[c / 2] = even;
-        ((tk_word *)(void *)to)[c / 2 + 1] = odd;
+        ((tk_word *)(void *)to)[c / 2] = tk_dsp_widen(bytes, offsets, 0);
+        ((tk_word *)(void *)to)[c / 2 + 1] = tk_dsp_widen(bytes, offsets, 1);
     }
 #pragma GCC unroll 3
     for (int32_t c = in_words; c < depth; c++) {

@@ -85,8 +85,8 @@ static void note_use(block *b, int stage)
     b->last = stage;
 }
 
-tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_sizes,
-                          const size_t *scratch_bytes, size_t alignment)
+tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_sizes, const tk_needs *needs,
+                          size_t alignment)
 {
     tk_layout layout = {.stages = TK_NEW(pool, tk_stage, plan->step_count),
                         .places = TK_NEW(pool, tk_place, plan->buffer_count)};
@@ -99,7 +99,7 @@ tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_s
         tk_stage *stage = &layout.stages[layout.stage_count++];
         int32_t rings[TK_LONGEST_STAGE];
         *stage = (tk_stage){first, stage_sizes ? stage_sizes[n] : 1};
-        tk_stage_schedule(pool, plan, last_readers, stage, rings);
+        tk_stage_schedule(pool, plan, last_readers, needs, stage, rings);
         *scratch = (block){.result = &stage->scratch_offset, .first = n, .last = n};
         for (int k = 0; k < stage->count; k++) {
             const tk_step *step = &plan->steps[first + k];
@@ -113,7 +113,7 @@ tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_s
             blocks[step->output].result = &place->offset;
             for (int i = 0; i < 2 && step->inputs[i] != TK_NO_BUFFER; i++)
                 note_use(&blocks[step->inputs[i]], n);
-            scratch->bytes = TK_MAX(scratch->bytes, scratch_bytes ? scratch_bytes[first + k] : 0);
+            scratch->bytes = TK_MAX(scratch->bytes, needs[first + k].scratch_bytes);
         }
     }
     blocks[plan->output].last = layout.stage_count - 1;

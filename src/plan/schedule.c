@@ -8,26 +8,29 @@ enum { MOST_TURNS = 1 << 15 };
 
 typedef struct {
     const tk_step *steps;
+    const tk_needs *needs;
     int count, turn_count;
     int sources[TK_LONGEST_STAGE][2]; /* the step in the stage that makes each input, or -1 */
     int32_t done[TK_LONGEST_STAGE], *rings;
     uint8_t *turns;
 } scheduler;
 
-static void make_row(scheduler *s, int k)
+static void take_turn(scheduler *s, int k)
 {
-    int32_t row = s->done[k];
+    int32_t row =
+        TK_MIN(s->done[k] + s->needs[k].rows_at_once, s->steps[k].rows) - 1; /* the last of this turn */
     for (int i = 0; i < 2; i++)
         while (s->sources[k][i] >= 0 &&
                s->done[s->sources[k][i]] <= tk_step_input_rows(&s->steps[k], row).high)
-            make_row(s, s->sources[k][i]);
+            take_turn(s, s->sources[k][i]);
     for (int reader = k + 1; reader < s->count && s->rings[k]; reader++)
         if ((s->sources[reader][0] == k || s->sources[reader][1] == k) &&
             s->done[reader] < s->steps[reader].rows) {
             int32_t oldest = (int32_t)tk_step_input_rows(&s->steps[reader], s->done[reader]).low;
             s->rings[k] = TK_MAX(s->rings[k], row + 1 - oldest);
         }
-    s->done[k]++;
+    s->rings[k] = s->rings[k] ? TK_MAX(s->rings[k], row + 1 - s->done[k]) : 0;
+    s->done[k] = row + 1;
     s->turns[s->turn_count++] = (uint8_t)k;
 }
 
@@ -61,8 +64,8 @@ static bool link_inputs(scheduler *s, const tk_plan *plan, int k)
     return true;
 }
 
-bool tk_stage_schedule(tk_pool *pool, const tk_plan *plan, const int *last_readers, tk_stage *stage,
-                       int32_t *rings)
+bool tk_stage_schedule(tk_pool *pool, const tk_plan *plan, const int *last_readers, const tk_needs *needs,
+                       tk_stage *stage, int32_t *rings)
 {
     scheduler s = {.steps = plan->steps + stage->first, .count = stage->count, .rings = rings};
     int64_t rows = 0;
@@ -75,9 +78,10 @@ bool tk_stage_schedule(tk_pool *pool, const tk_plan *plan, const int *last_reade
     }
     if (s.count == 1 || rows > MOST_TURNS)
         return s.count == 1;
+    s.needs = needs + stage->first;
     s.turns = TK_NEW(pool, uint8_t, rows);
     for (int k; (k = next_to_pull(&s)) >= 0;)
-        make_row(&s, k);
+        take_turn(&s, k);
     stage->turns = s.turns;
     stage->turn_count = s.turn_count;
     return true;
