@@ -85,6 +85,15 @@ static const char *axes_of(tk_code *code, const void *axes, int32_t rank)
     return tk_text_string(&text);
 }
 
+const char *tk_code_binary(tk_code *code, const tk_binary *binary)
+{
+    return tk_pool_printf(code->data.pool, "%d, %d, %d, {%s}, {%s}, {%s}, %s,\n    %d, %d, {%s}",
+                          binary->operation, binary->a_zero, binary->b_zero, INTEGERS(binary->a_factor),
+                          INTEGERS(binary->b_factor), INTEGERS(binary->factor),
+                          tk_code_finish(code, &binary->finish), binary->row_size, binary->rank,
+                          axes_of(code, binary->axes, binary->rank));
+}
+
 static void define_conv(tk_code *code, const tk_step *step)
 {
     const tk_conv *conv = &step->layer.conv;
@@ -109,11 +118,7 @@ static void define_layer(tk_code *code, const tk_step *step)
                              tk_code_finish(code, &l->pool.finish));
         break;
     case TK_STEP_BINARY:
-        tk_code_define_layer(
-            code, "tk_binary", "%d, %d, %d, {%s}, {%s}, {%s}, %s,\n    %d, %d, {%s}", l->binary.operation,
-            l->binary.a_zero, l->binary.b_zero, INTEGERS(l->binary.a_factor), INTEGERS(l->binary.b_factor),
-            INTEGERS(l->binary.factor), tk_code_finish(code, &l->binary.finish), l->binary.row_size,
-            l->binary.rank, axes_of(code, l->binary.axes, l->binary.rank));
+        tk_code_define_layer(code, "tk_binary", "%s", tk_code_binary(code, &l->binary));
         break;
     case TK_STEP_LOOKUP:
         tk_code_define_layer(code, "tk_lookup", "%d, %d, %s", l->lookup.row_size, l->lookup.entry_bytes,

@@ -28,6 +28,8 @@ const char *tk_code_add_array(tk_code *code, const char *name, tk_array_kind kin
 const char *tk_code_integers(tk_code *code, const void *values, size_t bytes);
 const char *tk_code_finish(tk_code *code, const tk_finish *finish);
 
+const char *tk_code_binary(tk_code *code, const tk_binary *binary); /* without braces */
+
 /* Defines layerNUMBER with the given members. */
 TK_PRINTF(3) void tk_code_define_layer(tk_code *code, const char *type, const char *format, ...);
 

@@ -12,6 +12,10 @@
 #define TK_KERNEL static inline
 #endif
 
+#if defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && defined(__GNUC__) && !defined(__ARM_BIG_ENDIAN)
+#define TK_HAS_DSP
+#endif
+
 /* One call of a kernel. Tensors are NHWC, and rows are counted on through the batch. A tensor with a ring of
  * n keeps only n rows, row y at place y % n; a ring of 0 is the whole tensor. */
 typedef struct {
@@ -36,7 +40,15 @@ TK_KERNEL int32_t tk_clamp(int32_t value, int32_t low, int32_t high)
 /* a * b / 2^31, halves rounded up. */
 TK_KERNEL int32_t tk_multiply_q31(int32_t a, int32_t b)
 {
-    return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31);
+    const int64_t half = 1 << 30;
+#ifdef TK_HAS_DSP
+    /* Doubled, a large b wraps round by 2^32, which adding or subtracting a makes up. */
+    const uint32_t correction = (uint32_t)a * (uint32_t)((b + half) >> 31);
+    __asm__("smmlar %0, %1, %2, %3" : "=r"(a) : "r"(a), "r"((uint32_t)b * 2), "r"(correction));
+    return a;
+#else
+    return (int32_t)(((int64_t)a * b + half) >> 31);
+#endif
 }
 
 /* value / 2^bits, halves rounded away from zero. */
@@ -64,8 +76,19 @@ typedef struct {
     const int8_t *table; /* applied last, indexed by the byte as unsigned; may be NULL */
 } tk_finish;
 
+/* For a value that has the zero point in it. */
+TK_KERNEL int8_t tk_finish_byte(const tk_finish *finish, int32_t value)
+{
+#ifdef TK_HAS_DSP
+    if (finish->low == INT8_MIN && finish->high == INT8_MAX)
+        __asm__("ssat %0, #8, %1" : "=r"(value) : "r"(value));
+    else
+#endif
+        value = tk_clamp(value, finish->low, finish->high);
+    return finish->table ? finish->table[(uint8_t)value] : (int8_t)value;
+}
+
 TK_KERNEL int8_t tk_finish_value(const tk_finish *finish, int32_t value)
 {
-    value = tk_clamp(value, finish->low - finish->zero, finish->high - finish->zero) + finish->zero;
-    return finish->table ? finish->table[(uint8_t)value] : (int8_t)value;
+    return tk_finish_byte(finish, (int32_t)((uint32_t)value + (uint32_t)finish->zero));
 }

@@ -3,7 +3,7 @@
 
 #include "kernels/window.h"
 
-#if !defined(__ARM_FEATURE_DSP) || !defined(__thumb2__) || !defined(__GNUC__) || defined(__ARM_BIG_ENDIAN)
+#ifndef TK_HAS_DSP
 #error \
     "Build with GCC or Clang for a little-endian Cortex-M with DSP instructions, or compile the model again with --target portable"
 #endif

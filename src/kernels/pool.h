@@ -9,6 +9,12 @@ typedef struct {
     tk_finish finish;
 } tk_pooling;
 
+/* Halves are rounded away from zero. */
+TK_KERNEL int32_t tk_average(int32_t sum, int32_t count)
+{
+    return count ? (sum > 0 ? sum + count / 2 : sum - count / 2) / count : 0;
+}
+
 TK_KERNEL int32_t tk_pool_value(const tk_pooling *layer, const tk_call *call, int32_t row, int32_t x,
                                 int32_t channel)
 {
@@ -26,9 +32,7 @@ TK_KERNEL int32_t tk_pool_value(const tk_pooling *layer, const tk_call *call, in
         }
         count += end - first;
     }
-    if (layer->averages && count)
-        result = (result > 0 ? result + count / 2 : result - count / 2) / count;
-    return result;
+    return layer->averages ? tk_average(result, count) : result;
 }
 
 TK_KERNEL void tk_pool_s8(const tk_pooling *layer, const tk_call *call)

@@ -102,6 +102,16 @@ class RandomGraph(Builder):
         weights = [channels, kh, kw, depth // groups]
         return self.weighted("CONV_2D", x, weights, 0, [*shape, channels], "Conv2D", **fields)
 
+    def winograd(self, x):
+        """Wide enough for the Cortex-M targets to take Winograd's way."""
+        for channels in self.r.choice([12, 18, 21]), self.r.choice([12, 18, 23]):
+            weights = [channels, self.r.choice([3, 3, 4]), self.r.choice([3, 4]), x.shape[3]]
+            padding = VALID if min(x.shape[1:3]) > 4 and self.chance(0.3) else SAME
+            sizes = [window_size(x.shape[k], weights[k], 1, 1, padding) for k in (1, 2)]
+            fields = {"padding": padding, "strideH": 1, "strideW": 1}
+            x = self.weighted("CONV_2D", x, weights, 0, [x.shape[0], *sizes, channels], "Conv2D", **fields)
+        return self.halve(x) if self.chance(0.4) else x
+
     def depthwise(self, x):
         kh, kw, shape, fields = self.window(x, [(3, 3)] * 5 + [(5, 5), (7, 7), (1, 1), (2, 4), (1, 9)], True)
         fields["depthMultiplier"] = self.r.choice([2, 3]) if x.shape[3] < 12 and self.chance(0.3) else 1
@@ -126,8 +136,9 @@ class RandomGraph(Builder):
 
     def conv_and_pool(self, x):
         x = self.conv(x)
-        if self.chance(0.2):
-            x = self.unary(x)
+        return self.halve(self.unary(x) if self.chance(0.2) else x)
+
+    def halve(self, x):
         n, h, w, c = x.shape
         if min(h, w) < 2:
             return x
@@ -296,7 +307,7 @@ class RandomGraph(Builder):
         layers = (
             [self.conv] * 5
             + [self.depthwise, self.conv_and_pool, self.binary] * 3
-            + [self.unary, self.residual] * 2
+            + [self.unary, self.residual, self.winograd] * 2
         )
         layers += [self.dense, self.pool, self.through_float, self.reduce, self.resize, self.pad, self.slice]
         layers += [self.split_and_join, self.transpose, self.through_batch]
