@@ -24,10 +24,16 @@ class RandomGraph(Builder):
         super().__init__()
         self.r, self.np = random.Random(seed), np.random.default_rng(seed)
         self.extreme = self.r.random() < 0.25
+        self.wide, self.deep = seed % 10 == 9, self.chance(0.5)
         self.inputs, self.images = [], []
 
     def chance(self, probability):
         return self.r.random() < probability
+
+    def channels(self):
+        """Wide graphs pass the limits of Thumb's offsets, now and then."""
+        self.deep = self.wide and not self.deep
+        return self.r.choice([128, 257, 342, 500, 700, 1366, 1801, 2100, 4100] if self.deep else CHANNELS)
 
     def near(self, scale):
         if self.chance(0.1):
@@ -98,7 +104,7 @@ class RandomGraph(Builder):
         kh, kw, shape, fields = self.window(x, kernels, True)
         depth = x.shape[3]
         groups = self.r.choice([g for g in range(1, 5) if depth % g == 0]) if self.chance(0.15) else 1
-        channels = -(-self.r.choice(CHANNELS) // groups) * groups
+        channels = -(-self.channels() // groups) * groups
         weights = [channels, kh, kw, depth // groups]
         return self.weighted("CONV_2D", x, weights, 0, [*shape, channels], "Conv2D", **fields)
 
@@ -121,7 +127,7 @@ class RandomGraph(Builder):
         )
 
     def dense(self, x, flat=False):
-        n = self.r.choice(CHANNELS)
+        n = self.channels()
         depth, shape = (x.size // x.shape[0], [x.shape[0], n]) if flat else (x.shape[3], [*x.shape[:3], n])
         return self.weighted(
             "FULLY_CONNECTED", x, [n, depth], 0, shape, "FullyConnected", keepNumDims=not flat
@@ -198,7 +204,7 @@ class RandomGraph(Builder):
         return self.op(name, inputs, out, name.title(), fusedActivationFunction=activation)
 
     def residual(self, x):
-        depth, wide = x.shape[3], self.r.choice(CHANNELS)
+        depth, wide = x.shape[3], self.channels()
         plain = {"padding": SAME, "strideH": 1, "strideW": 1}
         shape = [*x.shape[:3], wide]
         y = self.weighted("CONV_2D", x, [wide, 1, 1, depth], 0, shape, "Conv2D", **plain)
@@ -302,8 +308,14 @@ class RandomGraph(Builder):
         return x
 
     def build(self):
-        sizes = [self.r.randint(1, self.r.choice([6, 14, 30])) for _ in range(2)]
-        x = self.new_input([self.r.choice([1] * 9 + [2]), *sizes, self.r.choice([1, 3, *CHANNELS])])
+        sizes = [self.r.randint(1, 5 if self.wide else self.r.choice([6, 14, 30])) for _ in range(2)]
+        x = self.new_input(
+            [
+                self.r.choice([1] * 9 + [2]),
+                *sizes,
+                self.r.choice([1, 3]) if self.chance(0.1) else self.channels(),
+            ]
+        )
         layers = (
             [self.conv] * 5
             + [self.depthwise, self.conv_and_pool, self.binary] * 3
@@ -312,7 +324,7 @@ class RandomGraph(Builder):
         layers += [self.dense, self.pool, self.through_float, self.reduce, self.resize, self.pad, self.slice]
         layers += [self.split_and_join, self.transpose, self.through_batch]
         for _ in range(self.r.randint(1, 6)):
-            if x.size < 40000:
+            if x.size < 40000 and not (self.images and x.shape[3] > 100 and not self.deep):
                 self.images.append(x)
                 x = self.r.choice(layers)(x)
         self.outputs = [self.head(x)]
