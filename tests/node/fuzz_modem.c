@@ -14,14 +14,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static tk_radio radio;
     fuzzed_board_open(&fuzzed, data, size);
     tk_state_load(&state, &fuzzed.board);
-    uint8_t choice = fuzzed_byte(&fuzzed);
+    uint8_t choice = fuzzed_byte(&fuzzed), sightings = fuzzed_byte(&fuzzed);
     state.saved.network.has_keys = state.saved.network.has_region = true;
     state.saved.network.region = (choice >> 4) % TK_REGION_COUNT;
     tk_radio_init(&radio, &state, choice & 1 ? &tk_rak3172 : &tk_modem_e, (tk_reply){NULL, ignore});
     radio.phase = choice >> 1 & 3;
     radio.link_test_due = choice & 8;
+radio.wait_until_s = radio.phase == TK_RADIO_JOINING ? 60 : 0;
     for (int steps = 0; steps < 40 && fuzzed.size; steps++) {
-        if (steps % 3 == 0)
+        if (sightings >> steps % 8 & 1)
             tk_alerts_add(&radio.alerts, &(tk_look){TK_SEEN_ELEPHANT, 0, 200, 1, 1}, tk_state_now(&state));
         uint64_t start_us = fuzzed.now_us;
         tk_radio_serve(&radio);
