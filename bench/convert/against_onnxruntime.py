@@ -1,4 +1,4 @@
-"""Error and CPU time of Tusker's quantiser beside ONNX Runtime's, on 256 CIFAR-10 pictures, and of float inference.
+"""Tusker's quantiser and float inference beside ONNX Runtime's, on 256 CIFAR-10 pictures.
 
 Usage: against_onnxruntime.py TUSKER CIFAR10_DIR MODEL.onnx:BLACK,WHITE...
 """
@@ -12,11 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter
 from onnxruntime import quantization
 from PIL import Image
+
+import onnx
 
 COUNT = 256
 

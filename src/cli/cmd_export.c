@@ -2,7 +2,6 @@
 #include "cli/convert.h"
 #include "model/tflite.h"
 #include "quantize/weights.h"
-#include "train/train.h"
 
 #include <string.h>
 #include <strings.h>
@@ -19,21 +18,12 @@ static const struct poptOption options[] = {
     POPT_TABLEEND,
 };
 
-/* A run's int8 model may have been fine-tuned, so it is better than a new one. */
-static bool copy_int8(const char *path, tk_error *error)
-{
-    tk_graph graph = {0};
-    bool ok = tk_graph_load(tk_run_file(&graph.pool, path, TK_RUN_MODEL), &graph, error) &&
-              (!tk_graph_is_float(&graph) || tk_fail(error, "a float model needs --data to become int8")) &&
-              tk_tflite_write(output_path, &graph, error);
-    tk_graph_free(&graph);
-    return ok;
-}
-
 static bool write_as(tk_conversion *conversion, format wanted, tk_error *error)
 {
     if (wanted == ONNX)
         return tk_onnx_write(output_path, &conversion->graph, error);
+    if (!tk_graph_is_float(&conversion->graph))
+        return tk_tflite_write(output_path, &conversion->graph, error);
     tk_graph graph = {0};
     bool ok = true;
     if (wanted == INT8)
@@ -56,10 +46,10 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         wanted--;
     if (wanted < 0)
         return tk_bad_usage(error, "--format must be float32, float16, int8-weights, int8 or onnx");
-    if (wanted == INT8 && !tk_conversion_has_data())
-        return copy_int8(arguments[0], error) ? TK_EXIT_DONE : TK_EXIT_FAILED;
+    /* A run's int8 model may have been fine-tuned, so it is better than a new one. */
+    bool ready_made = wanted == INT8 && !tk_conversion_has_data();
     tk_conversion conversion = {0};
-    tk_exit status = tk_conversion_open(&conversion, arguments[0], TK_PORTS_NHWC, error);
+    tk_exit status = tk_conversion_open(&conversion, arguments[0], TK_PORTS_NHWC, ready_made, error);
     if (status == TK_EXIT_DONE &&
         !((!tk_conversion_has_data() || tk_conversion_read_data(&conversion, error)) &&
           write_as(&conversion, (format)wanted, error)))

@@ -174,7 +174,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
     tk_conversion c = {0};
     outcome o = {output_path ? output_path : default_output(&c.pool, arguments[0])};
     tk_exit status =
-        tk_conversion_open(&c, arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, error);
+        tk_conversion_open(&c, arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, false, error);
     if (status == TK_EXIT_DONE &&
         !((raw_path ? read_raw(&c, error) : tk_conversion_read_data(&c, error)) && convert(&c, &o, error)))
         status = TK_EXIT_FAILED;

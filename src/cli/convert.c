@@ -49,8 +49,8 @@ static bool normalise(tk_graph *graph, tk_error *error)
     const tk_shape *shape = graph->input_count == 1 ? &graph->tensors[graph->inputs[0]].shape : NULL;
     int channels = shape && shape->rank == 4 ? shape->dims[3] : 0;
     float means[3] = {0}, deviations[3] = {0};
-    if (channels != 1 && channels != 3)
-        return tk_fail(error, "--mean and --std need a model that takes one grey or RGB picture");
+    if ((channels != 1 && channels != 3) || !tk_graph_is_float(graph))
+        return tk_fail(error, "--mean and --std need a float model that takes one grey or RGB picture");
     if (!parse_channels(mean ? mean : "0", channels, means) ||
         !parse_channels(deviation ? deviation : "1", channels, deviations) ||
         !(deviations[0] > 0 && deviations[1] > 0 && deviations[2] > 0))
@@ -62,13 +62,16 @@ static bool normalise(tk_graph *graph, tk_error *error)
     return true;
 }
 
-static tk_exit open_runner(tk_conversion *c, const char *path, tk_port_layout layout, tk_error *error)
+static tk_exit open_runner(tk_conversion *c, const char *path, tk_port_layout layout, bool int8,
+                           tk_error *error)
 {
     tk_graph graph = {0};
     tk_exit status = TK_EXIT_FAILED;
     if (tk_graph_load_as(path, layout, &graph, error)) {
-        if (!tk_graph_is_float(&graph))
-            tk_error_set(error, "%s is already int8; give the float model, or the run that it came from",
+        if (tk_graph_is_float(&graph) == int8)
+            tk_error_set(error,
+                         int8 ? "%s is a float model, which needs --data to become int8"
+                              : "%s is already int8; give the float model, or the run that it came from",
                          path);
         else if ((mean || deviation) && !normalise(&graph, error))
             status = TK_EXIT_USAGE;
@@ -81,24 +84,36 @@ static tk_exit open_runner(tk_conversion *c, const char *path, tk_port_layout la
     return status;
 }
 
-tk_exit tk_conversion_open(tk_conversion *c, const char *path, tk_port_layout layout, tk_error *error)
+/* A preparation that is only a guess is not stored, so that whoever runs the model is still told so. */
+static tk_exit take_notes(tk_conversion *c, tk_error *error)
+{
+    tk_notes guess = c->classifier.notes, *notes = &c->graph.notes;
+    tk_exit status = tk_classify_start(&c->pool, c->runner, &c->classifier, error);
+    *notes = c->classifier.notes;
+    notes->has_preparation |= mean || deviation || !c->classifier.stretch_deep || notes->fit != guess.fit ||
+                              notes->input_low != guess.input_low || notes->input_high != guess.input_high;
+    if (!tk_classify_has_labels(&c->classifier)) {
+        if (status == TK_EXIT_DONE && notes->has_threshold)
+            return tk_bad_usage(error, "a threshold can be stored only with --labels");
+        notes->label_count = 0;
+    }
+    return status;
+}
+
+tk_exit tk_conversion_open(tk_conversion *c, const char *path, tk_port_layout layout, bool int8,
+                           tk_error *error)
 {
     if (sample_count < 1)
         return tk_bad_usage(error, "--samples must be at least 1");
-    tk_exit status = open_runner(c, tk_run_file(&c->pool, path, TK_RUN_FLOAT_MODEL), layout, error);
+    path = tk_run_file(&c->pool, path, int8 ? TK_RUN_MODEL : TK_RUN_FLOAT_MODEL);
+    tk_exit status = open_runner(c, path, layout, int8, error);
     if (status != TK_EXIT_DONE)
         return status;
     c->graph = *tk_runner_graph(c->runner);
-    if (layout == TK_PORTS_AS_STORED || !tk_classifier_init(&c->pool, &c->classifier, c->runner, error)) {
-        c->classifier.runner = NULL;
-        return TK_EXIT_DONE;
-    }
-    status = tk_classify_start(&c->pool, c->runner, &c->classifier, error);
-    c->graph.notes = c->classifier.notes;
-    c->graph.notes.has_preparation = true;
-    if (!tk_classify_has_labels(&c->classifier))
-        c->graph.notes.label_count = 0;
-    return status;
+    if (layout == TK_PORTS_NHWC && tk_classifier_init(&c->pool, &c->classifier, c->runner, error))
+        return take_notes(c, error);
+    c->classifier.runner = NULL;
+    return TK_EXIT_DONE;
 }
 
 bool tk_conversion_has_data(void)
@@ -203,6 +218,7 @@ bool tk_conversion_read_data(tk_conversion *c, tk_error *error)
                        "`tusker quantize --raw`");
     if (!list_pictures(c, error))
         return false;
+    c->graph.notes.has_preparation = true;
     c->calibration = (tk_samples){TK_MIN(sample_count, c->picture_count), fill_picture, c};
     c->prepared =
         tk_pool_alloc(&c->pool, c->calibration.count, tk_prepared_bytes(&c->classifier.preparation));

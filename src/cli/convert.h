@@ -22,8 +22,8 @@ typedef struct {
     tk_samples calibration;
 } tk_conversion;
 
-/* `path` is a float model or a run's folder. */
-tk_exit tk_conversion_open(tk_conversion *conversion, const char *path, tk_port_layout layout,
+/* `path` is a run's folder, or a model that must be float or, with `int8`, must not be. */
+tk_exit tk_conversion_open(tk_conversion *conversion, const char *path, tk_port_layout layout, bool int8,
                            tk_error *error);
 
 bool tk_conversion_has_data(void);

@@ -1,6 +1,7 @@
 #include "quantize/quantize.h"
 
 #include "engine/float_model.h"
+#include "model/shapes.h"
 #include "quantize/rules.h"
 
 #include <math.h>
@@ -82,6 +83,22 @@ static int convert_input(converter *c, const tk_op *op, int index, const tk_grid
     return rescaled;
 }
 
+/* TensorFlow Lite Micro's SPACE_TO_BATCH_ND pads with 0 and not with the zero point, so a PAD does it
+ * instead. */
+static void pad_beforehand(converter *c, const tk_op *op, int inputs[3])
+{
+    tk_tensor image = c->to->tensors[inputs[0]];
+    int32_t rank = image.shape.rank, margins[TK_MAX_RANK][2] = {{0}}, none[2][2] = {{0}};
+    tk_op_integers(c->from, op, 2, 2 * (rank - 2), (int32_t *)(margins + 1), &(tk_error){""});
+    for (int axis = 0; axis < rank; axis++)
+        image.shape.dims[axis] += margins[axis][0] + margins[axis][1];
+    int operands[] = {inputs[0],
+                      tk_graph_add_constant(c->to, "margins", TK_INT32, TK_SHAPE(rank, 2), margins)};
+    inputs[0] = set_grid(c, tk_graph_add_tensor(c->to, "padded", TK_INT8, image.shape), grid_of(&image));
+    inputs[2] = tk_graph_add_constant(c->to, "margins", TK_INT32, TK_SHAPE(rank - 2, 2), none);
+    tk_graph_add_op(c->to, TK_OP_PAD, 2, operands, 1, inputs);
+}
+
 static void convert_plain(converter *c, const tk_op *op, tk_rule rule)
 {
     tk_grid grid = tk_range_grid(rule.kind == TK_RULE_FIXED ? rule.fixed : c->ranges[op->outputs[0]]);
@@ -89,6 +106,8 @@ static void convert_plain(converter *c, const tk_op *op, tk_rule rule)
     int *inputs = TK_NEW(&c->pool, int, op->input_count), *outputs = TK_NEW(&c->pool, int, op->output_count);
     for (int i = 0; i < op->input_count; i++)
         inputs[i] = convert_input(c, op, i, shared ? &grid : NULL);
+    if (op->kind == TK_OP_SPACE_TO_BATCH_ND)
+        pad_beforehand(c, op, inputs);
     for (int i = 0; i < op->output_count; i++)
         outputs[i] = add_twin(c, op->outputs[i], grid);
     copy_op(c, op, op->input_count, inputs, outputs);

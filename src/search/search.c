@@ -27,17 +27,32 @@ static bool keep_file(leader *l, const char *data, size_t size)
     return ok;
 }
 
+/* On a terminal each trial draws its own bar, and the search's stays behind as a line for each trial. */
+static void show_trial(leader *l, const tk_trial *trial)
+{
+    char note[64];
+    snprintf(note, sizeof note, "trial %d %s", trial->number, tk_trial_state_name(trial->state));
+    l->progress.drawn = 0;
+    tk_progress_update(&l->progress, l->ledger.ended, note);
+    if (l->progress.visible)
+        fputc('\n', stderr);
+}
+
 static int answer(void *context, int request, const char *data, size_t size)
 {
     leader *l = context;
-    const tk_trial *trial = NULL;
     if (l->abandoned)
         return TK_SEARCH_ABANDONED;
     if (request == TK_ASK_CLAIM)
         return tk_ledger_claim(&l->ledger);
-    l->abandoned = request == TK_ASK_KEEP ? !keep_file(l, data, size)
-                                          : !(trial = tk_ledger_update(&l->ledger, data, &l->error));
-    tk_progress_update(&l->progress, l->ledger.ended, "");
+    if (request == TK_ASK_KEEP) {
+        l->abandoned = !keep_file(l, data, size);
+        return 0;
+    }
+    const tk_trial *trial = tk_ledger_update(&l->ledger, data, &l->error);
+    l->abandoned = !trial;
+    if (trial && trial->state != TK_TRIAL_RUNNING)
+        show_trial(l, trial);
     return trial && trial->state == TK_TRIAL_RUNNING && tk_ledger_is_promising(&l->ledger, trial);
 }
 

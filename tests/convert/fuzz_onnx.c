@@ -42,8 +42,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (tk_graph_parse(data, size, NULL, size % 2 ? TK_PORTS_NHWC : TK_PORTS_AS_STORED, &graph, &error) &&
         is_small(&graph))
         model = tk_float_open(&graph, &error);
-    if (model)
+    if (model && size % 8 < 2) /* it takes far longer than the rest */
         quantize(&graph, tk_float_describe(model)->input_bytes);
+    else if (model)
+        tk_float_run(model, tk_pool_alloc(&graph.pool, tk_float_describe(model)->input_bytes, 1), NULL,
+                     tk_pool_alloc(&graph.pool, tk_float_describe(model)->workspace_bytes, 1));
     tk_float_close(model);
     tk_graph_free(&graph);
     return 0;

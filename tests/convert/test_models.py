@@ -5,7 +5,17 @@ import json
 import networks
 import numpy as np
 import pytest
-from peers import LiteRT, in_onnxruntime, in_tusker, onnx, relative_error, shared, tusker
+from peers import (
+    LiteRT,
+    channels_last,
+    in_onnxruntime,
+    in_tflite_micro,
+    in_tusker,
+    onnx,
+    relative_error,
+    shared,
+    tusker,
+)
 
 Image = pytest.importorskip("PIL.Image")
 
@@ -79,6 +89,32 @@ def test_labels_and_preparation_travel_in_every_format(pictures, tmp_path):
         tusker("export", tmp_path / "f", "--format", form, "-o", tmp_path / form, *data)
         report = json.loads(tusker("eval", tmp_path / form, pictures, "--json").stdout)
         assert (report["accuracy"], report["preparation"][:4]) == (1, "crop")
+
+
+@pytest.mark.parametrize(
+    ("arch", "options"), [("hbonext-v1.2b", ["--width", "0.25"]), ("338b", ["--input", "16x16x3"])]
+)
+def test_a_run_exports_five_ways(arch, options, pictures, tmp_path):
+    run = tmp_path / "run"
+    training = ["--epochs", 1, "--batch", 16, "--split", "random", "--target", "none", "--normalise", "image"]
+    tusker("train", "--arch", arch, "--data", pictures, "-o", run, *training, *options)
+    for form in ["float32", "float16", "int8-weights", "int8", "onnx"]:
+        tusker("export", run, "--format", form, "-o", tmp_path / form)
+    peer = LiteRT(tmp_path / "int8")
+    first = networks.inputs(3, peer.input["shape"][[0, 3, 1, 2]]) / 2
+    last = channels_last(first)
+    exact = in_tusker(run / "model-float.tflite", last, tmp_path)
+    np.testing.assert_allclose(in_onnxruntime(tmp_path / "onnx", first), exact, 0, 1e-4)
+    for form in ["float32", "float16", "int8-weights"]:
+        np.testing.assert_allclose(
+            LiteRT(tmp_path / form).run(last), in_tusker(tmp_path / form, last, tmp_path), 0, 1e-4
+        )
+    sizes = [(tmp_path / form).stat().st_size for form in ["float32", "float16", "int8-weights"]]
+    assert sizes == sorted(sizes, reverse=True)
+    ours = in_tusker(run / "model.tflite", peer.encode(last), tmp_path)
+    np.testing.assert_array_equal(in_tflite_micro(tmp_path / "int8", peer.encode(last)), ours)
+    np.testing.assert_allclose(peer.decode(peer.run(peer.encode(last))), peer.decode(ours), 0, 0.03)
+    tusker("compile", tmp_path / "int8", "--target", "cortex-m7", "--name", "model", "-o", tmp_path / "c")
 
 
 def test_quantize_reports_accuracy_and_takes_the_labels_that_fit(pictures, tmp_path):

@@ -1,4 +1,4 @@
-"""Each supported layer through import, every export and int8, against ONNX Runtime, LiteRT and TFLite Micro."""
+"""Each layer through import, every export and int8, against ONNX Runtime, LiteRT and TFLite Micro."""
 
 import networks
 import numpy as np
