@@ -74,3 +74,13 @@ json_t *tk_answer_picture(const tk_served_model *model, const void *file, size_t
     tk_pool_free(&pool);
     return answer;
 }
+
+json_t *tk_answer_prepared(const tk_served_model *model)
+{
+    const tk_preparation *shape = &model->classifier.preparation;
+    json_t *values = json_array();
+    for (size_t i = 0; i < tk_prepared_bytes(shape); i++)
+        json_array_append_new(values, json_integer(model->memory.picture[i]));
+    return json_pack("{si si si so}", "width", shape->width, "height", shape->height, "channels",
+                     shape->channels, "values", values);
+}

@@ -29,7 +29,7 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned
     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "Content-Security-Policy",
-                            "default-src 'self'; img-src blob: data:; frame-ancestors 'none'");
+                            "default-src 'self'; img-src data:; frame-ancestors 'none'");
     if (status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     enum MHD_Result result = MHD_queue_response(connection, status, response);
@@ -133,8 +133,12 @@ static enum MHD_Result answer_post(const tk_listener *listener, struct MHD_Conne
         return refuse(connection, MHD_HTTP_BAD_REQUEST, fault);
     tk_error error;
     json_t *answer = tk_answer_picture(r->model, r->upload.data, r->upload.size, &error);
-    return answer ? send_json(connection, MHD_HTTP_OK, answer)
-                  : refuse(connection, MHD_HTTP_BAD_REQUEST, error.message);
+    if (!answer)
+        return refuse(connection, MHD_HTTP_BAD_REQUEST, error.message);
+    const char *prepared = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "prepared");
+    if (prepared && strcmp(prepared, "1") == 0)
+        json_object_set_new(answer, "prepared", tk_answer_prepared(r->model));
+    return send_json(connection, MHD_HTTP_OK, answer);
 }
 
 /* The page holds nothing secret, and has to load before it can ask for the token. */

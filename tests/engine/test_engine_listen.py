@@ -71,6 +71,9 @@ def test_answers_as_tusker_run_does(listen, build, elephant, picture):
         assert (status, answer["model"]) == (200, "elephant")
         assert all(answer[key] == expected[key] for key in ("label", "score", "scores"))
         assert answer["milliseconds"]["run"] > 0
+    seen = server.ask("/classify?prepared=1", data)[1]["prepared"]
+    assert len(seen["values"]) == seen["width"] * seen["height"] * seen["channels"]
+    assert (min(seen["values"]), max(seen["values"])) == (0, 255)
 
 
 def test_chooses_among_models(listen, elephant, picture, tmp_path):
@@ -154,6 +157,7 @@ def test_page(listen, token_file, picture, need):
     ):
         options.add_argument(argument)
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+        browser.set_window_size(800, 900)
         browser.implicitly_wait(60)
         browser.get(f"http://127.0.0.1:{server.port}/")
         browser.find_element("css selector", "#login:not([hidden]) input").send_keys(TOKEN + "\n")

@@ -61,9 +61,14 @@ static void run_pool(const void *given, const tk_call *call)
         const int8_t *line = call->a + (row / w->out_h * w->in_h + y) * p.row_bytes;
         p.rows = TK_CLAMP(top + w->kernel_h, 0, w->in_h) - y;
         for (int32_t i = 0, left = -w->pad_left; i < w->out_w; i++, left += w->stride_w, out += w->in_c) {
-            const int32_t x = TK_CLAMP(left, 0, w->in_w);
-            p.first = line + x * p.pixel_bytes;
-            p.columns = TK_CLAMP(left + w->kernel_w, 0, w->in_w) - x;
+            p.first = line;
+            p.columns = w->kernel_w;
+            if (left < 0)
+                p.columns += left;
+            else
+                p.first += left * p.pixel_bytes;
+            if (left + w->kernel_w > w->in_w)
+                p.columns -= left + w->kernel_w - w->in_w;
             for (ptrdiff_t c = 0; c < w->in_c; c += VECTOR_BYTES)
                 store_within(out + c, clamp_bytes(&finish, pool_of(&p, c, layer.averages)), w->in_c - c);
         }

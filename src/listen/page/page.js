@@ -39,14 +39,23 @@ function scoreRow([label, score]) {
   return row;
 }
 
+// A browser would show a raw thermal frame as black, and a TIFF not at all.
+function draw({ width, height, channels, values }) {
+  const image = new ImageData(width, height);
+  for (let i = 0; i < image.data.length; i++)
+    image.data[i] = i % 4 === 3 ? 255 : values[(i >> 2) * channels + ((i % 4) % channels)];
+  Object.assign(byId("prepared"), { width, height }).getContext("2d").putImageData(image, 0, 0);
+}
+
 async function classify() {
   if (!picture) return;
   const request = ++latestRequest;
   byId("result").hidden = true;
-  const answer = await ask(`classify?model=${encodeURIComponent(byId("model").value)}`, picture);
+  const answer = await ask(`classify?prepared=1&model=${encodeURIComponent(byId("model").value)}`, picture);
   if (request !== latestRequest) return;
   const likeliest = Object.entries(answer.scores).sort((a, b) => b[1] - a[1]);
   byId("verdict").textContent = answer.label;
+  draw(answer.prepared);
   byId("scores").replaceChildren(...likeliest.slice(0, MOST_ROWS).map(scoreRow));
   byId("times").textContent = Object.entries(answer.milliseconds)
     .map(([part, time]) => `${part} ${time.toFixed(2)} ms`)
@@ -57,13 +66,9 @@ async function classify() {
 function take(file) {
   if (!file) return;
   picture = file;
-  URL.revokeObjectURL(byId("picture").src);
-  byId("picture").src = URL.createObjectURL(file);
   reporting(classify);
 }
 
-// Browsers cannot show every format that the server reads.
-byId("picture").onload = byId("picture").onerror = (event) => (event.target.hidden = event.type === "error");
 byId("file").onchange = (event) => take(event.target.files[0]);
 byId("model").onchange = () => reporting(classify);
 document.ondragover = (event) => event.preventDefault();
