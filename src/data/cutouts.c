@@ -240,8 +240,8 @@ static void keep_if_vacant(tk_pool *pool, const workshop *w, const uint8_t *back
 
 static bool repeats_recent(const tk_cutout_list *list, const tk_cutout *cutout)
 {
-    for (const tk_cutout *old = list->items + TK_MAX(list->count - 30, 0);
-         list->count && old < list->items + list->count; old++) {
+    for (int recent = TK_MAX(list->count - 30, 0); recent < list->count; recent++) {
+        const tk_cutout *old = &list->items[recent];
         int size = cutout->width * cutout->height, difference = 0;
         if (abs(old->width - cutout->width) > 1 || abs(old->height - cutout->height) > 1)
             continue;

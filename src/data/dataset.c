@@ -48,7 +48,7 @@ static bool open_index(tk_dataset *dataset, const char *path, tk_error *error)
         return false;
     if (table.row_count == 0)
         return tk_fail(error, "%s lists no images", path);
-    tk_names classes = {.any_case = true}, recordings = {.any_case = true};
+    tk_names classes = {0}, recordings = {0};
     for (const tk_row *row = table.rows; row < table.rows + table.row_count; row++) {
         const char **cells = row->cells;
         if (!*cells[FILE_NAME] || !*cells[LABEL])
@@ -70,7 +70,7 @@ static bool open_class_folders(tk_dataset *dataset, const char *folder, tk_error
     tk_paths found = {0};
     if (!tk_image_find(pool, folder, &found, error))
         return false;
-    tk_names classes = {.any_case = true};
+    tk_names classes = {0};
     int loose = 0;
     for (int i = 0; i < found.count; i++) {
         const char *name = found.paths[i] + strlen(folder);
@@ -174,7 +174,7 @@ static bool fail_unknown_class(const char *name, const char *const *classes, int
 bool tk_dataset_use_classes(tk_dataset *dataset, const char *const *classes, int count, tk_error *error)
 {
     tk_pool *pool = &dataset->pool;
-    tk_names known = {.any_case = true};
+    tk_names known = {0};
     const char **copies = TK_NEW(pool, const char *, count);
     int *place = TK_NEW(pool, int, count); /* of each distinct name; a model may repeat one */
     for (int i = count - 1; i >= 0; i--) {

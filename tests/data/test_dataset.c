@@ -44,7 +44,7 @@ static void reads_an_index_saved_by_a_spreadsheet(void **state)
     (void)state;
     tk_fixture_text("sheet/Index.CSV",
                     "\xef\xbb\xbfSurvey\r\n\r\nLabel;File;Recording\r\nhuman;a\\1.png;gate\r\n"
-                    ";;\r\nElephant;a/2.png;\r\nHUMAN ;a/3.png;Gate\r\n");
+                    ";;\r\nElephant;a/2.png;\r\nHUMAN. ;a/3.png;Gate\r\n");
     tk_dataset dataset = tk_fixture_open(tk_test_scratch("sheet"));
     assert_int_equal(dataset.count, 3);
     assert_int_equal(dataset.class_count, 2);

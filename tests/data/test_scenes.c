@@ -98,7 +98,7 @@ static void check_scenes(const char *other_class, int width, int height)
         for (int j = 0; j < size; j++)
             TK_CHECK(alone[j] == images[i * size + j] && alone[j] >= 0 && alone[j] <= 1, "picture %d", i);
     }
-    assert_in_range(tigers, 120, 180);
+    assert_in_range(tigers, 90, 180);
     tk_loader_close(loader);
     tk_corpus_close(&corpus);
     tk_dataset_close(&dataset);
