@@ -1,0 +1,3 @@
+if(TUSKER_TOOL AND TUSKER_STATION)
+  tusker_python_test(whole_way)
+endif()
