@@ -75,7 +75,7 @@ static void count_values(void *context, int tensor, float *values, size_t count)
     tally *t = ((surveyor *)context)->tallies[tensor];
     if (!t || !make_room(t, extent_of(values, count)))
         return;
-    float bins_per_unit = ldexpf(SIDE, -t->exponent), kept[CHUNK];
+    float bins_per_unit = ldexpf(SIDE, -t->exponent), kept[CHUNK] = {0};
     for (size_t start = 0; start < count; start += CHUNK) {
         int kept_count = 0;
         for (size_t i = start; i < TK_MIN(start + CHUNK, count); i++) {

@@ -25,7 +25,7 @@ void tk_ledger_close(tk_ledger *ledger);
 int tk_ledger_claim(tk_ledger *ledger);
 
 /* Takes a trial's JSON, and stores it if the trial has ended. */
-const tk_trial *tk_ledger_update(tk_ledger *ledger, const char *json, tk_error *error);
+const tk_trial *tk_ledger_update(tk_ledger *ledger, const char *text, tk_error *error);
 
 /* Whether, at its latest review, a trial scores in the best third of all that have come as far. */
 bool tk_ledger_is_promising(const tk_ledger *ledger, const tk_trial *trial);

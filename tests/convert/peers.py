@@ -44,11 +44,8 @@ def in_onnxruntime(model, inputs):
 
 
 class LiteRT:
-    def __init__(self, model, reference=False):
-        kernels = litert.OpResolverType.BUILTIN_REF if reference else litert.OpResolverType.AUTO
-        self.interpreter = litert.Interpreter(
-            str(model), num_threads=1, experimental_op_resolver_type=kernels
-        )
+    def __init__(self, model):
+        self.interpreter = litert.Interpreter(str(model), num_threads=1)
         self.interpreter.allocate_tensors()
         self.input = self.interpreter.get_input_details()[0]
         self.output = self.interpreter.get_output_details()[0]

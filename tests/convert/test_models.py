@@ -1,6 +1,7 @@
 """Whole models from elsewhere, and the commands as users type them."""
 
 import json
+from pathlib import Path
 
 import networks
 import numpy as np
@@ -68,6 +69,30 @@ def test_shared_onnx_agrees_with_onnxruntime_and_compiles(name, pictures, tmp_pa
 def test_float_tflite_agrees_with_litert(name, tmp_path):
     model, inputs = shared(f"models/pretrained/{name}.tflite"), networks.inputs(2, (1, 96, 96, 3))
     assert relative_error(in_tusker(model, inputs, tmp_path), LiteRT(model).run(inputs)) < 1e-4
+
+
+def test_dilation_as_tensorflow_spells_it(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "compiler")
+    b = pytest.importorskip("builder").Builder()
+
+    def real(*shape, data=None):
+        return b.tensor(shape, dtype=np.float32, data=data)
+
+    x, block = real(1, 6, 6, 2), b.integers([2, 2])
+    y = b.op("SPACE_TO_BATCH_ND", [x, block, b.integers([[2, 2], [2, 2]])], real(4, 5, 5, 2))
+    layer = [y, real(1, 3, 3, 2, data=networks.inputs(18, ())), real(2, data=[0.5, -0.5])]
+    options = {"padding": 1, "strideW": 1, "strideH": 1, "depthMultiplier": 1}
+    y = b.op("DEPTHWISE_CONV_2D", layer, real(4, 3, 3, 2), "DepthwiseConv2D", **options)
+    y = b.op("BATCH_TO_SPACE_ND", [y, block, b.integers([[0, 0], [0, 0]])], real(1, 6, 6, 2))
+    model, int8, inputs = tmp_path / "float", tmp_path / "int8", abs(networks.inputs(16, (1, 6, 6, 2)))
+    model.write_bytes(b.finish([x], [y]))
+    exact = LiteRT(model).run(inputs)
+    np.testing.assert_allclose(in_tusker(model, inputs, tmp_path), exact, 0, 1e-4)
+    tusker("quantize", model, "--raw", tmp_path / "in.bin", "-o", int8)
+    peer = LiteRT(int8)
+    ours = in_tusker(int8, peer.encode(inputs), tmp_path)
+    assert relative_error(peer.decode(ours), exact) < 0.02
+    np.testing.assert_array_equal(ours, in_tflite_micro(int8, peer.encode(inputs)))
 
 
 def test_labels_and_preparation_travel_in_every_format(pictures, tmp_path):
