@@ -7,6 +7,7 @@ import argparse
 import csv
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -23,6 +24,17 @@ from tusker._library import library
 
 Job = Callable[[], object]
 ROUNDS, BATCH_SECONDS = 40, 0.002
+FIRST_ROUNDS = 3
+FIRST_JOBS = [
+    (
+        "from ai_edge_litert.interpreter import Interpreter",
+        "m = Interpreter(sys.argv[1], num_threads=1); m.allocate_tensors(); m.invoke()",
+    ),
+    (
+        "import tusker",
+        "m = tusker.Model(sys.argv[1]); m.run(numpy.zeros(m.inputs[0].shape, m.inputs[0].dtype))",
+    ),
+]
 RANDOM = np.random.default_rng(1)
 
 
@@ -67,23 +79,35 @@ def open_litert(path: Path) -> None:
     interpreter.invoke()
 
 
+def first_in_a_process(path: Path) -> list[float]:
+    """Microseconds to open and run once in a new process, after the imports: LiteRT's best, then Tusker's."""
+
+    def once(imports: str, job: str) -> float:
+        timed = f"start = time.thread_time(); {job}; print(time.thread_time() - start)"
+        command = [sys.executable, "-c", f"import sys, time, numpy; {imports}; {timed}", str(path)]
+        return float(subprocess.run(command, check=True, capture_output=True).stdout) * 1e6
+
+    rounds = [[once(*job) for job in FIRST_JOBS] for _ in range(FIRST_ROUNDS)]
+    return [min(times) for times in zip(*rounds)]
+
+
 def against_litert(paths: list[Path]) -> None:
-    print("| Model | LiteRT, µs | Tusker, µs | Ratio | Python adds, µs ", end="")
-    print("| Open and run: LiteRT, µs | Tusker, µs | Ratio |\n|---|" + "---:|" * 7)
-    speeds, openings = [], []
+    print("| Model | Run | Python adds | Open and run, new process | Open and run, repeated |")
+    print("|---|" + "---:|" * 4)
+    ratios = []
     for path in paths:
         model = tusker.Model(path)
         values = noise(model.inputs[0])
         peer = litert(path, values)
         invoke = peer._interpreter.Invoke  # beneath its Python checks
-        theirs, ours, binding = race([invoke, through_c(model), partial(model.run, values)])
-        their_open, our_open = race([partial(open_litert, path), partial(open_and_run, path, values)])
-        speeds.append(theirs / ours)
-        openings.append(their_open / our_open)
-        print(f"| {path.stem} | {theirs:.1f} | {ours:.1f} | {speeds[-1]:.2f} | {binding - ours:.1f} ", end="")
-        print(f"| {their_open:.0f} | {our_open:.0f} | {openings[-1]:.2f} |", flush=True)
-    means = [statistics.geometric_mean(ratios) for ratios in (speeds, openings)]
-    print(f"| geometric mean | | | {means[0]:.2f} | | | | {means[1]:.2f} |\n")
+        *runs, binding = race([invoke, through_c(model), partial(model.run, values)])
+        repeated = race([partial(open_litert, path), partial(open_and_run, path, values)])
+        pairs = [runs, first_in_a_process(path), repeated]
+        ratios.append([theirs / ours for theirs, ours in pairs])
+        cells = [f"{a:.{int(a < 100)}f} / {b:.{int(a < 100)}f} = {a / b:.2f}" for a, b in pairs]
+        print(f"| {path.stem} | {cells[0]} | {binding - runs[1]:.1f} | {cells[1]} | {cells[2]} |", flush=True)
+    means = [statistics.geometric_mean(column) for column in zip(*ratios)]
+    print(f"| geometric mean | {means[0]:.2f} | | {means[1]:.2f} | {means[2]:.2f} |\n")
 
 
 def open_and_run(path: Path, values: Any) -> None:

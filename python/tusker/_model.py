@@ -106,6 +106,8 @@ class Model:
         if isinstance(source, bytes):
             pointer = library.tk_model_open_memory(source, len(source), message)
         else:
+            if b"\0" in os.fsencode(source):
+                raise ValueError("the path holds a null character")
             pointer = library.tk_model_open(os.fsencode(source), message)
         if not pointer:
             raise _error(message)
