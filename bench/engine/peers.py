@@ -130,7 +130,7 @@ def against_onnx_runtime(path: Path, tool: Path, work: Path) -> None:
     port = onnx_session(path).get_inputs()[0]
     samples = RANDOM.random((16, 1, *port.shape[1:]), np.float32)
     samples.tofile(work / "in.bin")
-    command = [tool, "quantize", path, "--raw", work / "in.bin", "-o", work / "int8.tflite"]
+    command: list[str | Path] = [tool, "quantize", path, "--raw", work / "in.bin", "-o", work / "int8.tflite"]
     subprocess.run(command, check=True, capture_output=True)
     model = tusker.Model(work / "int8.tflite")
     forms = {"float": path}

@@ -118,6 +118,7 @@ static void running_out_of_memory_is_an_error_and_leaks_nothing(void **state)
 static void an_open_model_needs_neither_its_file_nor_its_bytes(void **state)
 {
     (void)state;
+    enum { WAYS = 3 };
     tk_error error;
     size_t size;
     const char *path = tk_test_scratch("copy.tflite");
@@ -125,14 +126,14 @@ static void an_open_model_needs_neither_its_file_nor_its_bytes(void **state)
         char *bytes = tk_file_read(&tk_test_pool, elephant(), 1 << 24, &size, &error);
         TK_CHECK(bytes && tk_file_write(path, bytes, size, &error), "%s", error.message);
         setenv("TUSKER_KERNELS", portable ? "Portable" : "", 1);
-        tk_model *models[] = {tk_model_open(elephant(), &error), tk_model_open(path, &error),
-                              tk_model_open_memory(bytes, size, &error)};
+        tk_model *models[WAYS] = {tk_model_open(elephant(), &error), tk_model_open(path, &error),
+                                  tk_model_open_memory(bytes, size, &error)};
         unsetenv("TUSKER_KERNELS");
         TK_CHECK(models[0] && models[1] && models[2], "%s", error.message);
         memset(bytes, 0x7f, size);
         assert_int_equal(truncate(path, 0), 0);
         const void *expected = output_of(models[0], 0);
-        for (int i = 0; i < TK_COUNT(models); i++) {
+        for (int i = 0; i < WAYS; i++) {
             assert_memory_equal(output_of(models[i], 0), expected,
                                 tk_model_describe(models[i])->output_bytes);
             assert_string_equal(tk_model_describe(models[i])->labels[0], "elephant");
