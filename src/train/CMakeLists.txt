@@ -10,6 +10,11 @@ tusker_embed(tk_train tk_architectures ${architectures})
 
 # The CPU back end, once for each instruction set.
 file(GLOB kernels CONFIGURE_DEPENDS cpu/*.c)
+if(TUSKER_SANITIZE OR TUSKER_FUZZ)
+  add_compile_definitions(TK_KEEP_LOOPS)
+else()
+  set_source_files_properties(cpu/depthwise.c PROPERTIES COMPILE_OPTIONS -O3) # unrolls the loops over the taps
+endif()
 function(train_backend isa)
   add_library(tk_train_${isa} OBJECT ${kernels})
   target_compile_definitions(tk_train_${isa} PRIVATE TK_ISA=${isa})

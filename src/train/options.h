@@ -14,7 +14,7 @@
     X("set", TEXT, set, "", "NAME=VALUE,...", "values for the architecture's own parameters") \
     X("width", POSITIVE, width, "1", "FACTOR", "the width multiplier")                        \
     X("input", TEXT, input, "", "HxW[xC]", "the input size, if not the architecture's")       \
-    X("stem-stride", COUNT, stem_stride, "0", "N", "the stride of the first convolution")     \
+    X("stem-stride", COUNT, stem_stride, "0", "N", "the first stride; 0 keeps it")            \
     X("activation", TEXT, activation, "", "NAME", "relu, relu6, elu, swish or mish")          \
     X("init", TEXT, init, "", "RUN|MODEL", "start from a run or a .tflite file")
 

@@ -26,12 +26,10 @@ INLINE void visit_pixel(job work, kernel_shape kernel, vec *const *rows, int x, 
                         vec *taps, vec *small)
 {
     vec value = work == FILTER ? splat(0) : *small;
-    UNROLLED
     for (int kx = 0; kx < kernel.width; kx++) {
         if (at_edge && (unsigned)(x + kx) >= (unsigned)width)
             continue;
         vec column = {0};
-        UNROLLED
         for (int ky = 0; ky < kernel.height; ky++) {
             vec *tap = &taps[ky * kernel.width + kx], *large = &rows[ky][x + kx];
             if (work == LEARN)
@@ -54,7 +52,6 @@ INLINE void visit_planes(job work, kernel_shape kernel, planes p, vec *taps)
     for (int group = 0; group < p.groups; group++, p.large += p.large_height * p.large_width)
         for (int y = 0; y < p.small_height; y++) {
             vec *rows[TK_MAX_KERNEL], *end = p.small + p.small_width;
-            UNROLLED
             for (int ky = 0; ky < kernel.height; ky++) {
                 int row = y * kernel.stride - p.top + ky;
                 rows[ky] =
@@ -74,10 +71,9 @@ INLINE void run_shaped(job work, kernel_shape kernel, const planes *p, const flo
                        vec *taps)
 {
     int count = kernel.height * kernel.width;
-    _Pragma("GCC unroll 28") for (int i = 0; i < TK_ROUND_UP(count, 4); i++) taps[i] =
-        splat(work == LEARN || i >= count ? 0 : weights[i]);
+    for (int i = 0; i < TK_ROUND_UP(count, 4); i++)
+        taps[i] = splat(work == LEARN || i >= count ? 0 : weights[i]);
     visit_planes(work, kernel, *p, taps);
-    UNROLLED
     for (int i = 0; work == LEARN && i < count; i += 4) {
         quad sums = sum_each(taps[i], taps[i + 1], taps[i + 2], taps[i + 3]);
         for (int j = 0; j < 4 && i + j < count; j++)

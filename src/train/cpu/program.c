@@ -175,6 +175,13 @@ static void round_output(tk_pass *pass, const tk_step *step, tk_grid grid)
     }
 }
 
+static void run_part(tk_phase *phase, tk_pass pass, const tk_step *step)
+{
+    uint64_t setting = flush_tiny_numbers();
+    phase(&pass, step);
+    restore_tiny_numbers(setting);
+}
+
 /* The parts are OpenMP tasks, which the threads that wait for the workers pick up. How many there are changes
  * no result. */
 static void run_phases(const tk_pass *pass, const tk_step *step, tk_phase *const *phases)
@@ -184,17 +191,13 @@ static void run_phases(const tk_pass *pass, const tk_step *step, tk_phase *const
     tk_pass own = *pass;
     own.parts = (int)TK_CLAMP(work / LEAST_WORK, 1, (size_t)pass->parts);
     for (int i = 0; i < MOST_PHASES && phases[i]; i++) {
-        if (own.parts == 1) {
-            phases[i](&own, step);
-            continue;
+        tk_phase *phase = phases[i];
+        for (own.part = own.parts - 1; own.part > 0; own.part--) {
+#pragma omp task firstprivate(phase, own, step)
+            run_part(phase, own, step);
         }
-#pragma omp taskloop grainsize(1) firstprivate(own)
-        for (int part = 0; part < own.parts; part++) {
-            uint64_t setting = flush_tiny_numbers();
-            own.part = part;
-            phases[i](&own, step);
-            restore_tiny_numbers(setting);
-        }
+        phase(&own, step);
+#pragma omp taskwait
     }
 }
 

@@ -15,7 +15,13 @@
 #define PASTE(a, b) PASTE_(a, b)
 #define ISA(name) PASTE(name, TK_ISA)
 #define INLINE static inline __attribute__((always_inline))
+
+/* Sanitizers take minutes to compile unrolled loops. */
+#ifdef TK_KEEP_LOOPS
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 8")
+#endif
 
 /* TILE_ROWS x 4 sums, and what feeds them, fill the registers. */
 #if defined(__AVX512F__)
