@@ -33,7 +33,7 @@ static uint32_t common_divisor(uint32_t a, uint32_t b)
         a = b;
         b = rest;
     }
-    return a;
+    return a ? a : 1;
 }
 
 static int scaled_side(int side, int numerator, int denominator)

@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+#include <assert.h>
+
 void tk_sensor_blur(const tk_canvas *canvas, float amount, float *spare)
 {
     int width = canvas->width, height = canvas->height;
@@ -34,6 +36,7 @@ static void fill_noise(float *values, int count, float strength, tk_random *rand
 
 void tk_sensor_noise(const tk_canvas *canvas, float strength, tk_random *random, float *spare)
 {
+    assert(canvas->width > 0 && canvas->height > 0);
     float columns[canvas->width], rows[canvas->height];
     fill_noise(columns, canvas->width, strength * tk_random_between(random, 0, 0.7f), random);
     fill_noise(rows, canvas->height, strength * tk_random_between(random, 0, 0.35f), random);

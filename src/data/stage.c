@@ -25,7 +25,7 @@ tk_stage tk_stage_make(tk_pool *pool, int width, int height)
 /* The row wraps round, and is written twice so that it can be read from any start. */
 static void noise_row(tk_random *random, float *row, int width, int cells)
 {
-    float knots[MOST_CELLS + 2], step = (float)cells / (float)width;
+    float knots[MOST_CELLS + 2] = {0}, step = (float)cells / (float)width;
     for (int i = 0; i < cells; i++)
         knots[i] = tk_random_between(random, -1, 1);
     knots[cells] = knots[cells + 1] = knots[0];
