@@ -49,16 +49,18 @@ void tk_report_metrics(tk_report *report, const tk_metrics *metrics)
     tk_pool_free(&pool);
 }
 
-static tk_series curve_series(tk_pool *pool, const char *name, const tk_results *results, int alert_class)
+static tk_series curve_series(tk_pool *pool, const char *name, const tk_results *results, int alert_class,
+                              double reach)
 {
     int count;
     const tk_operating_point *curve = tk_threshold_curve(pool, results, alert_class, &count);
     double *x = TK_NEW(pool, double, count + 1), *y = TK_NEW(pool, double, count + 1);
-    for (int i = 0; i < count; i++) {
-        x[i + 1] = 100 * curve[i].false_alarms.value;
-        y[i + 1] = 100 * curve[i].found.value;
+    int shown = 0;
+    for (; shown < count && 100 * curve[shown].false_alarms.value <= reach; shown++) {
+        x[shown + 1] = 100 * curve[shown].false_alarms.value;
+        y[shown + 1] = 100 * curve[shown].found.value;
     }
-    return (tk_series){name, TK_CHART_LINE, count + 1, x, y};
+    return (tk_series){name, TK_CHART_LINE, shown + 1, x, y};
 }
 
 static void put_point(tk_pool *pool, tk_report *report, const char *name, const tk_operating_point *point)
@@ -75,9 +77,10 @@ void tk_report_threshold(tk_report *report, const tk_results *results, int alert
     tk_results votes = tk_results_vote(&pool, results);
     tk_operating_point frame = tk_threshold_measure(results, alert_class, threshold);
     tk_operating_point vote = tk_threshold_measure(&votes, alert_class, threshold);
+    double reach = fmax(frame.false_alarms.value, vote.false_alarms.value) < 0.15 ? 25 : 100;
     const tk_series series[] = {
-        curve_series(&pool, "per frame", results, alert_class),
-        curve_series(&pool, "per vote of five", &votes, alert_class),
+        curve_series(&pool, "per frame", results, alert_class, reach),
+        curve_series(&pool, "per vote of five", &votes, alert_class, reach),
         {tk_pool_printf(&pool, "threshold %.3f", threshold), TK_CHART_POINTS, votes.count ? 2 : 1,
          (double[]){100 * frame.false_alarms.value, 100 * vote.false_alarms.value},
          (double[]){100 * frame.found.value, 100 * vote.found.value},
@@ -85,7 +88,7 @@ void tk_report_threshold(tk_report *report, const tk_results *results, int alert
     };
     const char *found = tk_pool_printf(&pool, "%s found, %%", results->classes[alert_class]);
     tk_report_chart(report, &(tk_chart){"Found against false alarms",
-                                        {"false alarms, % of the others", 0, 100},
+                                        {"false alarms, % of the others", 0, reach},
                                         {found, 0, 100},
                                         series,
                                         TK_COUNT(series)});
