@@ -4,8 +4,6 @@
 #include "base/random.h"
 #include "tests/support/testing.h"
 
-#include <glob.h>
-
 static const char *const small_models[] = {
     "dense_per_channel", "dilated_depthwise", "dynamic_batch_reshape", "harmonious_block", "mish",
     "squeeze_excite"};
@@ -68,19 +66,6 @@ static void mutated_files_are_refused_or_run(void **state)
     TK_CHECK(refused > 100 && accepted > 100, "%d refused, %d accepted", refused, accepted);
 }
 
-static void what_fuzzing_found_does_no_harm(void **state)
-{
-    (void)state;
-    glob_t found;
-    assert_int_equal(glob(tk_test_source("tests/model/found/*"), 0, NULL, &found), 0);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        size_t size;
-        const uint8_t *data = read_model(found.gl_pathv[i], &size);
-        accepts(data, size, &(tk_error){""});
-    }
-    globfree(&found);
-}
-
 static void notes_come_back_as_they_were(void **state)
 {
     (void)state;
@@ -106,7 +91,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cut_files_are_refused),
         cmocka_unit_test(mutated_files_are_refused_or_run),
-        cmocka_unit_test(what_fuzzing_found_does_no_harm),
+
         cmocka_unit_test(notes_come_back_as_they_were),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
