@@ -145,6 +145,8 @@ TK_KERNEL void tk_helium_depthwise_block(const tk_helium_conv *layer, const int8
             }
             even = vaddq_s32(even, vmullbq_int_s16(in, vldrbq_s16(weights)));
             odd = vaddq_s32(odd, vmulltq_int_s16(in, vldrbq_s16(weights)));
+            /* Or GCC loads every tap first, and keeps them on the stack. */
+            __asm__ volatile("" : "+w"(even), "+w"(odd)::"memory");
         }
     even = tk_helium_end_sums(layer, even, constants);
     odd = tk_helium_end_sums(layer, odd, constants + TK_HELIUM_CONSTANTS);

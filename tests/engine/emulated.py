@@ -51,7 +51,7 @@ def build_for_aarch64(work):
 def build_for_an547(tusker, folder, target="cortex-m55", compiler=GCC, level="-O2"):
     """Compiles folder/model.tflite into folder/model.elf."""
     run(tusker, "compile", folder / "model.tflite", "--target", target, "--name", "model", "-o", folder)
-    strict = ["-Wall", "-Wextra", "-Werror"]
+    strict = ["-Wall", "-Wextra", "-Werror", "-fstack-usage"]
     run(*compiler, *M55, level, *strict, "-c", folder / "model.c", "-o", folder / "model.o")
     linking = ["-nostartfiles", "-Wl,--entry=0", "-T", HERE / "an547/memory.ld", "-o", folder / "model.elf"]
     run(*GCC, *M55, "-O2", f"-I{folder}", HERE / "an547/main.c", folder / "model.o", *linking)

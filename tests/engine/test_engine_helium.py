@@ -4,6 +4,7 @@ import pytest
 from emulated import GCC, build_for_an547, run_on_an547
 
 CLANG = ["clang", "--target=arm-none-eabi", "-fshort-enums", "-isystem", "/usr/lib/arm-none-eabi/include"]
+STACK_ALLOWANCE, CALLER_BYTES = 384, 48  # what `tusker compile` promises, and model_run's share
 BUILDS = [(GCC, "-O2")] * 5 + [
     (GCC, "-O0"),
     (["arm-none-eabi-gcc", "-xc++", "-fno-exceptions"], "-Os"),
@@ -23,6 +24,11 @@ def test_random_graphs(build, write_cases):
         build_for_an547(build / "tusker", folder, compiler=compiler, level=level)
         run_on_an547(folder)
         assert (folder / "out.bin").read_bytes() == case.outputs, f"{compiler} {level}\n{case.story}"
+        if (compiler, level) == (GCC, "-O2"):
+            frames = sorted(
+                int(line.split("\t")[1]) for line in (folder / "model.su").read_text().splitlines()
+            )
+            assert frames[-1] + CALLER_BYTES <= STACK_ALLOWANCE, case.story
         calls += (folder / "model.c").read_text()
     for kernel in ("conv", "depthwise", "binary", "lookup", "pool", "reduce"):
         assert f"tk_helium_{kernel}_s8(" in calls
