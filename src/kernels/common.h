@@ -16,6 +16,12 @@
 #define TK_HAS_DSP
 #endif
 
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
+#define TK_UNROLLED _Pragma("GCC unroll 4")
+#else
+#define TK_UNROLLED
+#endif
+
 /* One call of a kernel. Tensors are NHWC, and rows are counted on through the batch. A tensor with a ring of
  * n keeps only n rows, row y at place y % n; a ring of 0 is the whole tensor. */
 typedef struct {

@@ -13,76 +13,100 @@ typedef struct {
     const tk_factor *factors;
 } tk_conv;
 
-enum { TK_CHANNEL_BLOCK = 16 }; /* sums that a kernel keeps at once */
+enum { TK_CHANNEL_BLOCK = 4 }; /* sums that are kept at once, so that each input is loaded for several */
 
 /* Sums are unsigned, so that a bias near the limit wraps as it does in the reference. */
-TK_KERNEL uint32_t tk_conv_sum(const tk_conv *layer, const tk_call *call, int32_t row, int32_t dy, int32_t x,
-                               int32_t channel)
+TK_KERNEL void tk_conv_sums(const tk_conv *layer, const tk_call *call, int32_t row, int32_t dy, int32_t x,
+                            int32_t channel, int32_t count, uint32_t *sums)
 {
     const tk_window *w = &layer->window;
-    const int32_t depth = w->in_c / layer->groups, first = channel / (w->out_c / layer->groups) * depth;
-    uint32_t sum = (uint32_t)layer->biases[channel];
+    const int32_t depth = w->in_c / layer->groups, filter_size = w->kernel_h * w->kernel_w * depth;
+    const int32_t first = layer->groups > 1 ? channel / (w->out_c / layer->groups) * depth : 0;
+    const tk_taps taps = tk_window_taps(w, x);
+    const int32_t joined = layer->groups == 1 && w->dilation_w == 1 ? taps.end - taps.first : 1;
+    TK_UNROLLED
+    for (int32_t c = 0; c < count; c++)
+        sums[c] = (uint32_t)layer->biases[channel + c];
     for (int32_t ky = 0; ky < w->kernel_h; ky++) {
         const int8_t *line = tk_window_row(w, call, row, dy, ky);
-        for (int32_t kx = 0; line && kx < w->kernel_w; kx++) {
-            const int32_t column = tk_window_column(w, x, kx);
-            if (column < 0)
-                continue;
-            const int8_t *in = line + column * w->in_c + first;
-            const int8_t *weights =
-                layer->weights + ((channel * w->kernel_h + ky) * w->kernel_w + kx) * depth;
-            for (int32_t c = 0; c < depth; c++)
-                sum += (uint32_t)((int16_t)(in[c] - layer->input_zero) * weights[c]);
+        for (int32_t kx = taps.first; line && kx < taps.end; kx += joined) {
+            const int8_t *in = line + ((taps.column + kx * w->dilation_w) * w->in_c + first);
+            const int8_t *weights = layer->weights + channel * filter_size + (ky * w->kernel_w + kx) * depth;
+            for (const int8_t *end = in + joined * depth; in != end; in++, weights++) {
+                const int32_t value = *in - layer->input_zero;
+                TK_UNROLLED
+                for (int32_t c = 0; c < count; c++)
+                    sums[c] += (uint32_t)(value * weights[c * filter_size]);
+            }
         }
     }
-    return sum;
+}
+
+TK_KERNEL void tk_depthwise_sums(const tk_conv *layer, const tk_call *call, int32_t row, int32_t x,
+                                 int32_t channel, int32_t count, uint32_t *sums)
+{
+    const tk_window *w = &layer->window;
+    const int32_t multiplier = w->out_c / w->in_c;
+    const tk_taps taps = tk_window_taps(w, x);
+    TK_UNROLLED
+    for (int32_t c = 0; c < count; c++)
+        sums[c] = (uint32_t)layer->biases[channel + c];
+    for (int32_t ky = 0; ky < w->kernel_h; ky++) {
+        const int8_t *line = tk_window_row(w, call, row, 0, ky);
+        for (int32_t kx = taps.first; line && kx < taps.end; kx++) {
+            const int8_t *in = line + (taps.column + kx * w->dilation_w) * w->in_c;
+            const int8_t *weights = layer->weights + (ky * w->kernel_w + kx) * w->out_c + channel;
+            TK_UNROLLED
+            for (int32_t c = 0; c < count; c++)
+                sums[c] += (uint32_t)((in[(channel + c) / multiplier] - layer->input_zero) * weights[c]);
+        }
+    }
+}
+
+/* `count` channels of one output pixel. */
+TK_KERNEL void tk_conv_block(const tk_conv *layer, const tk_call *call, int32_t is_depthwise, int32_t row,
+                             int32_t x, int32_t channel, int32_t count, int8_t *out)
+{
+    const int32_t pool = layer->window.pool;
+    int32_t largest[TK_CHANNEL_BLOCK] = {0};
+    for (int32_t i = 0; i < pool * pool; i++) {
+        uint32_t sums[TK_CHANNEL_BLOCK];
+        if (is_depthwise)
+            tk_depthwise_sums(layer, call, row, x, channel, count, sums);
+        else
+            tk_conv_sums(layer, call, row, i / 2, x * pool + i % 2, channel, count, sums);
+        TK_UNROLLED
+        for (int32_t c = 0; c < count; c++)
+            largest[c] = i == 0 || (int32_t)sums[c] > largest[c] ? (int32_t)sums[c] : largest[c];
+    }
+    for (int32_t c = 0; c < count; c++)
+        out[channel + c] =
+            tk_finish_value(&layer->finish, tk_rescale(largest[c], layer->factors[channel + c]));
+}
+
+TK_KERNEL void tk_conv_rows(const tk_conv *layer, const tk_call *call, int32_t is_depthwise)
+{
+    const tk_window *w = &layer->window;
+    const int32_t group = is_depthwise ? w->out_c : w->out_c / layer->groups; /* no block crosses one */
+    const int32_t blocked = group / TK_CHANNEL_BLOCK * TK_CHANNEL_BLOCK;
+    for (int32_t row = call->first_row; row < call->end_row; row++) {
+        int8_t *out = tk_window_output(w, call, row);
+        for (int32_t x = 0; x < w->out_w; x++, out += w->out_c)
+            for (int32_t first = 0; first < w->out_c; first += group) {
+                for (int32_t c = 0; c < blocked; c += TK_CHANNEL_BLOCK)
+                    tk_conv_block(layer, call, is_depthwise, row, x, first + c, TK_CHANNEL_BLOCK, out);
+                for (int32_t c = blocked; c < group; c++)
+                    tk_conv_block(layer, call, is_depthwise, row, x, first + c, 1, out);
+            }
+    }
 }
 
 TK_KERNEL void tk_conv_s8(const tk_conv *layer, const tk_call *call)
 {
-    const tk_window *w = &layer->window;
-    for (int32_t row = call->first_row; row < call->end_row; row++) {
-        int8_t *out = tk_window_output(w, call, row);
-        for (int32_t x = 0; x < w->out_w; x++)
-            for (int32_t channel = 0; channel < w->out_c; channel++) {
-                int32_t best = INT32_MIN;
-                for (int32_t i = 0; i < w->pool * w->pool; i++) {
-                    int32_t sum = (int32_t)tk_conv_sum(layer, call, row, i / 2, x * w->pool + i % 2, channel);
-                    best = sum > best ? sum : best;
-                }
-                *out++ = tk_finish_value(&layer->finish, tk_rescale(best, layer->factors[channel]));
-            }
-    }
-}
-
-TK_KERNEL void tk_depthwise_block(const tk_conv *layer, const tk_call *call, int32_t row, int32_t x,
-                                  int32_t first, int32_t count, int8_t *out)
-{
-    const tk_window *w = &layer->window;
-    uint32_t sums[TK_CHANNEL_BLOCK];
-    memcpy(sums, layer->biases + first, (size_t)count * sizeof *sums);
-    for (int32_t ky = 0; ky < w->kernel_h; ky++) {
-        const int8_t *line = tk_window_row(w, call, row, 0, ky);
-        for (int32_t kx = 0; line && kx < w->kernel_w; kx++) {
-            const int32_t column = tk_window_column(w, x, kx);
-            const int8_t *weights = layer->weights + (ky * w->kernel_w + kx) * w->out_c + first;
-            for (int32_t c = 0; column >= 0 && c < count; c++) {
-                int32_t in = line[column * w->in_c + (first + c) / (w->out_c / w->in_c)];
-                sums[c] += (uint32_t)((in - layer->input_zero) * weights[c]);
-            }
-        }
-    }
-    for (int32_t c = 0; c < count; c++)
-        out[c] = tk_finish_value(&layer->finish, tk_rescale((int32_t)sums[c], layer->factors[first + c]));
+    tk_conv_rows(layer, call, 0);
 }
 
 TK_KERNEL void tk_depthwise_s8(const tk_conv *layer, const tk_call *call)
 {
-    const tk_window *w = &layer->window;
-    for (int32_t row = call->first_row; row < call->end_row; row++)
-        for (int32_t x = 0; x < w->out_w; x++)
-            for (int32_t first = 0; first < w->out_c; first += TK_CHANNEL_BLOCK)
-                tk_depthwise_block(layer, call, row, x, first,
-                                   tk_clamp(w->out_c - first, 0, TK_CHANNEL_BLOCK),
-                                   tk_window_output(w, call, row) + x * w->out_c + first);
+    tk_conv_rows(layer, call, 1);
 }

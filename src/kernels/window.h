@@ -29,6 +29,20 @@ TK_KERNEL int32_t tk_window_column(const tk_window *w, int32_t x, int32_t kx)
     return column < w->in_w ? column : -1;
 }
 
+/* The kernel columns of a window that lie on the input. */
+typedef struct {
+    int32_t first, end;
+    int32_t column; /* of the input under kernel column 0 */
+} tk_taps;
+
+TK_KERNEL tk_taps tk_window_taps(const tk_window *w, int32_t x)
+{
+    const int32_t column = x * w->stride_w - w->pad_left, spacing = w->dilation_w;
+    const tk_taps taps = {tk_clamp((spacing - 1 - column) / spacing, 0, w->kernel_w),
+                          tk_clamp((w->in_w - column + spacing - 1) / spacing, 0, w->kernel_w), column};
+    return taps;
+}
+
 TK_KERNEL int8_t *tk_window_output(const tk_window *w, const tk_call *call, int32_t row)
 {
     return call->out + tk_row_offset(row, call->out_ring, w->out_w * w->out_c);
