@@ -226,6 +226,7 @@ const int *tk_network_export(const tk_network *network, const float *weights, co
         to.tensors[i] = write_layer(&to);
     }
     to.name = "scores";
+    to.layer = tk_network_output(network);
     tk_graph_add_output(graph, finish_with(&to, TK_OP_SOFTMAX, 1, &to.tensors[network->layer_count - 1]));
     graph->notes = *notes;
     graph->notes.labels = TK_NEW(&graph->pool, const char *, notes->label_count);

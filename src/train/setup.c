@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "train/run.h"
 
+#include <assert.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -142,6 +143,7 @@ static bool start_network(tk_run *run, tk_error *error)
                           error))
         return false;
     const tk_layer *input = state->network.layers;
+    assert(input);
     if (input->height != shape->height || input->width != shape->width || input->channels != shape->channels)
         return tk_fail(error, "the pictures were prepared as %dx%dx%d, but the network takes %dx%dx%d",
                        shape->height, shape->width, shape->channels, input->height, input->width,

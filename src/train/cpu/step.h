@@ -42,7 +42,7 @@ enum { MOST_PHASES = 4 };
 
 /* The pass's part of 0 to count - 1. */
 #define FOR_PART(i, pass, count) \
-    for (int i = part_start(pass, 0, count), i##_end = part_start(pass, 1, count); (i) < i##_end; (i)++)
+    for (int(i) = part_start(pass, 0, count), i##_end = part_start(pass, 1, count); (i) < i##_end; (i)++)
 
 static inline int part_start(const tk_pass *pass, int later, int count)
 {
