@@ -16,7 +16,7 @@ if(NOT TUSKER_SANITIZE AND NOT TUSKER_FUZZ) # Renode cannot load a sanitized lib
   target_link_libraries(tusker_bridge PRIVATE tk_devices)
   tusker_test(node_renode tk_sim)
   add_dependencies(test_node_renode tusker_bridge)
-  set_tests_properties(node_renode PROPERTIES LABELS renode TIMEOUT 900)
+  set_tests_properties(node_renode PROPERTIES LABELS renode TIMEOUT 1800)
 endif()
 
 add_library(fuzzed_board STATIC fuzzed_board.c)

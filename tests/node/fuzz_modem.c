@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tk_radio_init(&radio, &state, choice & 1 ? &tk_rak3172 : &tk_modem_e, (tk_reply){NULL, ignore});
     radio.phase = choice >> 1 & 3;
     radio.link_test_due = choice & 8;
-radio.wait_until_s = radio.phase == TK_RADIO_JOINING ? 60 : 0;
+    radio.wait_until_s = radio.phase == TK_RADIO_JOINING ? 60 : 0;
     for (int steps = 0; steps < 40 && fuzzed.size; steps++) {
         if (sightings >> steps % 8 & 1)
             tk_alerts_add(&radio.alerts, &(tk_look){TK_SEEN_ELEPHANT, 0, 200, 1, 1}, tk_state_now(&state));

@@ -66,9 +66,9 @@ static void run_build(const char *build, const char *first_image, int width)
     int status = tk_test_shell(
         &log,
         "%s && TUSKER_BENCH='%s' XDG_CONFIG_HOME='%s' LD_LIBRARY_PATH=\"$TUSKER_BUILD/tests/node\" "
-        "timeout 280 renode --console --disable-gui --plain -e '%s' -e quit </dev/null",
+        "timeout 500 renode --console --disable-gui --plain -e '%s' -e quit </dev/null",
         activation, bench, bench, script);
-    TK_CHECK(status == 0, "%s", log);
+    TK_CHECK(status == 0, "exit status %d\n%s", status, log);
 
     size_t size;
     assert_string_equal(read_result(bench, "violations", &size, log), "none");
@@ -119,7 +119,7 @@ static int build_images(void **state)
         "cmake -S '%s' -B '%s' -DMODEL='%s' -DTUSKER=\"$TUSKER_BUILD/tusker\" -DTUSKER_WERROR=ON && "
         "cmake --build '%s' -j 2 && ! arm-none-eabi-nm '%s'/*.elf | grep -E 'malloc|sbrk'",
         tk_test_source("node/firmware"), images, path, images, images);
-    TK_CHECK(status == 0, "%s", log);
+    TK_CHECK(status == 0, "exit status %d\n%s", status, log);
     return 0;
 }
 

@@ -99,7 +99,7 @@ namespace Antmicro.Renode.Peripherals.Tusker
         public Modem(IMachine machine)
         {
             this.machine = machine;
-            new LimitTimer(machine.ClockSource, 1000, this, "poll", 1, enabled: true, eventEnabled: true).LimitReached += Update;
+            new LimitTimer(machine.ClockSource, 500, this, "poll", 1, enabled: true, eventEnabled: true).LimitReached += Update;
         }
 
         public GPIO Busy { get; } = new GPIO();
