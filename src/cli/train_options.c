@@ -5,9 +5,11 @@ static struct {
     TK_TRAIN_OPTIONS(GIVEN)
 } given;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are string literals that are joined
 #define ENTRY(name, kind, field, preset, argument, help)                                                     \
     {name,    0, POPT_ARG_STRING, (void *)&given.field, 0, sizeof(preset) > 1 ? help " (" preset ")" : help, \
      argument},
+// NOLINTEND(bugprone-macro-parentheses)
 
 const struct poptOption tk_arch_option_table[] = {TK_ARCH_OPTIONS(ENTRY) POPT_TABLEEND};
 const struct poptOption tk_run_option_table[] = {TK_RUN_OPTIONS(ENTRY) POPT_TABLEEND};

@@ -130,7 +130,7 @@ static bool choose_model(finisher *work, tk_run_outcome *outcome, candidate *mod
     int asked = work->run->options.qat_epochs;
     bool loses = model->metrics.balanced_accuracy < outcome->float_metrics.balanced_accuracy - TOLERATED_LOSS;
     int epochs = asked >= 0 ? asked : loses ? TK_MIN(USUAL_QAT_EPOCHS, work->run->state.epochs) : 0;
-    candidate tuned;
+    candidate tuned = {0};
     if (epochs == 0)
         return true;
     if (!tune_for_int8(work, epochs, &tuned, error))
