@@ -11,8 +11,8 @@
 
 enum { BATCH = 64, CHECK_SCENES = 2000 };
 
-#define RATE 1.5e-4f
-#define REHEARSAL "field,variety=0.5,scenes=0.75"
+#define RATE 1e-4f
+#define REHEARSAL "field,variety=0.5,scenes=0.8"
 
 static const char *output_path;
 static int steps = 600, seed = 1, as_json;
