@@ -48,7 +48,7 @@ static void fill_noise(void *context, int index, float *input)
         input[i] = tk_random_between(&random, 0, 1);
 }
 
-/* Cycles and memory follow from the shapes, so random weights tell them before any training. */
+/* Cycles and memory follow mostly from the shapes, so random weights tell them before any training. */
 static bool find_cost(const tk_worker *w, const tk_train_options *options, tk_trial *trial, tk_error *error)
 {
     tk_graph real = {0}, int8 = {0};
@@ -78,6 +78,27 @@ static bool is_review(int epoch, int epochs)
     return false;
 }
 
+/* A budget holds for the trained model, whose weights can change its costs a little. */
+static bool judge(tk_worker *w, tk_pool *pool, tk_run *run, const char *target, tk_trial *trial,
+                  tk_error *error)
+{
+    const tk_cost *budget = &w->plan->budget;
+    bool limited = budget->cycles || budget->ram_bytes || budget->flash_bytes;
+    tk_run_outcome outcome;
+    tk_graph int8 = {0};
+    bool ok = tk_run_finish(run, false, &outcome, &int8, error) &&
+              (!limited || tk_profile_cost(&int8, target, &trial->cost, error));
+    tk_graph_free(&int8);
+    if (ok && is_over(&trial->cost, budget)) {
+        trial->state = TK_TRIAL_OVER_BUDGET;
+    } else if (ok) {
+        trial->quality = tk_quality_of(pool, &outcome.int8_metrics);
+        trial->accuracy = outcome.int8_metrics.accuracy.value;
+        trial->balanced_accuracy = outcome.int8_metrics.balanced_accuracy;
+    }
+    return ok;
+}
+
 static bool train(tk_worker *w, tk_pool *pool, tk_run *run, int epochs, tk_trial *trial, tk_error *error)
 {
     bool promising = true;
@@ -91,13 +112,7 @@ static bool train(tk_worker *w, tk_pool *pool, tk_run *run, int epochs, tk_trial
         trial->reviews[trial->review_count++] = tk_quality_of(pool, &metrics);
         promising = tell_leader(w, trial) > 0;
     }
-    tk_run_outcome outcome;
-    if (!tk_run_finish(run, false, &outcome, NULL, error))
-        return false;
     trial->state = promising ? TK_TRIAL_COMPLETE : TK_TRIAL_STOPPED;
-    trial->quality = tk_quality_of(pool, &outcome.int8_metrics);
-    trial->accuracy = outcome.int8_metrics.accuracy.value;
-    trial->balanced_accuracy = outcome.int8_metrics.balanced_accuracy;
     return true;
 }
 
@@ -132,8 +147,9 @@ static bool try_trial(tk_worker *w, tk_pool *pool, const char *folder, tk_trial 
     tk_run *run = tk_run_open(&options, &w->data.corpus, folder, error);
     if (!run)
         return false;
-    bool ok =
-        train(w, pool, run, options.epochs, trial, error) && hand_over(w, pool, folder, trial->number, error);
+    bool ok = train(w, pool, run, options.epochs, trial, error) &&
+              judge(w, pool, run, tk_train_target(&options), trial, error) &&
+              hand_over(w, pool, folder, trial->number, error);
     tk_run_close(run);
     return ok;
 }

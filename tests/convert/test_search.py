@@ -117,6 +117,8 @@ def test_trials_over_budget_are_not_trained(folder, plain, tmp_path):
     budget = (first["cycles"] + second["cycles"]) // 2
     kept, dropped = search(folder, tmp_path, "--trials", "2", "--max-cycles", str(budget))
     assert kept["cycles"] <= budget < dropped["cycles"]
+    profile = [TUSKER, "profile", tmp_path / "model.tflite", "--target", "cortex-m4", "--json"]
+    assert kept["flash_bytes"] == json.loads(subprocess.check_output(profile))["flash_bytes"]
     assert (dropped["state"], dropped["epochs"], len(models(tmp_path))) == ("over budget", 0, 1)
 
 
