@@ -53,7 +53,7 @@ def compare(tusker: Path, cifar: Path, model: Path, black: float, white: float, 
     (folder / "pictures").mkdir()
     for i, picture in enumerate(pictures[:COUNT]):
         picture.save(folder / "pictures" / f"{i}.png")
-    inputs = (black + (white - black) / 255 * np.stack(pictures).transpose(0, 3, 1, 2)).astype(np.float32)
+    inputs = (black + (white - black) / 255 * np.array(pictures).transpose(0, 3, 1, 2)).astype(np.float32)
     calibration, test = inputs[:COUNT], inputs[COUNT:]
     exact = scores(model, test)
 
