@@ -220,6 +220,8 @@ bool tk_train_untrained_graph(const tk_train_options *options, int class_count, 
     if (built) {
         float *weights = TK_NEW(&pool, float, network.weight_count);
         tk_network_randomise(&network, (uint64_t)options->seed, weights);
+        if (options->normalise == TK_NORMALISE_IMAGE) /* a flat mean would be exported in a cheaper form */
+            weights[network.layers->mean] = 0.1f;
         tk_network_export(&network, weights,
                           &(tk_notes){.has_preparation = true, .input_low = -1, .input_high = 127.0f / 128},
                           graph);
