@@ -17,10 +17,8 @@ def every_kernel():
     graph = RandomGraph(7)
     x = graph.tensor([1, 12, 12, 3], dtype=np.float32)
     y = graph.op("QUANTIZE", [x], graph.tensor(x.shape, 0.02))
-    for (
-        layer
-    ) in "residual winograd pool conv_and_pool resize pad split_and_join through_float reduce".split():
-        y = getattr(graph, layer)(y)
+    y = graph.conv_and_pool(graph.pool(graph.winograd(graph.residual(y))))
+    y = graph.reduce(graph.through_float(graph.split_and_join(graph.pad(graph.resize(y)))))
     y = graph.op("SOFTMAX", [y], graph.tensor(y.shape, 1 / 256, -128), "Softmax", beta=1)
     y = graph.op("DEQUANTIZE", [y], graph.tensor(y.shape, dtype=np.float32))
     graph.notes("tusker-notes 1\n" + "".join(f"label {label}\n" for label in LABELS))

@@ -1,4 +1,4 @@
-"""Other people's models give the reference's bytes on the host and, the quick ones, on both emulated cores."""
+"""Other people's models give the reference's bytes  on the host and, the quick ones, on emulated cores."""
 
 import csv
 

@@ -23,7 +23,7 @@ def tusker(*arguments):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Training pictures in train/CLASS, one frame that is kept out of them in field-CLASS/CLASS, and a model."""
+    """Training pictures in train/CLASS, one other frame in field-CLASS/CLASS, and a model."""
     archive = Path(os.environ["TUSKER_SHARED"]) / "data/thermal/train.tar.gz"
     if not archive.exists() or not find_tool("mosquitto"):
         pytest.skip(f"needs {archive} and mosquitto")
