@@ -61,10 +61,10 @@ bool tk_output_open(tk_output *output, const char *path, tk_error *error)
     *output = (tk_output){.path = exists && !in_place ? realpath(path, NULL) : strdup(path)};
     if (!output->path)
         return fail_output(output, path, error);
-    if (!in_place && asprintf(&output->temporary, "%s.%d.part", output->path, (int)getpid()) < 0) {
-        output->temporary = NULL;
+    char *temporary = NULL;
+    if (!in_place && asprintf(&temporary, "%s.%d.part", output->path, (int)getpid()) < 0)
         return fail_output(output, path, error);
-    }
+    output->temporary = temporary;
     output->stream = fopen(in_place ? path : output->temporary, "wbe");
     if (!output->stream)
         return fail_output(output, path, error);

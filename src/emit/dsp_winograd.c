@@ -32,7 +32,7 @@ typedef struct {
 /* The sums of two tiles and a block of channels at one point, stored as [channel][tile]. */
 static void emit_point(const layer *l, tk_thumb *t, int channels)
 {
-    int sums[2 * TK_BLOCK];
+    int sums[2 * TK_BLOCK] = {0};
     tk_thumb_free_from(t, TK_CONSTANTS + 1);
     for (int i = 2 * channels - 1; i >= 0; i--)
         sums[i] = tk_thumb_take_highest(t);
@@ -157,12 +157,13 @@ static int32_t transformed_weight(const layer *l, int channel, int point, int in
     const tk_window *w = l->window;
     int group = index / 4 * 4,
         c = TK_MIN(group, w->in_c - 4) + (index % 4 == 1 || index % 4 == 2 ? index % 4 ^ 3 : index % 4);
+    const int *down = filter_transform[w->kernel_h == 4][point / l->columns];
+    const int *across = filter_transform[w->kernel_w == 4][point % l->columns];
     int32_t sum = 0;
     for (int ky = 0; ky < w->kernel_h && c >= group; ky++)
         for (int kx = 0; kx < w->kernel_w; kx++)
             sum +=
-                filter_transform[w->kernel_h - 3][point / l->columns][ky] *
-                filter_transform[w->kernel_w - 3][point % l->columns][kx] *
+                down[ky] * across[kx] *
                 tk_rescaling_weight(&l->rescaling, l->step, channel, (ky * w->kernel_w + kx) * w->in_c + c);
     return sum;
 }
@@ -207,7 +208,8 @@ static double estimate_cycles(const layer *l, const tk_target *target, int tiles
                       l->words * l->points * (7.0 + 10.0 / l->chunk) + 500.0 / l->chunk;
     if (target->dual_issue)
         per_tile = 0.55 * per_tile + (products > 6000 ? 0.5 * products / l->chunk : 0);
-    return per_tile * TK_ROUND_UP(tiles, 2) * TK_CEIL_DIV(l->step->rows, l->side);
+    int all_tiles = TK_ROUND_UP(tiles, 2) * TK_CEIL_DIV(l->step->rows, l->side);
+    return per_tile * all_tiles;
 }
 
 bool tk_dsp_winograd_offer(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code)

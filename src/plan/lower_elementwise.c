@@ -10,10 +10,10 @@ static bool is_scalar_constant(const tk_tensor *tensor)
     return tensor->data && tk_shape_elements(&tensor->shape) == 1;
 }
 
-/* The operator's input that decides all the others, or NULL if there is none. */
-static const tk_lowered *sole_source(const tk_lowering *l, const tk_op *op)
+/* The input tensor that decides all the others, or TK_NO_TENSOR if there is none. */
+static int sole_source(const tk_lowering *l, const tk_op *op)
 {
-    const tk_lowered *source = NULL;
+    int source = TK_NO_TENSOR;
     size_t elements = tk_shape_elements(&l->graph->tensors[op->outputs[0]].shape);
     for (int i = 0; i < op->input_count; i++) {
         const tk_tensor *tensor = tk_op_input(l->graph, op, i);
@@ -21,9 +21,10 @@ static const tk_lowered *sole_source(const tk_lowering *l, const tk_op *op)
         if (is_scalar_constant(tensor))
             continue;
         if (tensor->data || tk_shape_elements(&tensor->shape) != elements ||
-            (tensor->type == TK_FLOAT32 && !lowered->values) || (source && source->buffer != lowered->buffer))
-            return NULL;
-        source = source && source->values ? source : lowered;
+            (tensor->type == TK_FLOAT32 && !lowered->values) ||
+            (source != TK_NO_TENSOR && l->tensors[source].buffer != lowered->buffer))
+            return TK_NO_TENSOR;
+        source = source == TK_NO_TENSOR || lowered->values ? op->inputs[i] : source;
     }
     return source;
 }
@@ -137,9 +138,9 @@ const char *tk_lower_elementwise(tk_lowering *l, const tk_op *op)
     const char *not_int8 = tk_lowering_needs_int8(l, op);
     if (!types_agree(l->graph, op))
         return not_int8 ? not_int8 : "on mixed types";
-    const tk_lowered *source = sole_source(l, op);
-    if (source)
-        return tabulate(l, op, source);
+    int source = sole_source(l, op);
+    if (source != TK_NO_TENSOR)
+        return tabulate(l, op, &l->tensors[source]);
     if (op->kind == TK_OP_QUANTIZE && tk_op_input(l->graph, op, 0)->type == TK_FLOAT32) {
         add_quantize_step(l, op);
         return NULL;

@@ -22,7 +22,7 @@ typedef struct {
 
 int tk_lowering_add_buffer(tk_lowering *l, size_t bytes);
 /* A buffer that holds the tensor, which may take a step. */
-int tk_lowering_buffer(tk_lowering *l, int tensor);
+int tk_lowering_buffer(tk_lowering *l, int index);
 /* A step without inputs that writes the tensor's buffer, which is made if need be. Get input buffers first.
  */
 tk_step *tk_lowering_add_step(tk_lowering *l, tk_step_kind kind, const char *title, int tensor);
