@@ -1,6 +1,7 @@
 #include "data/export.h"
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/random.h"
 #include "data/scene.h"
 #include "data/survey.h"
@@ -144,21 +145,35 @@ bool tk_export_arribada(const char *clone, const char *folder, tk_import_counts 
     return finish(&pool, &out, ok, error);
 }
 
-static bool put_scene(writer *out, uint64_t seed, int number, tk_error *error)
+enum { SCENES_AT_ONCE = 256 };
+
+static const void *render_scene(tk_pool *pool, uint64_t seed, int number, size_t *size)
 {
     enum { WIDTH = 80, HEIGHT = 60 };
     uint16_t pixels[WIDTH * HEIGHT];
-    int place = number / TK_SUBJECT_COUNT;
-    tk_scene scene = {tk_random_stream(seed, place).state, tk_random_stream(~seed, number).state,
-                      number % TK_SUBJECT_COUNT};
+    tk_scene scene = {tk_random_stream(seed, number / TK_SUBJECT_COUNT).state,
+                      tk_random_stream(~seed, number).state, number % TK_SUBJECT_COUNT};
     tk_scene_render(&scene, WIDTH, HEIGHT, pixels);
-    tk_pool pool = {0};
-    size_t size;
-    const void *png = tk_image_encode(&pool, &(tk_frame){pixels, WIDTH, HEIGHT, 1, UINT16_MAX}, &size);
-    bool ok = put_image(&pool, out, tk_pool_printf(&pool, "scene-%d.png", number + 1),
-                        tk_subject_name(scene.subject), tk_pool_printf(&pool, "place-%d", place + 1), png,
-                        size, error);
-    tk_pool_free(&pool);
+    return tk_image_encode(pool, &(tk_frame){pixels, WIDTH, HEIGHT, 1, UINT16_MAX}, size);
+}
+
+static bool put_scenes(writer *out, uint64_t seed, int first, int count, tk_error *error)
+{
+    tk_pool pools[SCENES_AT_ONCE] = {0};
+    const void *pngs[SCENES_AT_ONCE] = {0};
+    size_t sizes[SCENES_AT_ONCE] = {0};
+#pragma omp parallel for schedule(dynamic)
+    for (int i = 0; i < count; i++)
+        pngs[i] = render_scene(&pools[i], seed, first + i, &sizes[i]);
+    bool ok = true;
+    for (int i = 0, number = first; i < count; i++, number++) {
+        tk_pool *pool = &pools[i];
+        ok = ok && put_image(pool, out, tk_pool_printf(pool, "scene-%d.png", number + 1),
+                             tk_subject_name(number % TK_SUBJECT_COUNT),
+                             tk_pool_printf(pool, "place-%d", number / TK_SUBJECT_COUNT + 1), pngs[i],
+                             sizes[i], error);
+        tk_pool_free(pool);
+    }
     return ok;
 }
 
@@ -167,7 +182,7 @@ bool tk_export_scenes(int count, uint64_t seed, const char *folder, tk_error *er
     tk_pool pool = {0};
     writer out = {0};
     bool ok = start(&pool, &out, folder, error);
-    for (int i = 0; ok && i < count; i++)
-        ok = put_scene(&out, seed, i, error);
+    for (int first = 0; ok && first < count; first += SCENES_AT_ONCE)
+        ok = put_scenes(&out, seed, first, TK_MIN(SCENES_AT_ONCE, count - first), error);
     return finish(&pool, &out, ok, error);
 }
