@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -169,12 +168,6 @@ void tk_corpus_close(tk_corpus *corpus)
         munmap(corpus->pictures, corpus->mapped_bytes);
     tk_pool_free(&corpus->pool);
     *corpus = (tk_corpus){0};
-}
-
-bool tk_split_parse(const char *name, tk_split *split)
-{
-    *split = strcasecmp(name, "random") == 0 ? TK_SPLIT_RANDOM : TK_SPLIT_RECORDING;
-    return *split == TK_SPLIT_RANDOM || strcasecmp(name, "recording") == 0;
 }
 
 void tk_corpus_batch(const tk_corpus *corpus, const int *samples, int count, float *images)

@@ -36,9 +36,6 @@ bool tk_corpus_open(tk_corpus *corpus, const tk_dataset *dataset, const tk_corpu
                     tk_error *error);
 void tk_corpus_close(tk_corpus *corpus);
 
-/* "recording" or "random", in any letter case. */
-bool tk_split_parse(const char *name, tk_split *split);
-
 static inline const uint8_t *tk_corpus_picture(const tk_corpus *corpus, int sample)
 {
     return corpus->pictures + (size_t)sample * tk_prepared_bytes(&corpus->preparation);

@@ -91,12 +91,18 @@ static tk_range line_heights(const tk_rescaling *r, const tk_dsp_channel *channe
     return heights;
 }
 
+/* The zero point as saturation leaves it: a table is indexed from 0 rather than -128. */
+static int32_t saturated_zero(const tk_rescaling *r)
+{
+    return r->finish.zero + (r->has_table ? 128 : 0);
+}
+
 /* SMMLA adds only whole words to the product's upper half; nudging the sum supplies the rest of the height.
  */
 static bool fit_height(const tk_rescaling *r, tk_dsp_channel *channel, int64_t slope, tk_range heights)
 {
     int raise = channel->raise, unit_bits = 32 - raise;
-    int64_t zero = (r->finish.zero + (r->has_table ? 128 : 0)) * (INT64_C(1) << (r->shift + raise));
+    int64_t zero = saturated_zero(r) * (INT64_C(1) << (r->shift + raise));
     for (int32_t nudge = 0; nudge < LARGEST_NUDGE && heights.low < heights.high; nudge++) {
         int64_t units = (heights.high - 1 - nudge * slope) >> unit_bits;
         if (units * (INT64_C(1) << unit_bits) + nudge * slope < heights.low)
@@ -247,8 +253,7 @@ static void emit_rounding(const emitter *e, const tk_rescaling *r, int raise)
     if (r->method == TK_RESCALE_ANY)
         shift_by_constant(e, "lsl");
     for (int i = 0; i < e->count; i++)
-        tk_thumb_add_constant(e->t, e->sums[i], e->sums[i],
-                              2 * (r->finish.zero + (r->has_table ? 128 : 0)) + 1);
+        tk_thumb_add_constant(e->t, e->sums[i], e->sums[i], 2 * saturated_zero(r) + 1);
 }
 
 void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, int raise,

@@ -1,5 +1,2 @@
 pkg_check_modules(EVAL_JSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
-tusker_part(eval tk_data tk_report tk_model PkgConfig::EVAL_JSON)
-if(TARGET tk_load)
-  target_link_libraries(tk_eval PUBLIC tk_load)
-endif()
+tusker_part(eval tk_data tk_report tk_load tk_model PkgConfig::EVAL_JSON)

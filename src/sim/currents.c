@@ -10,11 +10,6 @@
 #define CAMERA_MW 160.0
 #define SHUTTER_MW 650.0
 
-double tk_currents_shutter_millicoulombs(const tk_currents *currents)
-{
-    return currents->milliamps[TK_LOAD_SHUTTER] * TK_SHUTTER_US / 1e6;
-}
-
 void tk_currents_set_shutter(tk_currents *currents, double millicoulombs)
 {
     currents->milliamps[TK_LOAD_SHUTTER] = millicoulombs / (TK_SHUTTER_US / 1e6);

@@ -11,7 +11,6 @@
 tk_currents tk_currents_calibrated(void);
 
 /* The charge of one flat-field correction, beyond the camera's running current. */
-double tk_currents_shutter_millicoulombs(const tk_currents *currents);
 void tk_currents_set_shutter(tk_currents *currents, double millicoulombs);
 /* From the datasheet's 650 mW for a second. */
 double tk_datasheet_shutter_millicoulombs(void);
