@@ -53,3 +53,12 @@ function(tusker_fuzzer name)
   target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
   target_compile_options(fuzz_${name} PRIVATE -Wno-missing-prototypes)
 endfunction()
+
+# tusker_vectorise(TARGET): for code that loops over pixels.
+function(tusker_vectorise target)
+  # These let the per-pixel loops be vectorised and change no result. Under the sanitizers Clang cannot, and says so.
+  target_compile_options(${target} PRIVATE -fno-math-errno -fno-trapping-math $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  if(NOT TUSKER_SANITIZE AND NOT TUSKER_FUZZ)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O3>)
+  endif()
+endfunction()

@@ -12,12 +12,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter
 from onnxruntime import quantization
 from PIL import Image
-
-import onnx
 
 COUNT = 256
 

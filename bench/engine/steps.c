@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "base/progress.h"
 #include "base/random.h"
-#include "plan/step.h"
+#include "compiler/plan/step.h"
 
 #include <stdio.h>
 

@@ -15,13 +15,13 @@ typedef struct {
     int count;
 } batch;
 
-static void fill(void *context, int worker, int64_t first, int count, const tk_lesson *lesson)
+static void fill(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     (void)worker;
     const batch *from = context;
     first %= from->count;
-    memcpy(lesson->images, from->images + first * from->size, count * from->size * sizeof(float));
-    memcpy(lesson->targets, from->targets + first * from->classes, count * from->classes * sizeof(float));
+    memcpy(minibatch->images, from->images + first * from->size, count * from->size * sizeof(float));
+    memcpy(minibatch->targets, from->targets + first * from->classes, count * from->classes * sizeof(float));
 }
 
 static batch make_batch(tk_pool *pool, size_t size, int classes, int count)

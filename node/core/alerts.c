@@ -80,42 +80,42 @@ bool tk_alerts_add(tk_alerts *alerts, const tk_look *look, uint32_t now_s)
 }
 
 /* False if the alert must wait for the allowance to come back. */
-static bool plan(const tk_alerts *alerts, const tk_queued_alert *alert, uint32_t now_s, tk_errand *errand)
+static bool plan(const tk_alerts *alerts, const tk_queued_alert *alert, uint32_t now_s, tk_uplink_job *job)
 {
     const tk_saved *saved = &alerts->state->saved;
-    tk_spending spent = tk_ledger_total(&saved->ledger);
+    tk_spending spent = tk_airtime_log_total(&saved->airtime_log);
     bool heard = alert->flags & TK_VISIT_HEARD, untold = alert->flags & TK_VISIT_UNTOLD;
     bool fresh = now_s - alert->seen_s < HOUR_S, early = fresh && !heard && alert->tries < 3;
     int downlinks = !early         ? DOWNLINKS_FOR_LATE_REPEAT
                     : alert->tries ? DOWNLINKS_FOR_EARLY_REPEAT
                                    : DOWNLINKS_FOR_FIRST_TRY;
-    *errand =
-        (tk_errand){.confirmed = spent.downlinks < downlinks && !(heard && untold), .visit = alert->visit};
-    errand->is_copy = !errand->confirmed && !untold && alert->tries;
-    if (errand->is_copy && (heard || alert->tries >= MOST_UNCONFIRMED_TRIES || spent.copies >= DAILY_COPIES))
+    *job = (tk_uplink_job){.confirmed = spent.downlinks < downlinks && !(heard && untold),
+                           .visit = alert->visit};
+    job->is_copy = !job->confirmed && !untold && alert->tries;
+    if (job->is_copy && (heard || alert->tries >= MOST_UNCONFIRMED_TRIES || spent.copies >= DAILY_COPIES))
         return false;
 
     /* A herd that stays for hours is reported at least hourly. */
     bool overdue = untold && alert->visit == saved->visits && now_s - alerts->sent_s >= HOUR_S;
-    errand->rank = (early && (errand->confirmed || !alert->tries)) || (fresh && overdue) ? TK_RANK_ELEPHANT
-                   : untold                                                              ? TK_RANK_FOLLOW_UP
-                                                                                         : TK_RANK_ROUTINE;
-    errand->uplink = (tk_uplink){TK_UPLINK_ALERT,
-                                 .alert = {alert->sequence, alert->confidence, alert->votes, alert->frames,
-                                           now_s - alert->seen_s, alert->flags & TK_VISIT_EARLIER,
-                                           alert->sightings, saved->alerts_lost}};
+    job->rank = (early && (job->confirmed || !alert->tries)) || (fresh && overdue) ? TK_RANK_ELEPHANT
+                : untold                                                           ? TK_RANK_FOLLOW_UP
+                                                                                   : TK_RANK_ROUTINE;
+    job->uplink = (tk_uplink){TK_UPLINK_ALERT,
+                              .alert = {alert->sequence, alert->confidence, alert->votes, alert->frames,
+                                        now_s - alert->seen_s, alert->flags & TK_VISIT_EARLIER,
+                                        alert->sightings, saved->alerts_lost}};
     return true;
 }
 
-bool tk_alerts_next(const tk_alerts *alerts, uint32_t now_s, tk_errand *errand)
+bool tk_alerts_next(const tk_alerts *alerts, uint32_t now_s, tk_uplink_job *job)
 {
     const tk_saved *saved = &alerts->state->saved;
     bool found = false;
     for (int i = saved->queued - 1; i >= 0; i--) {
-        tk_errand candidate;
+        tk_uplink_job candidate;
         if (saved->queue[i].due_s <= now_s && plan(alerts, &saved->queue[i], now_s, &candidate) &&
-            (!found || candidate.rank > errand->rank)) {
-            *errand = candidate;
+            (!found || candidate.rank > job->rank)) {
+            *job = candidate;
             found = true;
         }
     }
@@ -132,10 +132,10 @@ uint32_t tk_alerts_wake_time(const tk_alerts *alerts, uint32_t now_s)
     return earliest_s;
 }
 
-void tk_alerts_sending(tk_alerts *alerts, const tk_errand *errand, uint32_t now_s)
+void tk_alerts_sending(tk_alerts *alerts, const tk_uplink_job *job, uint32_t now_s)
 {
     tk_saved *saved = &alerts->state->saved;
-    tk_queued_alert *alert = find(saved, errand->visit);
+    tk_queued_alert *alert = find(saved, job->visit);
     uint32_t wait_s =
         FIRST_REPEAT_S << (2 * alert->tries < MOST_DOUBLINGS ? 2 * alert->tries : MOST_DOUBLINGS);
     /* A follow-up is confirmed only if the visit ends without another. */
@@ -144,25 +144,25 @@ void tk_alerts_sending(tk_alerts *alerts, const tk_errand *errand, uint32_t now_
     alert->due_s = now_s + wait_s;
     alert->tries += alert->tries < UINT8_MAX / 2;
     alert->flags &= ~TK_VISIT_UNTOLD;
-    if (errand->visit == saved->visits)
+    if (job->visit == saved->visits)
         alerts->sent_s = now_s;
 }
 
-void tk_alerts_held(tk_alerts *alerts, const tk_errand *errand, uint32_t now_s)
+void tk_alerts_held(tk_alerts *alerts, const tk_uplink_job *job, uint32_t now_s)
 {
-    tk_queued_alert *alert = find(&alerts->state->saved, errand->visit);
+    tk_queued_alert *alert = find(&alerts->state->saved, job->visit);
     if (alert) {
         alert->due_s = now_s;
         alert->tries -= alert->tries > 0;
     }
 }
 
-void tk_alerts_acknowledged(tk_alerts *alerts, const tk_errand *errand)
+void tk_alerts_acknowledged(tk_alerts *alerts, const tk_uplink_job *job)
 {
     tk_saved *saved = &alerts->state->saved;
-    tk_queued_alert *alert = find(saved, errand->visit);
-    alerts->heard |= errand->visit == saved->visits;
-    if (alert && alert->sequence == errand->uplink.alert.sequence) {
+    tk_queued_alert *alert = find(saved, job->visit);
+    alerts->heard |= job->visit == saved->visits;
+    if (alert && alert->sequence == job->uplink.alert.sequence) {
         discard(saved, alert);
     } else if (alert) { /* it was seen again meanwhile */
         alert->flags |= TK_VISIT_HEARD;

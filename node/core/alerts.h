@@ -15,7 +15,7 @@ typedef struct {
     tk_rank rank;
     bool confirmed, is_copy;
     uint8_t visit; /* of an alert */
-} tk_errand;
+} tk_uplink_job;
 
 typedef struct {
     tk_state *state;
@@ -29,14 +29,14 @@ typedef struct {
 bool tk_alerts_add(tk_alerts *alerts, const tk_look *look, uint32_t now_s);
 
 /* The most pressing alert that is due. */
-bool tk_alerts_next(const tk_alerts *alerts, uint32_t now_s, tk_errand *errand);
+bool tk_alerts_next(const tk_alerts *alerts, uint32_t now_s, tk_uplink_job *job);
 /* When the next one that is not due yet will be, or UINT32_MAX. */
 uint32_t tk_alerts_wake_time(const tk_alerts *alerts, uint32_t now_s);
 
-/* Just before the errand goes to the modem. */
-void tk_alerts_sending(tk_alerts *alerts, const tk_errand *errand, uint32_t now_s);
+/* Just before the uplink goes to the modem. */
+void tk_alerts_sending(tk_alerts *alerts, const tk_uplink_job *job, uint32_t now_s);
 /* The modem may not have sent it after all. */
-void tk_alerts_held(tk_alerts *alerts, const tk_errand *errand, uint32_t now_s);
-void tk_alerts_acknowledged(tk_alerts *alerts, const tk_errand *errand);
+void tk_alerts_held(tk_alerts *alerts, const tk_uplink_job *job, uint32_t now_s);
+void tk_alerts_acknowledged(tk_alerts *alerts, const tk_uplink_job *job);
 /* The network can be heard again, so nothing need wait any longer. */
 void tk_alerts_hurry(tk_alerts *alerts, uint32_t now_s);

@@ -52,12 +52,12 @@ void tk_node_start(tk_node *node, const tk_node_parts *parts)
 {
     const tk_board *board = parts->board;
     *node = (tk_node){.parts = *parts,
-                      .eye = {board, parts->vision},
+                      .vision_link = {board, parts->vision},
                       .console = {board, TK_SERIAL_CONSOLE, tk_node_run_command, node}};
     tk_state_load(&node->state, board);
     tk_radio_init(&node->radio, &node->state, parts->modem, (tk_reply){node, notify});
     keep_console_open(node);
-    const tk_network *network = &node->state.saved.network;
+    const tk_lorawan_settings *network = &node->state.saved.network;
     tk_say(&node->radio.notices, "Tusker node. %s",
            network->has_keys && network->has_region ? "Type HELP." : "It needs KEYS and REGION; type HELP.");
 }
@@ -84,38 +84,39 @@ static void check_battery(tk_node *node)
         tk_state_fault(&node->state, TK_FAULT_CAMERA);
 }
 
-static tk_eye_result try_look(tk_node *node, tk_look *look, bool asks_model)
+static tk_vision_link_result try_look(tk_node *node, tk_look *look, bool asks_model)
 {
     const tk_saved *saved = &node->state.saved;
     tk_line command = {0}, answer = {0};
     uint32_t identity;
-    tk_eye_result result = tk_eye_open(&node->eye, true);
-    if (result == TK_EYE_OK && asks_model &&
-        (result = tk_eye_ask(&node->eye, "MODEL", &answer)) == TK_EYE_OK &&
+    tk_vision_link_result result = tk_vision_link_open(&node->vision_link, true);
+    if (result == TK_VISION_LINK_OK && asks_model &&
+        (result = tk_vision_link_ask(&node->vision_link, "MODEL", &answer)) == TK_VISION_LINK_OK &&
         tk_text_number(answer.text, UINT32_MAX, &identity))
         node->radio.reporter.model = (uint16_t)identity;
-    if (result != TK_EYE_OK)
-        return TK_EYE_UNREACHABLE;
+    if (result != TK_VISION_LINK_OK)
+        return TK_VISION_LINK_UNREACHABLE;
     tk_line_add(&command, "ML %d %d %u", saved->frames, saved->threshold_permille,
                 (unsigned)tk_state_now(&node->state));
-    result = tk_eye_ask(&node->eye, command.text, &answer);
-    return result == TK_EYE_OK && !tk_look_parse(answer.text, look) ? TK_EYE_UNREACHABLE : result;
+    result = tk_vision_link_ask(&node->vision_link, command.text, &answer);
+    return result == TK_VISION_LINK_OK && !tk_look_parse(answer.text, look) ? TK_VISION_LINK_UNREACHABLE
+                                                                            : result;
 }
 
 /* The driver has already resynchronised; what is left is a power cycle, and then a fault. A camera that has
  * failed before gets one try, after ever longer rests, so that it cannot drain the battery. */
 static bool look_or_fault(tk_node *node, tk_look *look, bool triggered)
 {
-    tk_eye_result result = TK_EYE_OK;
+    tk_vision_link_result result = TK_VISION_LINK_OK;
     for (int tries = node->failed_looks ? 1 : LOOK_TRIES; tries > 0; tries--) {
         result = try_look(node, look, !triggered || !node->radio.reporter.model);
-        if (result == TK_EYE_OK) {
+        if (result == TK_VISION_LINK_OK) {
             node->failed_looks = 0;
             return true;
         }
-        tk_eye_close(&node->eye);
+        tk_vision_link_close(&node->vision_link);
     }
-    tk_state_fault(&node->state, result == TK_EYE_REFUSED ? TK_FAULT_CAMERA : TK_FAULT_PROCESSOR);
+    tk_state_fault(&node->state, result == TK_VISION_LINK_REFUSED ? TK_FAULT_CAMERA : TK_FAULT_PROCESSOR);
     tk_say(&node->radio.notices, "the look failed; try FLIR");
     node->rest_until_s = tk_state_now(&node->state) + (FAILURE_REST_S << node->failed_looks);
     node->failed_looks += node->failed_looks < MOST_FAILURE_DOUBLINGS;
@@ -159,7 +160,7 @@ static void store(tk_node *node, const tk_look_report *report, bool opens_visit,
         command = "STORE ALERTING";
     else if (report->triggered && take_ration(&node->stored_frames, now_s, FRAME_BURST, FRAME_PERIOD_S))
         command = "STORE LATEST";
-    if (tk_eye_ask(&node->eye, command, NULL) == TK_EYE_REFUSED)
+    if (tk_vision_link_ask(&node->vision_link, command, NULL) == TK_VISION_LINK_REFUSED)
         tk_state_fault(&node->state, TK_FAULT_STORAGE);
 }
 
@@ -177,7 +178,7 @@ static void look(tk_node *node, bool triggered)
     tk_look_report report = {triggered};
     report.failed = !look_or_fault(node, &report.look, triggered);
     if (node->parts.vision)
-        tk_eye_close(&node->eye);
+        tk_vision_link_close(&node->vision_link);
     uint32_t now_s = tk_state_now(&node->state);
     bool opens_visit = false;
     if (triggered && !report.failed) {
@@ -193,7 +194,7 @@ static void look(tk_node *node, bool triggered)
         tk_state_save(&node->state);
     if (!report.failed)
         store(node, &report, opens_visit, now_s);
-    tk_eye_close(&node->eye);
+    tk_vision_link_close(&node->vision_link);
     plan_check(node, &report, now_s);
     if (node->walk_until_s && !report.failed)
         show_walker(node, &report.look);

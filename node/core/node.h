@@ -1,8 +1,8 @@
 /* The field node: it sleeps until the PIR fires, looks, and reports. */
 #pragma once
 
-#include "node/core/eye.h"
 #include "node/core/radio.h"
+#include "node/core/vision_link.h"
 
 /* For whoever watches a simulated node. */
 typedef struct {
@@ -29,7 +29,7 @@ typedef struct {
     tk_node_parts parts;
     tk_state state;
     tk_radio radio;
-    tk_eye eye;
+    tk_vision_link vision_link;
     tk_terminal console;
     uint32_t console_until_s, walk_until_s; /* 0: closed, and not walking */
 

@@ -8,7 +8,7 @@ static const char *save(tk_node *node)
     return tk_state_save(&node->state) ? NULL : "the flash does not keep it, so it lasts only until a reset";
 }
 
-static const char *use_network(tk_node *node, const tk_network *network)
+static const char *use_network(tk_node *node, const tk_lorawan_settings *network)
 {
     node->state.saved.network = *network;
     tk_radio_restart(&node->radio);
@@ -18,7 +18,7 @@ static const char *use_network(tk_node *node, const tk_network *network)
 static const char *keys(void *self, char *const *arguments, const tk_reply *reply)
 {
     (void)reply;
-    tk_network network = ((tk_node *)self)->state.saved.network;
+    tk_lorawan_settings network = ((tk_node *)self)->state.saved.network;
     if (tk_text_hex(arguments[0], network.dev_eui, 8) != 8 ||
         tk_text_hex(arguments[1], network.join_eui, 8) != 8)
         return "each EUI has 16 hex digits";
@@ -33,7 +33,7 @@ static const char *keys(void *self, char *const *arguments, const tk_reply *repl
 static const char *region(void *self, char *const *arguments, const tk_reply *reply)
 {
     (void)reply;
-    tk_network network = ((tk_node *)self)->state.saved.network;
+    tk_lorawan_settings network = ((tk_node *)self)->state.saved.network;
     tk_region chosen;
     uint32_t spreading = TK_DEFAULT_SPREADING;
     if (!tk_region_parse(arguments[0], &chosen))
@@ -77,7 +77,7 @@ static const char *set(void *self, char *const *arguments, const tk_reply *reply
 static void tell_network(const tk_node *node, const tk_reply *reply)
 {
     static const char *const phases[] = {"stopped", "not joined", "joining", "joined", "sending"};
-    const tk_network *network = &node->state.saved.network;
+    const tk_lorawan_settings *network = &node->state.saved.network;
     tk_line line = {0};
     tk_line_add(&line, network->has_keys ? "DevEUI " : "no keys");
     tk_line_add_hex(&line, network->dev_eui, network->has_keys ? sizeof network->dev_eui : 0);
@@ -85,7 +85,7 @@ static void tell_network(const tk_node *node, const tk_reply *reply)
                 network->has_region ? tk_regions[network->region].name : "no region,", network->spreading,
                 phases[node->radio.phase]);
     reply->line(reply->context, &line);
-    tk_spending spent = tk_ledger_total(&node->state.saved.ledger);
+    tk_spending spent = tk_airtime_log_total(&node->state.saved.airtime_log);
     tk_say(reply, "last day: airtime %d of %d ms, downlinks %d of %d", spent.airtime_ms, TK_DAILY_AIRTIME_MS,
            spent.downlinks, TK_DAILY_DOWNLINKS);
 }
@@ -123,7 +123,7 @@ static const char *link(void *self, char *const *arguments, const tk_reply *repl
     const tk_saved *saved = &((tk_node *)self)->state.saved;
     if (!saved->network.has_keys || !saved->network.has_region)
         return "it needs KEYS and REGION first";
-    if (tk_ledger_total(&saved->ledger).airtime_ms +
+    if (tk_airtime_log_total(&saved->airtime_log).airtime_ms +
             tk_airtime_us(saved->network.spreading, TK_MESSAGE_MAX_BYTES) / 1000 >=
         TK_RANK_FOLLOW_UP)
         return "the rest of the day's airtime is kept for elephants";
@@ -159,8 +159,8 @@ const char *tk_node_run_command(void *self, char *text, const tk_reply *reply)
     if (!passed_on || !passed_on->help)
         return tk_shell_run(commands, self, text, reply);
     const char *reason = "the second chip does not start";
-    if (tk_eye_open(&node->eye, false) == TK_EYE_OK)
-        tk_eye_command(&node->eye, text, reply, &reason);
-    tk_eye_close(&node->eye);
+    if (tk_vision_link_open(&node->vision_link, false) == TK_VISION_LINK_OK)
+        tk_vision_link_command(&node->vision_link, text, reply, &reason);
+    tk_vision_link_close(&node->vision_link);
     return reason;
 }

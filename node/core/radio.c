@@ -37,38 +37,38 @@ static uint32_t back_off(const tk_radio *radio, uint8_t *failures, uint32_t firs
         wait_s *= 3;
     wait_s = wait_s < LONGEST_S ? wait_s : LONGEST_S;
     *failures += *failures < UINT8_MAX;
-    const tk_network *network = &radio->state->saved.network;
+    const tk_lorawan_settings *network = &radio->state->saved.network;
     return wait_s + tk_crc16(*failures * 257, network->dev_eui, sizeof network->dev_eui) % (wait_s / 4 + 1);
 }
 
-static void end_errand(tk_radio *radio, tk_modem_news news)
+static void end_job(tk_radio *radio, tk_modem_news news)
 {
-    const tk_errand *errand = &radio->errand;
+    const tk_uplink_job *job = &radio->job;
     uint32_t now_s = tk_state_now(radio->state);
     bool acknowledged = news == TK_MODEM_ACKNOWLEDGED, sent = acknowledged || news == TK_MODEM_SENT;
-    switch (errand->uplink.kind) {
+    switch (job->uplink.kind) {
     case TK_UPLINK_ALERT:
         if (acknowledged)
-            tk_alerts_acknowledged(&radio->alerts, errand);
+            tk_alerts_acknowledged(&radio->alerts, job);
         else if (!sent)
-            tk_alerts_held(&radio->alerts, errand, now_s);
+            tk_alerts_held(&radio->alerts, job, now_s);
         break;
     case TK_UPLINK_STATUS:
-        tk_status_ended(&radio->reporter, errand, errand->confirmed ? acknowledged : sent);
+        tk_status_ended(&radio->reporter, job, job->confirmed ? acknowledged : sent);
         break;
     case TK_UPLINK_RECEIPT: radio->state->saved.receipt_due |= !sent; break;
     case TK_UPLINK_LINK_TEST:
-        tk_say(&radio->notices, "link test %d: %s", errand->uplink.link_test,
-               acknowledged        ? "heard"
-               : !sent             ? "not sent"
-               : errand->confirmed ? "not heard"
-                                   : "sent; the day's downlinks are spent, so look at the station");
+        tk_say(&radio->notices, "link test %d: %s", job->uplink.link_test,
+               acknowledged     ? "heard"
+               : !sent          ? "not sent"
+               : job->confirmed ? "not heard"
+                                : "sent; the day's downlinks are spent, so look at the station");
         tk_board_blink(radio->state->board, acknowledged ? 5 : 1);
         break;
     }
     if (acknowledged && radio->unanswered)
         tk_alerts_hurry(&radio->alerts, now_s);
-    if (sent && errand->confirmed)
+    if (sent && job->confirmed)
         radio->unanswered = acknowledged ? 0 : radio->unanswered + 1;
     if (radio->unanswered >= UNANSWERED_FOR_FAULT)
         tk_state_fault(radio->state, TK_FAULT_COVERAGE);
@@ -77,7 +77,7 @@ static void end_errand(tk_radio *radio, tk_modem_news news)
 void tk_radio_restart(tk_radio *radio)
 {
     if (radio->phase == TK_RADIO_SENDING)
-        end_errand(radio, TK_MODEM_BROKEN);
+        end_job(radio, TK_MODEM_BROKEN);
     radio->unanswered = radio->failed_joins = 0;
     enter(radio, TK_RADIO_STOPPED, 0);
 }
@@ -98,7 +98,7 @@ static void take_downlink(tk_radio *radio, const tk_modem_downlink *received)
 {
     tk_saved *saved = &radio->state->saved;
     tk_downlink downlink;
-    tk_ledger_spend(&saved->ledger, (tk_spending){.downlinks = !radio->errand.confirmed});
+    tk_airtime_log_spend(&saved->airtime_log, (tk_spending){.downlinks = !radio->job.confirmed});
     if (received->port != TK_MESSAGE_PORT ||
         tk_downlink_decode(received->bytes, received->size, &downlink) != TK_MESSAGE_OK)
         return;
@@ -114,7 +114,7 @@ static void take_news(tk_radio *radio, tk_modem_news news)
         break_down(radio);
     } else if (joining && news == TK_MODEM_JOINED) {
         radio->failed_joins = 0;
-        tk_ledger_spend(&radio->state->saved.ledger, (tk_spending){.downlinks = 1});
+        tk_airtime_log_spend(&radio->state->saved.airtime_log, (tk_spending){.downlinks = 1});
         tk_alerts_hurry(&radio->alerts, tk_state_now(radio->state));
         tk_say(&radio->notices, "joined");
         enter(radio, TK_RADIO_IDLE, 0);
@@ -124,7 +124,7 @@ static void take_news(tk_radio *radio, tk_modem_news news)
         enter(radio, TK_RADIO_UNJOINED, back_off(radio, &radio->failed_joins, 20));
     } else if (radio->phase == TK_RADIO_SENDING &&
                (news == TK_MODEM_HELD || news == TK_MODEM_SENT || news == TK_MODEM_ACKNOWLEDGED)) {
-        end_errand(radio, news);
+        end_job(radio, news);
         if (news == TK_MODEM_HELD)
             enter(radio, TK_RADIO_IDLE, back_off(radio, &radio->breakdowns, HELD_WAIT_S));
         else
@@ -141,7 +141,7 @@ static bool awaits_modem(const tk_radio *radio)
 
 static void hear(tk_radio *radio)
 {
-    tk_ledger_advance(&radio->state->saved.ledger, tk_state_now(radio->state));
+    tk_airtime_log_advance(&radio->state->saved.airtime_log, tk_state_now(radio->state));
     for (int i = 0; i < MOST_NEWS && radio->phase != TK_RADIO_STOPPED; i++) {
         tk_modem_downlink downlink;
         tk_modem_news news = radio->driver->poll(&radio->modem, &downlink);
@@ -157,7 +157,7 @@ static void hear(tk_radio *radio)
         break_down(radio);
 }
 
-static void prefer(tk_errand *best, const tk_errand *rival)
+static void prefer(tk_uplink_job *best, const tk_uplink_job *rival)
 {
     if (rival->rank > best->rank)
         *best = *rival;
@@ -170,14 +170,14 @@ static uint16_t airtime_ms(int spreading, int bytes)
 
 static bool affords(const tk_radio *radio, tk_rank rank, uint16_t cost_ms)
 {
-    return tk_ledger_total(&radio->state->saved.ledger).airtime_ms + cost_ms <= (int)rank;
+    return tk_airtime_log_total(&radio->state->saved.airtime_log).airtime_ms + cost_ms <= (int)rank;
 }
 
-/* The errand of the highest rank, but an elephant before all; rank 0 if there is none. */
-static tk_errand choose(tk_radio *radio, uint32_t now_s)
+/* The uplink of the highest rank, but an elephant before all; rank 0 if there is none. */
+static tk_uplink_job choose(tk_radio *radio, uint32_t now_s)
 {
     const tk_saved *saved = &radio->state->saved;
-    tk_errand best = {0}, rival;
+    tk_uplink_job best = {0}, rival;
     if (tk_alerts_next(&radio->alerts, now_s, &best) && best.rank == TK_RANK_ELEPHANT) {
         if (affords(radio, best.rank, airtime_ms(saved->network.spreading, TK_MESSAGE_MAX_BYTES)))
             return best;
@@ -188,24 +188,25 @@ static tk_errand choose(tk_radio *radio, uint32_t now_s)
     if (saved->receipt_due) {
         tk_receipt receipt = {saved->receipt_request, saved->receipt_accepted,
                               tk_state_settings(radio->state)};
-        prefer(&best, &(tk_errand){{TK_UPLINK_RECEIPT, .receipt = receipt}, TK_RANK_FOLLOW_UP});
+        prefer(&best, &(tk_uplink_job){{TK_UPLINK_RECEIPT, .receipt = receipt}, TK_RANK_FOLLOW_UP});
     }
     if (radio->link_test_due)
-        prefer(&best, &(tk_errand){{TK_UPLINK_LINK_TEST, .link_test = radio->link_tests + 1},
-                                   TK_RANK_FOLLOW_UP,
-                                   tk_ledger_total(&saved->ledger).downlinks < LINK_TEST_DOWNLINKS});
+        prefer(&best,
+               &(tk_uplink_job){{TK_UPLINK_LINK_TEST, .link_test = radio->link_tests + 1},
+                                TK_RANK_FOLLOW_UP,
+                                tk_airtime_log_total(&saved->airtime_log).downlinks < LINK_TEST_DOWNLINKS});
     return best;
 }
 
 static void pay(tk_radio *radio, tk_spending cost)
 {
-    tk_ledger_spend(&radio->state->saved.ledger, cost);
+    tk_airtime_log_spend(&radio->state->saved.airtime_log, cost);
     tk_state_save(radio->state);
 }
 
 static void join(tk_radio *radio, tk_rank waiting)
 {
-    const tk_network *network = &radio->state->saved.network;
+    const tk_lorawan_settings *network = &radio->state->saved.network;
     int spreading =
         radio->driver->chooses_join_rate ? tk_regions[network->region].slowest_spreading : network->spreading;
     uint16_t cost_ms = airtime_ms(spreading, TK_JOIN_BYTES);
@@ -221,32 +222,32 @@ static void join(tk_radio *radio, tk_rank waiting)
     take_news(radio, radio->driver->join(&radio->modem));
 }
 
-static void send(tk_radio *radio, tk_errand errand, uint32_t now_s)
+static void send(tk_radio *radio, tk_uplink_job job, uint32_t now_s)
 {
     uint8_t bytes[TK_MESSAGE_MAX_BYTES];
     uint16_t cost_ms =
-        airtime_ms(radio->state->saved.network.spreading, (int)tk_uplink_encode(&errand.uplink, bytes));
-    if (!affords(radio, errand.rank, cost_ms))
+        airtime_ms(radio->state->saved.network.spreading, (int)tk_uplink_encode(&job.uplink, bytes));
+    if (!affords(radio, job.rank, cost_ms))
         return;
-    switch (errand.uplink.kind) {
-    case TK_UPLINK_ALERT: tk_alerts_sending(&radio->alerts, &errand, now_s); break;
-    case TK_UPLINK_STATUS: tk_status_sending(&radio->reporter, &errand, now_s); break;
+    switch (job.uplink.kind) {
+    case TK_UPLINK_ALERT: tk_alerts_sending(&radio->alerts, &job, now_s); break;
+    case TK_UPLINK_STATUS: tk_status_sending(&radio->reporter, &job, now_s); break;
     case TK_UPLINK_RECEIPT: radio->state->saved.receipt_due = false; break;
     case TK_UPLINK_LINK_TEST:
         radio->link_test_due = false;
         radio->link_tests++;
         break;
     }
-    radio->errand = errand;
-    pay(radio, (tk_spending){cost_ms, errand.confirmed, errand.is_copy});
+    radio->job = job;
+    pay(radio, (tk_spending){cost_ms, job.confirmed, job.is_copy});
     enter(radio, TK_RADIO_SENDING, ANSWER_LIMIT_S);
-    size_t size = tk_uplink_encode(&errand.uplink, bytes);
-    take_news(radio, radio->driver->send(&radio->modem, bytes, size, errand.confirmed));
+    size_t size = tk_uplink_encode(&job.uplink, bytes);
+    take_news(radio, radio->driver->send(&radio->modem, bytes, size, job.confirmed));
 }
 
 static bool is_free(const tk_radio *radio, uint32_t now_s)
 {
-    const tk_network *network = &radio->state->saved.network;
+    const tk_lorawan_settings *network = &radio->state->saved.network;
     return network->has_keys && network->has_region && !awaits_modem(radio) && now_s >= radio->wait_until_s;
 }
 
@@ -254,10 +255,10 @@ void tk_radio_serve_urgent(tk_radio *radio)
 {
     hear(radio);
     uint32_t now_s = tk_state_now(radio->state);
-    tk_errand errand;
+    tk_uplink_job job;
     if (radio->phase == TK_RADIO_IDLE && is_free(radio, now_s) &&
-        tk_alerts_next(&radio->alerts, now_s, &errand) && errand.rank == TK_RANK_ELEPHANT)
-        send(radio, errand, now_s);
+        tk_alerts_next(&radio->alerts, now_s, &job) && job.rank == TK_RANK_ELEPHANT)
+        send(radio, job, now_s);
 }
 
 bool tk_radio_serve(tk_radio *radio)
@@ -272,11 +273,11 @@ bool tk_radio_serve(tk_radio *radio)
     uint32_t now_s = tk_state_now(radio->state);
     bool listening = tk_board_now(radio->state->board) < radio->listen_until_us;
     if (radio->phase != TK_RADIO_STOPPED && is_free(radio, now_s)) {
-        tk_errand errand = choose(radio, now_s);
+        tk_uplink_job job = choose(radio, now_s);
         if (radio->phase == TK_RADIO_UNJOINED)
-            join(radio, errand.rank);
-        else if (errand.rank && !listening)
-            send(radio, errand, now_s);
+            join(radio, job.rank);
+        else if (job.rank && !listening)
+            send(radio, job, now_s);
     }
     if (!awaits_modem(radio) && !listening)
         radio->driver->rest(&radio->modem);

@@ -2,8 +2,8 @@
  *
  *     stopped -> unjoined <-> joining -> idle <-> sending        and from any of them back to stopped
  *
- * Airtime is entered in the ledger and saved before the modem is asked, so neither a reset nor a lost reply
- * can make the node overspend. */
+ * Airtime is entered in the airtime log and saved before the modem is asked, so neither a reset nor a lost
+ * reply can make the node overspend. */
 #pragma once
 
 #include "node/core/shell.h"
@@ -30,7 +30,7 @@ typedef struct {
     uint32_t wait_until_s; /* before the next start, join or send; or until the modem must have answered */
     uint64_t listen_until_us;
     uint8_t breakdowns, failed_joins, unanswered; /* each in a row */
-    tk_errand errand;                             /* being sent */
+    tk_uplink_job job;                            /* being sent */
     bool link_test_due;
     uint8_t link_tests;
 } tk_radio;

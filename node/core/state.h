@@ -4,7 +4,7 @@
  * That clock can only fall behind, so a reset never frees airtime early. */
 #pragma once
 
-#include "node/core/ledger.h"
+#include "node/core/airtime_log.h"
 #include "node/core/ring.h"
 #include "node/drivers/modem.h"
 
@@ -27,7 +27,7 @@ typedef struct {
 } tk_queued_alert;
 
 typedef struct {
-    tk_network network;
+    tk_lorawan_settings network;
     uint16_t threshold_permille, holdoff_s, status_minutes;
     uint8_t frames;
     uint8_t faults;
@@ -37,7 +37,7 @@ typedef struct {
     uint8_t receipt_due, receipt_request, receipt_accepted;
     uint8_t queued;
     tk_queued_alert queue[TK_QUEUE_LENGTH]; /* oldest first */
-    tk_ledger ledger;
+    tk_airtime_log airtime_log;
 } tk_saved;
 
 typedef struct {

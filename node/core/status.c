@@ -25,7 +25,7 @@ static bool regular_is_due(const tk_reporter *reporter, uint32_t now_s)
     return !reporter->started || now_s - reporter->regular_s >= reporter->state->saved.status_minutes * 60u;
 }
 
-bool tk_status_next(const tk_reporter *reporter, uint32_t now_s, tk_errand *errand)
+bool tk_status_next(const tk_reporter *reporter, uint32_t now_s, tk_uplink_job *job)
 {
     const tk_saved *saved = &reporter->state->saved;
     uint32_t silence_s = saved->last_status_s ? now_s - saved->last_status_s : UINT32_MAX;
@@ -36,25 +36,25 @@ bool tk_status_next(const tk_reporter *reporter, uint32_t now_s, tk_errand *erra
         return false;
     /* A node that keeps restarting has no news for the reserve. */
     bool vital = (has_news && reporter->started) || silence_s >= LONG_SILENCE_S;
-    *errand = (tk_errand){.uplink.kind = TK_UPLINK_STATUS,
-                          .rank = vital ? TK_RANK_SIGN_OF_LIFE : TK_RANK_ROUTINE,
-                          .confirmed = tk_ledger_total(&saved->ledger).downlinks < MOST_DOWNLINKS};
+    *job = (tk_uplink_job){.uplink.kind = TK_UPLINK_STATUS,
+                           .rank = vital ? TK_RANK_SIGN_OF_LIFE : TK_RANK_ROUTINE,
+                           .confirmed = tk_airtime_log_total(&saved->airtime_log).downlinks < MOST_DOWNLINKS};
     return true;
 }
 
-void tk_status_sending(tk_reporter *reporter, tk_errand *errand, uint32_t now_s)
+void tk_status_sending(tk_reporter *reporter, tk_uplink_job *job, uint32_t now_s)
 {
     tk_saved *saved = &reporter->state->saved;
     const tk_board *board = reporter->state->board;
-    errand->uplink.status = (tk_status){.battery_mv = board->battery_mv(board->context),
-                                        .temperature_c = board->temperature_c(board->context),
-                                        .faults = saved->faults,
-                                        .reset_reason = board->reset_reason,
-                                        .triggers = saved->triggers,
-                                        .elephants = saved->elephants,
-                                        .people = saved->people,
-                                        .alerts_lost = saved->alerts_lost,
-                                        .model = reporter->model};
+    job->uplink.status = (tk_status){.battery_mv = board->battery_mv(board->context),
+                                     .temperature_c = board->temperature_c(board->context),
+                                     .faults = saved->faults,
+                                     .reset_reason = board->reset_reason,
+                                     .triggers = saved->triggers,
+                                     .elephants = saved->elephants,
+                                     .people = saved->people,
+                                     .alerts_lost = saved->alerts_lost,
+                                     .model = reporter->model};
     if (regular_is_due(reporter, now_s)) {
         reporter->regular_s = now_s;
         reporter->faults_told = reporter->unanswered = 0;
@@ -65,11 +65,11 @@ void tk_status_sending(tk_reporter *reporter, tk_errand *errand, uint32_t now_s)
     saved->last_status_s = now_s;
 }
 
-void tk_status_ended(tk_reporter *reporter, const tk_errand *errand, bool arrived)
+void tk_status_ended(tk_reporter *reporter, const tk_uplink_job *job, bool arrived)
 {
     reporter->unanswered = arrived ? 0 : reporter->unanswered + (reporter->unanswered < UINT8_MAX);
     tk_saved *saved = &reporter->state->saved;
-    const tk_status *status = &errand->uplink.status;
+    const tk_status *status = &job->uplink.status;
     if (arrived) {
         saved->faults &= ~status->faults;
         reporter->state->changed |= status->faults != 0;

@@ -15,9 +15,9 @@ typedef struct {
 void tk_status_count(tk_saved *saved, unsigned triggers, unsigned elephants, unsigned people);
 
 /* False if none is due. Leaves the measurements to tk_status_sending(). */
-bool tk_status_next(const tk_reporter *reporter, uint32_t now_s, tk_errand *errand);
+bool tk_status_next(const tk_reporter *reporter, uint32_t now_s, tk_uplink_job *job);
 
-/* Completes the errand just before it goes to the modem, and starts the counts again. */
-void tk_status_sending(tk_reporter *reporter, tk_errand *errand, uint32_t now_s);
+/* Completes the uplink just before it goes to the modem, and starts the counts again. */
+void tk_status_sending(tk_reporter *reporter, tk_uplink_job *job, uint32_t now_s);
 /* Its faults and counts are told again if it was held back, or confirmed and not acknowledged. */
-void tk_status_ended(tk_reporter *reporter, const tk_errand *errand, bool arrived);
+void tk_status_ended(tk_reporter *reporter, const tk_uplink_job *job, bool arrived);

@@ -11,7 +11,7 @@ typedef struct {
     uint8_t has_keys, has_region;
     uint8_t region;    /* a tk_region */
     uint8_t spreading; /* fixed, so that the node knows its airtime */
-} tk_network;
+} tk_lorawan_settings;
 
 typedef enum {
     TK_MODEM_NOTHING,
@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     const tk_board *board;
-    const tk_network *network;
+    const tk_lorawan_settings *network;
     tk_line_reader reader; /* for a modem that speaks text */
 } tk_modem;
 

@@ -102,11 +102,11 @@ static bool configure(const tk_modem *modem)
         {TK_MODEM_E_SET_CLASS, 1, {0}},
         {TK_MODEM_E_SET_NETWORK_TYPE, 1, {1}},
         {TK_MODEM_E_SET_DUTY_CYCLE, 1, {1}},
-        /* No uplinks, changes of rate or resets of its own accord, which the airtime ledger would miss. */
+        /* No uplinks, changes of rate or resets of its own accord, which the airtime log would miss. */
         {TK_MODEM_E_SET_MANAGEMENT_INTERVAL, 1, {0}},
         {TK_MODEM_E_SET_CONNECTION_TIMEOUT, 4, {0}},
     };
-    const tk_network *network = modem->network;
+    const tk_lorawan_settings *network = modem->network;
     if (!set(modem, TK_MODEM_E_SET_REGION, (uint8_t[]){tk_modem_e_region(network->region)}, 1))
         return false;
     for (size_t i = 0; i < sizeof fixed / sizeof *fixed; i++)

@@ -89,7 +89,7 @@ static bool set_rate(tk_modem *modem)
 
 static bool start(tk_modem *modem)
 {
-    const tk_network *network = modem->network;
+    const tk_lorawan_settings *network = modem->network;
     open_port(modem, true);
     tk_modem_pulse_reset(modem);
     uint64_t deadline_us = tk_board_now(modem->board) + BOOT_LIMIT_US;

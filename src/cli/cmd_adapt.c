@@ -2,9 +2,9 @@
  * pictures are rendered scenes of every class, some with the site's own subjects and backgrounds. */
 #include "base/numbers.h"
 #include "cli/command.h"
-#include "data/scene.h"
 #include "eval/classifier.h"
-#include "model/tflite.h"
+#include "formats/tflite/tflite.h"
+#include "scenes/scene.h"
 #include "train/train.h"
 
 #include <stdio.h>

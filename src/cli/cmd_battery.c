@@ -64,7 +64,7 @@ static tk_exit simulate_preset(bool two_chip, tk_budget *budget, tk_error *error
         status = tk_hardware_setup(two_chip, model_path ? &model : NULL, &setup, error);
     if (status == TK_EXIT_DONE) {
         if (model_path)
-            tk_sim_stage(&pool, &model, 1, &setup);
+            tk_sim_set_view(&pool, &model, 1, &setup);
         else
             tk_standin_attach(&standin, &setup);
         if (!tk_budget_simulate(setup, elephant_share, model_path ? NULL : tk_standin_command(&standin),

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "data/export.h"
 #include "eval/overview.h"
+#include "scenes/export.h"
 
 #include <limits.h>
 

@@ -1,6 +1,6 @@
 #include "base/numbers.h"
 #include "cli/convert.h"
-#include "model/tflite.h"
+#include "formats/tflite/tflite.h"
 #include "quantize/weights.h"
 
 #include <string.h>

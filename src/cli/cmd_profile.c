@@ -2,10 +2,10 @@
 #include "base/random.h"
 #include "cli/classify.h"
 #include "cli/compiling.h"
+#include "compiler/plan/step.h"
+#include "compiler/profile/emulator.h"
 #include "data/image.h"
 #include "data/names.h"
-#include "plan/step.h"
-#include "profile/emulator.h"
 
 enum { LARGEST_RAW_FILE = 1 << 30 };
 

@@ -2,7 +2,7 @@
 #include "base/numbers.h"
 #include "base/progress.h"
 #include "cli/convert.h"
-#include "model/tflite.h"
+#include "formats/tflite/tflite.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/table/table.h"
 #include "cli/classify.h"
 #include "eval/raw.h"
-#include "table/table.h"
 
 enum { CHUNK = 512, MOST_SCORE_COLUMNS = 32 };
 

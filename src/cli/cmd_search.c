@@ -1,6 +1,6 @@
 #include "base/numbers.h"
 #include "cli/command.h"
-#include "search/search.h"
+#include "train/search/search.h"
 
 #include <math.h>
 #include <stdlib.h>

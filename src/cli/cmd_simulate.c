@@ -11,7 +11,7 @@ enum { MOST_NODES = 1000, MOST_NIGHTS = 3650, MOST_EVENTS = 5000, MOST_TRIGGERS 
 static int nodes = 6, nights = 1, strays = 20, herds = 1, as_json, list_verdicts;
 static long long seed = 1;
 static const char *build = "one-chip", *frames, *faults = "", *server = "tts", *start, *page, **commands;
-static tk_outlets outlets;
+static tk_sinks sinks;
 
 static const struct poptOption options[] = {
     {"nodes", 0, POPT_ARG_INT, &nodes, 0, "in the line (6)", "N"},
@@ -24,14 +24,14 @@ static const struct poptOption options[] = {
     {"type", 0, POPT_ARG_ARGV, &commands, 0, "type this at every node's console first", "COMMAND"},
     {"seed", 0, POPT_ARG_LONGLONG, &seed, 0, "of places, visitors and faults (1)", "N"},
     {"build", 0, POPT_ARG_STRING, &build, 0, "one-chip (default) or two-chip", "NAME"},
-    {"uplinks", 0, POPT_ARG_STRING, &outlets.file, 0, "write the uplinks, one JSON message a line", "FILE"},
-    {"webhook", 0, POPT_ARG_STRING, &outlets.webhook, 0, "post them, with $TUSKER_WEBHOOK_SECRET", "URL"},
-    {"mqtt", 0, POPT_ARG_STRING, &outlets.broker, 0,
+    {"uplinks", 0, POPT_ARG_STRING, &sinks.file, 0, "write the uplinks, one JSON message a line", "FILE"},
+    {"webhook", 0, POPT_ARG_STRING, &sinks.webhook, 0, "post them, with $TUSKER_WEBHOOK_SECRET", "URL"},
+    {"mqtt", 0, POPT_ARG_STRING, &sinks.broker, 0,
      "publish them, as $TUSKER_MQTT_USER with $TUSKER_MQTT_PASSWORD", "HOST:PORT"},
     {"server", 0, POPT_ARG_STRING, &server, 0, "their form: tts (default) or chirpstack", "NAME"},
     {"start", 0, POPT_ARG_STRING, &start, 0, "stamp them in simulated time, from 2026-03-09T18:00:00+05:30",
      "TIME"},
-    {"play", 0, POPT_ARG_DOUBLE, &outlets.play_s, 0, "spread them over this much real time", "SECONDS"},
+    {"play", 0, POPT_ARG_DOUBLE, &sinks.play_s, 0, "spread them over this much real time", "SECONDS"},
     {"report", 0, POPT_ARG_STRING, &page, 0, "write a page with the plot of current against time", "FILE"},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "report as JSON", NULL},
     {"verdicts", 0, POPT_ARG_NONE, &list_verdicts, 0, "report as JSON, with the verdict of every look", NULL},
@@ -44,8 +44,8 @@ static bool parse_start(void)
     struct tm parts = {0};
     const char *end = strptime(start, "%Y-%m-%dT%H:%M:%S%z", &parts);
     long offset_s = parts.tm_gmtoff;
-    outlets.start_us = (timegm(&parts) - offset_s) * 1000000ll;
-    return end && !*end && outlets.start_us > 0;
+    sinks.start_us = (timegm(&parts) - offset_s) * 1000000ll;
+    return end && !*end && sinks.start_us > 0;
 }
 
 static tk_exit check_options(tk_line_plan *plan, tk_error *error)
@@ -64,13 +64,13 @@ static tk_exit check_options(tk_line_plan *plan, tk_error *error)
     if (start && !parse_start())
         return tk_bad_usage(error,
                             "--start is a time like 2026-03-09T18:00:00+05:30 or 2026-03-09T12:30:00Z");
-    if (!(outlets.play_s >= 0 && outlets.play_s < 1e9))
+    if (!(sinks.play_s >= 0 && sinks.play_s < 1e9))
         return tk_bad_usage(error, "--play is a number of seconds");
-    outlets.server = tk_text_same(server, "tts") ? TK_SERVER_TTS : TK_SERVER_CHIRPSTACK;
-    outlets.webhook_secret = getenv("TUSKER_WEBHOOK_SECRET");
-    outlets.broker_user = getenv("TUSKER_MQTT_USER");
-    outlets.broker_password = getenv("TUSKER_MQTT_PASSWORD");
-    *plan = (tk_line_plan){.story = {nodes, nights, strays, herds, (uint64_t)seed}, .commands = commands};
+    sinks.server = tk_text_same(server, "tts") ? TK_SERVER_TTS : TK_SERVER_CHIRPSTACK;
+    sinks.webhook_secret = getenv("TUSKER_WEBHOOK_SECRET");
+    sinks.broker_user = getenv("TUSKER_MQTT_USER");
+    sinks.broker_password = getenv("TUSKER_MQTT_PASSWORD");
+    *plan = (tk_line_plan){.scenario = {nodes, nights, strays, herds, (uint64_t)seed}, .commands = commands};
     return tk_troubles_parse(faults, &plan->troubles, error) ? TK_EXIT_DONE : TK_EXIT_USAGE;
 }
 
@@ -101,10 +101,10 @@ static bool simulate(tk_pool *pool, tk_line_plan *plan, tk_error *error)
     if ((frames && !find_pictures(pool, plan, &all_usable, error)) ||
         !tk_line_simulate(pool, plan, &run, error))
         return false;
-    bool is_live = outlets.webhook || outlets.broker;
+    bool is_live = sinks.webhook || sinks.broker;
     if (!start && !is_live)
-        outlets.start_us = tk_wall_clock_us() - (int64_t)run.length_us;
-    if (((is_live || outlets.file) && !tk_publish(&run, &outlets, error)) ||
+        sinks.start_us = tk_wall_clock_us() - (int64_t)run.length_us;
+    if (((is_live || sinks.file) && !tk_publish(&run, &sinks, error)) ||
         (page && !tk_summary_write_page(&run, page, error)))
         return false;
     if (as_json || list_verdicts)

@@ -1,6 +1,6 @@
 #include "cli/train_options.h"
 #include "train/arch.h"
-#include "train/origin.h"
+#include "train/pretrained.h"
 
 #include <stdio.h>
 
@@ -62,7 +62,7 @@ static tk_exit summarise(tk_pool *pool, const char *name, tk_error *error)
     if (class_count < 0 || class_count == 1)
         return tk_bad_usage(error, "--class-count must be at least 2");
     tk_network network = {0};
-    if (!tk_train_network(pool, &options, class_count, &network, &(tk_origin){0}, error))
+    if (!tk_train_network(pool, &options, class_count, &network, &(tk_pretrained){0}, error))
         return TK_EXIT_FAILED;
     if (as_json)
         tk_print_json(network_json(&network));

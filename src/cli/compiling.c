@@ -1,6 +1,6 @@
 #include "cli/compiling.h"
 
-#include "load/load.h"
+#include "formats/load/load.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "emit/compile.h"
+#include "compiler/emit/compile.h"
 
 extern struct poptOption tk_compiling_options[];
 #define TK_COMPILING_OPTIONS                                                          \

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
-#include "load/fuse.h"
+#include "formats/load/fuse.h"
 #include "train/train.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "sim/stage.h"
+#include "sim/view.h"
 
 extern const struct poptOption tk_hardware_options[];
 

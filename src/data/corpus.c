@@ -2,7 +2,7 @@
 
 #include "base/progress.h"
 #include "data/cifar.h"
-#include "data/likeness.h"
+#include "data/near_duplicates.h"
 #include "data/split.h"
 
 #include <errno.h>
@@ -95,14 +95,14 @@ static void group_samples(tk_corpus *corpus)
             opener[recording] = i + 1;
         corpus->groups[i] = opener[recording] - 1;
     }
-    tk_thumbnail *thumbnails = TK_NEW(&pool, tk_thumbnail, loose_count);
+    tk_fingerprint *fingerprints = TK_NEW(&pool, tk_fingerprint, loose_count);
 #pragma omp parallel for
     for (int i = 0; i < loose_count; i++) {
         tk_frame frame = tk_corpus_frame(corpus, loose[i]);
-        thumbnails[i] = tk_thumbnail_make(&frame);
+        fingerprints[i] = tk_fingerprint_make(&frame);
     }
     int *alike = TK_NEW(&pool, int, loose_count);
-    tk_group_alike(thumbnails, loose_count, alike);
+    tk_group_alike(fingerprints, loose_count, alike);
     for (int i = 0; i < loose_count; i++)
         corpus->groups[loose[i]] = loose[alike[i]];
     tk_pool_free(&pool);

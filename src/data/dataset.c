@@ -1,9 +1,9 @@
 #include "data/dataset.h"
 
 #include "base/numbers.h"
+#include "base/table/table.h"
 #include "data/cifar.h"
 #include "data/names.h"
-#include "table/table.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "data/names.h"
 
-#include "data/likeness.h"
+#include "data/near_duplicates.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "data/survey.h"
 
-#include "data/likeness.h"
+#include "data/near_duplicates.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +11,7 @@ typedef struct {
     int sample;
 } finding;
 
-static void examine(tk_pool *pool, tk_survey *survey, int i, finding *found, tk_thumbnail *thumbnail)
+static void examine(tk_pool *pool, tk_survey *survey, int i, finding *found, tk_fingerprint *fingerprint)
 {
     tk_pool image_pool = {0};
     tk_frame frame;
@@ -21,7 +21,7 @@ static void examine(tk_pool *pool, tk_survey *survey, int i, finding *found, tk_
         size_t bytes = (size_t)frame.width * frame.height * frame.channels * format.bits / 8;
         *found = (finding){format,
                            tk_hash_bytes(tk_hash_bytes(0, &format, sizeof format), frame.pixels, bytes), i};
-        *thumbnail = tk_thumbnail_make(&frame);
+        *fingerprint = tk_fingerprint_make(&frame);
     } else {
 #pragma omp critical
         survey->problems[i] = tk_pool_printf(pool, "%s", error.message);
@@ -84,19 +84,19 @@ tk_survey tk_survey_make(tk_pool *pool, const tk_dataset *dataset)
                         TK_NEW(pool, int, dataset->class_count)};
     tk_pool scratch = {0};
     finding *found = TK_NEW(&scratch, finding, dataset->count);
-    tk_thumbnail *thumbnails = TK_NEW(&scratch, tk_thumbnail, dataset->count);
+    tk_fingerprint *fingerprints = TK_NEW(&scratch, tk_fingerprint, dataset->count);
 #pragma omp parallel for schedule(dynamic, 8)
     for (int i = 0; i < dataset->count; i++)
-        examine(pool, &survey, i, &found[i], &thumbnails[i]);
+        examine(pool, &survey, i, &found[i], &fingerprints[i]);
 
     int usable = 0, *groups = TK_NEW(&scratch, int, dataset->count);
     for (int i = 0; i < dataset->count; i++) {
         survey.original[i] = i;
         if (!survey.problems[i])
-            found[usable] = found[i], thumbnails[usable++] = thumbnails[i];
+            found[usable] = found[i], fingerprints[usable++] = fingerprints[i];
     }
     survey.damaged = dataset->count - usable;
-    tk_group_alike(thumbnails, usable, groups);
+    tk_group_alike(fingerprints, usable, groups);
     for (int i = 0; i < usable; i++)
         survey.distinct += groups[i] == i;
     count_formats_and_copies(pool, &survey, found, usable);

@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "engine/float_step.h"
-#include "model/shapes.h"
+#include "graph/shapes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * int8. The graph must have been folded (model/fold.h). */
 #pragma once
 
-#include "model/graph.h"
+#include "graph/graph.h"
 
 typedef struct tk_float_model tk_float_model;
 

@@ -2,8 +2,8 @@
 
 #include "base/numbers.h"
 #include "engine/float_model.h"
-#include "model/elementwise.h"
-#include "model/shapes.h"
+#include "graph/elementwise.h"
+#include "graph/shapes.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/float_vector.h"
-#include "model/moves.h"
+#include "graph/moves.h"
 
 /* Where the tensors lie. Each is followed by TK_FLOAT_SLACK spare elements. */
 typedef struct {

@@ -2,10 +2,10 @@
 #include "engine/model.h"
 
 #include "base/file.h"
+#include "compiler/plan/layout.h"
 #include "engine/routine.h"
 #include "engine/steps.h"
-#include "model/tflite.h"
-#include "plan/layout.h"
+#include "formats/tflite/tflite.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What Tusker's own programs need from a model beyond the public API. */
 #pragma once
 
-#include "model/graph.h"
+#include "graph/graph.h"
 
 /* Takes over the graph, whatever the result, and leaves *graph empty. */
 tk_model *tk_model_from_graph(tk_graph *graph, tk_error *error);

@@ -1,6 +1,6 @@
 #include "engine/routine.h"
 
-#include "plan/step.h"
+#include "compiler/plan/step.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static tk_routine prepare_plain(tk_pool *pool, const tk_step *step)
 {
 #define PLAIN_ENTRY(kind, member, kernel, file) [TK_STEP_##kind] = run_##kernel,
     static void (*const runs[])(const void *, const tk_call *) = {TK_STEP_KINDS(PLAIN_ENTRY)};
-    tk_layer *layer = tk_pool_copy(pool, &step->layer, sizeof *layer);
+    tk_kernel_parameters *layer = tk_pool_copy(pool, &step->layer, sizeof *layer);
     if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE)
         layer->conv.weights =
             tk_pool_copy(pool, layer->conv.weights,

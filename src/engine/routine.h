@@ -1,7 +1,7 @@
 /* A step made ready to run, and the kernel sets that make them. */
 #pragma once
 
-#include "plan/plan.h"
+#include "compiler/plan/plan.h"
 
 /* Kernels may read, but never use, this many bytes past the end of an input. */
 enum { TK_READ_SLACK = 256 };

@@ -1,7 +1,7 @@
 #include "engine/short_runs.h"
 
-#include "kernels/copy.h"
-#include "kernels/resize.h"
+#include "compiler/kernels/copy.h"
+#include "compiler/kernels/resize.h"
 
 #define SHORT_RUNS(X) X(1) X(2) X(3) X(4) X(8) X(12) X(16) X(24) X(32)
 

@@ -2,7 +2,7 @@
  * is a move or two and not a call. */
 #pragma once
 
-#include "kernels/common.h"
+#include "compiler/kernels/common.h"
 
 void tk_copy_short_runs(const void *copy, const tk_call *call);
 void tk_resize_short_runs(const void *resize, const tk_call *call);

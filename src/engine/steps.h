@@ -1,7 +1,7 @@
 /* A model's steps one by one, for timing them. */
 #pragma once
 
-#include "plan/plan.h"
+#include "compiler/plan/plan.h"
 
 const tk_plan *tk_model_plan(const tk_model *model);
 

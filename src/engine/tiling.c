@@ -146,14 +146,14 @@ static void list_sites(tk_pool *pool, tk_tiling *t, int32_t pixel_bytes)
 static void list_blocks(tk_pool *pool, tk_tiling *t, int32_t groups, tk_vector_unit unit, int32_t pixel_bytes)
 {
     const int32_t channels = t->spread * t->window.out_c / groups;
-    t->blocks = TK_NEW(pool, tk_block, groups * TK_CEIL_DIV(channels, unit.lanes));
+    t->blocks = TK_NEW(pool, tk_channel_block, groups * TK_CEIL_DIV(channels, unit.lanes));
     for (int32_t group = 0; group < groups; group++)
         for (int32_t done = 0; done < channels;) {
             const int32_t vectors = block_vectors(unit, channels - done);
             const int32_t count = TK_MIN(vectors * unit.lanes, channels - done);
             t->blocks[t->block_count++] =
-                (tk_block){group * channels + done, count, vectors,
-                           t->depthwise ? done * WORD : group * (pixel_bytes / groups)};
+                (tk_channel_block){group * channels + done, count, vectors,
+                                   t->depthwise ? done * WORD : group * (pixel_bytes / groups)};
             done += count;
         }
 }

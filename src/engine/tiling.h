@@ -10,7 +10,7 @@
  * narrow layers fill their vectors. Its sums are the products of the words at site + tap, for every tap. */
 #pragma once
 
-#include "plan/plan.h"
+#include "compiler/plan/plan.h"
 
 typedef struct {
     int32_t lanes, group;
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     int32_t first, count, vectors;
     int32_t from; /* where its input starts, from the site's */
-} tk_block;
+} tk_channel_block;
 
 typedef struct {
     tk_window window;
@@ -47,7 +47,7 @@ typedef struct {
     int32_t row_sites;
     tk_site *sites; /* of one band */
     int32_t block_count;
-    tk_block *blocks;
+    tk_channel_block *blocks;
 } tk_tiling;
 
 /* False if padding would make the band unreasonably large. */

@@ -1,9 +1,9 @@
 /* A model used as an image classifier: pictures in, class probabilities out. */
 #pragma once
 
-#include "data/loader.h"
 #include "eval/metrics.h"
-#include "load/load.h"
+#include "formats/load/load.h"
+#include "scenes/loader.h"
 
 typedef struct {
     const tk_runner *runner;

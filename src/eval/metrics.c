@@ -11,9 +11,9 @@ tk_rate tk_rate_make(int count, int of)
     if (of == 0)
         return (tk_rate){0};
     const double z = 1.959964;
-    double share = (double)count / of, pull = z * z / of;
-    double middle = (share + pull / 2) / (1 + pull);
-    double reach = z * sqrt((share * (1 - share) + pull / 4) / of) / (1 + pull);
+    double share = (double)count / of, z2_over_n = z * z / of;
+    double middle = (share + z2_over_n / 2) / (1 + z2_over_n);
+    double reach = z * sqrt((share * (1 - share) + z2_over_n / 4) / of) / (1 + z2_over_n);
     return (tk_rate){count, of, share, count ? middle - reach : 0, count < of ? middle + reach : 1};
 }
 

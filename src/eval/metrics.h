@@ -1,7 +1,7 @@
 /* How well a classifier did. */
 #pragma once
 
-#include "model/notes.h"
+#include "graph/notes.h"
 
 #include <jansson.h>
 

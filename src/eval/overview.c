@@ -1,9 +1,9 @@
 #include "eval/overview.h"
 
 #include "base/numbers.h"
-#include "data/loader.h"
+#include "base/report/report.h"
 #include "eval/metrics.h"
-#include "report/report.h"
+#include "scenes/loader.h"
 
 #include <string.h>
 

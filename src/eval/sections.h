@@ -1,8 +1,8 @@
 /* Results as parts of an HTML report. */
 #pragma once
 
+#include "base/report/report.h"
 #include "eval/threshold.h"
-#include "report/report.h"
 
 /* The confusion matrix, and precision and recall for each class. */
 void tk_report_metrics(tk_report *report, const tk_metrics *metrics);

@@ -3,7 +3,7 @@
  * result. */
 #pragma once
 
-#include "model/graph.h"
+#include "graph/graph.h"
 
 int tk_graph_add_softplus(tk_graph *graph, const char *name, int input);
 int tk_graph_add_mish(tk_graph *graph, const char *name, int input);

@@ -1,7 +1,7 @@
 #include "quantize/chains.h"
 
 #include "engine/float_model.h"
-#include "model/elementwise.h"
+#include "graph/elementwise.h"
 
 /* The one root of all the operator's inputs but single numbers, or -1. */
 static int common_root(const tk_chains *chains, const tk_op *op)

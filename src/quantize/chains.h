@@ -1,7 +1,7 @@
 /* Chains of elementwise operators that depend on one tensor alone, their root. In int8 each is one table. */
 #pragma once
 
-#include "model/graph.h"
+#include "graph/graph.h"
 
 /* All indexed by tensor. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "base/numbers.h"
 #include "engine/float_model.h"
 #include "quantize/rules.h"
-#include "quantize/survey.h"
+#include "quantize/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>

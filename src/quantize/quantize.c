@@ -1,7 +1,7 @@
 #include "quantize/quantize.h"
 
 #include "engine/float_model.h"
-#include "model/shapes.h"
+#include "graph/shapes.h"
 #include "quantize/rules.h"
 
 #include <math.h>

@@ -5,7 +5,7 @@
  * and Tusker compiles it into one table. */
 #pragma once
 
-#include "model/graph.h"
+#include "graph/graph.h"
 
 /* Inputs like those the model will meet. A few hundred are enough. */
 typedef struct {

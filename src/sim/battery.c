@@ -1,10 +1,10 @@
 #include "sim/battery.h"
 
 #include "base/numbers.h"
-#include "report/report.h"
+#include "base/report/report.h"
 #include "sim/currents.h"
 #include "sim/outcome.h"
-#include "sim/story.h"
+#include "sim/scenario.h"
 
 enum { EVENTS = 600, MONTH_HOURS = 30 * 24 };
 
@@ -28,7 +28,7 @@ static bool measure_day(tk_sim_setup setup, int events, double elephant_share, c
                         tk_meter *day, tk_error *error)
 {
     tk_pool pool = {0};
-    tk_story_even_day(&pool, TK_HOURS(1), events, elephant_share, &setup);
+    tk_scenario_even_day(&pool, TK_HOURS(1), events, elephant_share, &setup);
     tk_sim *sim = tk_sim_install(&pool, &setup);
     if (command)
         tk_sim_type(sim, command);

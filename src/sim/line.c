@@ -8,16 +8,16 @@
 static tk_sim_setup make_setup(tk_pool *pool, const tk_line_plan *plan, int node)
 {
     tk_sim_setup setup = plan->hardware;
-    setup.seed = plan->story.seed;
+    setup.seed = plan->scenario.seed;
     setup.dev_eui = tk_line_dev_eui(node);
     tk_random place = tk_random_stream(setup.seed, setup.dev_eui);
-    tk_sim_stage(pool, plan->model, tk_random_bits(&place), &setup);
+    tk_sim_set_view(pool, plan->model, tk_random_bits(&place), &setup);
     if (plan->pictures) {
-        int first = (int)TK_CEIL_DIV((int64_t)plan->picture_count * node, plan->story.nodes);
-        int end = (int)TK_CEIL_DIV((int64_t)plan->picture_count * (node + 1), plan->story.nodes);
-        tk_story_pictures(pool, plan->pictures + first, end - first, &setup);
+        int first = (int)TK_CEIL_DIV((int64_t)plan->picture_count * node, plan->scenario.nodes);
+        int end = (int)TK_CEIL_DIV((int64_t)plan->picture_count * (node + 1), plan->scenario.nodes);
+        tk_scenario_pictures(pool, plan->pictures + first, end - first, &setup);
     } else {
-        tk_story_nights(pool, &plan->story, node, &setup);
+        tk_scenario_nights(pool, &plan->scenario, node, &setup);
     }
     return setup;
 }
@@ -26,7 +26,7 @@ static tk_sim_setup make_setup(tk_pool *pool, const tk_line_plan *plan, int node
 static uint64_t find_length(const tk_line_plan *plan)
 {
     tk_pool pool = {0};
-    uint64_t length_us = tk_story_length_us(&plan->story);
+    uint64_t length_us = tk_scenario_length_us(&plan->scenario);
     tk_sim_setup setup = make_setup(&pool, plan, 0);
     if (setup.trigger_count)
         length_us = TK_MAX(length_us, setup.triggers[setup.trigger_count - 1].us + TK_SECONDS(600));
@@ -69,19 +69,20 @@ static void keep(tk_pool *pool, tk_line_run *run, int node, const tk_sim *sim)
 
 bool tk_line_simulate(tk_pool *pool, const tk_line_plan *plan, tk_line_run *run, tk_error *error)
 {
-    *run = (tk_line_run){plan, find_length(plan), true, TK_NEW(pool, tk_node_record, plan->story.nodes),
+    *run = (tk_line_run){plan, find_length(plan), true, TK_NEW(pool, tk_node_record, plan->scenario.nodes),
                          .meter.currents = plan->hardware.currents};
     tk_subject subject;
     for (int i = 0; i < plan->picture_count; i++)
-        run->knows_truth &= tk_story_subject_of(plan->pictures[i], &subject);
-    tk_progress progress = tk_progress_start("simulating", 0, plan->story.nodes);
+        run->knows_truth &= tk_scenario_subject_of(plan->pictures[i], &subject);
+    tk_progress progress = tk_progress_start("simulating", 0, plan->scenario.nodes);
     bool passed = true;
 #pragma omp parallel for ordered schedule(dynamic)
-    for (int node = 0; node < plan->story.nodes; node++) {
+    for (int node = 0; node < plan->scenario.nodes; node++) {
         tk_pool own = {0};
         tk_error problem;
         tk_sim_setup setup = make_setup(&own, plan, node);
-        tk_story_troubles(&own, plan->troubles, TK_CEIL_DIV(plan->story.nights, 3), run->length_us, &setup);
+        tk_scenario_faults(&own, plan->troubles, TK_CEIL_DIV(plan->scenario.nights, 3), run->length_us,
+                           &setup);
         tk_sim *sim = tk_sim_install(&own, &setup);
         bool played = play(sim, run, &problem);
 #pragma omp ordered

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "sim/outcome.h"
-#include "sim/stage.h"
-#include "sim/story.h"
+#include "sim/scenario.h"
+#include "sim/view.h"
 
 typedef struct {
     const tk_sim_model *model;
     tk_sim_setup hardware;
-    tk_story story;
+    tk_scenario scenario;
     const char *const *pictures; /* shared out among the nodes, instead of rendered scenes; may be NULL */
     int picture_count;
     const char *const *commands; /* typed at every node's console; ends with NULL; may be NULL */

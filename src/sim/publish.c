@@ -13,7 +13,7 @@
 enum { TIMEOUT_S = 10, POST_TRIES = 5, MQTT_PORT = 1883 };
 
 typedef struct {
-    const tk_outlets *outlets;
+    const tk_sinks *sinks;
     tk_pool pool;
     tk_output file;
     CURL *curl;
@@ -43,10 +43,10 @@ static size_t discard_body(char *bytes, size_t size, size_t count, void *context
 
 static bool open_webhook(publisher *p, tk_error *error)
 {
-    const char *url = p->outlets->webhook, *secret = p->outlets->webhook_secret;
+    const char *url = p->sinks->webhook, *secret = p->sinks->webhook_secret;
     if (secret && strpbrk(secret, "\r\n"))
         return tk_fail(error, "the webhook's secret has a line break in it");
-    if (p->outlets->server == TK_SERVER_CHIRPSTACK && !strstr(url, "event="))
+    if (p->sinks->server == TK_SERVER_CHIRPSTACK && !strstr(url, "event="))
         url = tk_pool_printf(&p->pool, "%s%sevent=up", url, strchr(url, '?') ? "&" : "?");
     if (!(p->curl = curl_easy_init()))
         return tk_fail(error, "cannot start libcurl");
@@ -97,7 +97,7 @@ static bool await_broker(publisher *p, int code, tk_error *error)
     for (double end = tk_seconds() + TIMEOUT_S;
          code == MOSQ_ERR_SUCCESS && p->answer < 0 && tk_seconds() < end;)
         code = mosquitto_loop(p->mqtt, 100, 1);
-    return p->answer == 0 || tk_fail(error, "the broker at %s: %s", p->outlets->broker,
+    return p->answer == 0 || tk_fail(error, "the broker at %s: %s", p->sinks->broker,
                                      p->answer > 0              ? mosquitto_connack_string(p->answer)
                                      : code != MOSQ_ERR_SUCCESS ? mosquitto_strerror(code)
                                                                 : "no answer");
@@ -105,7 +105,7 @@ static bool await_broker(publisher *p, int code, tk_error *error)
 
 static bool open_broker(publisher *p, tk_error *error)
 {
-    char *host = tk_pool_printf(&p->pool, "%s", p->outlets->broker), *colon = strrchr(host, ':');
+    char *host = tk_pool_printf(&p->pool, "%s", p->sinks->broker), *colon = strrchr(host, ':');
     uint32_t port = MQTT_PORT;
     if (colon && !tk_text_number(colon + 1, UINT16_MAX, &port))
         return tk_fail(error, "the broker \"%s\" is not HOST or HOST:PORT", host);
@@ -117,11 +117,11 @@ static bool open_broker(publisher *p, tk_error *error)
     mosquitto_connect_callback_set(p->mqtt, on_connect);
     mosquitto_publish_callback_set(p->mqtt, on_publish);
     mosquitto_int_option(p->mqtt, MOSQ_OPT_TCP_NODELAY, 1);
-    mosquitto_username_pw_set(p->mqtt, p->outlets->broker_user, p->outlets->broker_password);
+    mosquitto_username_pw_set(p->mqtt, p->sinks->broker_user, p->sinks->broker_password);
     return await_broker(p, mosquitto_connect(p->mqtt, host, (int)port, 0), error);
 }
 
-static bool deliver(publisher *p, const tk_delivery *delivery, tk_error *error)
+static bool deliver(publisher *p, const tk_server_uplink *delivery, tk_error *error)
 {
     json_t *message = tk_delivery_json(delivery);
     char *text = json_dumps(message, JSON_COMPACT | JSON_REAL_PRECISION(9)), topic[160];
@@ -141,7 +141,7 @@ static bool deliver(publisher *p, const tk_delivery *delivery, tk_error *error)
 
 static int by_time(const void *a, const void *b)
 {
-    const tk_delivery *first = a, *second = b;
+    const tk_server_uplink *first = a, *second = b;
     uint64_t first_us = first->transmission->start_us, second_us = second->transmission->start_us;
     return first_us != second_us ? (first_us > second_us) - (first_us < second_us)
                                  : first->node - second->node;
@@ -149,14 +149,14 @@ static int by_time(const void *a, const void *b)
 
 static bool deliver_all(publisher *p, const tk_line_run *run, tk_error *error)
 {
-    tk_delivery *deliveries = NULL;
+    tk_server_uplink *deliveries = NULL;
     int count = 0;
-    for (int node = 0; node < run->plan->story.nodes; node++) {
+    for (int node = 0; node < run->plan->scenario.nodes; node++) {
         for (int i = 0; i < run->nodes[node].transmission_count; i++) {
             const tk_transmission *sent = &run->nodes[node].transmissions[i];
             if (sent->arrived && !sent->is_join)
                 *TK_APPEND(&p->pool, deliveries, count) =
-                    (tk_delivery){p->outlets->server, node, run->plan->hardware.region, sent};
+                    (tk_server_uplink){p->sinks->server, node, run->plan->hardware.region, sent};
         }
     }
     if (count)
@@ -164,24 +164,24 @@ static bool deliver_all(publisher *p, const tk_line_run *run, tk_error *error)
     double started = tk_seconds();
     for (int i = 0; i < count; i++) {
         uint64_t us = deliveries[i].transmission->start_us + deliveries[i].transmission->airtime_us;
-        pause_s(started + p->outlets->play_s * (double)us / (double)run->length_us - tk_seconds());
+        pause_s(started + p->sinks->play_s * (double)us / (double)run->length_us - tk_seconds());
         deliveries[i].received_us =
-            p->outlets->start_us ? p->outlets->start_us + (int64_t)us : tk_wall_clock_us();
+            p->sinks->start_us ? p->sinks->start_us + (int64_t)us : tk_wall_clock_us();
         if (!deliver(p, &deliveries[i], error))
             return false;
     }
     return true;
 }
 
-bool tk_publish(const tk_line_run *run, const tk_outlets *outlets, tk_error *error)
+bool tk_publish(const tk_line_run *run, const tk_sinks *sinks, tk_error *error)
 {
-    publisher p = {outlets};
-    bool opened = !outlets->file || tk_output_open(&p.file, outlets->file, error);
-    bool done = opened && (!outlets->webhook || open_webhook(&p, error)) &&
-                (!outlets->broker || open_broker(&p, error)) && deliver_all(&p, run, error);
-    if (outlets->file && done)
+    publisher p = {sinks};
+    bool opened = !sinks->file || tk_output_open(&p.file, sinks->file, error);
+    bool done = opened && (!sinks->webhook || open_webhook(&p, error)) &&
+                (!sinks->broker || open_broker(&p, error)) && deliver_all(&p, run, error);
+    if (sinks->file && done)
         done = tk_output_commit(&p.file, error);
-    else if (outlets->file && opened)
+    else if (sinks->file && opened)
         tk_output_abandon(&p.file);
     if (p.mqtt)
         mosquitto_disconnect(p.mqtt);

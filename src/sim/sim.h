@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/pool.h"
-#include "data/scene.h"
 #include "node/core/node.h"
 #include "node/core/second_chip.h"
+#include "scenes/scene.h"
 #include "sim/devices/flash.h"
 #include "sim/devices/lepton.h"
 #include "sim/devices/modem.h"
@@ -22,19 +22,19 @@ typedef struct {
 } tk_trigger;
 
 typedef enum {
-    TK_TROUBLE_CAMERA,   /* `variety` is a tk_camera_fault */
-    TK_TROUBLE_MODEM,    /* a tk_modem_fault */
-    TK_TROUBLE_UART,     /* 0 noise, 1 cut through */
-    TK_TROUBLE_COVERAGE, /* 0 lossy, 1 none, 2 the server forgets the session */
-    TK_TROUBLE_PIR,      /* stuck high */
-    TK_TROUBLE_POWER,    /* 0 a cut, 1 a cut in the next flash write */
-    TK_TROUBLE_FLASH,    /* worn out */
-    TK_TROUBLE_COUNT
-} tk_trouble;
+    TK_SIM_FAULT_CAMERA,   /* `variety` is a tk_camera_fault */
+    TK_SIM_FAULT_MODEM,    /* a tk_modem_fault */
+    TK_SIM_FAULT_UART,     /* 0 noise, 1 cut through */
+    TK_SIM_FAULT_COVERAGE, /* 0 lossy, 1 none, 2 the server forgets the session */
+    TK_SIM_FAULT_PIR,      /* stuck high */
+    TK_SIM_FAULT_POWER,    /* 0 a cut, 1 a cut in the next flash write */
+    TK_SIM_FAULT_FLASH,    /* worn out */
+    TK_SIM_FAULT_COUNT
+} tk_sim_fault;
 
 typedef struct {
     uint64_t start_us, end_us;
-    tk_trouble trouble;
+    tk_sim_fault trouble;
     int variety;
 } tk_episode;
 

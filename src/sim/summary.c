@@ -1,19 +1,19 @@
 #include "sim/summary.h"
 
 #include "base/numbers.h"
-#include "report/report.h"
+#include "base/report/report.h"
 #include "sim/battery.h"
 
 #define MODELLED "Times and charges are modelled, not measured on a board."
 
 static double node_days(const tk_line_run *run)
 {
-    return run->plan->story.nodes * (double)run->length_us / (double)TK_HOURS(24);
+    return run->plan->scenario.nodes * (double)run->length_us / (double)TK_HOURS(24);
 }
 
 static double node_nights(const tk_line_run *run)
 {
-    return run->plan->story.nodes * ceil((double)run->length_us / (double)TK_HOURS(24));
+    return run->plan->scenario.nodes * ceil((double)run->length_us / (double)TK_HOURS(24));
 }
 
 static double mean_milliamps(const tk_line_run *run)
@@ -38,8 +38,8 @@ static const char *fault_list(tk_line *line, unsigned faults)
 void tk_summary_print(const tk_line_run *run, FILE *stream)
 {
     const tk_outcome *o = &run->outcome;
-    fprintf(stream, "%d node%s for %.0f hours; %.0f ms for each inference\n", run->plan->story.nodes,
-            run->plan->story.nodes == 1 ? "" : "s", (double)run->length_us / (double)TK_HOURS(1),
+    fprintf(stream, "%d node%s for %.0f hours; %.0f ms for each inference\n", run->plan->scenario.nodes,
+            run->plan->scenario.nodes == 1 ? "" : "s", (double)run->length_us / (double)TK_HOURS(1),
             inference_ms(run));
     fprintf(stream, "looks          %d for %d triggers, %.1f frames each; %d failed, %d saw only scenery\n",
             o->looks, o->triggers, (double)o->frames / TK_MAX(o->looks - o->failed_looks, 1), o->failed_looks,
@@ -69,7 +69,7 @@ void tk_summary_print(const tk_line_run *run, FILE *stream)
 static json_t *looks_json(const tk_line_run *run)
 {
     json_t *list = json_array();
-    for (int node = 0; node < run->plan->story.nodes; node++) {
+    for (int node = 0; node < run->plan->scenario.nodes; node++) {
         for (int i = 0; i < run->nodes[node].look_count; i++) {
             const tk_sim_look *look = &run->nodes[node].looks[i];
             const tk_look *result = &look->report.look;
@@ -104,7 +104,7 @@ json_t *tk_summary_json(const tk_line_run *run, bool looks)
             json_array_append_new(faults, json_string(tk_fault_name(bit)));
     json_t *summary = json_pack(
         "{si sf sf si si si si si si si si si si si sf sf si so sf so s{so? so? so?} so*}", "nodes",
-        run->plan->story.nodes, "hours", (double)run->length_us / (double)TK_HOURS(1), "inference_ms",
+        run->plan->scenario.nodes, "hours", (double)run->length_us / (double)TK_HOURS(1), "inference_ms",
         inference_ms(run), "triggers", o->triggers, "looks", o->looks, "failed_looks", o->failed_looks,
         "frames", o->frames, "scenery", o->scenery, "visits", o->visits, "visits_missing", o->visits_missing,
         "alerts_waiting", o->alerts_waiting, "alerts_given_up", o->losses_reported, "transmissions",
@@ -140,7 +140,7 @@ bool tk_summary_write_page(const tk_line_run *run, const char *path, tk_error *e
     tk_report report;
     if (!tk_report_open(&report, path, "Simulated nodes", error))
         return false;
-    tk_report_text(&report, "%d nodes for %.0f hours. " MODELLED, run->plan->story.nodes,
+    tk_report_text(&report, "%d nodes for %.0f hours. " MODELLED, run->plan->scenario.nodes,
                    (double)run->length_us / (double)TK_HOURS(1));
     tk_report_figure(&report, "visits alerted", "%d", o->visits);
     if (o->delay_count)

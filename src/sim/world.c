@@ -30,24 +30,24 @@ uint16_t tk_sim_battery_mv(const tk_sim *sim)
 
 static void apply_troubles(tk_sim *sim, const int *varieties)
 {
-    sim->lepton.fault = TK_MAX(varieties[TK_TROUBLE_CAMERA], 0);
-    sim->modem_e.fault = sim->rak3172.fault = TK_MAX(varieties[TK_TROUBLE_MODEM], 0);
+    sim->lepton.fault = TK_MAX(varieties[TK_SIM_FAULT_CAMERA], 0);
+    sim->modem_e.fault = sim->rak3172.fault = TK_MAX(varieties[TK_SIM_FAULT_MODEM], 0);
     sim->link_down.noise = sim->link_up.noise = sim->modem_up.noise =
-        varieties[TK_TROUBLE_UART] == 0 ? UART_NOISE : 0;
-    sim->link_cut = varieties[TK_TROUBLE_UART] == 1;
-    sim->air.loss = varieties[TK_TROUBLE_COVERAGE] == 0   ? POOR_COVERAGE_LOSS
-                    : varieties[TK_TROUBLE_COVERAGE] == 1 ? 1.0f
-                                                          : 0;
-    sim->first.flash.worn_out = sim->second.flash.worn_out = varieties[TK_TROUBLE_FLASH] >= 0;
-    if (varieties[TK_TROUBLE_PIR] >= 0 && !tk_sim_pir(sim))
+        varieties[TK_SIM_FAULT_UART] == 0 ? UART_NOISE : 0;
+    sim->link_cut = varieties[TK_SIM_FAULT_UART] == 1;
+    sim->air.loss = varieties[TK_SIM_FAULT_COVERAGE] == 0   ? POOR_COVERAGE_LOSS
+                    : varieties[TK_SIM_FAULT_COVERAGE] == 1 ? 1.0f
+                                                            : 0;
+    sim->first.flash.worn_out = sim->second.flash.worn_out = varieties[TK_SIM_FAULT_FLASH] >= 0;
+    if (varieties[TK_SIM_FAULT_PIR] >= 0 && !tk_sim_pir(sim))
         tk_sim_rise(sim, TK_PIN_PIR);
-    sim->pir_stuck = varieties[TK_TROUBLE_PIR] >= 0;
+    sim->pir_stuck = varieties[TK_SIM_FAULT_PIR] >= 0;
 }
 
 static void change_troubles(tk_sim *sim)
 {
-    int varieties[TK_TROUBLE_COUNT];
-    for (int i = 0; i < TK_TROUBLE_COUNT; i++)
+    int varieties[TK_SIM_FAULT_COUNT];
+    for (int i = 0; i < TK_SIM_FAULT_COUNT; i++)
         varieties[i] = -1;
     uint64_t since_us = sim->next_episode_us;
     bool cut = false;
@@ -61,11 +61,11 @@ static void change_troubles(tk_sim *sim)
             varieties[episode->trouble] = episode->variety;
         if (episode->start_us < since_us || episode->start_us > sim->now_us)
             continue;
-        if (episode->trouble == TK_TROUBLE_COVERAGE && episode->variety == 2)
+        if (episode->trouble == TK_SIM_FAULT_COVERAGE && episode->variety == 2)
             sim->air.session_known = false;
-        if (episode->trouble == TK_TROUBLE_POWER && episode->variety == 1)
+        if (episode->trouble == TK_SIM_FAULT_POWER && episode->variety == 1)
             sim->first.flash.cut_countdown = 1 + tk_random_below(&sim->bench.random, 400);
-        cut |= episode->trouble == TK_TROUBLE_POWER && episode->variety == 0;
+        cut |= episode->trouble == TK_SIM_FAULT_POWER && episode->variety == 0;
     }
     apply_troubles(sim, varieties);
     if (cut)

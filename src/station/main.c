@@ -55,11 +55,11 @@ static status serve(job *j)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
     static tk_station station;
-    static tk_server server;
+    static tk_web_server server;
     bool started = tk_station_open(&station, &j->config, &j->error);
     if (started) {
         tk_intake_open(&station);
-        started = tk_server_start(&server, &station, &j->error);
+        started = tk_web_server_start(&server, &station, &j->error);
     }
     if (started) {
         printf("Dashboard: %s\n", server.address);
@@ -69,7 +69,7 @@ static status serve(job *j)
         tk_upkeep_start(&station);
         tk_influx_start(&station);
         sigwait(&endings, &(int){0});
-        tk_server_stop(&server);
+        tk_web_server_stop(&server);
         if (!tk_station_stop(&station))
             _exit(DONE); /* what is still being sent stays in the outbox */
         tk_intake_close(&station);

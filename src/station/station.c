@@ -54,7 +54,7 @@ bool tk_station_open(tk_station *station, const tk_config *config, tk_error *err
                             .outbox_changed = PTHREAD_COND_INITIALIZER,
                             .stopped = PTHREAD_COND_INITIALIZER};
     if (config->broker.url)
-        station->troubles[TK_PART_BROKER] = (tk_trouble){tk_now(), "MQTT broker: connecting"};
+        station->troubles[TK_PART_BROKER] = (tk_link_fault){tk_now(), "MQTT broker: connecting"};
     const char *path = tk_pool_printf(&station->pool, "%s-reserve", config->database);
     station->lock_file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (station->lock_file < 0)
@@ -152,7 +152,7 @@ void tk_station_await_outbox(tk_station *station, uint64_t *version, tk_time spa
 void tk_station_report(tk_station *station, tk_part part, const char *trouble)
 {
     pthread_mutex_lock(&station->lock);
-    tk_trouble old = station->troubles[part], now = {0};
+    tk_link_fault old = station->troubles[part], now = {0};
     if (trouble) {
         now.since = old.since ? old.since : tk_now();
         snprintf(now.text, sizeof now.text, "%s: %s", part_names[part], trouble);
@@ -170,10 +170,10 @@ void tk_station_report(tk_station *station, tk_part part, const char *trouble)
         tk_log("%s: working", part_names[part]);
 }
 
-tk_trouble tk_station_trouble(tk_station *station, tk_part part)
+tk_link_fault tk_station_trouble(tk_station *station, tk_part part)
 {
     pthread_mutex_lock(&station->lock);
-    tk_trouble trouble = station->troubles[part];
+    tk_link_fault trouble = station->troubles[part];
     pthread_mutex_unlock(&station->lock);
     return trouble;
 }

@@ -14,7 +14,7 @@ typedef enum { TK_PART_STORAGE, TK_PART_BROKER, TK_PART_HEARTBEAT, TK_PART_INFLU
 typedef struct {
     tk_time since; /* when it began to fail; 0 while it works */
     char text[200];
-} tk_trouble;
+} tk_link_fault;
 
 typedef struct {
     const tk_config *config;
@@ -30,7 +30,7 @@ typedef struct {
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t outbox_changed, stopped;
     uint64_t outbox_version;
-    tk_trouble troubles[TK_PART_COUNT];
+    tk_link_fault troubles[TK_PART_COUNT];
 
     pthread_t threads[TK_MAX_THREADS];
     int thread_count, lock_file;
@@ -58,6 +58,6 @@ void tk_station_await_outbox(tk_station *station, uint64_t *version, tk_time spa
 
 /* NULL says that the part works. Only changes are logged. */
 void tk_station_report(tk_station *station, tk_part part, const char *trouble);
-tk_trouble tk_station_trouble(tk_station *station, tk_part part);
+tk_link_fault tk_station_trouble(tk_station *station, tk_part part);
 
 TK_PRINTF(1) void tk_log(const char *format, ...);

@@ -7,7 +7,7 @@
 
 enum { TK_PASS_MULTIPLE = 16 };
 
-typedef struct tk_program tk_program;
+typedef struct tk_backend_program tk_backend_program;
 
 typedef struct {
     const float *weights;
@@ -23,15 +23,16 @@ typedef struct {
     const char *name;
     /* `pictures` is a multiple of TK_PASS_MULTIPLE. The program lives in the pool. If the workers run in an
      * OpenMP team of more `threads`, the others help them. */
-    tk_program *(*open)(tk_pool *pool, const tk_network *network, int pictures, int workers, int threads);
+    tk_backend_program *(*open)(tk_pool *pool, const tk_network *network, int pictures, int workers,
+                                int threads);
     /* Needed whenever the mode or the weights have changed. */
-    void (*load)(tk_program *program, const tk_mode *mode);
+    void (*load)(tk_backend_program *program, const tk_mode *mode);
     /* images: pictures x height x width x channels, from 0 to 1. logits: pictures x classes.
      * In training, each norm adds its mean and variance to their places in `gradients`. */
-    void (*forward)(tk_program *program, int worker, const float *images, tk_random random, float *logits,
-                    float *gradients);
+    void (*forward)(tk_backend_program *program, int worker, const float *images, tk_random random,
+                    float *logits, float *gradients);
     /* Adds the gradients of the worker's last forward pass to those that it was given. */
-    void (*backward)(tk_program *program, int worker, const float *logit_gradients);
+    void (*backward)(tk_backend_program *program, int worker, const float *logit_gradients);
     /* c[rows][columns] = a[rows][depth] b[depth][columns]. b and c are aligned to 64 bytes, and `columns` is
      * a multiple of TK_PASS_MULTIPLE. */
     void (*multiply)(int rows, int depth, int columns, const float *a, const float *b, float *c);

@@ -1,7 +1,7 @@
 #include "train/checkpoint.h"
 
 #include "base/file.h"
-#include "train/safetensors.h"
+#include "formats/safetensors/safetensors.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

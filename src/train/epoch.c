@@ -41,12 +41,12 @@ float tk_run_rate(const tk_run *run, int64_t step)
     return (float)(options->rate * share);
 }
 
-static void fill_training(void *context, int worker, int64_t first, int count, const tk_lesson *lesson)
+static void fill_training(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     const tk_run *run = context;
-    tk_loader_batch(run->loader, first, count, lesson->images, lesson->targets);
+    tk_loader_batch(run->loader, first, count, minibatch->images, minibatch->targets);
     if (run->teacher)
-        tk_teacher_advise(run->teacher, worker, lesson->images, count, lesson->advice);
+        tk_teacher_advise(run->teacher, worker, minibatch->images, count, minibatch->soft_targets);
 }
 
 static bool all_finite(const float *values, size_t count)
@@ -88,11 +88,11 @@ typedef struct {
     const int *samples;
 } selection;
 
-static void fill_plain(void *context, int worker, int64_t first, int count, const tk_lesson *lesson)
+static void fill_plain(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     (void)worker;
     const selection *from = context;
-    tk_corpus_batch(from->corpus, from->samples + first, count, lesson->images);
+    tk_corpus_batch(from->corpus, from->samples + first, count, minibatch->images);
 }
 
 tk_results tk_run_classify(tk_run *run, tk_pool *pool, const float *weights, const int *samples, int count)

@@ -1,7 +1,7 @@
 /* A trained network as a float graph: norms folded into kernels, dropout left out, a softmax at the end. */
 #pragma once
 
-#include "model/graph.h"
+#include "graph/graph.h"
 #include "train/network.h"
 
 /* Fills an empty graph. Returns, in the graph's pool, the tensor that holds each layer's output. */

@@ -2,7 +2,7 @@
 #include "base/numbers.h"
 #include "eval/classifier.h"
 #include "eval/threshold.h"
-#include "model/tflite.h"
+#include "formats/tflite/tflite.h"
 #include "train/export.h"
 #include "train/run.h"
 
@@ -216,7 +216,7 @@ bool tk_train_untrained_graph(const tk_train_options *options, int class_count, 
 {
     tk_pool pool = {0};
     tk_network network = {0};
-    bool built = tk_train_network(&pool, options, class_count, &network, &(tk_origin){0}, error);
+    bool built = tk_train_network(&pool, options, class_count, &network, &(tk_pretrained){0}, error);
     if (built) {
         float *weights = TK_NEW(&pool, float, network.weight_count);
         tk_network_randomise(&network, (uint64_t)options->seed, weights);

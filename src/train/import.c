@@ -2,7 +2,7 @@
  * stand for. Operators that only prepare or finish a layer (PAD, an activation) are merged into it. */
 #include "base/numbers.h"
 #include "train/export.h"
-#include "train/origin.h"
+#include "train/pretrained.h"
 
 #include <string.h>
 
@@ -362,9 +362,9 @@ static float *copy_weights(const importer *in)
     return weights;
 }
 
-bool tk_origin_from_graph(tk_pool *pool, const tk_graph *graph, tk_origin *origin, tk_error *error)
+bool tk_pretrained_from_graph(tk_pool *pool, const tk_graph *graph, tk_pretrained *origin, tk_error *error)
 {
-    *origin = (tk_origin){.notes = graph->notes};
+    *origin = (tk_pretrained){.notes = graph->notes};
     if (graph->input_count != 1 || graph->output_count != 1 ||
         graph->tensors[graph->inputs[0]].shape.rank != 4)
         return tk_fail(error, "it does not take one picture and give one output");

@@ -8,11 +8,11 @@
 enum { MOST_THREADS = 256 };
 
 /* What one worker needs for itself. */
-typedef struct tk_desk {
-    tk_lesson lesson;
-    float *logits, *pulls, *gradients, *softened;
+typedef struct tk_worker_state {
+    tk_minibatch minibatch;
+    float *logits, *dlogits, *gradients, *softened;
     tk_tally tally;
-} tk_desk;
+} tk_worker_state;
 
 static bool has_norms(const tk_network *network)
 {
@@ -43,16 +43,16 @@ tk_learner *tk_learner_open(tk_pool *pool, const tk_network *network, const tk_b
                             .pass_size = size,
                             .workers = workers,
                             .threads = threads,
-                            .desks = TK_NEW(pool, tk_desk, workers)};
+                            .states = TK_NEW(pool, tk_worker_state, workers)};
     tk_network_randomise(network, learner->seed, learner->weights);
     size_t answers = (size_t)size * tk_network_output(network)->channels;
     for (int i = 0; i < workers; i++)
-        learner->desks[i] = (tk_desk){{TK_NEW(pool, float, size *tk_layer_values(network->layers)),
-                                       TK_NEW(pool, float, answers), TK_NEW(pool, float, answers)},
-                                      TK_NEW(pool, float, answers),
-                                      TK_NEW(pool, float, answers),
-                                      TK_NEW(pool, float, network->weight_count),
-                                      TK_NEW(pool, float, answers)};
+        learner->states[i] = (tk_worker_state){{TK_NEW(pool, float, size *tk_layer_values(network->layers)),
+                                                TK_NEW(pool, float, answers), TK_NEW(pool, float, answers)},
+                                               TK_NEW(pool, float, answers),
+                                               TK_NEW(pool, float, answers),
+                                               TK_NEW(pool, float, network->weight_count),
+                                               TK_NEW(pool, float, answers)};
     return learner;
 }
 
@@ -77,40 +77,43 @@ static float softmax(const float *logits, int count, float temperature, float *p
 
 /* Blends in the divergence from the teacher. Both sides are softened by the temperature, and the loss is
  * scaled by its square, which keeps the size of the gradient. */
-static float heed_teacher(const tk_learner *learner, tk_desk *desk, size_t row, int classes, float loss)
+static float heed_teacher(const tk_learner *learner, tk_worker_state *state, size_t row, int classes,
+                          float loss)
 {
     float share = learner->teacher_share, temperature = learner->temperature, divergence = 0;
-    float *advice = desk->lesson.advice + row, *pulls = desk->pulls + row, *logits = desk->logits + row;
+    float *soft_targets = state->minibatch.soft_targets + row, *dlogits = state->dlogits + row,
+          *logits = state->logits + row;
     for (int c = 0; c < classes; c++)
-        advice[c] = logf(TK_MAX(advice[c], 1e-12f));
-    softmax(advice, classes, temperature, advice);
-    float total = softmax(logits, classes, temperature, desk->softened);
+        soft_targets[c] = logf(TK_MAX(soft_targets[c], 1e-12f));
+    softmax(soft_targets, classes, temperature, soft_targets);
+    float total = softmax(logits, classes, temperature, state->softened);
     for (int c = 0; c < classes; c++) {
-        divergence += advice[c] * (logf(TK_MAX(advice[c], 1e-30f)) - logits[c] / temperature + total);
-        pulls[c] = (1 - share) * pulls[c] + share * temperature * (desk->softened[c] - advice[c]);
+        divergence +=
+            soft_targets[c] * (logf(TK_MAX(soft_targets[c], 1e-30f)) - logits[c] / temperature + total);
+        dlogits[c] = (1 - share) * dlogits[c] + share * temperature * (state->softened[c] - soft_targets[c]);
     }
     return (1 - share) * loss + share * temperature * temperature * divergence;
 }
 
 /* Cross-entropy, and its gradient for a mean over `batch` pictures. */
-static void mark(const tk_learner *learner, tk_desk *desk, int count, int batch)
+static void cross_entropy(const tk_learner *learner, tk_worker_state *state, int count, int batch)
 {
     int classes = tk_network_output(learner->network)->channels;
     float smoothing = learner->label_smoothing;
-    memset(desk->pulls, 0, sizeof(float) * learner->pass_size * classes);
+    memset(state->dlogits, 0, sizeof(float) * learner->pass_size * classes);
     for (size_t row = 0; row < (size_t)count * classes; row += (size_t)classes) {
-        const float *logits = desk->logits + row, *targets = desk->lesson.targets + row;
-        float *pulls = desk->pulls + row, total = softmax(logits, classes, 1, pulls), loss = 0;
+        const float *logits = state->logits + row, *targets = state->minibatch.targets + row;
+        float *dlogits = state->dlogits + row, total = softmax(logits, classes, 1, dlogits), loss = 0;
         for (int c = 0; c < classes; c++) {
             float target = (1 - smoothing) * targets[c] + smoothing / (float)classes;
             loss += target * (total - logits[c]);
-            pulls[c] -= target;
+            dlogits[c] -= target;
         }
-        desk->tally.loss +=
-            learner->teacher_share > 0 ? heed_teacher(learner, desk, row, classes, loss) : loss;
-        desk->tally.right += likeliest(logits, classes) == likeliest(targets, classes);
+        state->tally.loss +=
+            learner->teacher_share > 0 ? heed_teacher(learner, state, row, classes, loss) : loss;
+        state->tally.right += likeliest(logits, classes) == likeliest(targets, classes);
         for (int c = 0; c < classes; c++)
-            pulls[c] /= (float)batch;
+            dlogits[c] /= (float)batch;
     }
 }
 
@@ -118,15 +121,15 @@ static void mark(const tk_learner *learner, tk_desk *desk, int count, int batch)
  */
 static void run_forward(tk_learner *learner, int worker, const tk_source *source, int64_t first, int count)
 {
-    tk_desk *desk = &learner->desks[worker];
+    tk_worker_state *state = &learner->states[worker];
     size_t size = tk_layer_values(learner->network->layers);
-    source->fill(source->context, worker, first, count, &desk->lesson);
+    source->fill(source->context, worker, first, count, &state->minibatch);
     for (int i = count; i < learner->pass_size; i++)
-        memcpy(desk->lesson.images + i * size, desk->lesson.images + (i - count) * size,
+        memcpy(state->minibatch.images + i * size, state->minibatch.images + (i - count) * size,
                size * sizeof(float));
-    learner->backend->forward(learner->program, worker, desk->lesson.images,
-                              tk_random_stream(~learner->seed, (uint64_t)first), desk->logits,
-                              desk->gradients);
+    learner->backend->forward(learner->program, worker, state->minibatch.images,
+                              tk_random_stream(~learner->seed, (uint64_t)first), state->logits,
+                              state->gradients);
 }
 
 static void enter_mode(tk_learner *learner, const float *weights, bool training)
@@ -139,13 +142,13 @@ static void enter_mode(tk_learner *learner, const float *weights, bool training)
 static float *sum_gradients(const tk_learner *learner)
 {
     enum { CHUNK = 4096 };
-    float *sums = learner->desks[0].gradients;
+    float *sums = learner->states[0].gradients;
     size_t count = learner->network->weight_count;
 #pragma omp parallel for num_threads(learner->threads) if (count > 16 * CHUNK)
     for (size_t start = 0; start < count; start += CHUNK)
         for (int worker = 1; worker < learner->workers; worker++)
             for (size_t i = start; i < TK_MIN(start + CHUNK, count); i++)
-                sums[i] += learner->desks[worker].gradients[i];
+                sums[i] += learner->states[worker].gradients[i];
     return sums;
 }
 
@@ -156,20 +159,20 @@ float *tk_learner_gradients(tk_learner *learner, const tk_source *source, int64_
     enter_mode(learner, learner->weights, true);
 #pragma omp parallel for num_threads(learner->threads)
     for (int worker = 0; worker < learner->workers; worker++) {
-        tk_desk *desk = &learner->desks[worker];
-        memset(desk->gradients, 0, sizeof(float) * learner->network->weight_count);
-        desk->tally = (tk_tally){0};
+        tk_worker_state *state = &learner->states[worker];
+        memset(state->gradients, 0, sizeof(float) * learner->network->weight_count);
+        state->tally = (tk_tally){0};
         for (int64_t pass = worker; pass < passes; pass += learner->workers) {
             int start = (int)(count * pass / passes), length = (int)(count * (pass + 1) / passes) - start;
             run_forward(learner, worker, source, first + start, length);
-            mark(learner, desk, length, count);
-            learner->backend->backward(learner->program, worker, desk->pulls);
+            cross_entropy(learner, state, length, count);
+            learner->backend->backward(learner->program, worker, state->dlogits);
         }
     }
     *tally = (tk_tally){0};
     for (int worker = 0; worker < learner->workers; worker++) {
-        tally->loss += learner->desks[worker].tally.loss;
-        tally->right += learner->desks[worker].tally.right;
+        tally->loss += learner->states[worker].tally.loss;
+        tally->right += learner->states[worker].tally.right;
     }
     return sum_gradients(learner);
 }
@@ -196,7 +199,7 @@ void tk_learner_predict(tk_learner *learner, const float *weights, const tk_sour
             int length = TK_MIN(size, count - first);
             run_forward(learner, worker, source, first, length);
             for (int i = 0; i < length; i++)
-                softmax(learner->desks[worker].logits + (size_t)i * classes, classes, 1,
+                softmax(learner->states[worker].logits + (size_t)i * classes, classes, 1,
                         scores + (size_t)(first + i) * classes);
         }
 }

@@ -10,26 +10,27 @@
 typedef struct {
     float *images;  /* count x height x width x channels, from 0 to 1 */
     float *targets; /* count x classes */
-    float *advice;  /* count x classes: a teacher's probabilities, read only if teacher_share is above 0 */
-} tk_lesson;
+    float
+        *soft_targets; /* count x classes: a teacher's probabilities, read only if teacher_share is above 0 */
+} tk_minibatch;
 
 typedef struct {
     /* Called from several threads at once, each with its own `worker` below learner->workers. */
-    void (*fill)(void *context, int worker, int64_t first, int count, const tk_lesson *lesson);
+    void (*fill)(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch);
     void *context;
 } tk_source;
 
 typedef struct {
     const tk_network *network;
     const tk_backend *backend;
-    tk_program *program;
+    tk_backend_program *program;
     float *weights;
     tk_optimiser optimiser;
     tk_mode mode; /* the caller may set input_low, input_high, frozen and grids */
     float label_smoothing, teacher_share, temperature;
     uint64_t seed;
     int pass_size, workers, threads; /* a worker runs passes; further threads help within them */
-    struct tk_desk *desks;
+    struct tk_worker_state *states;
 } tk_learner;
 
 /* Sums over pictures. */

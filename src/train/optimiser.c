@@ -32,9 +32,9 @@ static void step_adam(share s, int step, bool decoupled)
 {
     float size = s.rate / (float)(1 - pow(s.momentum, step));
     float correction = (float)(1 / sqrt(1 - pow(SECOND_BETA, step)));
-    float pull = decoupled ? 0 : s.decay, shrink = decoupled ? 1 - s.rate * s.decay : 1;
+    float l2 = decoupled ? 0 : s.decay, shrink = decoupled ? 1 - s.rate * s.decay : 1;
     for (size_t i = 0; i < s.count; i++) {
-        float gradient = s.gradients[i] + pull * s.weights[i];
+        float gradient = s.gradients[i] + l2 * s.weights[i];
         s.first[i] = unless_tiny(s.first[i] + (1 - s.momentum) * (gradient - s.first[i]));
         s.second[i] =
             unless_tiny(s.second[i] + (float)(1 - SECOND_BETA) * (gradient * gradient - s.second[i]));

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "base/progress.h"
-#include "data/loader.h"
+#include "scenes/loader.h"
 #include "train/checkpoint.h"
 #include "train/learner.h"
-#include "train/origin.h"
+#include "train/pretrained.h"
 #include "train/teacher.h"
 
 struct tk_run {

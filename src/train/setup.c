@@ -65,10 +65,10 @@ bool tk_train_data_open(tk_train_data *data, const tk_train_options *options, tk
         return tk_fail(error, "name the pictures with --data");
     tk_pool pool = {0};
     tk_network network = {0};
-    tk_origin origin;
+    tk_pretrained pretrained;
     bool whole = options->init && !options->arch && !options->arch_text;
-    bool opened = tk_train_network(&pool, options, 2, &network, &origin, error) &&
-                  open_corpus(data, options, network.layers, whole ? &origin.notes : NULL, error);
+    bool opened = tk_train_network(&pool, options, 2, &network, &pretrained, error) &&
+                  open_corpus(data, options, network.layers, whole ? &pretrained.notes : NULL, error);
     tk_pool_free(&pool);
     return opened;
 }
@@ -112,23 +112,24 @@ static void measure_input(tk_run *run)
         run->learner->weights[input->scale + c] = (float)(1 / (step * sqrt(TK_MAX(spread[c], 1))));
 }
 
-static bool inherit(tk_run *run, const tk_origin *origin, tk_error *error)
+static bool inherit(tk_run *run, const tk_pretrained *pretrained, tk_error *error)
 {
     tk_checkpoint *state = &run->state;
-    const tk_layer *input = state->network.layers, *old = origin->network.layers;
-    state->inherited = tk_origin_transfer(origin, &state->network, &state->notes, run->learner->weights);
+    const tk_layer *input = state->network.layers, *old = pretrained->network.layers;
+    state->inherited =
+        tk_pretrained_transfer(pretrained, &state->network, &state->notes, run->learner->weights);
     if (state->inherited == 1)
         return tk_fail(error,
                        "the architecture does not start with the layers of %s; leave --arch out, or "
                        "make \"pretrained\" its first block",
                        run->options.init);
-    if (origin->notes.input_high > origin->notes.input_low) {
-        run->learner->mode.input_low = origin->notes.input_low;
-        run->learner->mode.input_high = origin->notes.input_high;
+    if (pretrained->notes.input_high > pretrained->notes.input_low) {
+        run->learner->mode.input_low = pretrained->notes.input_low;
+        run->learner->mode.input_high = pretrained->notes.input_high;
     }
     if (old->spec.norm && old->height == input->height && old->width == input->width &&
         old->channels == input->channels)
-        memcpy(run->learner->weights, origin->weights, (input->scale + input->channels) * sizeof(float));
+        memcpy(run->learner->weights, pretrained->weights, (input->scale + input->channels) * sizeof(float));
     else if (input->spec.norm)
         measure_input(run);
     return true;
@@ -138,8 +139,8 @@ static bool start_network(tk_run *run, tk_error *error)
 {
     tk_checkpoint *state = &run->state;
     const tk_preparation *shape = &run->corpus->preparation;
-    tk_origin origin;
-    if (!tk_train_network(&run->pool, &run->options, state->notes.label_count, &state->network, &origin,
+    tk_pretrained pretrained;
+    if (!tk_train_network(&run->pool, &run->options, state->notes.label_count, &state->network, &pretrained,
                           error))
         return false;
     const tk_layer *input = state->network.layers;
@@ -149,7 +150,7 @@ static bool start_network(tk_run *run, tk_error *error)
                        shape->height, shape->width, shape->channels, input->height, input->width,
                        input->channels);
     run->learner = tk_learner_open(&run->pool, &state->network, tk_backend_choose(), &run->options);
-    if (run->options.init && !inherit(run, &origin, error))
+    if (run->options.init && !inherit(run, &pretrained, error))
         return false;
     if (!run->options.init && input->spec.norm)
         measure_input(run);

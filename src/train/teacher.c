@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 #include "eval/classifier.h"
-#include "train/origin.h"
+#include "train/pretrained.h"
 #include "train/train.h"
 
 #include <sys/stat.h>
@@ -67,7 +67,8 @@ void tk_teacher_close(tk_teacher *teacher)
     tk_pool_free(&pool);
 }
 
-void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *images, int count, float *advice)
+void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *images, int count,
+                       float *soft_targets)
 {
     const workplace *place = &teacher->workplaces[worker];
     size_t size = tk_prepared_bytes(&teacher->corpus->preparation);
@@ -80,6 +81,6 @@ void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *image
         tk_classify_picture(&teacher->classifier, &place->memory, place->memory.picture, place->scores);
         /* An int8 teacher rounds small probabilities to zero; they are taken as a fraction of its step. */
         for (int c = 0; c < teacher->corpus->dataset->class_count; c++)
-            *advice++ = TK_MAX(place->scores[teacher->outputs[c]], 1e-4f);
+            *soft_targets++ = TK_MAX(place->scores[teacher->outputs[c]], 1e-4f);
     }
 }

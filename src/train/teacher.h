@@ -10,4 +10,5 @@ tk_teacher *tk_teacher_open(const char *path, const tk_corpus *corpus, int worke
 void tk_teacher_close(tk_teacher *teacher);
 
 /* The probabilities of the corpus's classes for `count` images like the loader's. */
-void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *images, int count, float *advice);
+void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *images, int count,
+                       float *soft_targets);

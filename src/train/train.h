@@ -4,10 +4,10 @@
  * model-float.tflite and report.html. Opening a folder that has a checkpoint continues from it. */
 #pragma once
 
+#include "compiler/profile/profile.h"
 #include "data/corpus.h"
 #include "eval/metrics.h"
-#include "model/graph.h"
-#include "profile/profile.h"
+#include "graph/graph.h"
 #include "train/options.h"
 
 #define TK_RUN_MODEL "model.tflite"

@@ -29,7 +29,7 @@ class Builder:
         self.model = schema.ModelT()
         self.model.version, self.model.subgraphs = 3, [self.graph]
         self.model.buffers, self.model.operatorCodes, self.model.metadata = [schema.BufferT()], [], []
-        self.story = []
+        self.summary = []
 
     def buffer(self, data):
         self.model.buffers.append(schema.BufferT())
@@ -72,7 +72,7 @@ class Builder:
                 setattr(op.builtinOptions, field, value)
         self.model.operatorCodes.append(code)
         self.graph.operators.append(op)
-        self.story.append(f"{name} {[t.shape for t in inputs if t]} {fields}")
+        self.summary.append(f"{name} {[t.shape for t in inputs if t]} {fields}")
         return outputs
 
     def notes(self, text):

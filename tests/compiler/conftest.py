@@ -9,10 +9,10 @@ import pytest
 def tusker():
     """Runs the command and gives its result, which must have the expected exit status."""
 
-    def run(*arguments, status=0, story=""):
+    def run(*arguments, status=0, summary=""):
         command = [Path(os.environ["TUSKER_BUILD"]) / "tusker", *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert done.returncode == status, f"{done.stderr}\n{story}"
+        assert done.returncode == status, f"{done.stderr}\n{summary}"
         return done
 
     return run

@@ -347,7 +347,7 @@ class Case:
     def __init__(self, seed, runs=5):
         graph = RandomGraph(seed)
         self.model, self.inputs, self.outputs = graph.build(), b"", b""
-        self.story = "\n".join([f"seed {seed}", *graph.story])
+        self.summary = "\n".join([f"seed {seed}", *graph.summary])
         reference = runtime.Interpreter.from_bytes(self.model, arena_size=8 << 20)
         for number in range(runs):
             for k, tensor in enumerate(graph.inputs):

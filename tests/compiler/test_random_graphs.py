@@ -26,8 +26,10 @@ def save(case, folder):
 
 
 def check_host(tusker, case, folder):
-    tusker("run", save(case, folder), "--raw", folder / "in.bin", "-o", folder / "out.bin", story=case.story)
-    assert (folder / "out.bin").read_bytes() == case.outputs, case.story
+    tusker(
+        "run", save(case, folder), "--raw", folder / "in.bin", "-o", folder / "out.bin", summary=case.summary
+    )
+    assert (folder / "out.bin").read_bytes() == case.outputs, case.summary
 
 
 def limits(tusker, folder, target, seed):
@@ -62,12 +64,12 @@ def test_cortex_m(tusker, tmp_path, seed, target):
         "--json",
         *limits(tusker, tmp_path, target, seed),
     ]
-    report = json.loads(tusker("profile", tmp_path / "m.tflite", *options, story=case.story).stdout)
+    report = json.loads(tusker("profile", tmp_path / "m.tflite", *options, summary=case.summary).stdout)
     assert report["stack_bytes"] <= STACK_ALLOWANCE
     assert sum(layer["cycles"] for layer in report["layers"]) == report["cycles"]
     for option, key in ("--max-ram", "ram_bytes"), ("--max-flash", "flash_bytes"):
         if option in options:
-            assert report[key] <= options[-1], case.story
+            assert report[key] <= options[-1], case.summary
 
 
 @pytest.mark.parametrize("seed", seeds("2000:2018"))
@@ -82,4 +84,4 @@ def test_portable(tusker, tmp_path, seed):
     sanitize = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     subprocess.run(["cc", *flags, *sanitize, *sources, "-o", tmp_path / "run"], check=True)
     done = subprocess.run([tmp_path / "run"], input=case.inputs, stdout=subprocess.PIPE, check=True)
-    assert done.stdout == case.outputs, case.story
+    assert done.stdout == case.outputs, case.summary

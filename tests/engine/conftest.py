@@ -1,32 +1,6 @@
 import os
-import shutil
-import sys
-from pathlib import Path
 
 import pytest
-from emulated import SOURCE
-
-sys.path.insert(0, str(SOURCE / "tests/compiler"))
-
-
-@pytest.fixture(scope="session")
-def build():
-    return Path(os.environ.get("TUSKER_BUILD", SOURCE / "build"))
-
-
-@pytest.fixture(scope="session")
-def elephant():
-    return SOURCE / "models/elephant.tflite"
-
-
-@pytest.fixture(scope="session")
-def need():
-    def skip_without(*tools):
-        for tool in tools:
-            if not shutil.which(tool):
-                pytest.skip(f"{tool} is not installed")
-
-    return skip_without
 
 
 @pytest.fixture(scope="session")

@@ -53,7 +53,7 @@ def test_random_graphs_with_any_ports(tusker, write_cases):
                 inputs.append(np.ndarray(port.shape, port.dtype, case.inputs, at))
                 at += inputs[-1].nbytes
             outputs += b"".join(output.tobytes() for output in model.run_all(*inputs))
-        assert outputs == case.outputs, case.story
+        assert outputs == case.outputs, case.summary
         port_counts.add((len(model.inputs) > 1, len(model.outputs) > 1))
     assert {(True, False), (False, True)} <= port_counts
 

@@ -23,12 +23,12 @@ def test_random_graphs(build, write_cases):
         compiler, level = BUILDS[number % len(BUILDS)]
         build_for_an547(build / "tusker", folder, compiler=compiler, level=level)
         run_on_an547(folder)
-        assert (folder / "out.bin").read_bytes() == case.outputs, f"{compiler} {level}\n{case.story}"
+        assert (folder / "out.bin").read_bytes() == case.outputs, f"{compiler} {level}\n{case.summary}"
         if (compiler, level) == (GCC, "-O2"):
             frames = sorted(
                 int(line.split("\t")[1]) for line in (folder / "model.su").read_text().splitlines()
             )
-            assert frames[-1] + CALLER_BYTES <= STACK_ALLOWANCE, case.story
+            assert frames[-1] + CALLER_BYTES <= STACK_ALLOWANCE, case.summary
         calls += (folder / "model.c").read_text()
     for kernel in ("conv", "depthwise", "binary", "lookup", "pool", "reduce"):
         assert f"tk_helium_{kernel}_s8(" in calls

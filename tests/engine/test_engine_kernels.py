@@ -44,7 +44,7 @@ def outputs_of(command, folders, forced, expected):
 def check(command, cases, forced, expected):
     outputs, at = outputs_of(command, [folder for folder, _ in cases], forced, expected), 0
     for _, case in cases:
-        assert outputs[at : (at := at + len(case.outputs))] == case.outputs, case.story
+        assert outputs[at : (at := at + len(case.outputs))] == case.outputs, case.summary
     assert at == len(outputs) > 0
 
 

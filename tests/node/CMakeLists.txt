@@ -1,4 +1,3 @@
-tusker_test(node_messages tk_common)
 if(NOT TARGET tk_sim)
   return()
 endif()
@@ -6,7 +5,7 @@ endif()
 add_library(node_rig STATIC rig.c)
 target_link_libraries(node_rig PUBLIC tk_sim tk_testing)
 target_compile_definitions(node_rig PUBLIC SANITIZED=$<BOOL:${TUSKER_SANITIZE}>) # the long tests are then shorter
-foreach(name camera reporting power_cuts soak scenery console commands outlets)
+foreach(name camera reporting power_cuts soak scenery console commands sinks)
   tusker_test(node_${name} node_rig)
 endforeach()
 tusker_python_test(registers)

@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         uint64_t start_us = fuzzed.now_us;
         tk_radio_serve(&radio);
         assert(fuzzed.now_us - start_us < TK_SECONDS(TK_WATCHDOG_S));
-        assert(tk_ledger_total(&state.saved.ledger).airtime_ms <= TK_DAILY_AIRTIME_MS &&
+        assert(tk_airtime_log_total(&state.saved.airtime_log).airtime_ms <= TK_DAILY_AIRTIME_MS &&
                state.saved.queued <= TK_QUEUE_LENGTH);
         fuzzed.now_us += TK_SECONDS(steps % 4 == 3 ? 700 : 1);
     }

@@ -15,7 +15,7 @@ void rig_trigger(rig *r, uint64_t us, tk_subject subject)
     r->setup.triggers = r->triggers;
 }
 
-void rig_trouble(rig *r, tk_trouble trouble, int variety, uint64_t start_us, uint64_t end_us)
+void rig_trouble(rig *r, tk_sim_fault trouble, int variety, uint64_t start_us, uint64_t end_us)
 {
     *TK_APPEND(&r->pool, r->episodes, r->setup.episode_count) =
         (tk_episode){start_us, end_us, trouble, variety};

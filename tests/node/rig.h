@@ -3,8 +3,8 @@
 
 #include "base/numbers.h"
 #include "sim/outcome.h"
+#include "sim/scenario.h"
 #include "sim/standin.h"
-#include "sim/story.h"
 #include "tests/support/testing.h"
 
 #define MINUTES(count) TK_SECONDS(60 * (count))
@@ -23,7 +23,7 @@ typedef enum { ONE_CHIP, ONE_CHIP_RAK3172, TWO_CHIP, BUILD_COUNT } rig_build;
 /* Inference takes as long as the shipped model may. */
 void rig_open(rig *r, rig_build build);
 void rig_trigger(rig *r, uint64_t us, tk_subject subject);
-void rig_trouble(rig *r, tk_trouble trouble, int variety, uint64_t start_us, uint64_t end_us);
+void rig_trouble(rig *r, tk_sim_fault trouble, int variety, uint64_t start_us, uint64_t end_us);
 
 /* Installs the node on the first call. Fails the test if the firmware breaks a rule. */
 tk_outcome rig_run(rig *r, uint64_t until_us);

@@ -53,7 +53,7 @@ static void faults_are_outlasted_or_reported(void **state)
         rig r;
         rig_open(&r, run & 1 ? TWO_CHIP : ONE_CHIP);
         r.setup.camera_width = run & 2 ? 160 : 80;
-        rig_trouble(&r, TK_TROUBLE_CAMERA, fault, MINUTES(10), TK_HOURS(1));
+        rig_trouble(&r, TK_SIM_FAULT_CAMERA, fault, MINUTES(10), TK_HOURS(1));
         rig_trigger(&r, MINUTES(20), TK_SUBJECT_ELEPHANT);
         rig_trigger(&r, TK_HOURS(3), TK_SUBJECT_ELEPHANT);
         tk_outcome during = rig_run(&r, MINUTES(23));
@@ -69,7 +69,7 @@ static void a_camera_that_breaks_is_reported_without_a_trigger(void **state)
     (void)state;
     rig r;
     rig_open(&r, ONE_CHIP);
-    rig_trouble(&r, TK_TROUBLE_CAMERA, TK_CAMERA_ZEROS, TK_HOURS(1), TK_NEVER);
+    rig_trouble(&r, TK_SIM_FAULT_CAMERA, TK_CAMERA_ZEROS, TK_HOURS(1), TK_NEVER);
     rig_run(&r, TK_HOURS(24 * 4 + 1));
     int count;
     const rig_uplink *statuses = rig_arrived(&r, TK_UPLINK_STATUS, &count);

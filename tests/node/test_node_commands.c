@@ -1,7 +1,7 @@
 /* `tusker battery` and `tusker simulate`, as users call them. */
 #include "base/numbers.h"
 #include "data/image.h"
-#include "data/scene.h"
+#include "scenes/scene.h"
 #include "sim/currents.h"
 #include "tests/support/testing.h"
 

@@ -51,7 +51,7 @@ static int cut_at_every_write(rig_build build, bool on_second_chip, int stride)
         r.setup.seed = (uint64_t)cut;
         rig_trigger(&r, MINUTES(2), TK_SUBJECT_ELEPHANT);
         rig_trigger(&r, MINUTES(3), TK_SUBJECT_ELEPHANT);
-        rig_trouble(&r, TK_TROUBLE_COVERAGE, 1, MINUTES(1), TK_SECONDS(130));
+        rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, MINUTES(1), TK_SECONDS(130));
         rig_run(&r, MINUTES(1));
         tk_flash_model *flash = on_second_chip ? &r.sim->second.flash : &r.sim->first.flash;
         flash->cut_countdown = (cut - 1) * stride + 1;
@@ -63,7 +63,7 @@ static int cut_at_every_write(rig_build build, bool on_second_chip, int stride)
         TK_CHECK(o.visits > 0 && o.visits_missing <= o.losses_reported && o.losses_reported <= 1,
                  "cut %d: %d visits, %d missing, %d reported", cut, o.visits, o.visits_missing,
                  o.losses_reported);
-        tk_network network = r.sim->node.state.saved.network;
+        tk_lorawan_settings network = r.sim->node.state.saved.network;
         assert_memory_equal(network.app_key, r.sim->air.registered.app_key, sizeof network.app_key);
         rig_close(&r);
         if (!was_cut)

@@ -1,7 +1,7 @@
 /* The images that would be flashed, run in Renode against the simulator's device models. */
 #include "renode/bridge.h"
 #include "sim/outcome.h"
-#include "sim/stage.h"
+#include "sim/view.h"
 #include "tests/support/testing.h"
 
 enum { ELEPHANT_US = 23000000, SKIPPED = 77 };
@@ -13,7 +13,7 @@ static const char *images, *activation = "true";
 static float write_picture(const char *path, int width, bool elephant)
 {
     tk_sim_setup setup = {0};
-    tk_sim_stage(&tk_test_pool, &model, 0, &setup);
+    tk_sim_set_view(&tk_test_pool, &model, 0, &setup);
     float threshold = setup.model.threshold > 0 ? setup.model.threshold : 0.5f, scores[TK_NODE_MOST_CLASSES];
     static uint16_t pixels[TK_LEPTON_MOST_PIXELS];
     tk_frame frame = {pixels, width, width * 3 / 4, 1, UINT16_MAX};
@@ -61,7 +61,7 @@ static void run_build(const char *build, const char *first_image, int width)
         tk_pool_printf(pool,
                        "logLevel 3; $first=\"%s/%s.hex\"; $second=\"%s/two-chip-stm32f767.hex\"; "
                        "$console=\"%s/console\"; $width=%d; $keys=\"" TK_BRIDGE_KEYS "\"; "
-                       "include \"%s/%s.resc\"; include \"%s/story.resc\"",
+                       "include \"%s/%s.resc\"; include \"%s/scenario.resc\"",
                        images, first_image, images, bench, width, scripts, build, scripts);
     int status = tk_test_shell(
         &log,

@@ -36,10 +36,10 @@ static void an_alert_outlasts_an_outage_and_tells_its_age(void **state)
     for (int resets = 0; resets <= 1; resets++) {
         rig r;
         rig_open(&r, ONE_CHIP);
-        rig_trouble(&r, TK_TROUBLE_COVERAGE, 1, MINUTES(50), TK_HOURS(4));
+        rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, MINUTES(50), TK_HOURS(4));
         rig_trigger(&r, TK_HOURS(1), TK_SUBJECT_ELEPHANT);
         if (resets)
-            rig_trouble(&r, TK_TROUBLE_POWER, 0, MINUTES(150), MINUTES(151));
+            rig_trouble(&r, TK_SIM_FAULT_POWER, 0, MINUTES(150), MINUTES(151));
         assert_true(rig_run(&r, TK_HOURS(26)).faults_reported & TK_FAULT_COVERAGE);
         int count;
         const rig_uplink *alerts = rig_arrived(&r, TK_UPLINK_ALERT, &count);
@@ -56,7 +56,7 @@ static void alerts_that_overflow_the_queue_are_counted(void **state)
     (void)state;
     rig r;
     rig_open(&r, ONE_CHIP);
-    rig_trouble(&r, TK_TROUBLE_COVERAGE, 1, MINUTES(30), TK_HOURS(30));
+    rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, MINUTES(30), TK_HOURS(30));
     for (int i = 1; i <= TK_QUEUE_LENGTH + 4; i++)
         rig_trigger(&r, TK_HOURS(i), TK_SUBJECT_ELEPHANT);
     tk_outcome outcome = rig_run(&r, TK_HOURS(24 * 9));
@@ -132,7 +132,7 @@ static void a_stuck_pir_is_reported_and_elephants_still_are(void **state)
     (void)state;
     rig r;
     rig_open(&r, ONE_CHIP);
-    rig_trouble(&r, TK_TROUBLE_PIR, 0, MINUTES(10), TK_NEVER);
+    rig_trouble(&r, TK_SIM_FAULT_PIR, 0, MINUTES(10), TK_NEVER);
     for (int i = 0; i < 5; i++) /* it stays for 100 s */
         rig_trigger(&r, TK_HOURS(20) + TK_SECONDS(25 * i), TK_SUBJECT_ELEPHANT);
     assert_int_equal(rig_run(&r, TK_HOURS(1)).faults_reported, TK_FAULT_PIR);
@@ -167,20 +167,20 @@ static void other_faults_are_named(void **state)
     (void)state;
     static const struct {
         rig_build build;
-        tk_trouble trouble;
+        tk_sim_fault trouble;
         int variety;
         unsigned fault;
-    } cases[] = {{TWO_CHIP, TK_TROUBLE_UART, 1, TK_FAULT_PROCESSOR},
-                 {ONE_CHIP, TK_TROUBLE_MODEM, TK_MODEM_DEAD, TK_FAULT_MODEM},
-                 {ONE_CHIP_RAK3172, TK_TROUBLE_MODEM, TK_MODEM_DEAD, TK_FAULT_MODEM},
-                 {ONE_CHIP, TK_TROUBLE_FLASH, 0, TK_FAULT_STORAGE},
-                 {ONE_CHIP, TK_TROUBLE_COVERAGE, 2, TK_FAULT_COVERAGE}};
+    } cases[] = {{TWO_CHIP, TK_SIM_FAULT_UART, 1, TK_FAULT_PROCESSOR},
+                 {ONE_CHIP, TK_SIM_FAULT_MODEM, TK_MODEM_DEAD, TK_FAULT_MODEM},
+                 {ONE_CHIP_RAK3172, TK_SIM_FAULT_MODEM, TK_MODEM_DEAD, TK_FAULT_MODEM},
+                 {ONE_CHIP, TK_SIM_FAULT_FLASH, 0, TK_FAULT_STORAGE},
+                 {ONE_CHIP, TK_SIM_FAULT_COVERAGE, 2, TK_FAULT_COVERAGE}};
     for (int i = 0; i < TK_COUNT(cases); i++) {
         rig r;
         rig_open(&r, cases[i].build);
         rig_trouble(&r, cases[i].trouble, cases[i].variety, MINUTES(30), TK_HOURS(2));
         rig_trigger(&r, TK_HOURS(1), TK_SUBJECT_ELEPHANT);
-        tk_outcome outcome = rig_run(&r, TK_HOURS(cases[i].trouble == TK_TROUBLE_COVERAGE ? 60 : 26));
+        tk_outcome outcome = rig_run(&r, TK_HOURS(cases[i].trouble == TK_SIM_FAULT_COVERAGE ? 60 : 26));
         TK_CHECK(outcome.faults_reported == cases[i].fault && !outcome.visits_missing,
                  "case %d: faults %x, %d missing", i, outcome.faults_reported, outcome.visits_missing);
         rig_close(&r);
@@ -192,7 +192,7 @@ static void joins_back_off(void **state)
     (void)state;
     rig r;
     rig_open(&r, ONE_CHIP_RAK3172);
-    rig_trouble(&r, TK_TROUBLE_COVERAGE, 1, 0, TK_HOURS(48));
+    rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, 0, TK_HOURS(48));
     rig_run(&r, TK_HOURS(48));
     const tk_transmission *sent = r.sim->transmissions;
     assert_in_range(r.sim->transmission_count, 10, 20);

@@ -54,7 +54,7 @@ static void the_rock_does_not_alert_but_elephants_do(void **state)
             if (hour % 3 == 0) /* beside the rock, and once in front of it */
                 rig_trigger(&r, TK_HOURS(hour) + MINUTES(20) + (hour == 6), TK_SUBJECT_ELEPHANT);
         }
-        rig_trouble(&r, TK_TROUBLE_POWER, 0, MINUTES(270), MINUTES(271));
+        rig_trouble(&r, TK_SIM_FAULT_POWER, 0, MINUTES(270), MINUTES(271));
         tk_outcome outcome = rig_run(&r, TK_HOURS(12));
         assert_int_equal(outcome.false_visits, 0);
         assert_int_equal(outcome.scenery, 11);

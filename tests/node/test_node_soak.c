@@ -13,13 +13,13 @@ static tk_outcome soak(int seed)
     r.setup.camera_ready_us = seed % 7 ? 1200000 : 5000000;
     r.setup.region = tk_random_below(&random, TK_REGION_COUNT);
     r.setup.spreading = tk_regions[r.setup.region].slowest_spreading - tk_random_below(&random, 4);
-    tk_story_nights(&r.pool, &(tk_story){1, TROUBLED_DAYS, 1, seed % 25 ? 1 : 12, (uint64_t)seed}, 0,
-                    &r.setup);
-    unsigned troubles = ((1u << TK_TROUBLE_FLASH) - 1) & ~(seed % 20 ? 1u << TK_TROUBLE_PIR : 0);
-    tk_story_troubles(&r.pool, troubles, EPISODES, TK_HOURS(24 * TROUBLED_DAYS), &r.setup);
+    tk_scenario_nights(&r.pool, &(tk_scenario){1, TROUBLED_DAYS, 1, seed % 25 ? 1 : 12, (uint64_t)seed}, 0,
+                       &r.setup);
+    unsigned troubles = ((1u << TK_SIM_FAULT_FLASH) - 1) & ~(seed % 20 ? 1u << TK_SIM_FAULT_PIR : 0);
+    tk_scenario_faults(&r.pool, troubles, EPISODES, TK_HOURS(24 * TROUBLED_DAYS), &r.setup);
     if (seed % 4 == 0) { /* and a gateway that is down for days */
         r.episodes = (tk_episode *)r.setup.episodes;
-        rig_trouble(&r, TK_TROUBLE_COVERAGE, 1, TK_HOURS(24 * 10), TK_HOURS(24 * (11 + seed % 19)));
+        rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, TK_HOURS(24 * 10), TK_HOURS(24 * (11 + seed % 19)));
     }
     tk_outcome o = rig_run(&r, TK_HOURS(24 * (TROUBLED_DAYS + QUIET_DAYS)));
     TK_CHECK(o.visits > 0 && !o.alerts_waiting && o.visits_missing <= o.losses_reported,

@@ -58,8 +58,8 @@ def test_only_an_elephant_raises_an_alert(folder, tmp_path, label, warnings):
         wait_for(station.start().healthy)
         station.add_contact("Village")
         sent = tmp_path / "uplinks.jsonl"
-        outlets = ["--mqtt", f"127.0.0.1:{broker.port}", "--uplinks", sent]
-        tusker("simulate", model, "--nodes", 1, "--frames", frames, *outlets)
+        sinks = ["--mqtt", f"127.0.0.1:{broker.port}", "--uplinks", sent]
+        tusker("simulate", model, "--nodes", 1, "--frames", frames, *sinks)
         uplinks = len(sent.read_text().splitlines())
         assert uplinks > 0
         wait_for(lambda: station.count("events") == uplinks)

@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-static void fill(void *context, int worker, int64_t first, int count, const tk_lesson *lesson)
+static void fill(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     (void)context, (void)worker, (void)first, (void)count;
-    lesson->images[0] = lesson->targets[0] = 1;
+    minibatch->images[0] = minibatch->targets[0] = 1;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

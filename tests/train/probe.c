@@ -1,6 +1,6 @@
 /* Trains ten steps on given pictures and writes what test_pytorch.py compares, all as floats: the first
  * weights, their gradients, ten losses, the last weights, and the answers that those give. Usage: train_probe
- * CLASSES LESSONS OUTPUT [OPTION VALUE]..., where LESSONS holds images, targets and advice. */
+ * CLASSES MINIBATCHES OUTPUT [OPTION VALUE]..., where MINIBATCHES holds images, targets and soft_targets. */
 #include "base/file.h"
 #include "train/arch.h"
 #include "train/learner.h"
@@ -13,20 +13,21 @@ enum { STEPS = 10 };
 typedef struct {
     const float *values;
     size_t size, classes, count;
-} lessons;
+} minibatches;
 
-static void fill(void *context, int worker, int64_t first, int count, const tk_lesson *lesson)
+static void fill(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     (void)worker;
-    const lessons *from = context;
+    const minibatches *from = context;
     const float *targets = from->values + from->count * from->size + first * from->classes;
-    memcpy(lesson->images, from->values + first * from->size, count * from->size * sizeof(float));
-    memcpy(lesson->targets, targets, count * from->classes * sizeof(float));
-    memcpy(lesson->advice, targets + from->count * from->classes, count * from->classes * sizeof(float));
+    memcpy(minibatch->images, from->values + first * from->size, count * from->size * sizeof(float));
+    memcpy(minibatch->targets, targets, count * from->classes * sizeof(float));
+    memcpy(minibatch->soft_targets, targets + from->count * from->classes,
+           count * from->classes * sizeof(float));
 }
 
-static void probe(tk_pool *pool, const tk_network *network, const tk_train_options *options, lessons *data,
-                  FILE *out)
+static void probe(tk_pool *pool, const tk_network *network, const tk_train_options *options,
+                  minibatches *data, FILE *out)
 {
     tk_learner *learner = tk_learner_open(pool, network, tk_backend_choose(), options);
     tk_source source = {fill, data};
@@ -56,8 +57,8 @@ static bool run(tk_pool *pool, int argc, char **argv, tk_error *error)
     tk_network network = {0};
     tk_output output;
     size_t size;
-    lessons data = {tk_file_read(pool, argv[2], 1 << 30, &size, error), 0, atoi(argv[1]),
-                    (size_t)STEPS * options.batch};
+    minibatches data = {tk_file_read(pool, argv[2], 1 << 30, &size, error), 0, atoi(argv[1]),
+                        (size_t)STEPS * options.batch};
     if (!data.values ||
         !tk_arch_build(pool, &(tk_arch_request){&options, (int)data.classes}, &network, error) ||
         !tk_output_open(&output, argv[3], error))

@@ -6,7 +6,7 @@
 #include "train/arch.h"
 #include "train/export.h"
 #include "train/learner.h"
-#include "train/origin.h"
+#include "train/pretrained.h"
 
 enum { CLASSES = 3, PICTURES = 19, NETWORKS = 40 };
 
@@ -18,14 +18,14 @@ typedef struct {
     tk_source source;
 } trial;
 
-static void fill(void *context, int worker, int64_t first, int count, const tk_lesson *lesson)
+static void fill(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     (void)worker;
     const trial *t = context;
     size_t size = tk_layer_values(t->network.layers);
-    memcpy(lesson->images, t->images + first * size, count * size * sizeof(float));
+    memcpy(minibatch->images, t->images + first * size, count * size * sizeof(float));
     for (int i = 0; i < count * CLASSES; i++)
-        lesson->targets[i] = (float)((first + i / CLASSES) % CLASSES == i % CLASSES);
+        minibatch->targets[i] = (float)((first + i / CLASSES) % CLASSES == i % CLASSES);
 }
 
 static const char *random_line(tk_pool *pool, tk_random *random)
@@ -123,9 +123,9 @@ static void exported_and_imported_networks_agree(void **state)
         run_graph(&t, &graph, expected);
         for (int b = 0; backends[b]; b++)
             assert_predicts(&t, open_learner(&t, backends[b]), t.weights, expected);
-        tk_origin origin;
+        tk_pretrained origin;
         tk_error error;
-        TK_CHECK(tk_origin_from_graph(&t.pool, &graph, &origin, &error), "%s in\n%s", error.message,
+        TK_CHECK(tk_pretrained_from_graph(&t.pool, &graph, &origin, &error), "%s in\n%s", error.message,
                  t.options.arch_text);
         assert_predicts(&t, tk_learner_open(&t.pool, &origin.network, backends[0], &t.options),
                         origin.weights, expected);

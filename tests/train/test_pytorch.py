@@ -133,23 +133,31 @@ def flat(values):
     return np.concatenate([value.detach().numpy().ravel() for value in values])
 
 
-def run_tusker(folder, text, lessons, weights, options, backend):
+def run_tusker(folder, text, minibatches, weights, options, backend):
     (folder / "net.arch").write_text(text)
-    np.concatenate([part.ravel() for part in lessons]).astype(np.float32).tofile(folder / "lessons")
+    np.concatenate([part.ravel() for part in minibatches]).astype(np.float32).tofile(folder / "minibatches")
     words = [str(word) for option in options.items() for word in option]
     probe = os.environ["TUSKER_BUILD"] + "/train_probe"
-    command = [probe, str(CLASSES), folder / "lessons", folder / "out", "arch", folder / "net.arch", *words]
+    command = [
+        probe,
+        str(CLASSES),
+        folder / "minibatches",
+        folder / "out",
+        "arch",
+        folder / "net.arch",
+        *words,
+    ]
     subprocess.run(command, check=True, env={**os.environ, "TUSKER_TRAIN_BACKEND": backend})
     return np.split(np.fromfile(folder / "out", np.float32), np.cumsum([weights, weights, STEPS, weights]))
 
 
-def loss_of(logits, targets, advice, options):
+def loss_of(logits, targets, soft_targets, options):
     loss = functional.cross_entropy(logits, targets, label_smoothing=options["label-smoothing"])
     if "teacher" not in options:
         return loss
     t, share = options["temperature"], options["teacher-share"]
     soft = functional.kl_div(
-        (logits / t).log_softmax(1), (advice.log() / t).softmax(1), reduction="batchmean"
+        (logits / t).log_softmax(1), (soft_targets.log() / t).softmax(1), reduction="batchmean"
     )
     return (1 - share) * loss + share * t * t * soft
 
@@ -171,14 +179,16 @@ def compare(folder, text, make, optimiser, backend, changes=(), tolerance=1):
     }
     batch, rng = options["batch"], np.random.default_rng(1)
     size = [int(side) for side in text.split("input ")[1].split()[0].split("x")]
-    lessons = [
+    minibatches = [
         rng.random([STEPS * batch, *size], np.float32),
         *rng.dirichlet([0.3] * CLASSES, [2, STEPS * batch]),
     ]
     model = make().double()
     state = tensors(model)
     sizes = [tensor.numel() for tensor in state]
-    first, gradients, losses, last, scores = run_tusker(folder, text, lessons, sum(sizes), options, backend)
+    first, gradients, losses, last, scores = run_tusker(
+        folder, text, minibatches, sum(sizes), options, backend
+    )
     for tensor, values in zip(state, np.split(first, np.cumsum(sizes)[:-1]), strict=True):
         tensor.data.copy_(torch.from_numpy(values).view(tensor.shape))
     groups = [
@@ -189,14 +199,14 @@ def compare(folder, text, make, optimiser, backend, changes=(), tolerance=1):
         for kernel in (True, False)
     ]
     stepper = make_optimiser(groups, rate)
-    images, targets, advice = (torch.from_numpy(part).double() for part in lessons)
+    images, targets, soft_targets = (torch.from_numpy(part).double() for part in minibatches)
     images = images.permute(0, 3, 1, 2) * (255 / 128) - 1
     for step in range(STEPS):
         for module in model.modules():
             module.momentum = 0.1 / (1 - 0.9 ** (step + 1))  # Tusker corrects the running statistics' start
         rows = slice(step * batch, (step + 1) * batch)
         stepper.zero_grad()
-        loss = loss_of(model(images[rows]), targets[rows], advice[rows], options)
+        loss = loss_of(model(images[rows]), targets[rows], soft_targets[rows], options)
         loss.backward()
         assert losses[step] == pytest.approx(loss.item(), rel=2e-4 * tolerance)
         if step == 0:

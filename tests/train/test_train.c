@@ -1,7 +1,7 @@
 /* Whole runs, through the library and through `tusker train`. */
 #include "base/numbers.h"
 #include "base/random.h"
-#include "model/tflite.h"
+#include "formats/tflite/tflite.h"
 #include "tests/support/testing.h"
 #include "train/run.h"
 

@@ -20,10 +20,11 @@
 #define SCB_DCIMVAC REGISTER(0xe000ef5c)
 #define SCB_DCISW REGISTER(0xe000ef60)
 
-typedef void (*tk_handler)(void);
+typedef void (*tk_interrupt_handler)(void);
 
 /* startup.c has the first 15 vectors. A port follows them with SysTick's and the interrupts' that it uses. */
-#define TK_PORT_VECTORS __attribute__((section(".vectors.port"), used)) static const tk_handler port_vectors[]
+#define TK_PORT_VECTORS \
+    __attribute__((section(".vectors.port"), used)) static const tk_interrupt_handler port_vectors[]
 #define TK_SYSTICK_VECTOR 0
 #define TK_IRQ_VECTOR(irq) (1 + (irq))
 

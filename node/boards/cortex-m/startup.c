@@ -20,5 +20,5 @@ void tk_reset(void)
 
 __attribute__((section(".vectors.core"), used)) static const struct {
     void *stack;
-    tk_handler handlers[14];
+    tk_interrupt_handler handlers[14];
 } core_vectors = {tk_stack_top, {tk_reset, tk_crash, tk_crash, tk_crash, tk_crash, tk_crash}};

@@ -114,7 +114,7 @@ static tk_routine prepare_binary(tk_pool *pool, const tk_step *step)
     const tk_binary *layer = &step->layer.binary;
     const bool sums = layer->operation == TK_ADD || layer->operation == TK_SUBTRACT;
     const int64_t most = sums ? UINT8_MAX << TK_ADD_HEADROOM : UINT8_MAX * UINT8_MAX;
-    const tk_range range = {-most, most};
+    const tk_int_range range = {-most, most};
     if (!can_rescale(range, layer->factor) || !can_rescale(range, layer->a_factor) ||
         !can_rescale(range, layer->b_factor))
         return (tk_routine){0};

@@ -64,7 +64,7 @@ static void run_band(const packed_conv *conv, const int8_t *band, int32_t rows, 
 {
     const tk_tiling *t = &conv->tiling;
     block_job job = {conv, conv->constants, conv->weights};
-    for (const tk_block *block = t->blocks; block < t->blocks + t->block_count; block++) {
+    for (const tk_channel_block *block = t->blocks; block < t->blocks + t->block_count; block++) {
         job.in = band + block->from;
         job.out = out + block->first;
         job.channels = block->count;
@@ -154,7 +154,7 @@ static bool pack_conv(tk_pool *pool, const tk_conv *layer, packed_conv *conv)
     int8_t *spare = tk_pool_alloc(pool, LANES, room);
     conv->constants = constants;
     conv->weights = weights;
-    for (const tk_block *block = t->blocks; block < t->blocks + t->block_count; block++) {
+    for (const tk_channel_block *block = t->blocks; block < t->blocks + t->block_count; block++) {
         for (int32_t v = 0; v < block->vectors; v++, constants++) {
             const int8_t *filters[LANES];
             unsigned_ints biases = {0};

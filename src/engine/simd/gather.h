@@ -116,8 +116,8 @@ static void run_reduction(const void *packed, const tk_call *call)
 static tk_routine prepare_reduction(tk_pool *pool, const tk_reduction *layer)
 {
     const int64_t most = (int64_t)UINT8_MAX * layer->count;
-    if (layer->row_size == 1 ||
-        (layer->averages ? !can_rescale((tk_range){-most, most}, layer->factor) : layer->finish.zero != 0))
+    if (layer->row_size == 1 || (layer->averages ? !can_rescale((tk_int_range){-most, most}, layer->factor)
+                                                 : layer->finish.zero != 0))
         return (tk_routine){0};
     packed_reduction *reduction = TK_NEW(pool, packed_reduction, 1);
     *reduction = (packed_reduction){rescaler_of(layer->factor), *layer};

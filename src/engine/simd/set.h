@@ -12,7 +12,7 @@
 
 static tk_routine prepare_step(tk_pool *pool, const tk_step *step)
 {
-    const tk_layer *layer = &step->layer;
+    const tk_kernel_parameters *layer = &step->layer;
     switch (step->kind) {
     case TK_STEP_CONV:
     case TK_STEP_DEPTHWISE: return prepare_conv(pool, step);

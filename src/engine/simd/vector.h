@@ -22,8 +22,8 @@
 #pragma once
 
 #include "base/numbers.h"
+#include "compiler/plan/step.h"
 #include "engine/routine.h"
-#include "plan/step.h"
 
 /* With a sanitizer's checks in every copy, the unrolled kernels would take minutes to build. */
 #if defined(__OPTIMIZE__) && !defined(TK_SANITIZED)
@@ -92,7 +92,7 @@ static inline tk_factor with_spare_bit(tk_factor factor)
     return (tk_factor){factor.multiplier, TK_MIN(factor.shift + 1, 31)};
 }
 
-static inline bool can_rescale(tk_range sums, tk_factor factor)
+static inline bool can_rescale(tk_int_range sums, tk_factor factor)
 {
     return !needs_spare_bit(factor) || tk_range_is_monotone(sums, with_spare_bit(factor));
 }

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/table/table.h"
 #include "station/core/template.h"
 #include "station/core/url.h"
-#include "table/table.h"
 
 #include <ini.h>
 #include <jansson.h>

@@ -2,7 +2,7 @@
 #include "station/ingest/envelope.h"
 
 #include "base/numbers.h"
-#include "table/table.h"
+#include "base/table/table.h"
 
 #include <cjson/cJSON.h>
 #include <ctype.h>

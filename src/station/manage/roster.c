@@ -1,9 +1,9 @@
 #include "station/manage/roster.h"
 
 #include "base/numbers.h"
+#include "base/table/table.h"
 #include "station/channels/channel.h"
 #include "station/core/names.h"
-#include "table/table.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "station/store/export.h"
 
 #include "base/numbers.h"
-#include "table/table.h"
+#include "base/table/table.h"
 
 #include <string.h>
 

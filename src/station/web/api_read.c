@@ -34,13 +34,13 @@ typedef struct {
     int64_t before, limit;
 } page;
 
-static bool read_page(tk_call *call, page *p)
+static bool read_page(tk_api_call *call, page *p)
 {
-    return tk_call_number(call, "before", INT64_MAX, INT64_MAX, &p->before) &&
-           tk_call_number(call, "limit", USUAL_PAGE, LARGEST_PAGE, &p->limit);
+    return tk_api_call_number(call, "before", INT64_MAX, INT64_MAX, &p->before) &&
+           tk_api_call_number(call, "limit", USUAL_PAGE, LARGEST_PAGE, &p->limit);
 }
 
-static int get_station(tk_call *call)
+static int get_station(tk_api_call *call)
 {
     const tk_config *config = call->station->config;
     json_t *channels = json_array(), *languages = json_array();
@@ -51,17 +51,17 @@ static int get_station(tk_call *call)
         json_array_append_new(languages, json_string(config->languages[i].code));
     struct tm local = {0};
     localtime_r(&(time_t){time(NULL)}, &local);
-    tk_call_put(call, "version", json_string(TUSKER_VERSION));
-    tk_call_put(call, "timezone", json_string(config->timezone));
-    tk_call_put(call, "utc_offset_s", json_integer(local.tm_gmtoff));
-    tk_call_put(call, "tiles", json_string(config->tiles));
-    tk_call_put(call, "tiles_credit", json_string(config->tiles_credit));
-    tk_call_put(call, "channels", channels);
-    tk_call_put(call, "languages", languages);
+    tk_api_call_put(call, "version", json_string(TUSKER_VERSION));
+    tk_api_call_put(call, "timezone", json_string(config->timezone));
+    tk_api_call_put(call, "utc_offset_s", json_integer(local.tm_gmtoff));
+    tk_api_call_put(call, "tiles", json_string(config->tiles));
+    tk_api_call_put(call, "tiles_credit", json_string(config->tiles_credit));
+    tk_api_call_put(call, "channels", channels);
+    tk_api_call_put(call, "languages", languages);
     return MHD_HTTP_OK;
 }
 
-static void list_contact_problems(tk_call *call, json_t *problems)
+static void list_contact_problems(tk_api_call *call, json_t *problems)
 {
     bool anyone = false;
     tk_db_row *row = tk_db_query(
@@ -88,12 +88,12 @@ static void list_contact_problems(tk_call *call, json_t *problems)
         json_array_append_new(problems, json_sprintf("Messages: %s", tk_row_text(row, 0)));
 }
 
-static json_t *list_problems(tk_call *call)
+static json_t *list_problems(tk_api_call *call)
 {
     tk_station *station = call->station;
     json_t *problems = json_array();
     for (int part = 0; part < TK_PART_COUNT; part++) {
-        tk_trouble trouble = tk_station_trouble(station, part);
+        tk_link_fault trouble = tk_station_trouble(station, part);
         if (trouble.since)
             json_array_append_new(problems, json_string(trouble.text));
     }
@@ -107,40 +107,40 @@ static json_t *list_problems(tk_call *call)
     return problems;
 }
 
-static int get_overview(tk_call *call)
+static int get_overview(tk_api_call *call)
 {
     tk_time now = tk_now();
-    tk_call_put(call, "now", json_integer(now));
-    tk_call_put(call, "problems", list_problems(call));
-    tk_call_put(call, "link_doubt", json_string(tk_link_doubt(call->station)));
-    tk_call_put_row(
+    tk_api_call_put(call, "now", json_integer(now));
+    tk_api_call_put(call, "problems", list_problems(call));
+    tk_api_call_put(call, "link_doubt", json_string(tk_link_doubt(call->station)));
+    tk_api_call_put_row(
         call, "counts",
         tk_db_query(
             call->db,
             "SELECT count(*) AS nodes, count(*) FILTER (WHERE silent OR faults OR low_battery_mv)"
             " AS ailing_nodes, (SELECT count(*) FROM incidents WHERE ended IS NULL) AS open_incidents,"
             " (SELECT max(id) FROM events) AS last_event FROM nodes"));
-    tk_call_put_rows(call, "incidents",
-                     tk_db_query(call->db,
-                                 "SELECT " INCIDENT_COLUMNS ", quiet_at, " TK_NODE_DOUBT
-                                 " AS doubt FROM incidents i WHERE"
-                                 " ended IS NULL ORDER BY id DESC LIMIT 100",
-                                 TK_INT(now), TK_INT(call->station->config->quiet)));
+    tk_api_call_put_rows(call, "incidents",
+                         tk_db_query(call->db,
+                                     "SELECT " INCIDENT_COLUMNS ", quiet_at, " TK_NODE_DOUBT
+                                     " AS doubt FROM incidents i WHERE"
+                                     " ended IS NULL ORDER BY id DESC LIMIT 100",
+                                     TK_INT(now), TK_INT(call->station->config->quiet)));
     return MHD_HTTP_OK;
 }
 
-static int get_nodes(tk_call *call)
+static int get_nodes(tk_api_call *call)
 {
-    tk_call_put_rows(
+    tk_api_call_put_rows(
         call, "nodes",
         tk_db_query(call->db, "SELECT " NODE_COLUMNS " FROM nodes ORDER BY name", TK_INT(tk_now())));
     return MHD_HTTP_OK;
 }
 
-static int get_node(tk_call *call)
+static int get_node(tk_api_call *call)
 {
     const char *eui = call->eui.text;
-    if (!tk_call_put_row(
+    if (!tk_api_call_put_row(
             call, "node",
             tk_db_query(call->db,
                         "SELECT " NODE_COLUMNS ", status_at, temperature_c, reset_reason, alerts_lost, model,"
@@ -148,7 +148,7 @@ static int get_node(tk_call *call)
                         " WHERE eui = ?2",
                         TK_INT(tk_now()), TK_TEXT(eui))))
         return tk_refuse(call, MHD_HTTP_NOT_FOUND, "there is no such node");
-    tk_call_put_rows(
+    tk_api_call_put_rows(
         call, "downlinks",
         tk_db_query(call->db,
                     "SELECT number, d.created, changes AS 'changes:json', answered, CASE WHEN accepted THEN"
@@ -159,12 +159,12 @@ static int get_node(tk_call *call)
     return MHD_HTTP_OK;
 }
 
-static int get_node_events(tk_call *call)
+static int get_node_events(tk_api_call *call)
 {
     page p;
     if (!read_page(call, &p))
         return MHD_HTTP_BAD_REQUEST;
-    tk_call_put_rows(
+    tk_api_call_put_rows(
         call, "events",
         tk_db_query(call->db,
                     "WITH RECURSIVE chain(link) AS (SELECT iif(?2 > last_event, last_event, (SELECT previous"
@@ -176,73 +176,73 @@ static int get_node_events(tk_call *call)
     return MHD_HTTP_OK;
 }
 
-static int put_page(tk_call *call, const char *name, const char *sql)
+static int put_page(tk_api_call *call, const char *name, const char *sql)
 {
     page p;
     if (!read_page(call, &p))
         return MHD_HTTP_BAD_REQUEST;
-    tk_call_put_rows(call, name, tk_db_query(call->db, sql, TK_INT(p.before), TK_INT(p.limit)));
+    tk_api_call_put_rows(call, name, tk_db_query(call->db, sql, TK_INT(p.before), TK_INT(p.limit)));
     return MHD_HTTP_OK;
 }
 
 #define NEWEST_FIRST " id < ? ORDER BY id DESC LIMIT ?"
 #define EVENTS "SELECT " EVENT_COLUMNS " FROM events e LEFT JOIN nodes USING (eui) WHERE"
 
-static int get_events(tk_call *call)
+static int get_events(tk_api_call *call)
 {
     return put_page(call, "events", EVENTS NEWEST_FIRST);
 }
 
-static int get_undecoded(tk_call *call)
+static int get_undecoded(tk_api_call *call)
 {
     return put_page(call, "events", EVENTS " problem IS NOT NULL AND" NEWEST_FIRST);
 }
 
-static int get_incidents(tk_call *call)
+static int get_incidents(tk_api_call *call)
 {
     return put_page(call, "incidents", "SELECT " INCIDENT_COLUMNS " FROM incidents i WHERE" NEWEST_FIRST);
 }
 
-static int get_messages(tk_call *call)
+static int get_messages(tk_api_call *call)
 {
     return put_page(call, "messages", "SELECT " MESSAGE_COLUMNS " FROM outbox WHERE" NEWEST_FIRST);
 }
 
-static int get_message(tk_call *call)
+static int get_message(tk_api_call *call)
 {
     tk_db_row *rows =
         tk_db_query(call->db, "SELECT " MESSAGE_COLUMNS " FROM outbox WHERE id = ?", TK_INT(call->id));
-    return tk_call_put_row(call, "message", rows)
+    return tk_api_call_put_row(call, "message", rows)
                ? MHD_HTTP_OK
                : tk_refuse(call, MHD_HTTP_NOT_FOUND, "there is no such message");
 }
 
-static int get_contacts(tk_call *call)
+static int get_contacts(tk_api_call *call)
 {
-    tk_call_put_rows(call, "contacts",
-                     tk_db_query(call->db,
-                                 "SELECT id, name, role, channel, address, language, latitude, longitude,"
-                                 " radius_km, ask_first AS 'ask_first:bool' FROM contacts ORDER BY name"));
+    tk_api_call_put_rows(
+        call, "contacts",
+        tk_db_query(call->db, "SELECT id, name, role, channel, address, language, latitude, longitude,"
+                              " radius_km, ask_first AS 'ask_first:bool' FROM contacts ORDER BY name"));
     return MHD_HTTP_OK;
 }
 
-static int get_activity(tk_call *call)
+static int get_activity(tk_api_call *call)
 {
     int64_t nights;
-    if (!tk_call_number(call, "nights", 30, MOST_NIGHTS, &nights))
+    if (!tk_api_call_number(call, "nights", 30, MOST_NIGHTS, &nights))
         return MHD_HTTP_BAD_REQUEST;
     tk_db *db = call->db;
     tk_time since = tk_db_integer(
         db, "SELECT 1000 * unixepoch(" NIGHT_OF("?") ", (1 - ?) || ' days', '+12 hours', 'utc')",
         TK_INT(tk_now() / TK_SECOND), TK_INT(nights));
-    tk_call_put(call, "since", json_integer(since));
-    tk_call_put_rows(
+    tk_api_call_put(call, "since", json_integer(since));
+    tk_api_call_put_rows(
         call, "hours",
         tk_db_query(db,
                     "SELECT 0 + strftime('%H', quarter * 900, 'unixepoch', 'localtime') AS hour,"
                     " sum(sightings) AS sightings FROM activity WHERE quarter >= ? / 900000 GROUP BY 1",
                     TK_INT(since)));
-    tk_call_put_rows(
+    tk_api_call_put_rows(
         call, "nights",
         tk_db_query(
             db,
@@ -260,7 +260,7 @@ static int get_activity(tk_call *call)
                              "'false')"
                              " AS false_incidents FROM spans",
             TK_INT(since), TK_INT(nights)));
-    tk_call_put_rows(
+    tk_api_call_put_rows(
         call, "false_incidents",
         tk_db_query(db,
                     "SELECT " NIGHT_OF("started / 1000") " AS night, eui, ifnull(name, eui) AS node,"

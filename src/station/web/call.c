@@ -13,7 +13,7 @@ static bool read_number(const char *text, size_t length, int64_t *value)
     return true;
 }
 
-static bool path_matches(tk_call *call, const char *pattern, const char *path)
+static bool path_matches(tk_api_call *call, const char *pattern, const char *path)
 {
     for (; *pattern; pattern++) {
         size_t length = *pattern == '#' || *pattern == '@' ? strcspn(path, "/") : 1;
@@ -28,7 +28,7 @@ static bool path_matches(tk_call *call, const char *pattern, const char *path)
     return !*path;
 }
 
-static int run_route(tk_call *call, const tk_route *route, bool reading)
+static int run_route(tk_api_call *call, const tk_route *route, bool reading)
 {
     json_error_t failure;
     if (!reading && !route->takes_csv) {
@@ -49,7 +49,7 @@ static int run_route(tk_call *call, const tk_route *route, bool reading)
     return strcmp(refusal.message, call->error.message) == 0 ? status : MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
-int tk_call_run(tk_call *call, const char *method, const char *path)
+int tk_api_call_run(tk_api_call *call, const char *method, const char *path)
 {
     bool reading = strcmp(method, "GET") == 0;
     for (const tk_route *route = reading ? tk_read_routes : tk_change_routes; route->method; route++) {
@@ -63,7 +63,7 @@ int tk_call_run(tk_call *call, const char *method, const char *path)
     return tk_refuse(call, MHD_HTTP_NOT_FOUND, "the API has no such call");
 }
 
-bool tk_call_number(tk_call *call, const char *name, int64_t usual, int64_t most, int64_t *value)
+bool tk_api_call_number(tk_api_call *call, const char *name, int64_t usual, int64_t most, int64_t *value)
 {
     const char *text = MHD_lookup_connection_value(call->connection, MHD_GET_ARGUMENT_KIND, name);
     *value = usual;
@@ -71,7 +71,7 @@ bool tk_call_number(tk_call *call, const char *name, int64_t usual, int64_t most
            tk_fail(&call->error, "%s must be a whole number from 0 to %lld", name, (long long)most);
 }
 
-static void put_name(tk_call *call, const char *name)
+static void put_name(tk_api_call *call, const char *name)
 {
     fprintf(call->out, "%s\"%s\":", call->members++ ? "," : "", name);
 }
@@ -82,7 +82,7 @@ static void put_value(FILE *out, json_t *value)
     json_decref(value);
 }
 
-void tk_call_put(tk_call *call, const char *name, json_t *value)
+void tk_api_call_put(tk_api_call *call, const char *name, json_t *value)
 {
     put_name(call, name);
     put_value(call->out, value);
@@ -112,7 +112,7 @@ static void put_object(FILE *out, tk_db_row *row)
     putc('}', out);
 }
 
-void tk_call_put_rows(tk_call *call, const char *name, tk_db_row *rows)
+void tk_api_call_put_rows(tk_api_call *call, const char *name, tk_db_row *rows)
 {
     put_name(call, name);
     putc('[', call->out);
@@ -123,7 +123,7 @@ void tk_call_put_rows(tk_call *call, const char *name, tk_db_row *rows)
     putc(']', call->out);
 }
 
-bool tk_call_put_row(tk_call *call, const char *name, tk_db_row *rows)
+bool tk_api_call_put_row(tk_api_call *call, const char *name, tk_db_row *rows)
 {
     if (!tk_db_next(call->db, rows))
         return false;

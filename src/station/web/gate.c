@@ -19,7 +19,7 @@ const char *tk_bearer_token(struct MHD_Connection *connection)
     return value && strncasecmp(value, "Bearer ", strlen("Bearer ")) == 0 ? value + strlen("Bearer ") : NULL;
 }
 
-int tk_gate_webhook(const tk_server *server, struct MHD_Connection *connection, tk_error *error)
+int tk_gate_webhook(const tk_web_server *server, struct MHD_Connection *connection, tk_error *error)
 {
     const char *secret = server->station->config->webhook_secret, *token = tk_bearer_token(connection);
     if (!secret)
@@ -68,7 +68,7 @@ static bool is_local(struct MHD_Connection *connection)
            !tk_header(connection, "X-Real-IP");
 }
 
-int tk_gate_session(const tk_server *server, struct MHD_Connection *connection, tk_error *error)
+int tk_gate_session(const tk_web_server *server, struct MHD_Connection *connection, tk_error *error)
 {
     tk_access access = tk_access_check(server->station->reader, tk_bearer_token(connection));
     if (access == TK_ACCESS_DENIED)

@@ -20,7 +20,7 @@ extern const tk_embedded tk_dashboard[];
 
 typedef struct request request;
 struct request {
-    const tk_server *server;
+    const tk_web_server *server;
     struct MHD_Connection *connection;
     const char *method, *path;
     enum MHD_Result (*answer)(request *);
@@ -116,15 +116,15 @@ static enum MHD_Result answer_api(request *r)
 {
     char *text = NULL;
     size_t size;
-    tk_call call = {r->server->station,
-                    r->connection,
-                    tk_bearer_token(r->connection),
-                    r->body,
-                    r->size,
-                    .out = open_memstream(&text, &size)};
+    tk_api_call call = {r->server->station,
+                        r->connection,
+                        tk_bearer_token(r->connection),
+                        r->body,
+                        r->size,
+                        .out = open_memstream(&text, &size)};
     if (!call.out)
         return MHD_NO;
-    int status = tk_call_run(&call, r->method, r->path + strlen("/api/"));
+    int status = tk_api_call_run(&call, r->method, r->path + strlen("/api/"));
     fclose(call.out);
     if (status < MHD_HTTP_BAD_REQUEST)
         return respond_with_text(r, status, text);
@@ -171,10 +171,10 @@ static void free_download(void *context)
 
 static enum MHD_Result answer_export(request *r)
 {
-    tk_call call = {.connection = r->connection};
+    tk_api_call call = {.connection = r->connection};
     download d = {0};
     int64_t since;
-    if (!tk_call_number(&call, "since", 0, INT64_MAX, &since))
+    if (!tk_api_call_number(&call, "since", 0, INT64_MAX, &since))
         return refuse(r, MHD_HTTP_BAD_REQUEST, call.error.message);
     if (!tk_export_start(&d.export, r->path + strlen("/api/export/"), since))
         return refuse(r, MHD_HTTP_NOT_FOUND, "the tables are " TK_EXPORT_NAMES);

@@ -1,4 +1,4 @@
-/* libmicrohttpd's callbacks. `context` is the tk_server. */
+/* libmicrohttpd's callbacks. `context` is the tk_web_server. */
 #pragma once
 
 #include <microhttpd.h>

@@ -36,7 +36,7 @@ static struct addrinfo *resolve(tk_pool *pool, const char *listen)
     return getaddrinfo(host, colon + 1, &hints, &found) == 0 ? found : NULL;
 }
 
-static void note_address(tk_server *server, int fd, const char *host)
+static void note_address(tk_web_server *server, int fd, const char *host)
 {
     struct sockaddr_storage bound;
     socklen_t size = sizeof bound;
@@ -48,7 +48,7 @@ static void note_address(tk_server *server, int fd, const char *host)
                        server->station->config->certificate ? "s" : "", host, port);
 }
 
-static int open_socket(tk_server *server, tk_error *error)
+static int open_socket(tk_web_server *server, tk_error *error)
 {
     const tk_config *config = server->station->config;
     struct addrinfo *address = resolve(&server->station->pool, config->listen);
@@ -90,10 +90,10 @@ static const char *make_content_policy(tk_pool *pool, const char *tiles)
                           origin);
 }
 
-bool tk_server_start(tk_server *server, tk_station *station, tk_error *error)
+bool tk_web_server_start(tk_web_server *server, tk_station *station, tk_error *error)
 {
     const tk_config *config = station->config;
-    *server = (tk_server){station, .content_policy = make_content_policy(&station->pool, config->tiles)};
+    *server = (tk_web_server){station, .content_policy = make_content_policy(&station->pool, config->tiles)};
     struct MHD_OptionItem tls[] = {{MHD_OPTION_END}, {MHD_OPTION_END}, {MHD_OPTION_END}, {MHD_OPTION_END}};
     if (config->certificate) {
         size_t size;
@@ -122,7 +122,7 @@ bool tk_server_start(tk_server *server, tk_station *station, tk_error *error)
     return server->daemon || tk_fail(error, "cannot start the web server");
 }
 
-void tk_server_stop(tk_server *server)
+void tk_web_server_stop(tk_web_server *server)
 {
     MHD_stop_daemon(server->daemon);
 }

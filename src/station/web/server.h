@@ -9,8 +9,8 @@ typedef struct {
     bool on_loopback;
     const char *address;        /* to open in a browser */
     const char *content_policy; /* for every answer */
-} tk_server;
+} tk_web_server;
 
 /* Refuses to listen beyond loopback without a password. */
-bool tk_server_start(tk_server *server, tk_station *station, tk_error *error);
-void tk_server_stop(tk_server *server);
+bool tk_web_server_start(tk_web_server *server, tk_station *station, tk_error *error);
+void tk_web_server_stop(tk_web_server *server);

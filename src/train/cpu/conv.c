@@ -11,13 +11,14 @@ typedef struct {
 } frame;
 
 typedef struct {
-    frame input, pulls;
+    frame input, douts;
     tk_product forward;
     tk_product *backward; /* one for each place of an input pixel within the stride */
     int backward_count;
 } conv_plan;
 
-static frame make_frame(const tk_step *step, int height, int width, int top, int left, int bottom, int right)
+static frame make_frame(const tk_cpu_step *step, int height, int width, int top, int left, int bottom,
+                        int right)
 {
     frame made = {top || left || bottom || right, top, left, top + height + bottom, left + width + right};
     made.stride = spread(step->groups * made.height * made.width);
@@ -52,7 +53,7 @@ static void add_pixel(tk_product *product, ptrdiff_t in, int out)
     product->out_at[product->pixels++] = out;
 }
 
-static tk_product plan_forward(tk_pool *pool, const tk_step *step, const frame *input)
+static tk_product plan_forward(tk_pool *pool, const tk_cpu_step *step, const frame *input)
 {
     const tk_layer *layer = step->layer;
     const tk_layer_spec *spec = &layer->spec;
@@ -77,10 +78,11 @@ static tk_product plan_forward(tk_pool *pool, const tk_step *step, const frame *
 }
 
 /* The input pixels that lie at (down, across) within the stride are reached by the same few taps. */
-static tk_product plan_backward(tk_pool *pool, const tk_step *step, const frame *pulls, int down, int across)
+static tk_product plan_backward(tk_pool *pool, const tk_cpu_step *step, const frame *douts, int down,
+                                int across)
 {
     const tk_layer *layer = step->layer;
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     int stride = layer->spec.stride, height = layer->spec.height, width = layer->spec.width;
     tk_product product = make_product(
         pool, input->channels, step->channels * TK_CEIL_DIV(height, stride) * TK_CEIL_DIV(width, stride),
@@ -90,35 +92,35 @@ static tk_product plan_backward(tk_pool *pool, const tk_step *step, const frame 
     for (int c = 0; c < step->channels; c++)
         for (int y = down; y < height; y += stride)
             for (int x = across; x < width; x += stride)
-                add_tap(&product, (ptrdiff_t)c * pulls->stride - y / stride * pulls->width - x / stride,
+                add_tap(&product, (ptrdiff_t)c * douts->stride - y / stride * douts->width - x / stride,
                         (c * input->channels * height + y) * width + x);
     for (int out = 0; out < input->length; out++) {
         int row = out / input->width, y = row % input->height + layer->pad_top;
         int x = out % input->width + layer->pad_left;
         if (y % stride == down && x % stride == across)
-            add_pixel(&product, frame_place(pulls, row / input->height, y / stride, x / stride), out);
+            add_pixel(&product, frame_place(douts, row / input->height, y / stride, x / stride), out);
     }
     return product;
 }
 
-static frame frame_for_pulls(const tk_step *step)
+static frame frame_for_douts(const tk_cpu_step *step)
 {
     const tk_layer *layer = step->layer;
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     int stride = layer->spec.stride;
-    frame pulls = make_frame(step, layer->height, layer->width,
+    frame douts = make_frame(step, layer->height, layer->width,
                              TK_MAX((layer->spec.height - 1) / stride - layer->pad_top / stride, 0),
                              TK_MAX((layer->spec.width - 1) / stride - layer->pad_left / stride, 0),
                              TK_MAX((input->height - 1 + layer->pad_top) / stride + 1 - layer->height, 0),
                              TK_MAX((input->width - 1 + layer->pad_left) / stride + 1 - layer->width, 0));
-    pulls.copied |= step->pooled;
-    return pulls;
+    douts.copied |= step->pooled;
+    return douts;
 }
 
-static void prepare(tk_pool *pool, tk_step *step)
+static void prepare(tk_pool *pool, tk_cpu_step *step)
 {
     const tk_layer *layer = step->layer;
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     conv_plan *plan = step->plan = TK_NEW(pool, conv_plan, 1);
     step->has_raw = layer->spec.norm || layer->spec.activation > TK_RELU6;
     step->rereads_output = !step->has_raw;
@@ -130,16 +132,16 @@ static void prepare(tk_pool *pool, tk_step *step)
     if (input->index == 0)
         return;
     int stride = layer->spec.stride;
-    plan->pulls = frame_for_pulls(step);
+    plan->douts = frame_for_douts(step);
     plan->backward_count = stride * stride;
     plan->backward = TK_NEW(pool, tk_product, plan->backward_count);
     for (int i = 0; i < plan->backward_count; i++)
-        plan->backward[i] = plan_backward(pool, step, &plan->pulls, i / stride, i % stride);
-    if (plan->pulls.copied)
-        step->scratch_size = TK_MAX(step->scratch_size, (size_t)step->channels * plan->pulls.stride);
+        plan->backward[i] = plan_backward(pool, step, &plan->douts, i / stride, i % stride);
+    if (plan->douts.copied)
+        step->scratch_size = TK_MAX(step->scratch_size, (size_t)step->channels * plan->douts.stride);
 }
 
-static void load(tk_step *step, const float *kernels)
+static void load(tk_cpu_step *step, const float *kernels)
 {
     conv_plan *plan = step->plan;
     tk_product_pack(&plan->forward, kernels + step->layer->kernel);
@@ -148,7 +150,8 @@ static void load(tk_step *step, const float *kernels)
 }
 
 /* `tensor` has the shape of `shape`. */
-static void put_in_frame(const tk_pass *pass, const frame *within, const tk_step *shape, const vec *tensor)
+static void put_in_frame(const tk_pass *pass, const frame *within, const tk_cpu_step *shape,
+                         const vec *tensor)
 {
     FOR_PART (c, pass, within->copied ? shape->channels : 0) {
         const vec *from = tensor + (size_t)c * shape->stride;
@@ -164,19 +167,19 @@ static void put_in_frame(const tk_pass *pass, const frame *within, const tk_step
     }
 }
 
-static void frame_input(const tk_pass *pass, const tk_step *step)
+static void frame_input(const tk_pass *pass, const tk_cpu_step *step)
 {
     const conv_plan *plan = step->plan;
     put_in_frame(pass, &plan->input, step->inputs[0], output_of(pass, step->inputs[0], 0));
 }
 
-static const vec *framed_input(const tk_pass *pass, const tk_step *step)
+static const vec *framed_input(const tk_pass *pass, const tk_cpu_step *step)
 {
     const conv_plan *plan = step->plan;
     return plan->input.copied ? pass->scratch : output_of(pass, step->inputs[0], 0);
 }
 
-static void convolve(const tk_pass *pass, const tk_step *step)
+static void convolve(const tk_pass *pass, const tk_cpu_step *step)
 {
     const conv_plan *plan = step->plan;
     tk_activation activation = step->layer->spec.activation;
@@ -188,13 +191,13 @@ static void convolve(const tk_pass *pass, const tk_step *step)
     tk_product_run(pass, &plan->forward, framed_input(pass, step), out, &ending);
 }
 
-static void normalise(const tk_pass *pass, const tk_step *step)
+static void normalise(const tk_pass *pass, const tk_cpu_step *step)
 {
     FOR_PART (c, pass, step->has_raw ? step->channels : 0)
         tk_norm_forward(pass, step, c, raw_of(pass, step, c), output_of(pass, step, c));
 }
 
-static void pull_through_norm(const tk_pass *pass, const tk_step *step)
+static void backward_through_norm(const tk_pass *pass, const tk_cpu_step *step)
 {
     FOR_PART (c, pass, step->channels)
         tk_norm_backward(pass, step, c, step->has_raw ? raw_of(pass, step, c) : output_of(pass, step, c),
@@ -203,19 +206,19 @@ static void pull_through_norm(const tk_pass *pass, const tk_step *step)
 }
 
 /* Hands each window's gradient to the corner that won. Windows lie `step` apart, their lower rows `below`. */
-static inline void unpool(const vec *outputs, const vec *pulls, int count, vec *to, int step, int below)
+static inline void unpool(const vec *outputs, const vec *douts, int count, vec *to, int step, int below)
 {
     for (int i = 0; i < count; i++, to += step) {
         ivec corner = corner_of(outputs[i]);
-        vec pull = pulls[i];
-        to[0] = only_where(corner == 0, pull);
-        to[1] = only_where(corner == 1, pull);
-        to[below] = only_where(corner == 2, pull);
-        to[below + 1] = only_where(corner == 3, pull);
+        vec dout = douts[i];
+        to[0] = only_where(corner == 0, dout);
+        to[1] = only_where(corner == 1, dout);
+        to[below] = only_where(corner == 2, dout);
+        to[below + 1] = only_where(corner == 3, dout);
     }
 }
 
-static void learn_kernel(const tk_pass *pass, const tk_step *step)
+static void learn_kernel(const tk_pass *pass, const tk_cpu_step *step)
 {
     const conv_plan *plan = step->plan;
     int stride = step->pooled ? spread(LEARN_PIXELS) : step->stride;
@@ -231,9 +234,9 @@ static void learn_kernel(const tk_pass *pass, const tk_step *step)
     }
 }
 
-static void frame_pulls(const tk_pass *pass, const tk_step *step)
+static void frame_douts(const tk_pass *pass, const tk_cpu_step *step)
 {
-    const frame *within = &((const conv_plan *)step->plan)->pulls;
+    const frame *within = &((const conv_plan *)step->plan)->douts;
     if (!learns(pass, step->inputs[0]))
         return;
     if (!step->pooled) {
@@ -251,17 +254,18 @@ static void frame_pulls(const tk_pass *pass, const tk_step *step)
     }
 }
 
-static void pull_through_kernel(const tk_pass *pass, const tk_step *step)
+static void backward_through_kernel(const tk_pass *pass, const tk_cpu_step *step)
 {
     const conv_plan *plan = step->plan;
-    const vec *pulls = plan->pulls.copied ? pass->scratch : gradient_of(pass, step, 0);
+    const vec *douts = plan->douts.copied ? pass->scratch : gradient_of(pass, step, 0);
     for (int i = 0; learns(pass, step->inputs[0]) && i < plan->backward_count; i++)
-        tk_product_run(pass, &plan->backward[i], pulls, gradient_of(pass, step->inputs[0], 0),
+        tk_product_run(pass, &plan->backward[i], douts, gradient_of(pass, step->inputs[0], 0),
                        &(tk_ending){.add = step->adds[0]});
 }
 
-const tk_step_kind tk_step_conv = {prepare,
-                                   load,
-                                   {frame_input, convolve, normalise},
-                                   {pull_through_norm, learn_kernel, frame_pulls, pull_through_kernel},
-                                   true};
+const tk_cpu_step_kind tk_cpu_step_conv = {
+    prepare,
+    load,
+    {frame_input, convolve, normalise},
+    {backward_through_norm, learn_kernel, frame_douts, backward_through_kernel},
+    true};

@@ -104,15 +104,15 @@ static void filter(const tk_layer_spec *spec, const planes *p, const float *weig
 }
 
 /* Scratch holds a row of zeros, a row to throw away, and one channel before its norm. */
-static void prepare(tk_pool *pool, tk_step *step)
+static void prepare(tk_pool *pool, tk_cpu_step *step)
 {
     (void)pool;
     step->own_scratch_size = 2 * (size_t)step->inputs[0]->width + (size_t)step->length;
 }
 
-static planes start(const tk_pass *pass, const tk_step *step)
+static planes start(const tk_pass *pass, const tk_cpu_step *step)
 {
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     vec *scratch = own_scratch(pass, step);
     clear(scratch, 2 * (size_t)input->width);
     return (planes){NULL,
@@ -132,7 +132,7 @@ static size_t kernel_at(const tk_layer *layer, int channel)
     return layer->kernel + (size_t)channel * layer->spec.height * layer->spec.width;
 }
 
-static void forward(const tk_pass *pass, const tk_step *step)
+static void forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     planes p = start(pass, step);
     FOR_PART (c, pass, step->channels) {
@@ -164,7 +164,7 @@ static void pass_gradient_back(const tk_layer_spec *spec, planes p, const float 
         filter(spec, &back, mirrored);
 }
 
-static void backward(const tk_pass *pass, const tk_step *step)
+static void backward(const tk_pass *pass, const tk_cpu_step *step)
 {
     const tk_layer_spec *spec = &step->layer->spec;
     const planes first = start(pass, step);
@@ -183,4 +183,4 @@ static void backward(const tk_pass *pass, const tk_step *step)
     }
 }
 
-const tk_step_kind tk_step_depthwise = {prepare, NULL, {forward}, {backward}, true};
+const tk_cpu_step_kind tk_cpu_step_depthwise = {prepare, NULL, {forward}, {backward}, true};

@@ -22,7 +22,7 @@ INLINE vec activate(tk_activation activation, vec x)
     }
 }
 
-INLINE vec pull_back(tk_activation activation, vec x, vec gradient)
+INLINE vec activation_gradient(tk_activation activation, vec x, vec gradient)
 {
     switch (activation) {
     case TK_RELU: return only_where(x > 0, gradient);
@@ -57,12 +57,12 @@ typedef struct {
 /* How many vectors ahead memory is asked for. Channels follow each other, so this runs on into the next. */
 enum { AHEAD = 32 };
 
-static bool uses_own_statistics(const tk_pass *pass, const tk_step *step)
+static bool uses_own_statistics(const tk_pass *pass, const tk_cpu_step *step)
 {
     return step->layer->spec.norm && pass->mode->training && !pass->mode->grids && learns(pass, step);
 }
 
-static affine channel_affine(const tk_pass *pass, const tk_step *step, int channel)
+static affine channel_affine(const tk_pass *pass, const tk_cpu_step *step, int channel)
 {
     const float *weights = pass->mode->weights + channel,
                 *moments = pass->moments + step->moments + 2 * channel;
@@ -74,7 +74,7 @@ static affine channel_affine(const tk_pass *pass, const tk_step *step, int chann
 
 /* One pass. Measuring from a value in the middle of the picture keeps a large mean from swamping the
  * variance. */
-static void measure(const tk_step *step, const vec *raw, float *mean, float *variance)
+static void measure(const tk_cpu_step *step, const vec *raw, float *mean, float *variance)
 {
     int length = step->length, i = 0;
     float origin = raw[step->height / 2 * step->width + step->width / 2][0];
@@ -99,7 +99,7 @@ static void measure(const tk_step *step, const vec *raw, float *mean, float *var
     *variance = TK_MAX(0, means[1] - means[0] * means[0]);
 }
 
-static void find_moments(const tk_pass *pass, const tk_step *step, int channel, const vec *raw)
+static void find_moments(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw)
 {
     size_t mean_at = step->layer->mean + channel, variance_at = step->layer->variance + channel;
     float mean = pass->mode->weights[mean_at], variance = pass->mode->weights[variance_at];
@@ -122,7 +122,7 @@ INLINE void forward_loop(tk_activation activation, affine line, int length, cons
     }
 }
 
-void tk_norm_forward(const tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *output)
+void tk_norm_forward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw, vec *output)
 {
     if (step->layer->spec.norm)
         find_moments(pass, step, channel, raw);
@@ -136,16 +136,17 @@ INLINE void backward_loop(tk_activation activation, affine line, int length, con
     vec plain = {0}, weighted = {0};
     for (int i = 0; i < length; i++) {
         __builtin_prefetch(raw + i + AHEAD);
-        vec x = raw[i], pulled = pull_back(activation, x * line.gain + line.shift, gradient[i]);
+        vec x = raw[i], dx = activation_gradient(activation, x * line.gain + line.shift, gradient[i]);
         if (activation != TK_LINEAR)
-            gradient[i] = pulled;
-        plain += pulled;
-        weighted += pulled * (x - line.mean);
+            gradient[i] = dx;
+        plain += dx;
+        weighted += dx * (x - line.mean);
     }
     *sums = sum_each(plain, weighted, splat(0), splat(0));
 }
 
-void tk_norm_backward(const tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *gradient)
+void tk_norm_backward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw,
+                      vec *gradient)
 {
     const tk_layer *layer = step->layer;
     affine line = channel_affine(pass, step, channel);

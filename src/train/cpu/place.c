@@ -16,11 +16,11 @@ static int by_birth(const void *a, const void *b)
     return first->born != second->born ? first->born - second->born : first->place < second->place ? -1 : 1;
 }
 
-static int list_buffers(tk_step *steps, int count, buffer *buffers)
+static int list_buffers(tk_cpu_step *steps, int count, buffer *buffers)
 {
     int listed = 0, end = 2 * count - 1;
     for (int i = 0; i < count; i++) {
-        tk_step *step = &steps[i];
+        tk_cpu_step *step = &steps[i];
         if (i > 0 && !step->kind)
             continue;
         int last_reader = i, dies = step->rereads_output ? end - i : i;
@@ -39,7 +39,7 @@ static int list_buffers(tk_step *steps, int count, buffer *buffers)
     return listed;
 }
 
-size_t tk_steps_place(tk_step *steps, int count)
+size_t tk_cpu_steps_place(tk_cpu_step *steps, int count)
 {
     tk_pool pool = {0};
     buffer *buffers = TK_NEW(&pool, buffer, 3 * count), *live = TK_NEW(&pool, buffer, 3 * count);

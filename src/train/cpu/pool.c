@@ -7,10 +7,10 @@ typedef struct {
     int *corner_at; /* each output's window, in the input */
 } windows;
 
-static void prepare(tk_pool *pool, tk_step *step)
+static void prepare(tk_pool *pool, tk_cpu_step *step)
 {
     const tk_layer_spec *spec = &step->layer->spec;
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     bool global = step->layer->flat;
     int height = global ? input->height : spec->height, width = global ? input->width : spec->width;
     windows *plan = step->plan = TK_NEW(pool, windows, 1);
@@ -31,7 +31,7 @@ INLINE vec reduce(bool largest, const windows *plan, const vec *corner)
     return largest ? result : result * (1 / (float)plan->count);
 }
 
-INLINE void forward(bool largest, const tk_pass *pass, const tk_step *step)
+INLINE void forward(bool largest, const tk_pass *pass, const tk_cpu_step *step)
 {
     const windows plan = *(const windows *)step->plan;
     FOR_PART (c, pass, step->channels) {
@@ -43,55 +43,56 @@ INLINE void forward(bool largest, const tk_pass *pass, const tk_step *step)
 }
 
 /* Of equal values, the first takes the gradient. */
-INLINE void share_with_largest(const windows *plan, const vec *corner, vec pull, vec *to)
+INLINE void share_with_largest(const windows *plan, const vec *corner, vec dout, vec *to)
 {
     vec best = reduce(true, plan, corner);
     for (int j = 0; j < plan->count; j++) {
         ivec wins = corner[plan->cell_at[j]] == best;
-        to[plan->cell_at[j]] += only_where(wins, pull);
-        pull = only_where(~wins, pull);
+        to[plan->cell_at[j]] += only_where(wins, dout);
+        dout = only_where(~wins, dout);
     }
 }
 
-INLINE void backward(bool largest, const tk_pass *pass, const tk_step *step)
+INLINE void backward(bool largest, const tk_pass *pass, const tk_cpu_step *step)
 {
     const windows plan = *(const windows *)step->plan;
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     FOR_PART (c, pass, channels_to_teach(pass, input)) {
-        const vec *pulls = gradient_of(pass, step, c), *in = output_of(pass, input, c);
+        const vec *douts = gradient_of(pass, step, c), *in = output_of(pass, input, c);
         vec *to = gradient_of(pass, input, c);
         if (!step->adds[0])
             clear(to, (size_t)input->length);
         for (int i = 0; i < step->length; i++) {
             int corner = plan.corner_at[i];
-            vec share = pulls[i] * (1 / (float)plan.count);
+            vec share = douts[i] * (1 / (float)plan.count);
             if (largest)
-                share_with_largest(&plan, in + corner, pulls[i], to + corner);
+                share_with_largest(&plan, in + corner, douts[i], to + corner);
             for (int j = 0; !largest && j < plan.count; j++)
                 to[corner + plan.cell_at[j]] += share;
         }
     }
 }
 
-static void max_forward(const tk_pass *pass, const tk_step *step)
+static void max_forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     forward(true, pass, step);
 }
 
-static void max_backward(const tk_pass *pass, const tk_step *step)
+static void max_backward(const tk_pass *pass, const tk_cpu_step *step)
 {
     backward(true, pass, step);
 }
 
-static void average_forward(const tk_pass *pass, const tk_step *step)
+static void average_forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     forward(false, pass, step);
 }
 
-static void average_backward(const tk_pass *pass, const tk_step *step)
+static void average_backward(const tk_pass *pass, const tk_cpu_step *step)
 {
     backward(false, pass, step);
 }
 
-const tk_step_kind tk_step_max_pool = {prepare, NULL, {max_forward}, {max_backward}, true};
-const tk_step_kind tk_step_average_pool = {prepare, NULL, {average_forward}, {average_backward}, false};
+const tk_cpu_step_kind tk_cpu_step_max_pool = {prepare, NULL, {max_forward}, {max_backward}, true};
+const tk_cpu_step_kind tk_cpu_step_average_pool = {
+    prepare, NULL, {average_forward}, {average_backward}, false};

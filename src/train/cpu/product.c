@@ -135,7 +135,7 @@ void tk_product_run(const tk_pass *pass, const tk_product *product, const vec *i
 }
 
 INLINE void learn_rows(int height, const tk_product *product, portion own, const vec *in,
-                       const ptrdiff_t *in_at, int count, const vec *pulls, ptrdiff_t stride, float *gradient)
+                       const ptrdiff_t *in_at, int count, const vec *douts, ptrdiff_t stride, float *gradient)
 {
     int depth = product->depth;
     for (int k = own.first; k < own.end; k += TILE_COLUMNS) {
@@ -150,7 +150,7 @@ INLINE void learn_rows(int height, const tk_product *product, portion own, const
                 vec x = *at(from[j], in_at[p]);
                 UNROLLED
                 for (int r = 0; r < height; r++)
-                    sums[r][j] += x * pulls[r * stride + p];
+                    sums[r][j] += x * douts[r * stride + p];
             }
         }
         UNROLLED
@@ -170,14 +170,14 @@ INLINE void learn_rows(int height, const tk_product *product, portion own, const
 }
 
 void tk_product_learn(const tk_pass *pass, const tk_product *product, const vec *in, int first, int count,
-                      const vec *pulls, int stride, float *gradient)
+                      const vec *douts, int stride, float *gradient)
 {
     portion own = portion_of(pass, product->rows, product->depth);
     for (int row = 0, height; row < product->rows; row += height) {
         height = tile_height(product->rows - row);
         if (is_turn(&own))
             FOR_HEIGHT(height, learn_rows, product, own, in, product->in_at + first, count,
-                       pulls + (size_t)row * stride, stride, gradient + (size_t)row * product->depth)
+                       douts + (size_t)row * stride, stride, gradient + (size_t)row * product->depth)
     }
 }
 

@@ -32,8 +32,8 @@ void tk_product_run(const tk_pass *pass, const tk_product *product, const vec *i
                     const tk_ending *ending);
 
 /* Adds to gradient[row][k] what `count` pixels from `first` on contribute. Their output gradients are
- * pulls[row * stride + 0..count). */
+ * douts[row * stride + 0..count). */
 void tk_product_learn(const tk_pass *pass, const tk_product *product, const vec *in, int first, int count,
-                      const vec *pulls, int stride, float *gradient);
+                      const vec *douts, int stride, float *gradient);
 
 void tk_matrix_multiply(int rows, int depth, int columns, const float *a, const float *b, float *c);

@@ -3,28 +3,28 @@
 
 #include <sys/mman.h>
 
-struct tk_program {
+struct tk_backend_program {
     const tk_network *network;
-    tk_step *steps;
+    tk_cpu_step *steps;
     tk_pass *passes;
     int workers, threads;
     tk_mode mode;
     float *rounded;
 };
 
-static const tk_step_kind *const kinds[TK_LAYER_KINDS] = {
-    [TK_LAYER_CONV] = &tk_step_conv,
-    [TK_LAYER_DEPTHWISE] = &tk_step_depthwise,
-    [TK_LAYER_MAX_POOL] = &tk_step_max_pool,
-    [TK_LAYER_AVERAGE_POOL] = &tk_step_average_pool,
-    [TK_LAYER_GLOBAL_MAX] = &tk_step_max_pool,
-    [TK_LAYER_GLOBAL_MEAN] = &tk_step_average_pool,
-    [TK_LAYER_FLATTEN] = &tk_step_flatten,
-    [TK_LAYER_DROPOUT] = &tk_step_dropout,
-    [TK_LAYER_ADD] = &tk_step_add,
-    [TK_LAYER_SLICE] = &tk_step_slice,
-    [TK_LAYER_CONCAT] = &tk_step_concat,
-    [TK_LAYER_UPSAMPLE] = &tk_step_upsample,
+static const tk_cpu_step_kind *const kinds[TK_LAYER_KINDS] = {
+    [TK_LAYER_CONV] = &tk_cpu_step_conv,
+    [TK_LAYER_DEPTHWISE] = &tk_cpu_step_depthwise,
+    [TK_LAYER_MAX_POOL] = &tk_cpu_step_max_pool,
+    [TK_LAYER_AVERAGE_POOL] = &tk_cpu_step_average_pool,
+    [TK_LAYER_GLOBAL_MAX] = &tk_cpu_step_max_pool,
+    [TK_LAYER_GLOBAL_MEAN] = &tk_cpu_step_average_pool,
+    [TK_LAYER_FLATTEN] = &tk_cpu_step_flatten,
+    [TK_LAYER_DROPOUT] = &tk_cpu_step_dropout,
+    [TK_LAYER_ADD] = &tk_cpu_step_add,
+    [TK_LAYER_SLICE] = &tk_cpu_step_slice,
+    [TK_LAYER_CONCAT] = &tk_cpu_step_concat,
+    [TK_LAYER_UPSAMPLE] = &tk_cpu_step_upsample,
 };
 
 static int count_readers(const tk_network *network, int layer, int from)
@@ -45,16 +45,16 @@ static bool pools_convolution(const tk_network *network, int index)
            conv->activation <= TK_RELU6 && count_readers(network, index - 1, index) == 1;
 }
 
-static void describe_step(const tk_network *network, tk_step *steps, int index, int groups)
+static void describe_step(const tk_network *network, tk_cpu_step *steps, int index, int groups)
 {
     const tk_layer *shape = &network->layers[index];
-    tk_step *step = &steps[index];
-    *step = (tk_step){.index = index,
-                      .pooled = pools_convolution(network, index),
-                      .channels = shape->channels,
-                      .groups = groups,
-                      .height = shape->height,
-                      .width = shape->width};
+    tk_cpu_step *step = &steps[index];
+    *step = (tk_cpu_step){.index = index,
+                          .pooled = pools_convolution(network, index),
+                          .channels = shape->channels,
+                          .groups = groups,
+                          .height = shape->height,
+                          .width = shape->width};
     step->length = groups * shape->height * shape->width;
     step->stride = spread(step->length);
     step->layer = shape - step->pooled;
@@ -79,26 +79,26 @@ static vec *allocate_large(tk_pool *pool, size_t count)
     return (vec *)memory;
 }
 
-static tk_program *open_program(tk_pool *pool, const tk_network *network, int pictures, int workers,
-                                int threads)
+static tk_backend_program *open_program(tk_pool *pool, const tk_network *network, int pictures, int workers,
+                                        int threads)
 {
     int count = network->layer_count;
-    tk_program *program = TK_NEW(pool, tk_program, 1);
-    tk_step *steps = TK_NEW(pool, tk_step, count);
-    *program = (tk_program){network, steps, TK_NEW(pool, tk_pass, workers), workers, threads};
+    tk_backend_program *program = TK_NEW(pool, tk_backend_program, 1);
+    tk_cpu_step *steps = TK_NEW(pool, tk_cpu_step, count);
+    *program = (tk_backend_program){network, steps, TK_NEW(pool, tk_pass, workers), workers, threads};
     int parts = TK_CEIL_DIV(threads, workers);
     program->rounded = TK_NEW(pool, float, network->weight_count);
     for (int i = 0; i < count; i++)
         describe_step(network, steps, i, pictures / LANES);
     size_t scratch = 0, moments = 0;
-    for (tk_step *step = steps; step < steps + count; step++) {
+    for (tk_cpu_step *step = steps; step < steps + count; step++) {
         if (step->kind && step->kind->prepare)
             step->kind->prepare(pool, step);
         scratch = TK_MAX(scratch, step->scratch_size + parts * step->own_scratch_size);
         step->moments = moments;
         moments += step->layer->spec.norm ? 2 * (size_t)step->channels : 0;
     }
-    size_t arena = tk_steps_place(steps, count);
+    size_t arena = tk_cpu_steps_place(steps, count);
     for (int i = 0; i < workers; i++) {
         vec *memory = allocate_large(pool, arena + scratch);
         program->passes[i] = (tk_pass){.mode = &program->mode,
@@ -122,7 +122,7 @@ static void round_kernel(const tk_slot *slot, const float *weights, float *round
     }
 }
 
-static void load(tk_program *program, const tk_mode *mode)
+static void load(tk_backend_program *program, const tk_mode *mode)
 {
     const tk_network *network = program->network;
     const float *kernels = mode->grids ? program->rounded : mode->weights;
@@ -132,7 +132,7 @@ static void load(tk_program *program, const tk_mode *mode)
             round_kernel(&network->slots[i], mode->weights, program->rounded);
 #pragma omp parallel for schedule(dynamic) num_threads(program->threads)
     for (int i = network->layer_count - 1; i > 0; i--) {
-        tk_step *step = &program->steps[i];
+        tk_cpu_step *step = &program->steps[i];
         if (step->kind && step->kind->load)
             step->kind->load(step, kernels);
     }
@@ -140,7 +140,7 @@ static void load(tk_program *program, const tk_mode *mode)
         program->passes[i].kernels = kernels;
 }
 
-static void take_images(tk_pass *pass, const tk_step *step, const float *images)
+static void take_images(tk_pass *pass, const tk_cpu_step *step, const float *images)
 {
     const tk_mode *mode = pass->mode;
     const tk_layer *layer = step->layer;
@@ -161,7 +161,7 @@ static void take_images(tk_pass *pass, const tk_step *step, const float *images)
 }
 
 /* The backward pass takes no notice of this rounding. */
-static void round_output(tk_pass *pass, const tk_step *step, tk_grid grid)
+static void round_output(tk_pass *pass, const tk_cpu_step *step, tk_grid grid)
 {
     vec low = splat((float)(-128 - grid.zero_point)), high = splat((float)(127 - grid.zero_point));
     for (int c = 0; c < step->channels; c++) {
@@ -175,7 +175,7 @@ static void round_output(tk_pass *pass, const tk_step *step, tk_grid grid)
     }
 }
 
-static void run_part(tk_phase *phase, tk_pass pass, const tk_step *step)
+static void run_part(tk_phase *phase, tk_pass pass, const tk_cpu_step *step)
 {
     uint64_t setting = flush_tiny_numbers();
     phase(&pass, step);
@@ -184,7 +184,7 @@ static void run_part(tk_phase *phase, tk_pass pass, const tk_step *step)
 
 /* The parts are OpenMP tasks, which the threads that wait for the workers pick up. How many there are changes
  * no result. */
-static void run_phases(const tk_pass *pass, const tk_step *step, tk_phase *const *phases)
+static void run_phases(const tk_pass *pass, const tk_cpu_step *step, tk_phase *const *phases)
 {
     enum { LEAST_WORK = 100000 }; /* vector operations, to be worth waking a thread for */
     size_t work = (step->layer->multiply_adds + 16 * tk_layer_values(step->layer)) * step->groups;
@@ -201,17 +201,17 @@ static void run_phases(const tk_pass *pass, const tk_step *step, tk_phase *const
     }
 }
 
-static void forward(tk_program *program, int worker, const float *images, tk_random random, float *logits,
-                    float *gradients)
+static void forward(tk_backend_program *program, int worker, const float *images, tk_random random,
+                    float *logits, float *gradients)
 {
     tk_pass *pass = &program->passes[worker];
-    const tk_step *last = &program->steps[program->network->layer_count - 1];
+    const tk_cpu_step *last = &program->steps[program->network->layer_count - 1];
     const tk_grid *grids = program->mode.grids;
     uint64_t setting = flush_tiny_numbers();
     pass->random = random;
     pass->gradients = gradients;
     take_images(pass, program->steps, images);
-    for (const tk_step *step = program->steps + 1; step <= last; step++) {
+    for (const tk_cpu_step *step = program->steps + 1; step <= last; step++) {
         if (!step->kind)
             continue;
         run_phases(pass, step, step->kind->forward);
@@ -224,16 +224,16 @@ static void forward(tk_program *program, int worker, const float *images, tk_ran
     restore_tiny_numbers(setting);
 }
 
-static void backward(tk_program *program, int worker, const float *logit_gradients)
+static void backward(tk_backend_program *program, int worker, const float *logit_gradients)
 {
     tk_pass *pass = &program->passes[worker];
-    const tk_step *last = &program->steps[program->network->layer_count - 1];
+    const tk_cpu_step *last = &program->steps[program->network->layer_count - 1];
     uint64_t setting = flush_tiny_numbers();
     for (int c = 0; c < last->channels; c++)
         for (int i = 0; i < last->groups * LANES; i++)
             gradient_of(pass, last, c)[i / LANES][i % LANES] =
                 logit_gradients[(size_t)i * last->channels + c];
-    for (const tk_step *step = last; learns(pass, step); step--)
+    for (const tk_cpu_step *step = last; learns(pass, step); step--)
         if (step->kind)
             run_phases(pass, step, step->kind->backward);
     restore_tiny_numbers(setting);

@@ -2,15 +2,15 @@
 #include "train/cpu/step.h"
 
 /* Input `which` gets the gradient of the step's channels from `first` on. */
-static void hand_back(const tk_pass *pass, const tk_step *step, int which, int first)
+static void hand_back(const tk_pass *pass, const tk_cpu_step *step, int which, int first)
 {
-    const tk_step *input = step->inputs[which];
+    const tk_cpu_step *input = step->inputs[which];
     FOR_PART (c, pass, channels_to_teach(pass, input))
         copy_or_add(gradient_of(pass, input, c), gradient_of(pass, step, first + c), step->length,
                     step->adds[which]);
 }
 
-static void add_forward(const tk_pass *pass, const tk_step *step)
+static void add_forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     FOR_PART (c, pass, step->channels) {
         const vec *a = output_of(pass, step->inputs[0], c), *b = output_of(pass, step->inputs[1], c);
@@ -20,13 +20,13 @@ static void add_forward(const tk_pass *pass, const tk_step *step)
     }
 }
 
-static void add_backward(const tk_pass *pass, const tk_step *step)
+static void add_backward(const tk_pass *pass, const tk_cpu_step *step)
 {
     hand_back(pass, step, 0, 0);
     hand_back(pass, step, 1, 0);
 }
 
-static void concat_forward(const tk_pass *pass, const tk_step *step)
+static void concat_forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     int split = step->inputs[0]->channels;
     FOR_PART (c, pass, step->channels)
@@ -35,13 +35,13 @@ static void concat_forward(const tk_pass *pass, const tk_step *step)
                     false);
 }
 
-static void concat_backward(const tk_pass *pass, const tk_step *step)
+static void concat_backward(const tk_pass *pass, const tk_cpu_step *step)
 {
     hand_back(pass, step, 0, 0);
     hand_back(pass, step, 1, step->inputs[0]->channels);
 }
 
-static void slice_forward(const tk_pass *pass, const tk_step *step)
+static void slice_forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     FOR_PART (c, pass, step->channels)
         copy_or_add(output_of(pass, step, c),
@@ -49,9 +49,9 @@ static void slice_forward(const tk_pass *pass, const tk_step *step)
                     false);
 }
 
-static void slice_backward(const tk_pass *pass, const tk_step *step)
+static void slice_backward(const tk_pass *pass, const tk_cpu_step *step)
 {
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     FOR_PART (c, pass, channels_to_teach(pass, input)) {
         int own = c - step->layer->spec.first_channel;
         if (own >= 0 && own < step->channels)
@@ -62,7 +62,7 @@ static void slice_backward(const tk_pass *pass, const tk_step *step)
     }
 }
 
-static void upsample_forward(const tk_pass *pass, const tk_step *step)
+static void upsample_forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     int width = step->width, rows = step->groups * step->height / 2;
     FOR_PART (c, pass, step->channels) {
@@ -74,7 +74,7 @@ static void upsample_forward(const tk_pass *pass, const tk_step *step)
     }
 }
 
-static void upsample_backward(const tk_pass *pass, const tk_step *step)
+static void upsample_backward(const tk_pass *pass, const tk_cpu_step *step)
 {
     int width = step->width, rows = step->groups * step->height / 2;
     FOR_PART (c, pass, channels_to_teach(pass, step->inputs[0])) {
@@ -89,9 +89,9 @@ static void upsample_backward(const tk_pass *pass, const tk_step *step)
 }
 
 /* Features stand in the order of an NHWC picture, as in the exported model. */
-static void flatten_forward(const tk_pass *pass, const tk_step *step)
+static void flatten_forward(const tk_pass *pass, const tk_cpu_step *step)
 {
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     int area = input->height * input->width;
     FOR_PART (c, pass, input->channels)
         for (int group = 0; group < step->groups; group++)
@@ -100,9 +100,9 @@ static void flatten_forward(const tk_pass *pass, const tk_step *step)
                     output_of(pass, input, c)[group * area + i];
 }
 
-static void flatten_backward(const tk_pass *pass, const tk_step *step)
+static void flatten_backward(const tk_pass *pass, const tk_cpu_step *step)
 {
-    const tk_step *input = step->inputs[0];
+    const tk_cpu_step *input = step->inputs[0];
     int area = input->height * input->width;
     FOR_PART (c, pass, channels_to_teach(pass, input))
         for (int group = 0; group < step->groups; group++)
@@ -111,7 +111,7 @@ static void flatten_backward(const tk_pass *pass, const tk_step *step)
                             gradient_of(pass, step, i * input->channels + c) + group, 1, step->adds[0]);
 }
 
-static void dropout_prepare(tk_pool *pool, tk_step *step)
+static void dropout_prepare(tk_pool *pool, tk_cpu_step *step)
 {
     (void)pool;
     step->has_raw = true; /* the factors */
@@ -128,7 +128,7 @@ static vec draw_factors(tk_random *random, int permille)
     return only_where(draws >= permille * 65536 / 1000, splat(1000.0f / (float)(1000 - permille)));
 }
 
-static void dropout_forward(const tk_pass *pass, const tk_step *step)
+static void dropout_forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     int permille = pass->mode->training ? step->layer->spec.dropout_permille : 0;
     FOR_PART (c, pass, step->channels) {
@@ -141,7 +141,7 @@ static void dropout_forward(const tk_pass *pass, const tk_step *step)
     }
 }
 
-static void dropout_backward(const tk_pass *pass, const tk_step *step)
+static void dropout_backward(const tk_pass *pass, const tk_cpu_step *step)
 {
     FOR_PART (c, pass, step->channels)
         for (int i = 0; i < step->length; i++)
@@ -149,9 +149,9 @@ static void dropout_backward(const tk_pass *pass, const tk_step *step)
     hand_back(pass, step, 0, 0);
 }
 
-const tk_step_kind tk_step_add = {NULL, NULL, {add_forward}, {add_backward}};
-const tk_step_kind tk_step_concat = {NULL, NULL, {concat_forward}, {concat_backward}};
-const tk_step_kind tk_step_slice = {NULL, NULL, {slice_forward}, {slice_backward}};
-const tk_step_kind tk_step_upsample = {NULL, NULL, {upsample_forward}, {upsample_backward}};
-const tk_step_kind tk_step_flatten = {NULL, NULL, {flatten_forward}, {flatten_backward}};
-const tk_step_kind tk_step_dropout = {dropout_prepare, NULL, {dropout_forward}, {dropout_backward}};
+const tk_cpu_step_kind tk_cpu_step_add = {NULL, NULL, {add_forward}, {add_backward}};
+const tk_cpu_step_kind tk_cpu_step_concat = {NULL, NULL, {concat_forward}, {concat_backward}};
+const tk_cpu_step_kind tk_cpu_step_slice = {NULL, NULL, {slice_forward}, {slice_backward}};
+const tk_cpu_step_kind tk_cpu_step_upsample = {NULL, NULL, {upsample_forward}, {upsample_backward}};
+const tk_cpu_step_kind tk_cpu_step_flatten = {NULL, NULL, {flatten_forward}, {flatten_backward}};
+const tk_cpu_step_kind tk_cpu_step_dropout = {dropout_prepare, NULL, {dropout_forward}, {dropout_backward}};

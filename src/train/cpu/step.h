@@ -7,21 +7,21 @@
 #include "train/backend.h"
 #include "train/cpu/vector.h"
 
-#define tk_step_conv ISA(tk_step_conv)
-#define tk_step_depthwise ISA(tk_step_depthwise)
-#define tk_step_max_pool ISA(tk_step_max_pool)
-#define tk_step_average_pool ISA(tk_step_average_pool)
-#define tk_step_flatten ISA(tk_step_flatten)
-#define tk_step_dropout ISA(tk_step_dropout)
-#define tk_step_add ISA(tk_step_add)
-#define tk_step_slice ISA(tk_step_slice)
-#define tk_step_concat ISA(tk_step_concat)
-#define tk_step_upsample ISA(tk_step_upsample)
+#define tk_cpu_step_conv ISA(tk_cpu_step_conv)
+#define tk_cpu_step_depthwise ISA(tk_cpu_step_depthwise)
+#define tk_cpu_step_max_pool ISA(tk_cpu_step_max_pool)
+#define tk_cpu_step_average_pool ISA(tk_cpu_step_average_pool)
+#define tk_cpu_step_flatten ISA(tk_cpu_step_flatten)
+#define tk_cpu_step_dropout ISA(tk_cpu_step_dropout)
+#define tk_cpu_step_add ISA(tk_cpu_step_add)
+#define tk_cpu_step_slice ISA(tk_cpu_step_slice)
+#define tk_cpu_step_concat ISA(tk_cpu_step_concat)
+#define tk_cpu_step_upsample ISA(tk_cpu_step_upsample)
 #define tk_norm_forward ISA(tk_norm_forward)
 #define tk_norm_backward ISA(tk_norm_backward)
-#define tk_steps_place ISA(tk_steps_place)
+#define tk_cpu_steps_place ISA(tk_cpu_steps_place)
 
-typedef struct tk_step tk_step;
+typedef struct tk_cpu_step tk_cpu_step;
 
 /* One worker's memory, and the pass that it is running. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
 } tk_pass;
 
 /* A stretch of a step whose parts write to different places, and so can run at once. */
-typedef void tk_phase(const tk_pass *pass, const tk_step *step);
+typedef void tk_phase(const tk_pass *pass, const tk_cpu_step *step);
 
 enum { MOST_PHASES = 4 };
 
@@ -50,19 +50,19 @@ static inline int part_start(const tk_pass *pass, int later, int count)
 }
 
 typedef struct {
-    void (*prepare)(tk_pool *pool, tk_step *step);     /* may be NULL */
-    void (*load)(tk_step *step, const float *kernels); /* may be NULL */
+    void (*prepare)(tk_pool *pool, tk_cpu_step *step);     /* may be NULL */
+    void (*load)(tk_cpu_step *step, const float *kernels); /* may be NULL */
     tk_phase *forward[MOST_PHASES],
         *backward[MOST_PHASES]; /* backward may overwrite the step's own gradient */
     bool rereads_input;
-} tk_step_kind;
+} tk_cpu_step_kind;
 
 /* A layer as it is run. Sizes and places count vectors. */
-struct tk_step {
-    const tk_step_kind *kind; /* NULL for the input, and for a convolution that its pool runs */
+struct tk_cpu_step {
+    const tk_cpu_step_kind *kind; /* NULL for the input, and for a convolution that its pool runs */
     const tk_layer *layer;
     int index;
-    const tk_step *inputs[2];
+    const tk_cpu_step *inputs[2];
     bool adds[2]; /* a later layer has already written that input's gradient */
     bool pooled;  /* a convolution and the 2x2 max pool after it */
     int channels, groups, height, width;
@@ -74,16 +74,18 @@ struct tk_step {
     void *plan;
 };
 
-extern const tk_step_kind tk_step_conv, tk_step_depthwise, tk_step_max_pool, tk_step_average_pool,
-    tk_step_flatten, tk_step_dropout, tk_step_add, tk_step_slice, tk_step_concat, tk_step_upsample;
+extern const tk_cpu_step_kind tk_cpu_step_conv, tk_cpu_step_depthwise, tk_cpu_step_max_pool,
+    tk_cpu_step_average_pool, tk_cpu_step_flatten, tk_cpu_step_dropout, tk_cpu_step_add, tk_cpu_step_slice,
+    tk_cpu_step_concat, tk_cpu_step_upsample;
 
 /* Gives every buffer a place, shared with others that are needed at other times. Returns the arena's size. */
-size_t tk_steps_place(tk_step *steps, int count);
+size_t tk_cpu_steps_place(tk_cpu_step *steps, int count);
 
 /* One channel's norm or bias, and activation. */
-void tk_norm_forward(const tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *output);
+void tk_norm_forward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw, vec *output);
 /* Turns the output's gradient into that of `raw`, which is the output itself if step->rereads_output. */
-void tk_norm_backward(const tk_pass *pass, const tk_step *step, int channel, const vec *raw, vec *gradient);
+void tk_norm_backward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw,
+                      vec *gradient);
 
 /* Channels a power of two apart would fight for the same few cache sets. */
 static inline int spread(int length)
@@ -91,33 +93,33 @@ static inline int spread(int length)
     return length >= 16 && length % 8 == 0 ? length + 4 : length;
 }
 
-static inline vec *output_of(const tk_pass *pass, const tk_step *step, int channel)
+static inline vec *output_of(const tk_pass *pass, const tk_cpu_step *step, int channel)
 {
     return pass->arena + step->output + (size_t)channel * step->stride;
 }
 
-static inline vec *raw_of(const tk_pass *pass, const tk_step *step, int channel)
+static inline vec *raw_of(const tk_pass *pass, const tk_cpu_step *step, int channel)
 {
     return pass->arena + step->raw + (size_t)channel * step->stride;
 }
 
-static inline vec *gradient_of(const tk_pass *pass, const tk_step *step, int channel)
+static inline vec *gradient_of(const tk_pass *pass, const tk_cpu_step *step, int channel)
 {
     return pass->arena + step->gradient + (size_t)channel * step->stride;
 }
 
-static inline vec *own_scratch(const tk_pass *pass, const tk_step *step)
+static inline vec *own_scratch(const tk_pass *pass, const tk_cpu_step *step)
 {
     return pass->scratch + step->scratch_size + pass->part * step->own_scratch_size;
 }
 
-static inline bool learns(const tk_pass *pass, const tk_step *step)
+static inline bool learns(const tk_pass *pass, const tk_cpu_step *step)
 {
     return step->index > 0 && step->index >= pass->mode->frozen;
 }
 
 /* Those of an input whose gradient is wanted: all or none. */
-static inline int channels_to_teach(const tk_pass *pass, const tk_step *input)
+static inline int channels_to_teach(const tk_pass *pass, const tk_cpu_step *input)
 {
     return learns(pass, input) ? input->channels : 0;
 }

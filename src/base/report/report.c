@@ -1,0 +1,158 @@
+#include "base/report/report.h"
+
+#include "base/embedded.h"
+#include "base/numbers.h"
+#include "base/report/markup.h"
+#include "data/image.h"
+
+#include <math.h>
+#include <nettle/base64.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+extern const tk_embedded tk_report_files[];
+
+static const char end_figures[] = "</section>\n", end_gallery[] = "</div>\n";
+static const char end_table[] = "</tr></table></div>\n";
+
+static void put_formatted(FILE *stream, const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        return;
+    tk_markup_text(stream, text);
+    free(text);
+}
+
+#define PUT_ARGUMENTS(stream, format)             \
+    do {                                          \
+        va_list arguments;                        \
+        va_start(arguments, format);              \
+        put_formatted(stream, format, arguments); \
+        va_end(arguments);                        \
+    } while (0)
+
+/* Ends the group under way, unless it is the one that `closing_tag` closes. */
+static FILE *enter(tk_report *report, const char *opening_tag, const char *closing_tag)
+{
+    FILE *stream = report->output.stream;
+    if (report->closing_tag != closing_tag) {
+        fputs(report->closing_tag ? report->closing_tag : "", stream);
+        fputs(opening_tag, stream);
+        report->closing_tag = closing_tag;
+    }
+    return stream;
+}
+
+static FILE *top_level(tk_report *report)
+{
+    return enter(report, "", NULL);
+}
+
+bool tk_report_open(tk_report *report, const char *path, const char *title, tk_error *error)
+{
+    *report = (tk_report){0};
+    if (!tk_output_open(&report->output, path, error))
+        return false;
+    FILE *stream = report->output.stream;
+    fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
+          stream);
+    tk_markup_text(stream, title);
+    fprintf(stream, "</title>\n<style>\n%s</style></head><body>\n<h1>",
+            tk_embedded_find(tk_report_files, "report.css")->data);
+    tk_markup_text(stream, title);
+    fputs("</h1>\n", stream);
+    return true;
+}
+
+bool tk_report_close(tk_report *report, tk_error *error)
+{
+    fputs("</body></html>\n", top_level(report));
+    return tk_output_commit(&report->output, error);
+}
+
+void tk_report_heading(tk_report *report, const char *format, ...)
+{
+    FILE *stream = top_level(report);
+    fputs("<h2>", stream);
+    PUT_ARGUMENTS(stream, format);
+    fputs("</h2>\n", stream);
+}
+
+void tk_report_text(tk_report *report, const char *format, ...)
+{
+    FILE *stream = top_level(report);
+    fputs("<p>", stream);
+    PUT_ARGUMENTS(stream, format);
+    fputs("</p>\n", stream);
+}
+
+void tk_report_figure(tk_report *report, const char *name, const char *format, ...)
+{
+    FILE *stream = enter(report, "<section class=\"figures\">", end_figures);
+    fputs("<div><b>", stream);
+    PUT_ARGUMENTS(stream, format);
+    fputs("</b>", stream);
+    tk_markup_text(stream, name);
+    fputs("</div>\n", stream);
+}
+
+void tk_report_table(tk_report *report, const char *const *headings, int columns)
+{
+    top_level(report);
+    FILE *stream = enter(report, "<div class=\"table\"><table><tr>", end_table);
+    for (int i = 0; i < columns; i++) {
+        fputs("<th>", stream);
+        tk_markup_text(stream, headings[i]);
+        fputs("</th>", stream);
+    }
+    report->columns = columns;
+    report->cell = 0;
+}
+
+static FILE *start_cell(tk_report *report, double shade)
+{
+    FILE *stream = report->output.stream;
+    if (report->cell++ % report->columns == 0)
+        fputs("</tr>\n<tr>", stream);
+    if (fabs(shade) > 0)
+        fprintf(stream, "<td style=\"background:rgba(%s,%.2f)\">", shade > 0 ? "0,114,178" : "213,94,0",
+                0.55 * TK_MIN(fabs(shade), 1));
+    else
+        fputs("<td>", stream);
+    return stream;
+}
+
+void tk_report_cell(tk_report *report, const char *format, ...)
+{
+    FILE *stream = start_cell(report, 0);
+    PUT_ARGUMENTS(stream, format);
+    fputs("</td>", stream);
+}
+
+void tk_report_shaded_cell(tk_report *report, double shade, const char *format, ...)
+{
+    FILE *stream = start_cell(report, shade);
+    PUT_ARGUMENTS(stream, format);
+    fputs("</td>", stream);
+}
+
+void tk_report_picture(tk_report *report, const tk_frame *frame, const char *format, ...)
+{
+    tk_pool pool = {0};
+    size_t size;
+    const uint8_t *png = tk_image_encode(&pool, frame, &size);
+    char *text = TK_NEW(&pool, char, BASE64_ENCODE_RAW_LENGTH(size) + 1);
+    base64_encode_raw(text, size, png);
+    FILE *stream = enter(report, "<div class=\"gallery\">", end_gallery);
+    fprintf(stream, "<figure><img alt=\"\" src=\"data:image/png;base64,%s\"><figcaption>", text);
+    PUT_ARGUMENTS(stream, format);
+    fputs("</figcaption></figure>\n", stream);
+    tk_pool_free(&pool);
+}
+
+void tk_report_chart(tk_report *report, const tk_chart *chart)
+{
+    tk_chart_write(chart, top_level(report));
+}

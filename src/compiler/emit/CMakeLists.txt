@@ -1,0 +1,5 @@
+tusker_part(emit tk_plan)
+file(GLOB targets CONFIGURE_DEPENDS */*.c)
+target_sources(tk_emit PRIVATE ${targets})
+file(GLOB kernels CONFIGURE_DEPENDS ../kernels/*.h)
+tusker_embed(tk_emit tk_kernel_files ${kernels})

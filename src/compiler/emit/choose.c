@@ -1,0 +1,203 @@
+/* Trades time for memory. Running steps in stages shrinks the tensors between them to a few rows, and costs a
+ * call for each row; on a core with caches, also the weights and code that the other steps push out. */
+#include "compiler/emit/codes.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+
+enum { ALIGNMENT = 4, USABLE_CACHE_BYTES = 12 << 10, MOST_BUDGETS = 64 };
+static const double NEARLY_AS_FAST = 1.02, CYCLES_PER_MISSED_BYTE = 0.25;
+
+typedef struct {
+    size_t bytes; /* all that is alive while the stage runs; 0 if there is no such stage */
+    double extra_cycles;
+} stage_cost;
+
+typedef struct {
+    tk_program program;
+    double cycles;
+} candidate;
+
+typedef struct {
+    tk_pool *pool;
+    const tk_plan *plan;
+    const tk_compile_options *options;
+    int *last_readers;
+    size_t *alive_before; /* by step: the bytes of earlier buffers that it or a later step needs */
+    bool *starts_buffer;  /* by step */
+    int candidate_count;
+    candidate *candidates;
+} chooser;
+
+static void find_lifetimes(chooser *c)
+{
+    const tk_plan *plan = c->plan;
+    c->last_readers = tk_plan_last_readers(c->pool, plan);
+    c->alive_before = TK_NEW(c->pool, size_t, plan->step_count + 1);
+    c->starts_buffer = TK_NEW(c->pool, bool, plan->step_count);
+    bool *started = TK_NEW(c->pool, bool, plan->buffer_count);
+    for (int k = -1; k < plan->step_count; k++) {
+        int buffer = k < 0 ? plan->input : plan->steps[k].output;
+        for (int later = k + 1; later <= c->last_readers[buffer] && !started[buffer]; later++)
+            c->alive_before[later] += plan->buffers[buffer].bytes;
+        if (k >= 0)
+            c->starts_buffer[k] = !started[buffer];
+        started[buffer] = true;
+    }
+}
+
+static stage_cost cost_of_stage(const chooser *c, const tk_code *codes, const tk_needs *needs, int first,
+                                int count)
+{
+    tk_pool turns = {0};
+    int32_t rings[TK_LONGEST_STAGE];
+    bool possible =
+        tk_stage_schedule(&turns, c->plan, c->last_readers, needs, &(tk_stage){first, count}, rings);
+    tk_pool_free(&turns);
+    if (!possible)
+        return (stage_cost){0};
+    stage_cost cost = {c->alive_before[first]};
+    size_t scratch = 0, data = 0, code = 0;
+    double data_reads = 0, code_reads = 0;
+    for (int k = first; k < first + count; k++) {
+        const tk_step *step = &c->plan->steps[k];
+        size_t bytes = c->starts_buffer[k] ? c->plan->buffers[step->output].bytes : 0;
+        cost.bytes += rings[k - first] ? bytes / (size_t)step->rows * (size_t)rings[k - first] : bytes;
+        scratch = TK_MAX(scratch, codes[k].scratch_bytes);
+        if (count == 1)
+            break;
+        double turn_count = (double)step->rows / codes[k].rows_at_once;
+        cost.extra_cycles += turn_count * (80.0 + 6.0 * step->shape.dims[TK_MAX(step->shape.rank, 1) - 1]);
+        data += codes[k].data_bytes;
+        code += codes[k].code_bytes;
+        data_reads +=
+            (double)codes[k].data_bytes * (codes[k].data_bytes > USABLE_CACHE_BYTES ? 0 : turn_count);
+        code_reads += (double)codes[k].code_bytes * turn_count;
+    }
+    if (c->options->target->dual_issue)
+        cost.extra_cycles += CYCLES_PER_MISSED_BYTE * ((data > USABLE_CACHE_BYTES ? data_reads : 0) +
+                                                       (code > USABLE_CACHE_BYTES ? code_reads : 0));
+    cost.bytes += scratch;
+    return cost;
+}
+
+/* The cheapest way to cut the steps into stages that each need under `budget`. Returns the most that one of
+ * them needs, or 0 if there is no way. */
+static size_t cut_into_stages(tk_pool *pool, int steps, const stage_cost *costs, size_t budget, int *sizes,
+                              double *cycles)
+{
+    double *rest = TK_NEW(pool, double, steps + 1);
+    int *best_size = TK_NEW(pool, int, steps);
+    for (int first = steps - 1; first >= 0; first--) {
+        rest[first] = INFINITY;
+        for (int count = 1; count <= TK_MIN(TK_LONGEST_STAGE, steps - first); count++) {
+            const stage_cost *cost = &costs[first * TK_LONGEST_STAGE + count - 1];
+            if (cost->bytes && cost->bytes < budget &&
+                cost->extra_cycles + rest[first + count] < rest[first]) {
+                rest[first] = cost->extra_cycles + rest[first + count];
+                best_size[first] = count;
+            }
+        }
+    }
+    size_t peak = 0;
+    for (int first = 0; first < steps && isfinite(rest[0]); first += *sizes++) {
+        *sizes = best_size[first];
+        peak = TK_MAX(peak, costs[first * TK_LONGEST_STAGE + *sizes - 1].bytes);
+    }
+    *cycles += rest[0];
+    return peak;
+}
+
+/* For one choice of kernels: the fastest plan, then the fastest that needs less RAM, and so on. */
+static void add_candidates(chooser *c, tk_code *codes)
+{
+    int steps = c->plan->step_count, *sizes = TK_NEW(c->pool, int, steps);
+    const tk_code_totals totals = tk_codes_total(c->plan, codes);
+    const candidate base = {
+        {c->plan, *c->options, codes, .data_bytes = totals.data_bytes, .flash_bytes = totals.flash_bytes},
+        totals.cycles};
+    tk_needs *needs = TK_NEW(c->pool, tk_needs, steps);
+    for (int k = 0; k < steps; k++)
+        needs[k] = (tk_needs){codes[k].scratch_bytes, codes[k].rows_at_once};
+    size_t budget = SIZE_MAX;
+    stage_cost *costs = TK_NEW(c->pool, stage_cost, steps * TK_LONGEST_STAGE), *cost = costs;
+    for (int first = 0; first < steps; cost = costs + ++first * TK_LONGEST_STAGE)
+        for (int count = 1; count <= TK_MIN(TK_LONGEST_STAGE, steps - first); count++)
+            *cost++ = cost_of_stage(c, codes, needs, first, count);
+    for (int tried = 0; tried < MOST_BUDGETS; tried++) {
+        candidate next = base;
+        tk_program *program = &next.program;
+        if (!(budget = cut_into_stages(c->pool, steps, costs, budget, sizes, &next.cycles)))
+            return;
+        program->layout = tk_plan_lay_out(c->pool, c->plan, sizes, needs, ALIGNMENT);
+        program->ram_bytes = program->layout.bytes + TK_STACK_BYTES;
+        for (int n = 0; n < program->layout.stage_count; n++)
+            program->flash_bytes += (size_t)program->layout.stages[n].turn_count;
+        *TK_APPEND(c->pool, c->candidates, c->candidate_count) = next;
+    }
+}
+
+static bool fits(size_t bytes, size_t limit)
+{
+    return !limit || bytes <= limit;
+}
+
+static const candidate *pick(const chooser *c)
+{
+    const candidate *fastest = NULL, *end = c->candidates + c->candidate_count;
+    for (const candidate *each = c->candidates; each < end; each++)
+        if (fits(each->program.ram_bytes, c->options->max_ram) &&
+            fits(each->program.flash_bytes, c->options->max_flash) &&
+            (!fastest || each->cycles < fastest->cycles))
+            fastest = each;
+    const candidate *best = fastest;
+    for (const candidate *each = c->candidates; fastest && !c->options->max_ram && each < end; each++)
+        if (each->cycles <= fastest->cycles * NEARLY_AS_FAST &&
+            fits(each->program.flash_bytes, c->options->max_flash) &&
+            each->program.ram_bytes < best->program.ram_bytes * 0.95)
+            best = each;
+    return best;
+}
+
+static bool say_least(const chooser *c, tk_error *error)
+{
+    size_t ram = SIZE_MAX, flash = SIZE_MAX;
+    for (int i = 0; i < c->candidate_count; i++) {
+        const tk_program *program = &c->candidates[i].program;
+        flash = TK_MIN(flash, program->flash_bytes);
+        if (fits(program->flash_bytes, c->options->max_flash))
+            ram = TK_MIN(ram, program->ram_bytes);
+    }
+    if (ram == SIZE_MAX)
+        return tk_fail(error, "the model does not fit in %zu bytes of flash; the least is %zu",
+                       c->options->max_flash, flash);
+    return tk_fail(error, "the model does not fit in %zu bytes of RAM; the least is %zu", c->options->max_ram,
+                   ram);
+}
+
+bool tk_program_choose(tk_pool *pool, const tk_plan *plan, const tk_compile_options *options,
+                       tk_program *program, tk_error *error)
+{
+    static const tk_savings savings_list[] = {{false, false}, {true, false}, {false, true}, {true, true}};
+    chooser c = {pool, plan, options};
+    find_lifetimes(&c);
+    bool limited = options->max_ram || options->max_flash;
+    for (int i = 0; options->target->offer && i < (limited ? TK_COUNT(savings_list) : 1); i++) {
+        tk_code *codes = tk_codes_make(pool, plan, options->target, savings_list[i]);
+        tk_code *larger = savings_list[i].saves_flash
+                              ? NULL
+                              : tk_codes_enlarge(pool, plan, options, savings_list[i], codes);
+        if (larger)
+            add_candidates(&c, larger);
+        if (!larger || limited)
+            add_candidates(&c, codes);
+    }
+    if (!pick(&c))
+        add_candidates(&c, tk_codes_make(pool, plan, NULL, savings_list[0]));
+    const candidate *best = pick(&c);
+    if (!best)
+        return say_least(&c, error);
+    *program = best->program;
+    return true;
+}

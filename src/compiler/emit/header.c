@@ -1,0 +1,119 @@
+/* NAME.h: the three functions, and what a program needs to know about the model. */
+#include "compiler/emit/compile.h"
+
+#include <ctype.h>
+
+enum { LONGEST_NAME = 48 };
+
+bool tk_program_check_name(const char *name, tk_error *error)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+    if (name[length] || length > LONGEST_NAME || !isalpha((unsigned char)*name))
+        return tk_fail(error,
+                       "the name \"%s\" must be a letter and up to %d more letters, digits or underscores",
+                       name, LONGEST_NAME - 1);
+    return true;
+}
+
+const char *tk_program_macro_prefix(tk_pool *pool, const tk_program *program)
+{
+    char *prefix = tk_pool_printf(pool, "%s", program->options.name);
+    for (char *c = prefix; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    return prefix;
+}
+
+static void define_integer(tk_text *text, const char *prefix, const char *name, long long value)
+{
+    tk_text_add(text, value < 0 ? "#define %s_%s (%lld)\n" : "#define %s_%s %lld\n", prefix, name, value);
+}
+
+static void define_float(tk_text *text, const char *prefix, const char *name, float value)
+{
+    tk_text_add(text, "#define %s_%s ", prefix, name);
+    tk_text_add_float(text, value);
+    tk_text_add(text, "\n");
+}
+
+static void define_port(tk_text *text, const char *prefix, const tk_port *port)
+{
+    static const char *const types[] = {[TK_INT8] = "int8_t", [TK_UINT8] = "uint8_t", [TK_FLOAT32] = "float"};
+    tk_text_add(text, "#define %s_TYPE %s\n#define %s_SHAPE {", prefix, types[port->type], prefix);
+    for (int axis = 0; axis < port->rank || !axis; axis++)
+        tk_text_add(text, "%s%d", axis ? ", " : "", port->rank ? port->dims[axis] : 1);
+    tk_text_add(text, "}\n");
+    if (port->rank == 4) {
+        define_integer(text, prefix, "HEIGHT", port->dims[1]);
+        define_integer(text, prefix, "WIDTH", port->dims[2]);
+        define_integer(text, prefix, "CHANNELS", port->dims[3]);
+    }
+    define_float(text, prefix, "SCALE", port->scale);
+    define_integer(text, prefix, "ZERO_POINT", port->zero_point);
+}
+
+static void define_ports(tk_text *text, const char *prefix, const tk_port *ports, int count, size_t bytes)
+{
+    tk_text_add(text, "\n");
+    define_integer(text, prefix, "BYTES", (long long)bytes);
+    define_integer(text, prefix, "COUNT", count);
+    define_port(text, prefix, ports);
+    for (int i = 1; i < count; i++) {
+        const char *numbered = tk_pool_printf(text->pool, "%s%d", prefix, i);
+        define_integer(text, numbered, "OFFSET", (long long)ports[i].offset);
+        define_port(text, numbered, &ports[i]);
+    }
+}
+
+static void define_notes(tk_text *text, const char *prefix, const tk_notes *notes)
+{
+    if (notes->label_count) {
+        tk_text_add(text, "\n#define %s_LABEL_COUNT %d\n#define %s_LABELS {", prefix, notes->label_count,
+                    prefix);
+        for (int i = 0; i < notes->label_count; i++) {
+            tk_text_add(text, !i ? "" : i % 8 ? ", " : ", \\\n    ");
+            tk_text_add_literal(text, notes->labels[i]);
+        }
+        tk_text_add(text, "}\n");
+    }
+    if (notes->has_preparation) {
+        tk_text_add(text, "\n/* How a frame becomes the input. FIT: 0 squash, 1 crop, 2 pad. LOW is black "
+                          "and HIGH white. */\n");
+        define_integer(text, prefix, "FIT", notes->fit);
+        define_integer(text, prefix, "STRETCH", notes->stretch);
+        define_float(text, prefix, "INPUT_LOW", notes->input_low);
+        define_float(text, prefix, "INPUT_HIGH", notes->input_high);
+    }
+    if (notes->has_threshold) {
+        tk_text_add(text, "\n/* The least probability of this class that raises an alert. */\n");
+        define_integer(text, prefix, "ALERT_CLASS", notes->alert_class);
+        define_float(text, prefix, "THRESHOLD", notes->threshold);
+    }
+}
+
+void tk_program_header(const tk_program *program, tk_text *text)
+{
+    const tk_description *model = &program->plan->description;
+    const char *name = program->options.name, *prefix = tk_program_macro_prefix(text->pool, program);
+    tk_text_add(text,
+                "/* Made by Tusker " TUSKER_VERSION " for %s.\n"
+                " * An integer q stands for (q - ZERO_POINT) * SCALE. Several inputs or outputs lie back to "
+                "back. */\n"
+                "#ifndef %s_TUSKER_H\n#define %s_TUSKER_H\n\n#include <stdint.h>\n\n#define %s_ID 0x%08xu\n",
+                program->options.target->name, prefix, prefix, prefix,
+                tk_graph_identity(&program->plan->graph));
+    define_integer(text, prefix, "ARENA_BYTES", (long long)program->layout.bytes);
+    define_ports(text, tk_pool_printf(text->pool, "%s_INPUT", prefix), model->inputs, model->input_count,
+                 model->input_bytes);
+    define_ports(text, tk_pool_printf(text->pool, "%s_OUTPUT", prefix), model->outputs, model->output_count,
+                 model->output_bytes);
+    define_integer(text, prefix, "OUTPUT_IS_LOGITS", tk_graph_gives_logits(&program->plan->graph));
+    define_notes(text, prefix, &program->plan->graph.notes);
+    tk_text_add(text,
+                "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+                "/* Fill the input before every run, which overwrites it. The output holds until the input "
+                "is written\n"
+                " * again. Both addresses stay the same. */\n"
+                "%s_INPUT_TYPE *%s_input(void);\nconst %s_OUTPUT_TYPE *%s_output(void);\nvoid %s_run(void);\n"
+                "\n#ifdef __cplusplus\n}\n#endif\n#endif\n",
+                prefix, name, prefix, name, name);
+}

@@ -1,0 +1,180 @@
+/* NAME.c, with the kernels and constants that it includes. */
+#include "compiler/emit/compile.h"
+
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/numbers.h"
+
+#include <assert.h>
+
+#define INCLUDE "#include \"compiler/kernels/"
+
+extern const tk_embedded tk_kernel_files[];
+
+/* Adds a file of src/compiler/kernels once, after those that it includes. */
+static void add_kernel_file(tk_text *text, const char *name, uint64_t *added)
+{
+    const tk_embedded *file = tk_embedded_find(tk_kernel_files, name);
+    assert(file && file - tk_kernel_files < 64);
+    uint64_t bit = UINT64_C(1) << (file - tk_kernel_files);
+    if (*added & bit)
+        return;
+    *added |= bit;
+    for (const char *at = file->data; (at = strstr(at, INCLUDE));) {
+        at += strlen(INCLUDE);
+        add_kernel_file(text, tk_pool_printf(text->pool, "%.*s", (int)strcspn(at, "\""), at), added);
+    }
+    tk_text_add(text, "\n");
+    for (const char *line = file->data; *line; line += strcspn(line, "\n") + 1) {
+        if (strncmp(line, INCLUDE, strlen(INCLUDE)) != 0 &&
+            strncmp(line, "#pragma once", strlen("#pragma once")) != 0)
+            tk_text_add(text, "%.*s\n", (int)strcspn(line, "\n"), line);
+    }
+}
+
+static void add_kernels(const tk_program *program, tk_text *text)
+{
+    uint64_t added = 0;
+    tk_text_add(text, "/* Tusker's kernels (MIT licence), for %s.c alone. */\n", program->options.name);
+    for (int k = 0; k < program->plan->step_count; k++)
+        add_kernel_file(text, program->codes[k].file, &added);
+}
+
+static void add_constants(const tk_program *program, tk_text *text)
+{
+    const tk_plan *plan = program->plan;
+    const int *last_readers = tk_plan_last_readers(text->pool, plan);
+    tk_text_add(text, "/* The constants of %s.c. */\n", program->options.name);
+    for (int k = 0; k < plan->step_count; k++)
+        tk_text_add(text, "%s", tk_text_string(&program->codes[k].data));
+    for (int i = 0; i < plan->buffer_count; i++)
+        if (plan->buffers[i].data && last_readers[i] >= 0) {
+            tk_code code = {.number = i, .data = {text->pool}};
+            tk_code_add_array(&code, "constant", TK_ARRAY_BYTES, plan->buffers[i].data,
+                              plan->buffers[i].bytes);
+            tk_text_add(text, "%s", code.data.data);
+        }
+}
+
+static const char *address_of(tk_pool *pool, const tk_program *program, int buffer)
+{
+    if (buffer == TK_NO_BUFFER)
+        return "NULL";
+    if (program->plan->buffers[buffer].data)
+        return tk_pool_printf(pool, "constant%d", buffer);
+    return tk_pool_printf(pool, "ARENA + %zu", program->layout.places[buffer].offset);
+}
+
+static int32_t ring_of(const tk_program *program, int buffer)
+{
+    return buffer == TK_NO_BUFFER ? 0 : program->layout.places[buffer].ring;
+}
+
+static void add_step(const tk_program *program, const tk_stage *stage, int k, tk_text *text)
+{
+    const tk_step *step = &program->plan->steps[k];
+    const tk_code *code = &program->codes[k];
+    tk_text_add(text, "\n/* %s, giving ", step->title);
+    for (int axis = 0; axis < step->shape.rank || !axis; axis++)
+        tk_text_add(text, "%s%d", axis ? "x" : "", step->shape.rank ? step->shape.dims[axis] : 1);
+    tk_text_add(text, " */\n%s\nSTEP " TK_STEP_FUNCTION "%d(%s)\n{\n    const tk_call call = {",
+                code->definitions.data, k, stage->turns ? "int32_t turn" : "void");
+    const int buffers[] = {step->inputs[0], step->inputs[1], step->output};
+    for (int i = 0; i < TK_COUNT(buffers); i++)
+        tk_text_add(text, "%s, ", address_of(text->pool, program, buffers[i]));
+    tk_text_add(text, "ARENA + %zu, ", stage->scratch_offset);
+    if (!stage->turns)
+        tk_text_add(text, "0, %d", step->rows);
+    else if (code->rows_at_once == 1)
+        tk_text_add(text, "turn, turn + 1");
+    else
+        tk_text_add(text, "%1$d * turn, tk_clamp(%1$d * (turn + 1), 0, %2$d)", code->rows_at_once,
+                    step->rows);
+    for (int i = 0; i < TK_COUNT(buffers); i++)
+        tk_text_add(text, ", %d", ring_of(program, buffers[i]));
+    tk_text_add(text, "};\n    %s(&layer%d, &call);\n}\n", code->kernel, k);
+}
+
+static void add_stage_call(const tk_stage *stage, tk_text *text)
+{
+    if (!stage->turns) {
+        tk_text_add(text, "    " TK_STEP_FUNCTION "%d();\n", stage->first);
+        return;
+    }
+    tk_text_add(text, "    {\n        static void (*const steps[])(int32_t) = {");
+    for (int k = 0; k < stage->count; k++)
+        tk_text_add(text, "%s" TK_STEP_FUNCTION "%d", k ? ", " : "", stage->first + k);
+    tk_text_add(text, "};\n        static const uint8_t turns[] = {");
+    for (int i = 0; i < stage->turn_count; i++)
+        tk_text_add(text, "%s%d,", i % 40 ? "" : "\n            ", stage->turns[i]);
+    tk_text_add(text,
+                "};\n        uint16_t taken[%d] = {0};\n        for (size_t i = 0; i < sizeof turns; i++)\n"
+                "            steps[turns[i]](taken[turns[i]]++);\n    }\n",
+                stage->count);
+}
+
+static void add_source(const tk_program *program, tk_text *text)
+{
+    const tk_layout *layout = &program->layout;
+    const char *name = program->options.name, *prefix = tk_program_macro_prefix(text->pool, program);
+    tk_text_add(text,
+                "/* Made by Tusker " TUSKER_VERSION
+                " for %1$s. Compile this file alone; it includes the others. */\n"
+                "#include \"%2$s.h\"\n#include \"%2$s_kernels.h\"\n#include \"%2$s_constants.h\"\n\n"
+                "#ifdef %3$s_ARENA_SECTION\n__attribute__((section(%3$s_ARENA_SECTION)))\n#endif\n"
+                "static union {\n    int8_t bytes[%3$s_ARENA_BYTES];\n    uint32_t word;\n"
+                "    float reals[%3$s_ARENA_BYTES / sizeof(float)];\n} " TK_ARENA_SYMBOL ";\n"
+                "#define ARENA " TK_ARENA_SYMBOL ".bytes\n\n"
+                "/* Without noipa, GCC 12 can take a step's loops for null accesses and drop the call. */\n"
+                "#if defined(__GNUC__) && __GNUC__ >= 8\n#define STEP static __attribute__((noipa)) void\n"
+                "#elif defined(__GNUC__)\n#define STEP static __attribute__((noinline)) void\n"
+                "#else\n#define STEP static void\n#endif\n",
+                program->options.target->name, name, prefix);
+    for (const tk_stage *stage = layout->stages; stage < layout->stages + layout->stage_count; stage++)
+        for (int k = stage->first; k < stage->first + stage->count; k++)
+            add_step(program, stage, k, text);
+    tk_text_add(text,
+                "\n%2$s_INPUT_TYPE *%1$s_input(void)\n{\n    return (%2$s_INPUT_TYPE *)(void *)(%3$s);\n}\n"
+                "\nconst %2$s_OUTPUT_TYPE *%1$s_output(void)\n{\n    return (const %2$s_OUTPUT_TYPE *)(void "
+                "*)(%4$s);\n}\n"
+                "\nvoid %1$s_run(void)\n{\n",
+                name, prefix, address_of(text->pool, program, program->plan->input),
+                address_of(text->pool, program, program->plan->output));
+    for (int n = 0; n < layout->stage_count; n++)
+        add_stage_call(&layout->stages[n], text);
+    tk_text_add(text, "}\n");
+}
+
+bool tk_program_write(tk_pool *pool, const tk_program *program, const char *folder, tk_error *error)
+{
+    static const struct {
+        const char *ending;
+        void (*add)(const tk_program *, tk_text *);
+    } files[] = {{"_constants.h", add_constants},
+                 {"_kernels.h", add_kernels},
+                 {".h", tk_program_header},
+                 {".c", add_source}};
+    /* All are written out before any replaces an older one, so a full disk leaves no mixed set. */
+    tk_output outputs[TK_COUNT(files)];
+    int opened = 0;
+    bool written = tk_folder_make(folder, error);
+    for (; written && opened < TK_COUNT(files); opened++) {
+        const char *path =
+            tk_pool_printf(pool, "%s/%s%s", folder, program->options.name, files[opened].ending);
+        tk_text text = {pool};
+        files[opened].add(program, &text);
+        if (!tk_output_open(&outputs[opened], path, error))
+            break;
+        fputs(text.data, outputs[opened].stream);
+        written = fflush(outputs[opened].stream) == 0 && !ferror(outputs[opened].stream);
+        if (!written)
+            tk_error_set(error, "cannot write %s: %m", path);
+    }
+    written &= opened == TK_COUNT(files);
+    for (int i = 0; i < opened; i++)
+        if (written)
+            written = tk_output_commit(&outputs[i], error);
+        else
+            tk_output_abandon(&outputs[i]);
+    return written;
+}

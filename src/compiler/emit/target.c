@@ -1,0 +1,28 @@
+#include "compiler/emit/target.h"
+
+#include "base/numbers.h"
+#include "compiler/emit/dsp/dsp.h"
+#include "compiler/emit/helium/helium.h"
+
+#include <strings.h>
+
+static const tk_target targets[] = {
+    {"cortex-m4", tk_dsp_offer, tk_dsp_winograd_offer, .default_mhz = 64},
+    {"cortex-m7", tk_dsp_offer, tk_dsp_winograd_offer, .dual_issue = true, .default_mhz = 216},
+    {"cortex-m55", tk_helium_offer},
+    {"portable"},
+};
+
+const tk_target *tk_target_find(const char *name, tk_error *error)
+{
+    for (int i = 0; i < TK_COUNT(targets); i++)
+        if (strcasecmp(name, targets[i].name) == 0)
+            return &targets[i];
+    tk_pool pool = {0};
+    tk_text names = {&pool};
+    for (int i = 0; i < TK_COUNT(targets); i++)
+        tk_text_add(&names, "%s%s", i ? ", " : "", targets[i].name);
+    tk_error_set(error, "there is no target \"%s\"; choose one of %s", name, names.data);
+    tk_pool_free(&pool);
+    return NULL;
+}

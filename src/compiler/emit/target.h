@@ -1,0 +1,25 @@
+/* The processors that models are compiled for. */
+#pragma once
+
+#include "compiler/emit/code.h"
+
+/* What a kernel should give up speed for. */
+typedef struct {
+    bool saves_ram, saves_flash;
+} tk_savings;
+
+typedef struct tk_target tk_target;
+
+/* Fills `code` and returns true if it has a kernel for the step. Else leaves it untouched. */
+typedef bool tk_offer(const tk_target *target, const tk_step *step, tk_savings savings, tk_code *code);
+
+struct tk_target {
+    const char *name;
+    tk_offer *offer;       /* of kernels faster than the plain ones; may be NULL */
+    tk_offer *large_offer; /* of kernels that may be faster still, for much more flash; may be NULL */
+    bool dual_issue;       /* and flash behind 16 KiB caches, as on the Cortex-M7 */
+    int default_mhz;       /* 0 if `tusker profile` has no cycle model for it */
+};
+
+/* NULL, with a message that lists them, if there is no such target. */
+const tk_target *tk_target_find(const char *name, tk_error *error);

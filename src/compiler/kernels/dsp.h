@@ -1,0 +1,31 @@
+/* What the kernels for the Cortex-M4 and M7 share. Their inner loops are assembly made for each layer. */
+#pragma once
+
+#include "compiler/kernels/window.h"
+
+#ifndef TK_HAS_DSP
+#error \
+    "Build with GCC or Clang for a little-endian Cortex-M with DSP instructions, or compile the model again with --target portable"
+#endif
+
+#define TK_UNUSED __attribute__((unused))
+#define TK_DSP_KERNEL(name)                                                                  \
+    static __attribute__((naked, noinline, no_instrument_function)) void name(               \
+        const void *in TK_UNUSED, const int32_t *constants TK_UNUSED, int8_t *out TK_UNUSED, \
+        const void *more TK_UNUSED)
+
+typedef void tk_dsp_kernel(const void *in, const int32_t *constants, int8_t *out, const void *more);
+
+typedef uint32_t __attribute__((may_alias)) tk_word;
+typedef int16_t __attribute__((may_alias)) tk_halfword;
+
+/* Bytes 0 and 2, or 1 and 3, as signed halfwords, plus `offsets`. */
+TK_KERNEL uint32_t tk_dsp_widen(uint32_t bytes, uint32_t offsets, int32_t odd)
+{
+    uint32_t halfwords;
+    if (odd)
+        __asm__("sxtab16 %0, %1, %2, ror #8" : "=r"(halfwords) : "r"(offsets), "r"(bytes));
+    else
+        __asm__("sxtab16 %0, %1, %2" : "=r"(halfwords) : "r"(offsets), "r"(bytes));
+    return halfwords;
+}

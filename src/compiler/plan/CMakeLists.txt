@@ -1,0 +1,1 @@
+tusker_part(plan tk_graph)

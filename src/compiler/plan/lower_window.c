@@ -1,0 +1,121 @@
+/* Convolutions, dense layers and pools. */
+#include "compiler/plan/lowering.h"
+
+#include "compiler/plan/fixed_point.h"
+#include "graph/shapes.h"
+
+static tk_window window_of(const tk_graph *graph, const tk_op *op)
+{
+    const tk_shape *in = &tk_op_input(graph, op, 0)->shape, *out = &graph->tensors[op->outputs[0]].shape;
+    tk_window_axis rows = {1, 1, 1, 1, 1, 0}, columns = rows;
+    int32_t depth, channels = out->dims[out->rank - 1];
+    if (op->kind == TK_OP_FULLY_CONNECTED) {
+        depth = tk_op_input(graph, op, 1)->shape.dims[1];
+        columns.in = columns.out = (int32_t)tk_shape_elements(in) / depth;
+    } else {
+        depth = in->dims[3];
+        tk_op_window(graph, op, &rows, &columns);
+    }
+    return (tk_window){rows.in,       columns.in,       depth,          rows.out,       columns.out,
+                       channels,      rows.kernel,      columns.kernel, rows.stride,    columns.stride,
+                       rows.dilation, columns.dilation, rows.before,    columns.before, 1};
+}
+
+/* Looks through a PAD of rows and columns, whose zeros the window can supply itself. */
+static int unpadded_input(const tk_lowering *l, const tk_op *op, tk_window *window)
+{
+    const tk_op *pad = l->tensors[op->inputs[0]].writer;
+    int32_t margins[4][2];
+    if (op->kind == TK_OP_FULLY_CONNECTED || !pad || pad->kind != TK_OP_PAD ||
+        !tk_op_integers(l->graph, pad, 1, 8, (int32_t *)margins, &(tk_error){""}) ||
+        margins[0][0] + margins[0][1] + margins[3][0] + margins[3][1] ||
+        !tk_shape_elements(&tk_op_input(l->graph, pad, 0)->shape))
+        return op->inputs[0];
+    window->in_h -= margins[1][0] + margins[1][1];
+    window->in_w -= margins[2][0] + margins[2][1];
+    window->pad_top += margins[1][0];
+    window->pad_left += margins[2][0];
+    return pad->inputs[0];
+}
+
+static const char *check_weights(const tk_op *op, const tk_tensor *weights, const tk_tensor *bias)
+{
+    if (!weights->data || (bias && !bias->data))
+        return "with weights that are not constant";
+    if (weights->type != TK_INT8 || !weights->scale_count || (bias && bias->type != TK_INT32))
+        return "without int8 weights and int32 biases";
+    if (weights->zero_point)
+        return "with weights that have a zero point";
+    if (weights->scale_count > 1 && weights->scale_axis != (op->kind == TK_OP_DEPTHWISE_CONV_2D ? 3 : 0))
+        return "with scales along the wrong axis";
+    return NULL;
+}
+
+static const tk_factor *factors_of(tk_lowering *l, const tk_op *op, int32_t channels)
+{
+    const tk_tensor *weights = tk_op_input(l->graph, op, 1);
+    float in_scale = tk_op_input(l->graph, op, 0)->scales[0];
+    tk_factor *factors = TK_NEW(l->pool, tk_factor, channels);
+    for (int channel = 0; channel < channels; channel++) {
+        float scale = weights->scales[weights->scale_count > 1 ? channel : 0];
+        /* The reference rounds this product to float in a dense layer with one scale, and only there. */
+        bool rounds = op->kind == TK_OP_FULLY_CONNECTED && weights->scale_count == 1;
+        double product = rounds ? (double)(in_scale * scale) : (double)in_scale * scale;
+        factors[channel] = tk_factor_of(product / l->graph->tensors[op->outputs[0]].scales[0]);
+    }
+    return factors;
+}
+
+/* A depthwise convolution of one channel is an ordinary one, which has faster kernels. */
+static void make_ordinary(tk_pool *pool, tk_step *step)
+{
+    tk_conv *conv = &step->layer.conv;
+    int32_t taps = conv->window.kernel_h * conv->window.kernel_w, channels = conv->window.out_c;
+    int8_t *weights = TK_NEW(pool, int8_t, taps * channels);
+    for (int32_t i = 0; i < taps * channels; i++)
+        weights[i % channels * taps + i / channels] = conv->weights[i];
+    conv->weights = weights;
+    step->kind = TK_STEP_CONV;
+}
+
+const char *tk_lower_convolution(tk_lowering *l, const tk_op *op)
+{
+    const tk_tensor *weights = tk_op_input(l->graph, op, 1), *bias = tk_op_input(l->graph, op, 2);
+    const char *fault = tk_lowering_needs_int8(l, op);
+    if (fault || (fault = check_weights(op, weights, bias)))
+        return fault;
+    bool depthwise = op->kind == TK_OP_DEPTHWISE_CONV_2D;
+    tk_window window = window_of(l->graph, op);
+    int input = tk_lowering_buffer(l, unpadded_input(l, op, &window));
+    tk_step *step =
+        tk_lowering_add_step(l, depthwise ? TK_STEP_DEPTHWISE : TK_STEP_CONV, tk_op_name(op), op->outputs[0]);
+    step->inputs[0] = input;
+    if (op->kind == TK_OP_FULLY_CONNECTED)
+        step->rows = 1;
+    step->layer.conv = (tk_conv){
+        .window = window,
+        .groups = depthwise ? window.in_c : window.in_c / weights->shape.dims[weights->shape.rank - 1],
+        .input_zero = tk_op_input(l->graph, op, 0)->zero_point,
+        .finish = tk_finish_of(&l->graph->tensors[op->outputs[0]], op->options.activation),
+        .weights = weights->data,
+        .biases = bias ? bias->data : TK_NEW(l->pool, int32_t, window.out_c),
+        .factors = factors_of(l, op, window.out_c),
+    };
+    if (depthwise && window.in_c == 1)
+        make_ordinary(l->pool, step);
+    return NULL;
+}
+
+const char *tk_lower_pool(tk_lowering *l, const tk_op *op)
+{
+    const char *fault = tk_lowering_needs_int8(l, op);
+    if (fault)
+        return fault;
+    int input = tk_lowering_buffer(l, op->inputs[0]);
+    tk_step *step = tk_lowering_add_step(l, TK_STEP_POOL, tk_op_name(op), op->outputs[0]);
+    step->inputs[0] = input;
+    step->layer.pool = (tk_pooling){window_of(l->graph, op), op->kind == TK_OP_AVERAGE_POOL_2D,
+                                    tk_finish_of(&l->graph->tensors[op->outputs[0]], op->options.activation)};
+    step->layer.pool.finish.zero = 0;
+    return NULL;
+}

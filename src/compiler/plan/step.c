@@ -1,0 +1,142 @@
+#include "compiler/plan/step.h"
+
+#include "base/numbers.h"
+
+tk_finish *tk_step_finish(tk_step *step)
+{
+    switch (step->kind) {
+    case TK_STEP_CONV:
+    case TK_STEP_DEPTHWISE: return &step->layer.conv.finish;
+    case TK_STEP_POOL: return &step->layer.pool.finish;
+    case TK_STEP_BINARY: return &step->layer.binary.finish;
+    case TK_STEP_QUANTIZE: return &step->layer.quantize.finish;
+    case TK_STEP_REDUCE: return &step->layer.reduce.finish;
+    default: return NULL;
+    }
+}
+
+const tk_window *tk_step_window(const tk_step *step)
+{
+    if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE)
+        return &step->layer.conv.window;
+    return step->kind == TK_STEP_POOL ? &step->layer.pool.window : NULL;
+}
+
+uint64_t tk_step_multiply_adds(const tk_step *step)
+{
+    if (step->kind != TK_STEP_CONV && step->kind != TK_STEP_DEPTHWISE)
+        return 0;
+    const tk_window *w = &step->layer.conv.window;
+    return (uint64_t)step->rows * (uint64_t)(w->out_w * w->out_c * w->pool * w->pool) *
+           (uint64_t)tk_step_filter(step, 0).count;
+}
+
+bool tk_window_pads(const tk_window *w)
+{
+    return w->pad_top || w->pad_left ||
+           (w->out_h * w->pool - 1) * w->stride_h + (w->kernel_h - 1) * w->dilation_h >= w->in_h ||
+           (w->out_w * w->pool - 1) * w->stride_w + (w->kernel_w - 1) * w->dilation_w >= w->in_w;
+}
+
+tk_filter tk_step_filter(const tk_step *step, int channel)
+{
+    const tk_conv *conv = &step->layer.conv;
+    int32_t taps = conv->window.kernel_h * conv->window.kernel_w;
+    if (step->kind == TK_STEP_DEPTHWISE)
+        return (tk_filter){conv->weights + channel, taps, conv->window.out_c};
+    int32_t count = taps * (conv->window.in_c / conv->groups);
+    return (tk_filter){conv->weights + channel * count, count, 1};
+}
+
+tk_int_range tk_step_sum_range(const tk_step *step, int channel)
+{
+    return tk_step_partial_sum_range(step, channel, INT32_MAX);
+}
+
+typedef struct {
+    int64_t sum, positive;
+} weight_totals;
+
+/* Adds whole blocks from `done` on: a fixed count of unsigned bytes vectorises well at -O2. */
+TK_KERNEL int32_t add_blocks(weight_totals *totals, tk_filter filter, int32_t done, int32_t block)
+{
+    for (; done + block <= filter.count; done += block) {
+        uint16_t sum = 0, positive = 0;
+        for (ptrdiff_t i = 0; i < block; i++) {
+            const uint8_t raised = (uint8_t)filter.first[done + i] ^ 128;
+            sum += raised;
+            positive += TK_MAX(raised, 128);
+        }
+        totals->sum += sum - 128 * block;
+        totals->positive += positive - 128 * block;
+    }
+    return done;
+}
+
+tk_int_range tk_step_partial_sum_range(const tk_step *step, int channel, int32_t count)
+{
+    const tk_conv *conv = &step->layer.conv;
+    tk_filter filter = tk_step_filter(step, channel);
+    filter.count = TK_MIN(filter.count, count);
+    weight_totals totals = {0};
+    int32_t done =
+        filter.step == 1 ? add_blocks(&totals, filter, add_blocks(&totals, filter, 0, 128), 16) : 0;
+    for (ptrdiff_t at = done, end = (ptrdiff_t)filter.count * filter.step; at < end; at += filter.step) {
+        totals.sum += filter.first[at];
+        totals.positive += TK_MAX(filter.first[at], 0);
+    }
+    int64_t sum = totals.sum, positive = totals.positive;
+    int64_t least = INT8_MIN - conv->input_zero, most = INT8_MAX - conv->input_zero,
+            negative = sum - positive;
+    return (tk_int_range){conv->biases[channel] + positive * least + negative * most,
+                          conv->biases[channel] + positive * most + negative * least};
+}
+
+bool tk_range_is_monotone(tk_int_range sums, tk_factor factor)
+{
+    int32_t limit = INT32_MAX >> TK_MAX(factor.shift, 0);
+    return sums.low >= -limit && sums.high <= limit;
+}
+
+bool tk_step_is_monotone(const tk_step *step, int channel, tk_factor factor)
+{
+    int64_t bias = step->layer.conv.biases[channel];
+    int64_t reach = (int64_t)tk_step_filter(step, channel).count * -INT8_MIN * UINT8_MAX;
+    return tk_range_is_monotone((tk_int_range){bias - reach, bias + reach}, factor) ||
+           tk_range_is_monotone(tk_step_sum_range(step, channel), factor);
+}
+
+size_t tk_step_input_row_bytes(const tk_step *step, int position)
+{
+    const tk_kernel_parameters *layer = &step->layer;
+    const tk_window *window = tk_step_window(step);
+    if (window)
+        return (size_t)window->in_w * (size_t)window->in_c;
+    switch (step->kind) {
+    case TK_STEP_BINARY: {
+        int32_t row_step = position ? layer->binary.axes[0].b_step : layer->binary.axes[0].a_step;
+        return row_step == layer->binary.row_size ? (size_t)row_step : 0;
+    }
+    case TK_STEP_LOOKUP: return (size_t)layer->lookup.row_size;
+    case TK_STEP_QUANTIZE: return (size_t)layer->quantize.row_size * sizeof(float);
+    case TK_STEP_RESIZE: return (size_t)layer->resize.in_w * (size_t)layer->resize.pixel_bytes;
+    default: return 0;
+    }
+}
+
+tk_int_range tk_step_input_rows(const tk_step *step, int32_t row)
+{
+    const tk_window *w = tk_step_window(step);
+    if (w) {
+        int32_t top = row / w->out_h * w->in_h, first = row % w->out_h * w->pool * w->stride_h - w->pad_top;
+        int32_t last = first + (w->pool - 1) * w->stride_h + (w->kernel_h - 1) * w->dilation_h;
+        return (tk_int_range){top + TK_CLAMP(first, 0, w->in_h - 1), top + TK_CLAMP(last, 0, w->in_h - 1)};
+    }
+    if (step->kind == TK_STEP_RESIZE) {
+        const tk_resize *resize = &step->layer.resize;
+        int32_t top = row / resize->out_h * resize->in_h;
+        const tk_resize_source *source = &resize->sources[row % resize->out_h];
+        return (tk_int_range){top + source->low, top + source->high};
+    }
+    return (tk_int_range){row, row};
+}

@@ -1,0 +1,19 @@
+/* A compiled model's machine code, run in Unicorn. Any access outside its flash, arena and stack stops it. */
+#pragma once
+
+#include "compiler/emit/compile.h"
+
+typedef struct tk_emulator tk_emulator;
+
+typedef struct {
+    uint64_t cycles, instructions;
+    const uint64_t *step_cycles; /* good until the next run */
+    size_t flash_bytes, stack_bytes;
+} tk_run_cost;
+
+/* Builds the program, which must outlive the emulator, as must the pool. */
+tk_emulator *tk_emulator_open(tk_pool *pool, const tk_program *program, tk_error *error);
+/* Caches and branch predictors start cold, as after sleep. */
+bool tk_emulator_run(tk_emulator *emulator, const void *input, void *output, tk_run_cost *cost,
+                     tk_error *error);
+void tk_emulator_close(tk_emulator *emulator);

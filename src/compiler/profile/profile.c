@@ -1,0 +1,23 @@
+#include "compiler/profile/profile.h"
+
+#include "compiler/profile/emulator.h"
+
+bool tk_profile_cost(const tk_graph *graph, const char *target, tk_cost *cost, tk_error *error)
+{
+    tk_compile_options options = {tk_target_find(target, error), "model"};
+    tk_plan plan = {0};
+    tk_pool *pool = &plan.graph.pool;
+    tk_program program;
+    tk_emulator *emulator = NULL;
+    tk_run_cost run;
+    bool ran = options.target && tk_plan_build(graph, &plan, error) &&
+               tk_program_choose(pool, &plan, &options, &program, error) &&
+               (emulator = tk_emulator_open(pool, &program, error)) &&
+               tk_emulator_run(emulator, TK_NEW(pool, char, plan.description.input_bytes),
+                               TK_NEW(pool, char, plan.description.output_bytes), &run, error);
+    if (ran)
+        *cost = (tk_cost){run.cycles, run.flash_bytes, program.layout.bytes + run.stack_bytes};
+    tk_emulator_close(emulator);
+    tk_plan_free(&plan);
+    return ran;
+}

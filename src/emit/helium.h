@@ -1,6 +1,0 @@
-/* Kernels for Helium. What they do not cover goes to the DSP kernels, which the same cores run. */
-#pragma once
-
-#include "emit/target.h"
-
-bool tk_helium_offer(const tk_target *target, const tk_step *step, tk_thrift thrift, tk_code *code);

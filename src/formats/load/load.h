@@ -1,0 +1,28 @@
+/* Model files of either format, and models of any number type. */
+#pragma once
+
+#include "formats/onnx/onnx.h"
+
+/* Reads a .tflite or ONNX file, told apart by content, into an empty graph that the caller frees whatever the
+ * result. The graph is folded, and its images are NHWC even where the file's are channels first. */
+bool tk_graph_load(const char *path, tk_graph *graph, tk_error *error);
+
+/* The same, with a choice of layout for an ONNX file's inputs and outputs. */
+bool tk_graph_load_as(const char *path, tk_port_layout layout, tk_graph *graph, tk_error *error);
+bool tk_graph_parse(const void *data, size_t size, const char *folder, tk_port_layout layout, tk_graph *graph,
+                    tk_error *error);
+
+/* Whether the graph computes in float, as against having at most float inputs and outputs. */
+bool tk_graph_is_float(const tk_graph *graph);
+
+/* An int8 or a float model. Used like libtusker's tk_model. */
+typedef struct tk_runner tk_runner;
+
+tk_runner *tk_runner_open(const char *path, tk_error *error);
+tk_runner *tk_runner_open_as(const char *path, tk_port_layout layout, tk_error *error);
+/* Takes over the graph, whatever the result, and leaves *graph empty. */
+tk_runner *tk_runner_from_graph(tk_graph *graph, tk_error *error);
+const tk_description *tk_runner_describe(const tk_runner *runner);
+const tk_graph *tk_runner_graph(const tk_runner *runner);
+void tk_runner_run(const tk_runner *runner, const void *input, void *output, void *workspace);
+void tk_runner_close(tk_runner *runner);

@@ -1,0 +1,164 @@
+#include "formats/onnx/importer.h"
+#include "graph/fold.h"
+#include "graph/shapes.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void spend(tk_importer *im, size_t count)
+{
+    if (count > im->budget)
+        tk_onnx_refuse(im, "it computes far more constants than the file holds");
+    im->budget -= count;
+}
+
+float *tk_onnx_allocate(tk_importer *im, size_t count)
+{
+    spend(im, count);
+    return TK_NEW(&im->graph->pool, float, count);
+}
+
+static int add_tensor(tk_importer *im, tk_type type, tk_shape shape)
+{
+    char name[256];
+    snprintf(name, sizeof name, "%s", im->name);
+    spend(im, 16);
+    return tk_graph_add_tensor(im->graph, name, type, shape);
+}
+
+int tk_onnx_constant(tk_importer *im, tk_shape shape, const float *data)
+{
+    int tensor = add_tensor(im, TK_FLOAT32, shape);
+    im->graph->tensors[tensor].data = data;
+    return tensor;
+}
+
+int tk_onnx_number(tk_importer *im, float number)
+{
+    return tk_onnx_constant(im, (tk_shape){0}, tk_pool_copy(&im->graph->pool, &number, sizeof number));
+}
+
+int tk_onnx_indices(tk_importer *im, tk_shape shape, const int32_t *indices)
+{
+    int tensor = add_tensor(im, TK_INT32, shape);
+    im->graph->tensors[tensor].data =
+        tk_pool_copy(&im->graph->pool, indices, tk_shape_elements(&shape) * sizeof *indices);
+    return tensor;
+}
+
+tk_op_options tk_onnx_options(void)
+{
+    return (tk_op_options){
+        .stride_h = 1, .stride_w = 1, .dilation_h = 1, .dilation_w = 1, .depth_multiplier = 1, .beta = 1};
+}
+
+/* Folds the last operator in a graph of its own, so that the time does not grow with the model. */
+static void fold_last(tk_importer *im)
+{
+    tk_graph *graph = im->graph, single = {0};
+    const tk_op *op = &graph->ops[graph->op_count - 1];
+    tk_tensor *output = &graph->tensors[op->outputs[0]];
+    int count = op->input_count, *inputs = TK_NEW(&single.pool, int, count);
+    single.tensors = TK_NEW(&single.pool, tk_tensor, single.tensor_count = count + 1);
+    for (int i = 0; i < count; i++)
+        single.tensors[inputs[i] = i] = graph->tensors[op->inputs[i]];
+    single.tensors[count] = *output;
+    tk_graph_add_op(&single, op->kind, count, inputs, 1, &count)->options = op->options;
+    if (tk_graph_fold(&single, im->error) && single.tensors[count].data) {
+        output->data = tk_pool_copy(&graph->pool, single.tensors[count].data, tk_tensor_bytes(output));
+        graph->op_count--;
+    }
+    tk_graph_free(&single);
+}
+
+int tk_onnx_emit(tk_importer *im, tk_op_kind kind, const tk_op_options *options, int count, const int *inputs)
+{
+    tk_graph *graph = im->graph;
+    int output = add_tensor(im, TK_FLOAT32, (tk_shape){0});
+    tk_op *op = tk_graph_add_op(graph, kind, count, inputs, 1, &output);
+    if (options)
+        op->options = *options;
+    if (!tk_op_infer_shapes(graph, op, im->error))
+        longjmp(im->refused, 1);
+    for (int i = 0; i < count; i++)
+        if (!graph->tensors[inputs[i]].data)
+            return output;
+    spend(im, tk_shape_elements(&graph->tensors[output].shape));
+    fold_last(im);
+    return output;
+}
+
+int tk_onnx_reshape(tk_importer *im, int tensor, tk_shape shape)
+{
+    const tk_tensor *from = &im->graph->tensors[tensor];
+    if (tk_shape_equal(&from->shape, &shape))
+        return tensor;
+    if (from->data && tk_shape_elements(&from->shape) == tk_shape_elements(&shape))
+        return tk_onnx_constant(im, shape, from->data);
+    return TK_EMIT(im, TK_OP_RESHAPE, NULL, tensor, tk_onnx_indices(im, TK_SHAPE(shape.rank), shape.dims));
+}
+
+int tk_onnx_transpose(tk_importer *im, int tensor, const int32_t *order)
+{
+    tk_shape from = im->graph->tensors[tensor].shape, to = from;
+    bool moves = false;
+    for (int i = 0, previous = -1; i < from.rank; i++) {
+        to.dims[i] = from.dims[order[i]];
+        if (to.dims[i] != 1) {
+            moves |= order[i] < previous;
+            previous = order[i];
+        }
+    }
+    if (!moves)
+        return tk_onnx_reshape(im, tensor, to);
+    return TK_EMIT(im, TK_OP_TRANSPOSE, NULL, tensor, tk_onnx_indices(im, TK_SHAPE(from.rank), order));
+}
+
+int tk_onnx_pad(tk_importer *im, int tensor, int32_t amounts[TK_MAX_RANK][2], float fill)
+{
+    if (memcmp(amounts, (int32_t[TK_MAX_RANK][2]){{0}}, TK_MAX_RANK * sizeof *amounts) == 0)
+        return tensor;
+    int sizes = tk_onnx_indices(im, TK_SHAPE(im->graph->tensors[tensor].shape.rank, 2), (int32_t *)amounts);
+    return fill == 0 ? TK_EMIT(im, TK_OP_PAD, NULL, tensor, sizes)
+                     : TK_EMIT(im, TK_OP_PADV2, NULL, tensor, sizes, tk_onnx_number(im, fill));
+}
+
+bool tk_onnx_is_constant(const tk_importer *im, const tk_onnx_value *value)
+{
+    return im->graph->tensors[value->plain == TK_NO_TENSOR ? value->last : value->plain].data;
+}
+
+bool tk_onnx_is_last(const tk_onnx_value *value)
+{
+    return value->last != TK_NO_TENSOR && value->shape.rank == 4;
+}
+
+int tk_onnx_tensor(tk_importer *im, tk_onnx_value *value, bool last)
+{
+    if (!last && value->plain == TK_NO_TENSOR)
+        value->plain = tk_onnx_transpose(im, value->last, (int32_t[]){0, 3, 1, 2});
+    if (!last || (value->shape.rank < 4 && tk_shape_elements(&value->shape) == 1))
+        return value->plain;
+    if (value->shape.rank > 4)
+        tk_onnx_refuse(im, "a tensor with %d axes meets an image", value->shape.rank);
+    if (value->last == TK_NO_TENSOR) {
+        tk_shape full = TK_SHAPE(1, 1, 1, 1);
+        memcpy(full.dims + 4 - value->shape.rank, value->shape.dims, value->shape.rank * sizeof *full.dims);
+        value->last = tk_onnx_transpose(im, tk_onnx_reshape(im, value->plain, full), (int32_t[]){0, 2, 3, 1});
+    }
+    return value->last;
+}
+
+tk_onnx_value tk_onnx_value_of(const tk_importer *im, int tensor, bool last)
+{
+    tk_shape shape = im->graph->tensors[tensor].shape;
+    if (!last)
+        return (tk_onnx_value){shape, tensor, TK_NO_TENSOR};
+    return (tk_onnx_value){TK_SHAPE(shape.dims[0], shape.dims[3], shape.dims[1], shape.dims[2]), TK_NO_TENSOR,
+                           tensor};
+}
+
+int tk_onnx_place(int axis, bool last)
+{
+    return !last || axis == 0 ? axis : axis == 1 ? 3 : axis - 1;
+}

@@ -1,0 +1,1 @@
+tusker_part(tflite tk_graph)

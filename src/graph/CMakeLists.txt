@@ -1,0 +1,1 @@
+tusker_part(graph tk_base)

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "graph/graph.h"
+
+/* Checks every known operator and works out its shapes, turns into constants what does not depend on the
+ * input's values (shape arithmetic, dequantised weights), and drops the operators that no output needs.
+ * Tensors keep their indices. Unknown operators stay as they are. */
+bool tk_graph_fold(tk_graph *graph, tk_error *error);

@@ -1,0 +1,85 @@
+/* The one representation in which importers, the trainer and the compiler meet.
+ *
+ * Images are NHWC with fixed shapes. Operators stand in running order and take what TensorFlow Lite's take:
+ * CONV_2D filters are [out][h][w][in / groups], depthwise ones [1][h][w][out], dense ones [out][in]; axes,
+ * paddings and sizes are constant int32 tensors. Everything lives in the graph's pool. */
+#pragma once
+
+#include "base/pool.h"
+#include "graph/notes.h"
+#include "graph/operators.h"
+
+typedef struct {
+    int rank;
+    int32_t dims[TK_MAX_RANK];
+} tk_shape;
+
+#define TK_SHAPE(...) ((tk_shape){sizeof((int32_t[]){__VA_ARGS__}) / sizeof(int32_t), {__VA_ARGS__}})
+
+typedef struct {
+    const char *name;
+    tk_type type;
+    tk_shape shape;
+    const void *data;    /* a constant's elements, else NULL */
+    int scale_count;     /* 0: not quantised; 1: per tensor; more: one for each index along scale_axis */
+    const float *scales; /* q stands for (q - zero_point) * scale */
+    int scale_axis;
+    int32_t zero_point;
+} tk_tensor;
+
+enum { TK_MOST_ELEMENTS = 1 << 27 };
+enum { TK_NO_TENSOR = -1 }; /* an optional input that is left out */
+
+typedef struct {
+    tk_op_kind kind;
+    const char *custom_name; /* of a custom operator */
+    int input_count, output_count;
+    int *inputs, *outputs; /* indices of tensors */
+    tk_op_options options;
+} tk_op;
+
+/* A zeroed tk_graph is empty. */
+typedef struct {
+    tk_pool pool;
+    int tensor_count, op_count, input_count, output_count;
+    tk_tensor *tensors;
+    tk_op *ops;
+    int *inputs, *outputs;
+    tk_notes notes;
+} tk_graph;
+
+size_t tk_type_size(tk_type type);
+const char *tk_type_name(tk_type type);
+size_t tk_shape_elements(const tk_shape *shape);
+bool tk_shape_equal(const tk_shape *a, const tk_shape *b);
+/* Refuses negative sizes, and more than TK_MOST_ELEMENTS. */
+bool tk_shape_check(const tk_shape *shape, tk_error *error);
+size_t tk_tensor_bytes(const tk_tensor *tensor);
+/* An element of a constant of any type but TK_OTHER_TYPE, as it is stored. */
+double tk_tensor_element(const tk_tensor *tensor, size_t index);
+
+const char *tk_op_name(const tk_op *op);
+/* Whether it is in TK_OPERATORS. */
+bool tk_op_is_known(const tk_op *op);
+/* Whether a known operator has the inputs and outputs that it needs. */
+bool tk_op_check_operands(const tk_op *op, tk_error *error);
+/* NULL if the input is left out. */
+const tk_tensor *tk_op_input(const tk_graph *graph, const tk_op *op, int position);
+
+/* Each returns the new tensor's index and copies what it is given. Pointers into graph->tensors go stale. */
+int tk_graph_add_tensor(tk_graph *graph, const char *name, tk_type type, tk_shape shape);
+int tk_graph_add_constant(tk_graph *graph, const char *name, tk_type type, tk_shape shape, const void *data);
+
+/* Appends an operator with strides, dilations, depth multiplier and beta of 1. The pointer is good until the
+ * next one is added. */
+tk_op *tk_graph_add_op(tk_graph *graph, tk_op_kind kind, int input_count, const int *inputs, int output_count,
+                       const int *outputs);
+
+void tk_graph_add_input(tk_graph *graph, int tensor);
+void tk_graph_add_output(tk_graph *graph, int tensor);
+/* Whether the model ends in neither a softmax nor a logistic function, so that its outputs are no
+ * probabilities. */
+bool tk_graph_gives_logits(const tk_graph *graph);
+/* A hash of the quantised constants, the scales and the notes, by which a node tells which model it runs. */
+uint32_t tk_graph_identity(const tk_graph *graph);
+void tk_graph_free(tk_graph *graph);

@@ -1,0 +1,27 @@
+/* The operators that only rearrange elements (slices, joins, pads, transposes), each as strided copies. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* For each index within `dims`: output[to + index . to_steps] = input[from + index . from_steps], in
+ * elements. */
+typedef struct {
+    int input, output; /* indices of tensors */
+    tk_shape dims;
+    int32_t from, from_steps[TK_MAX_RANK];
+    int32_t to, to_steps[TK_MAX_RANK];
+} tk_move;
+
+typedef struct {
+    bool padded; /* the output is first filled with zero, or with PADV2's third input */
+    int count;
+    tk_move *items;
+} tk_moves;
+
+/* Reshapes are not among them: those change no byte. */
+bool tk_op_moves_elements(tk_op_kind kind);
+
+/* Checks the operator, sets the shapes of its outputs and lists its copies in `pool`. */
+bool tk_op_moves(tk_pool *pool, tk_graph *graph, const tk_op *op, tk_moves *moves, tk_error *error);
+
+void tk_move_apply(const tk_move *move, const void *input, void *output, size_t element_size);

@@ -1,0 +1,120 @@
+/* The text is a "key value" line for each fact, after a line with the version:
+ *
+ *     tusker-notes 1
+ *     label elephant            one for each class, in order
+ *     fit squash                these three are the preparation
+ *     stretch 1
+ *     range 00000000 3f800000   floats are their bits in hexadecimal: exact, and the same in every locale
+ *     alert 0 3f000000          class and threshold
+ */
+#include "graph/notes.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define HEADING "tusker-notes "
+enum { VERSION = 1 };
+
+static const char *const fit_names[] = {"squash", "crop", "pad"};
+
+typedef union {
+    float value;
+    uint32_t bits;
+} float_bits;
+
+static unsigned bits_of(float value)
+{
+    return (float_bits){value}.bits;
+}
+
+const char *tk_notes_format(tk_pool *pool, const tk_notes *notes)
+{
+    size_t room = 128;
+    for (int i = 0; i < notes->label_count; i++)
+        room += strlen(notes->labels[i]) + sizeof "label \n";
+    char *text = TK_NEW(pool, char, room);
+    char *end = text + sprintf(text, HEADING "%d\n", VERSION);
+    for (int i = 0; i < notes->label_count; i++) {
+        end += sprintf(end, "label ");
+        for (const char *c = notes->labels[i]; *c; c++)
+            *end++ = *c == '\n' ? ' ' : *c;
+        *end++ = '\n';
+    }
+    if (notes->has_preparation)
+        end += sprintf(end, "fit %s\nstretch %d\nrange %08x %08x\n", tk_fit_name(notes->fit), notes->stretch,
+                       bits_of(notes->input_low), bits_of(notes->input_high));
+    if (notes->has_threshold)
+        sprintf(end, "alert %x %08x\n", (unsigned)notes->alert_class, bits_of(notes->threshold));
+    return text;
+}
+
+static bool parse_pair(const char *text, float_bits *first, float_bits *second)
+{
+    char *middle, *end;
+    first->bits = (uint32_t)strtoul(text, &middle, 16);
+    second->bits = (uint32_t)strtoul(middle, &end, 16);
+    return end > middle && !*end && isfinite(first->value) && isfinite(second->value);
+}
+
+static bool parse_line(tk_pool *pool, const char *key, const char *value, tk_notes *notes)
+{
+    float_bits first, second;
+    if (strcmp(key, "label") == 0) {
+        *TK_APPEND(pool, notes->labels, notes->label_count) = value;
+    } else if (strcmp(key, "fit") == 0) {
+        return tk_fit_parse(value, &notes->fit);
+    } else if (strcmp(key, "stretch") == 0) {
+        notes->stretch = strcmp(value, "1") == 0;
+    } else if (strcmp(key, "range") == 0 && parse_pair(value, &first, &second)) {
+        notes->has_preparation = true;
+        notes->input_low = first.value;
+        notes->input_high = second.value;
+    } else if (strcmp(key, "alert") == 0 && parse_pair(value, &first, &second)) {
+        notes->has_threshold = true;
+        notes->alert_class = (int)first.bits;
+        notes->threshold = second.value;
+        return first.bits < (uint32_t)notes->label_count;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool tk_notes_parse(tk_pool *pool, const char *text, size_t size, tk_notes *notes, tk_error *error)
+{
+    *notes = (tk_notes){0};
+    char *rest = tk_pool_printf(pool, "%.*s", (int)TK_MIN(size, INT32_MAX), text);
+    const char *heading = strsep(&rest, "\n");
+    if (strncmp(heading, HEADING, strlen(HEADING)) != 0)
+        return tk_fail(error, "its labels and preparation cannot be read");
+    long version = strtol(heading + strlen(HEADING), NULL, 10);
+    if (version != VERSION)
+        return tk_fail(error, "its notes have version %ld; a newer Tusker is needed", version);
+    for (int number = 2; rest && *rest; number++) {
+        char *value = strsep(&rest, "\n");
+        const char *key = strsep(&value, " ");
+        if (!value || !parse_line(pool, key, value, notes))
+            return tk_fail(error, "line %d of its labels and preparation cannot be read", number);
+    }
+    return true;
+}
+
+const char *tk_fit_name(tk_fit fit)
+{
+    return fit_names[fit];
+}
+
+bool tk_fit_parse(const char *name, tk_fit *fit)
+{
+    for (int i = 0; i < TK_COUNT(fit_names); i++)
+        if (strcasecmp(name, fit_names[i]) == 0) {
+            *fit = (tk_fit)i;
+            return true;
+        }
+    return false;
+}

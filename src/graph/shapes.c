@@ -1,0 +1,239 @@
+#include "graph/shapes.h"
+
+#include "base/numbers.h"
+#include "graph/elementwise.h"
+#include "graph/moves.h"
+
+enum { LARGEST_INTEGER = 1 << 29, LARGEST_WINDOW = 1 << 12 };
+
+void tk_shape_steps(const tk_shape *shape, int32_t steps[TK_MAX_RANK])
+{
+    for (int32_t axis = shape->rank - 1, step = 1; axis >= 0; step *= shape->dims[axis--])
+        steps[axis] = step;
+}
+
+void tk_broadcast_steps(const tk_shape *part, const tk_shape *whole, int32_t steps[TK_MAX_RANK])
+{
+    int32_t own[TK_MAX_RANK] = {0};
+    tk_shape_steps(part, own);
+    for (int axis = 0, k = part->rank - whole->rank; axis < whole->rank; axis++, k++)
+        steps[axis] = k >= 0 && part->dims[k] > 1 ? own[k] : 0;
+}
+
+bool tk_axis_resolve(int32_t given, int rank, int *axis, tk_error *error)
+{
+    if (given < -rank || given >= rank)
+        return tk_fail(error, "there is no axis %d among %d", given, rank);
+    *axis = given < 0 ? given + rank : given;
+    return true;
+}
+
+bool tk_op_integers(const tk_graph *graph, const tk_op *op, int position, int count, int32_t *values,
+                    tk_error *error)
+{
+    const tk_tensor *tensor = tk_op_input(graph, op, position);
+    if (!tensor->data || (tensor->type != TK_INT32 && tensor->type != TK_INT64) ||
+        tk_shape_elements(&tensor->shape) != (size_t)count)
+        return tk_fail(error, "its input %d must be a constant of %d integers", position, count);
+    for (int i = 0; i < count; i++) {
+        double value = tk_tensor_element(tensor, (size_t)i);
+        values[i] = (int32_t)TK_CLAMP(value, -LARGEST_INTEGER, LARGEST_INTEGER);
+    }
+    return true;
+}
+
+bool tk_op_only_reshapes(tk_op_kind kind)
+{
+    return kind == TK_OP_RESHAPE || kind == TK_OP_SQUEEZE || kind == TK_OP_EXPAND_DIMS;
+}
+
+static tk_window_axis window_axis(int32_t padding, int32_t in, int32_t kernel, int32_t stride,
+                                  int32_t dilation)
+{
+    int32_t span = (kernel - 1) * dilation + 1;
+    int32_t out = padding == TK_PADDING_SAME ? TK_CEIL_DIV(in, stride) : (in + stride - span) / stride;
+    return (tk_window_axis){in, out, kernel, stride, dilation, TK_MAX((out - 1) * stride + span - in, 0) / 2};
+}
+
+static tk_shape kernel_shape(const tk_graph *graph, const tk_op *op)
+{
+    const tk_tensor *filter = tk_op_input(graph, op, 1);
+    return filter ? filter->shape : TK_SHAPE(1, op->options.filter_h, op->options.filter_w, 1);
+}
+
+void tk_op_window(const tk_graph *graph, const tk_op *op, tk_window_axis *rows, tk_window_axis *columns)
+{
+    const tk_op_options *options = &op->options;
+    tk_shape in = tk_op_input(graph, op, 0)->shape, kernel = kernel_shape(graph, op);
+    *rows = window_axis(options->padding, in.dims[1], kernel.dims[1], options->stride_h, options->dilation_h);
+    *columns =
+        window_axis(options->padding, in.dims[2], kernel.dims[2], options->stride_w, options->dilation_w);
+}
+
+static bool check_bias(const tk_graph *graph, const tk_op *op, int32_t channels, tk_error *error)
+{
+    const tk_tensor *bias = tk_op_input(graph, op, 2);
+    if (bias && tk_shape_elements(&bias->shape) != (size_t)channels)
+        return tk_fail(error, "its bias does not match its %d channels", channels);
+    return true;
+}
+
+static bool infer_window(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    const tk_op_options *options = &op->options;
+    tk_shape kernel = kernel_shape(graph, op);
+    if (out->rank != 4 || kernel.rank != 4 || !tk_shape_elements(out) || kernel.dims[3] < 1)
+        return tk_fail(error, "its input and filter must have 4 axes and not be empty");
+    const int32_t sizes[] = {kernel.dims[1],    kernel.dims[2],      options->stride_h,
+                             options->stride_w, options->dilation_h, options->dilation_w};
+    for (int i = 0; i < TK_COUNT(sizes); i++)
+        if (sizes[i] < 1 || sizes[i] > LARGEST_WINDOW)
+            return tk_fail(error, "its kernel sizes, strides and dilations must be 1 to %d", LARGEST_WINDOW);
+    tk_window_axis rows, columns;
+    tk_op_window(graph, op, &rows, &columns);
+    if (rows.out < 1 || columns.out < 1 || (uint32_t)options->padding > TK_PADDING_VALID)
+        return tk_fail(error, "its window does not fit its input");
+    int32_t channels = out->dims[3], groups = channels / kernel.dims[3];
+    bool matches = true;
+    if (op->kind == TK_OP_CONV_2D) {
+        matches = groups && channels % kernel.dims[3] == 0 && kernel.dims[0] % groups == 0;
+        channels = kernel.dims[0];
+    } else if (op->kind == TK_OP_DEPTHWISE_CONV_2D) {
+        matches = kernel.dims[0] == 1 && kernel.dims[3] % channels == 0;
+        channels = kernel.dims[3];
+    }
+    if (!matches)
+        return tk_fail(error, "its filter does not match the %d channels of its input", out->dims[3]);
+    *out = TK_SHAPE(out->dims[0], rows.out, columns.out, channels);
+    return check_bias(graph, op, channels, error);
+}
+
+static bool infer_dense(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    const tk_shape *weights = &tk_op_input(graph, op, 1)->shape;
+    int32_t elements = (int32_t)tk_shape_elements(out), depth = weights->rank == 2 ? weights->dims[1] : 0;
+    if (!depth || elements % depth || op->options.weights_format ||
+        (op->options.keep_dims && (!out->rank || out->dims[out->rank - 1] != depth)))
+        return tk_fail(error, "its weights do not match its input");
+    if (op->options.keep_dims)
+        out->dims[out->rank - 1] = weights->dims[0];
+    else
+        *out = TK_SHAPE(elements / depth, weights->dims[0]);
+    return check_bias(graph, op, weights->dims[0], error);
+}
+
+static bool broadcast(const tk_shape *other, tk_shape *out, tk_error *error)
+{
+    tk_shape longer = other->rank > out->rank ? *other : *out,
+             shorter = other->rank > out->rank ? *out : *other;
+    for (int k = 0, axis = longer.rank - shorter.rank; k < shorter.rank; k++, axis++) {
+        if (longer.dims[axis] == 1)
+            longer.dims[axis] = shorter.dims[k];
+        else if (shorter.dims[k] != 1 && shorter.dims[k] != longer.dims[axis])
+            return tk_fail(error, "the shapes of its inputs cannot be broadcast together");
+    }
+    *out = longer;
+    return true;
+}
+
+static bool reduced_axes(const tk_graph *graph, const tk_op *op, unsigned *mask, tk_error *error)
+{
+    int32_t axes[TK_MAX_RANK];
+    int count = (int)TK_MIN(tk_shape_elements(&tk_op_input(graph, op, 1)->shape), TK_MAX_RANK);
+    *mask = 0;
+    if (!tk_op_integers(graph, op, 1, count, axes, error))
+        return false;
+    for (int i = 0, axis; i < count; i++) {
+        if (!tk_axis_resolve(axes[i], tk_op_input(graph, op, 0)->shape.rank, &axis, error))
+            return false;
+        *mask |= 1u << axis;
+    }
+    return true;
+}
+
+unsigned tk_op_reduced_axes(const tk_graph *graph, const tk_op *op)
+{
+    unsigned mask;
+    reduced_axes(graph, op, &mask, &(tk_error){""});
+    return mask;
+}
+
+static bool infer_reduction(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    unsigned mask;
+    if (!reduced_axes(graph, op, &mask, error))
+        return false;
+    int rank = 0;
+    for (int axis = 0; axis < out->rank; axis++)
+        if (!(mask >> axis & 1) || op->options.keep_dims)
+            out->dims[rank++] = mask >> axis & 1 ? 1 : out->dims[axis];
+    out->rank = rank;
+    return true;
+}
+
+/* Without a shape input, the output's stored shape says it all. */
+static bool infer_reshape(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    size_t elements = tk_shape_elements(out);
+    const tk_tensor *sizes = op->kind == TK_OP_RESHAPE ? tk_op_input(graph, op, 1) : NULL;
+    *out = graph->tensors[op->outputs[0]].shape;
+    if (sizes && sizes->shape.rank == 1) {
+        out->rank = TK_MIN(sizes->shape.dims[0], TK_MAX_RANK);
+        if (!tk_op_integers(graph, op, 1, out->rank, out->dims, error))
+            return false;
+    }
+    int32_t *open = NULL;
+    for (int axis = 0; axis < out->rank && !open; axis++)
+        if (out->dims[axis] == -1)
+            *(open = &out->dims[axis]) = 1;
+    if (!tk_shape_check(out, error))
+        return false;
+    if (open && tk_shape_elements(out))
+        *open = (int32_t)(elements / tk_shape_elements(out));
+    if (tk_shape_elements(out) != elements ||
+        graph->tensors[op->outputs[0]].type != tk_op_input(graph, op, 0)->type)
+        return tk_fail(error, "its input and output differ in size or type");
+    return true;
+}
+
+/* *out starts as the shape of the first input. */
+static bool infer(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    if (tk_elementwise_arity(op->kind) == 2)
+        return broadcast(&tk_op_input(graph, op, 1)->shape, out, error);
+    if (tk_op_only_reshapes(op->kind))
+        return infer_reshape(graph, op, out, error);
+    switch (op->kind) {
+    case TK_OP_CONV_2D:
+    case TK_OP_DEPTHWISE_CONV_2D:
+    case TK_OP_AVERAGE_POOL_2D:
+    case TK_OP_MAX_POOL_2D: return infer_window(graph, op, out, error);
+    case TK_OP_FULLY_CONNECTED: return infer_dense(graph, op, out, error);
+    case TK_OP_MEAN:
+    case TK_OP_REDUCE_MAX:
+    case TK_OP_REDUCE_PROD: return infer_reduction(graph, op, out, error);
+    case TK_OP_RESIZE_BILINEAR:
+    case TK_OP_RESIZE_NEAREST_NEIGHBOR:
+        if (out->rank != 4 || !tk_shape_elements(out))
+            return tk_fail(error, "its input must have 4 axes and not be empty");
+        return tk_op_integers(graph, op, 1, 2, out->dims + 1, error);
+    case TK_OP_SOFTMAX: return out->rank || tk_fail(error, "its input has no axis");
+    case TK_OP_SHAPE: *out = TK_SHAPE(out->rank); return true;
+    default: return true;
+    }
+}
+
+bool tk_op_infer_shapes(tk_graph *graph, const tk_op *op, tk_error *error)
+{
+    if (!tk_op_check_operands(op, error))
+        return false;
+    if ((uint32_t)op->options.activation > TK_FUSED_RELU6)
+        return tk_fail(error, "its fused activation is not a kind of ReLU");
+    if (tk_op_moves_elements(op->kind))
+        return tk_op_moves(&graph->pool, graph, op, &(tk_moves){0}, error);
+    tk_shape out = tk_op_input(graph, op, 0)->shape;
+    if (!infer(graph, op, &out, error) || !tk_shape_check(&out, error))
+        return false;
+    graph->tensors[op->outputs[0]].shape = out;
+    return true;
+}

@@ -1,1 +1,0 @@
-tusker_part(load tk_onnx tk_engine tk_model)

@@ -1,1 +1,0 @@
-tusker_part(model tk_base)

@@ -1,1 +1,0 @@
-tusker_part(plan tk_model)

@@ -1,0 +1,2 @@
+tusker_part(scenes tk_data)
+tusker_vectorise(tk_scenes)

@@ -1,0 +1,191 @@
+#include "scenes/composer.h"
+
+#include "base/numbers.h"
+#include "scenes/landscape.h"
+#include "scenes/sensor.h"
+
+enum { BACKGROUNDS_PER_RECORDING = 4, LEAST_SIDE = 16 };
+
+static void add_empty_frames(tk_pool *pool, tk_composer *composer)
+{
+    const tk_corpus *corpus = composer->corpus;
+    tk_cutouts *cutouts = &composer->cutouts;
+    int *taken = TK_NEW(pool, int, corpus->dataset->count);
+    for (int i = 0; i < corpus->train_count; i++) {
+        int sample = corpus->train[i];
+        if (corpus->dataset->samples[sample].label == composer->empty_class &&
+            taken[corpus->groups[sample]]++ < BACKGROUNDS_PER_RECORDING)
+            *TK_APPEND(pool, cutouts->backgrounds, cutouts->background_count) =
+                tk_corpus_picture(corpus, sample);
+    }
+}
+
+bool tk_composer_init(tk_pool *pool, tk_composer *composer, const tk_corpus *corpus, tk_error *error)
+{
+    const tk_dataset *dataset = corpus->dataset;
+    if (TK_MIN(corpus->preparation.width, corpus->preparation.height) < LEAST_SIDE)
+        return tk_fail(error, "rendered scenes need pictures of at least %d pixels a side", LEAST_SIDE);
+    *composer = (tk_composer){
+        .corpus = corpus, .specs = TK_NEW(pool, tk_subject_spec, dataset->class_count), .empty_class = -1};
+    for (int c = 0; c < dataset->class_count; c++) {
+        composer->specs[c].subject = TK_SUBJECT_NONE;
+        if (tk_subject_parse(dataset->classes[c], &composer->specs[c].subject) &&
+            composer->specs[c].subject == TK_SUBJECT_NONE)
+            composer->empty_class = c;
+    }
+    composer->cutouts = tk_cutouts_collect(pool, corpus, composer->empty_class);
+    add_empty_frames(pool, composer);
+    for (int c = 0; c < dataset->class_count; c++) {
+        tk_subject_spec *spec = &composer->specs[c];
+        spec->cutouts = &composer->cutouts.by_class[c];
+        if (c != composer->empty_class && spec->subject == TK_SUBJECT_NONE && spec->cutouts->count == 0)
+            return tk_fail(
+                error,
+                "scenes cannot show \"%s\": none could be cut out, which takes a still camera and a warm "
+                "subject that moves; add such a recording, or train with scenes=0",
+                dataset->classes[c]);
+    }
+    return true;
+}
+
+/* The fine detail of a real frame, upside down so that its subject is not recognised. Otherwise a camera's
+ * own grain would give away the classes that were filmed with it. */
+static void borrow_texture(const tk_composer *composer, tk_renderer *renderer, int sample)
+{
+    const uint8_t *picture = tk_corpus_picture(composer->corpus, sample);
+    int size = tk_canvas_size(&renderer->canvas);
+    tk_canvas blurred = renderer->canvas;
+    for (int i = 0; i < size; i++)
+        blurred.pixels[i] = picture[size - 1 - i];
+    tk_sensor_blur(&blurred, 0.33f, renderer->heat);
+    tk_sensor_blur(&blurred, 0.33f, renderer->heat);
+    float usual = 0.5f;
+    for (int i = 0; i < size; i++) {
+        renderer->fine[i] = (float)picture[size - 1 - i] - blurred.pixels[i];
+        usual += fabsf(renderer->fine[i]) / (float)size;
+    }
+    for (int i = 0; i < size; i++)
+        renderer->fine[i] = renderer->fine[size + i] =
+            2.5f * renderer->fine[i] / (2 * usual + fabsf(renderer->fine[i]));
+}
+
+/* A real frame's sky, tree line and ground without its subject: the cooler part of each row, made wavy. */
+static void paint_bands(tk_renderer *renderer, const uint8_t *picture)
+{
+    int width = renderer->canvas.width, height = renderer->canvas.height,
+        offset = tk_renderer_texture_offset(renderer);
+    float *levels = renderer->depth, share = tk_any(renderer, 0.15f, 0.35f);
+    for (int y = 0; y < height; y++)
+        levels[y] = (float)tk_row_level(picture + y * width, width, share) / 255;
+    float lift = tk_any(renderer, -12, 12), tilt = tk_any(renderer, -0.15f, 0.15f),
+          wavy = tk_any_scale(renderer, 0.3f, 4);
+    float rough = tk_any_scale(renderer, 0.003f, 0.03f), grain = tk_any_scale(renderer, 0.003f, 0.025f);
+    for (int y = 0; y < height; y++) {
+        float ragged = wavy * (y < height / 2 ? 1 : 0.4f);
+        for (int x = 0, i = y * width; x < width; x++, i++) {
+            float row = (float)y + lift + tilt * (float)x +
+                        ragged * (renderer->coarse[offset + x] + 0.3f * renderer->fine[i]);
+            row = TK_CLAMP(row, 0, (float)height - 1.001f);
+            const float *near = levels + (int)row;
+            renderer->canvas.pixels[i] = near[0] + (row - (float)(int)row) * (near[1] - near[0]) +
+                                         rough * renderer->coarse[i] + grain * renderer->fine[i];
+        }
+    }
+}
+
+static float folded(float place, int size)
+{
+    float last = (float)size - 1.001f;
+    return fabsf(last - fabsf(last - fminf(fabsf(place), 2 * last)));
+}
+
+/* A real frame enlarged, turned over and bent until nothing in it is an animal: real warm clutter. */
+static void paint_scramble(tk_renderer *renderer, const uint8_t *picture)
+{
+    int width = renderer->canvas.width, height = renderer->canvas.height,
+        offset = tk_renderer_texture_offset(renderer);
+    float angle = tk_any(renderer, 0.55f, 1.45f) * (float)M_PI,
+          bend = tk_any(renderer, 1, 3.5f) * renderer->scale;
+    float across = tk_any(renderer, 0.35f, 1), down = tk_any(renderer, 0.35f, 1), cosine = cosf(angle),
+          sine = sinf(angle);
+    tk_point centre = {(float)width * tk_any(renderer, 0.2f, 0.8f),
+                       (float)height * tk_any(renderer, 0.2f, 0.9f)};
+    for (int y = 0; y < height; y++) {
+        for (int x = 0, i = y * width; x < width; x++, i++) {
+            float u = across * ((float)x - (float)width / 2) + bend * renderer->coarse[i];
+            float v = down * ((float)y - (float)height / 2) + bend * renderer->coarse[offset + i];
+            float column = folded(centre.x + cosine * u - sine * v, width),
+                  row = folded(centre.y + sine * u + cosine * v, height);
+            const uint8_t *near = picture + (int)row * width + (int)column;
+            float t = column - (float)(int)column;
+            float upper = (float)near[0] + t * (float)(near[1] - near[0]);
+            float lower = (float)near[width] + t * (float)(near[width + 1] - near[width]);
+            renderer->canvas.pixels[i] = (upper + (row - (float)(int)row) * (lower - upper)) / 255;
+        }
+    }
+}
+
+static void paint_vacant_frame(const tk_composer *composer, tk_renderer *renderer)
+{
+    static const tk_augment view = {.shift = 0.25f, .flip = 0.5f, .zoom = 0.4f, .rotate = 8};
+    const tk_cutouts *cutouts = &composer->cutouts;
+    const uint8_t *picture =
+        cutouts->backgrounds[tk_random_below(&renderer->random, cutouts->background_count)];
+    tk_canvas_warp(&renderer->canvas, picture, &view, &renderer->random);
+    tk_canvas_stretch(&renderer->canvas);
+}
+
+static void paint_background(const tk_composer *composer, tk_renderer *renderer, int sample)
+{
+    const uint8_t *picture = tk_corpus_picture(composer->corpus, sample);
+    float choice = tk_any(renderer, 0, 1), vacant = (float)composer->cutouts.background_count;
+    if (choice < 0.17f) {
+        paint_bands(renderer, picture);
+    } else if (choice < 0.3f) {
+        paint_scramble(renderer, picture);
+    } else if (choice < 0.3f + 0.12f * vacant / (vacant + 10)) {
+        paint_vacant_frame(composer, renderer);
+    } else {
+        tk_landscape_paint(renderer);
+        return;
+    }
+    float kelvin = tk_any_scale(renderer, 4, 20);
+    for (int i = 0; i < tk_canvas_size(&renderer->canvas); i++)
+        renderer->canvas.pixels[i] = kelvin * (renderer->canvas.pixels[i] - 0.4f);
+}
+
+/* People beside an elephant do not change the class, so they must not decide it. */
+static void add_bystanders(const tk_composer *composer, tk_renderer *renderer)
+{
+    const tk_subject_spec *spec =
+        &composer->specs[tk_random_below(&renderer->random, composer->corpus->dataset->class_count)];
+    if (spec->subject == TK_SUBJECT_HUMAN)
+        tk_subjects_place(renderer, &(tk_subject_spec){spec->subject, spec->cutouts, .whole = true});
+}
+
+/* Elephants come more often, as missing one costs most. */
+static int choose_class(const tk_composer *composer, tk_renderer *renderer)
+{
+    int classes = composer->corpus->dataset->class_count, label = tk_random_below(&renderer->random, classes);
+    bool again = composer->specs[label].subject != TK_SUBJECT_ELEPHANT && tk_maybe(renderer, 0.5f);
+    return again ? tk_random_below(&renderer->random, classes) : label;
+}
+
+int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sample, tk_random random)
+{
+    tk_renderer_begin(renderer, random);
+    if (tk_maybe(renderer, 0.35f))
+        borrow_texture(composer, renderer, sample);
+    paint_background(composer, renderer, sample);
+    tk_landscape_clutter(renderer);
+
+    int label = choose_class(composer, renderer);
+    if (composer->specs[label].subject == TK_SUBJECT_ELEPHANT && tk_maybe(renderer, 0.6f))
+        add_bystanders(composer, renderer);
+    if (label == composer->empty_class ? tk_maybe(renderer, 0.6f)
+                                       : tk_subjects_place(renderer, &composer->specs[label]))
+        tk_landscape_foreground(renderer);
+    tk_canvas_stretch(&renderer->canvas);
+    tk_sensor_vary(&renderer->canvas, &renderer->random, renderer->heat);
+    return label;
+}

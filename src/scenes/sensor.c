@@ -1,0 +1,91 @@
+#include "scenes/sensor.h"
+
+#include "base/numbers.h"
+
+#include <assert.h>
+
+void tk_sensor_blur(const tk_canvas *canvas, float amount, float *spare)
+{
+    int width = canvas->width, height = canvas->height;
+    float *pixels = canvas->pixels, keep = 1 - 2 * amount;
+    for (int y = 0; y < height; y++) {
+        const float *row = pixels + y * width;
+        const float *above = y > 0 ? row - width : row, *below = y + 1 < height ? row + width : row;
+        for (int x = 0; x < width; x++)
+            spare[y * width + x] = keep * row[x] + amount * (above[x] + below[x]);
+    }
+    for (int y = 0; y < height; y++) {
+        const float *in = spare + y * width;
+        float *out = pixels + y * width;
+        out[0] = in[0], out[width - 1] = in[width - 1];
+        for (int x = 1; x + 1 < width; x++)
+            out[x] = keep * in[x] + amount * (in[x - 1] + in[x + 1]);
+    }
+}
+
+/* The sum of two random bytes is near enough to normal, and one draw gives four of them. */
+static void fill_noise(float *values, int count, float strength, tk_random *random)
+{
+    uint64_t bits = 0;
+    for (int i = 0; i < count; i++, bits >>= 16) {
+        if (i % 4 == 0)
+            bits = tk_random_bits(random);
+        values[i] = (float)((int)(bits & 255) - (int)(bits >> 8 & 255)) * (strength / 104.5f);
+    }
+}
+
+void tk_sensor_noise(const tk_canvas *canvas, float strength, tk_random *random, float *spare)
+{
+    assert(canvas->width > 0 && canvas->height > 0);
+    float columns[canvas->width], rows[canvas->height];
+    fill_noise(columns, canvas->width, strength * tk_random_between(random, 0, 0.7f), random);
+    fill_noise(rows, canvas->height, strength * tk_random_between(random, 0, 0.35f), random);
+    fill_noise(spare, tk_canvas_size(canvas), strength, random);
+    for (int y = 0; y < canvas->height; y++)
+        for (int x = 0; x < canvas->width; x++)
+            canvas->pixels[y * canvas->width + x] += spare[y * canvas->width + x] + columns[x] + rows[y];
+}
+
+/* A lens that is warmer or colder than when the camera last calibrated itself. */
+static void shade(const tk_canvas *canvas, float strength, tk_random *random)
+{
+    float centre_x = tk_random_between(random, 0.35f, 0.65f),
+          centre_y = tk_random_between(random, 0.35f, 0.65f);
+    for (int y = 0; y < canvas->height; y++) {
+        for (int x = 0; x < canvas->width; x++) {
+            float u = (float)x / (float)canvas->width - centre_x,
+                  v = (float)y / (float)canvas->height - centre_y;
+            canvas->pixels[y * canvas->width + x] += strength * (u * u + v * v);
+        }
+    }
+}
+
+/* Histogram equalisation with a plateau, as a Lepton's gain control does, blended with a straight line. */
+static void equalise(const tk_canvas *canvas, float share, float plateau)
+{
+    float counts[TK_CURVE_POINTS] = {0}, curve[TK_CURVE_POINTS + 1] = {0};
+    int size = tk_canvas_size(canvas);
+    for (int i = 0; i < size; i += 3)
+        counts[(int)(TK_CLAMP(canvas->pixels[i], 0, 0.999f) * TK_CURVE_POINTS)] += 3.0f / (float)size;
+    for (int i = 0; i < TK_CURVE_POINTS; i++)
+        curve[i + 1] = curve[i] + fminf(counts[i], plateau);
+    for (int i = 0; i <= TK_CURVE_POINTS; i++)
+        curve[i] = share * curve[i] / curve[TK_CURVE_POINTS] + (1 - share) * (float)i / TK_CURVE_POINTS;
+    tk_canvas_apply_curve(canvas, curve);
+}
+
+void tk_sensor_vary(const tk_canvas *canvas, tk_random *random, float *spare)
+{
+    for (int pass = 0; pass < 3 && tk_random_chance(random, pass ? 0.25f : 0.55f); pass++)
+        tk_sensor_blur(canvas, tk_random_between(random, pass ? 0.2f : 0.05f, 0.3f), spare);
+    if (tk_random_chance(random, 0.3f))
+        shade(canvas, tk_random_between(random, -0.4f, 0.5f), random);
+    tk_sensor_noise(canvas, 0.002f * powf(11, tk_random_between(random, 0, 1)), random, spare);
+    if (tk_random_chance(random, 0.35f)) {
+        tk_canvas_stretch(canvas);
+        equalise(canvas, tk_random_between(random, 0.3f, 1), tk_random_between(random, 0.03f, 0.2f));
+    }
+    if (tk_random_chance(random, 0.25f))
+        tk_sensor_blur(canvas, tk_random_between(random, -0.35f, 0), spare);
+    tk_canvas_stretch(canvas);
+}

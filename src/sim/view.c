@@ -1,0 +1,118 @@
+#include "sim/view.h"
+
+#include "compiler/profile/profile.h"
+#include "data/image.h"
+
+enum { COLDEST = 29000, CENTIKELVIN_PER_LEVEL = 6, DRIFT = 97 };
+
+typedef struct {
+    const tk_classifier *classifier;
+    tk_classifier_memory memory;
+    uint64_t place;
+    const char *path; /* of the picture in `still` */
+    uint16_t still[TK_LEPTON_MOST_PIXELS];
+} node_stage;
+
+bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_error *error)
+{
+    if (!(model->runner = tk_runner_open(path, error)))
+        return false;
+    bool usable = tk_classifier_init(pool, &model->classifier, model->runner, error);
+    if (usable && tk_graph_is_float(tk_runner_graph(model->runner)))
+        usable = tk_fail(error, "a node needs an int8 model; make one with `tusker quantize`");
+    if (usable && model->classifier.notes.label_count > TK_NODE_MOST_CLASSES)
+        usable = tk_fail(error, "a node takes at most %d classes", TK_NODE_MOST_CLASSES);
+    if (!usable) {
+        tk_runner_close(model->runner);
+        model->runner = NULL;
+        return tk_fail_within(error, "%s", path);
+    }
+    model->classifier.preparation.stretch = true; /* temperatures have no black and white */
+    return true;
+}
+
+bool tk_sim_model_cycles(const tk_sim_model *model, bool two_chip, uint64_t *cycles, tk_error *error)
+{
+    tk_cost cost;
+    if (!tk_profile_cost(tk_runner_graph(model->runner), two_chip ? "cortex-m7" : "cortex-m4", &cost, error))
+        return false;
+    *cycles = cost.cycles;
+    return true;
+}
+
+/* A picture of the camera's size, or of half that, keeps every value, and so its verdict. */
+static void to_temperatures(const tk_frame *file, int width, int height, uint16_t *centikelvin)
+{
+    int zoom = file->width < width && width > TK_PICTURE_WIDTH ? 2 : 1;
+    tk_preparation shape = {width / zoom, height / zoom, 1, TK_FIT_SQUASH};
+    bool same_size = file->width == shape.width && file->height == shape.height;
+    bool is_raw = same_size && file->white > UINT8_MAX && file->channels == 1;
+    shape.stretch = !same_size || file->white != UINT8_MAX;
+    uint8_t levels[TK_LEPTON_MOST_PIXELS];
+    tk_prepare(&shape, file, levels);
+    for (int y = 0; y < height; y++) {
+        for (int x = 0; x < width; x++) {
+            int at = y / zoom * shape.width + x / zoom;
+            *centikelvin++ =
+                is_raw ? ((const uint16_t *)file->pixels)[at] : COLDEST + CENTIKELVIN_PER_LEVEL * levels[at];
+        }
+    }
+}
+
+static bool load(node_stage *stage, const char *path, int width, int height)
+{
+    if (stage->path == path)
+        return true;
+    tk_pool pool = {0};
+    tk_frame file;
+    tk_error error;
+    stage->path = tk_image_read(&pool, path, &file, &error) ? path : NULL;
+    if (stage->path)
+        to_temperatures(&file, width, height, stage->still);
+    tk_pool_free(&pool);
+    return stage->path;
+}
+
+static void render(void *context, const tk_trigger *trigger, uint64_t now_us, int width, int height,
+                   uint16_t *centikelvin)
+{
+    node_stage *stage = context;
+    if (trigger && trigger->path && load(stage, trigger->path, width, height)) {
+        /* An even drift shows the driver that the video is alive, and vanishes in the stretch. */
+        int drift = (int)(now_us / 100000 % DRIFT);
+        for (int i = 0; i < width * height; i++)
+            centikelvin[i] = stage->still[i] + drift < UINT16_MAX ? stage->still[i] + drift : UINT16_MAX;
+        return;
+    }
+    tk_scene scene = {stage->place, now_us / TK_SECONDS(60), TK_SUBJECT_NONE,
+                      (float)(now_us % TK_SECONDS(60)) / 1e6f};
+    if (trigger)
+        scene =
+            (tk_scene){stage->place, trigger->seed, trigger->subject, (float)(now_us - trigger->us) / 1e6f};
+    tk_scene_render(&scene, width, height, centikelvin);
+}
+
+static void score(void *context, const tk_frame *frame, float *probabilities)
+{
+    const node_stage *stage = context;
+    tk_classifier_prepare(stage->classifier, frame, stage->memory.picture);
+    tk_classify_picture(stage->classifier, &stage->memory, stage->memory.picture, probabilities);
+}
+
+void tk_sim_set_view(tk_pool *pool, const tk_sim_model *model, uint64_t place, tk_sim_setup *setup)
+{
+    node_stage *stage = TK_NEW(pool, node_stage, 1);
+    stage->classifier = &model->classifier;
+    stage->memory = tk_classifier_memory_make(pool, &model->classifier);
+    stage->place = place;
+    const tk_notes *notes = &model->classifier.notes;
+    setup->scene_context = stage;
+    setup->render = render;
+    setup->model = (tk_node_model){stage,
+                                   score,
+                                   notes->label_count,
+                                   notes->labels,
+                                   notes->has_threshold ? notes->alert_class : 0,
+                                   notes->has_threshold ? notes->threshold : 0,
+                                   tk_graph_identity(tk_runner_graph(model->runner))};
+}

@@ -1,0 +1,19 @@
+/* What a simulated node sees and what judges it: rendered scenes or picture files, and a real model. */
+#pragma once
+
+#include "eval/classifier.h"
+#include "sim/sim.h"
+
+/* A model file, ready for any number of nodes. */
+typedef struct {
+    tk_runner *runner;
+    tk_classifier classifier;
+} tk_sim_model;
+
+bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_error *error);
+/* Its cycles on the chip that runs it, from the cycle model. */
+bool tk_sim_model_cycles(const tk_sim_model *model, bool two_chip, uint64_t *cycles, tk_error *error);
+
+/* Sets the scenes and the model of one node. Triggers with a path show that picture, as temperatures; the
+ * others are rendered in the given place. */
+void tk_sim_set_view(tk_pool *pool, const tk_sim_model *model, uint64_t place, tk_sim_setup *setup);

@@ -1,0 +1,2 @@
+tusker_test(prepare tk_common)
+tusker_test(messages tk_common)

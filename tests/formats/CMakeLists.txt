@@ -1,0 +1,7 @@
+if(TUSKER_TOOL)
+  tusker_test(tflite tk_engine tk_emit)
+  tusker_python_test(operators)
+  tusker_python_test(models)
+  tusker_fuzzer(tflite tk_engine tk_emit)
+  tusker_fuzzer(onnx tk_load)
+endif()
