@@ -56,6 +56,7 @@ static void end_job(tk_radio *radio, tk_modem_news news)
     case TK_UPLINK_STATUS:
         tk_status_ended(&radio->reporter, job, job->confirmed ? acknowledged : sent);
         break;
+    default: break;
     case TK_UPLINK_RECEIPT: radio->state->saved.receipt_due |= !sent; break;
     case TK_UPLINK_LINK_TEST:
         tk_say(&radio->notices, "link test %d: %s", job->uplink.link_test,
@@ -232,6 +233,7 @@ static void send(tk_radio *radio, tk_uplink_job job, uint32_t now_s)
     switch (job.uplink.kind) {
     case TK_UPLINK_ALERT: tk_alerts_sending(&radio->alerts, &job, now_s); break;
     case TK_UPLINK_STATUS: tk_status_sending(&radio->reporter, &job, now_s); break;
+    default: break;
     case TK_UPLINK_RECEIPT: radio->state->saved.receipt_due = false; break;
     case TK_UPLINK_LINK_TEST:
         radio->link_test_due = false;

@@ -57,6 +57,35 @@ static double as_number(const json_t *value)
                                     : NAN;
 }
 
+static void assert_text(const json_t *data, const char *name, const char *expected)
+{
+    assert_string_equal(json_string_value(json_object_get(data, name)), expected);
+}
+
+static void assert_number(const json_t *data, const char *name, double expected)
+{
+    TK_CHECK(as_number(json_object_get(data, name)) == expected, "%s differs", name);
+}
+
+static void assert_later_fields_alike(const json_t *data, const tk_uplink *uplink)
+{
+    assert_text(data, "kind", tk_uplink_kind_name(uplink->kind));
+    if (uplink->kind == TK_UPLINK_DOUBT) {
+        assert_text(data, "doubt", tk_doubt_name(uplink->alert.doubt));
+        assert_text(data, "direction", tk_direction_name(uplink->alert.direction));
+        assert_number(data, "count", uplink->alert.count);
+    } else if (uplink->kind == TK_UPLINK_VISIT_END) {
+        assert_number(data, "sighting_age_s", uplink->visit_end.sighting_age_s);
+        assert_number(data, "look_age_s", uplink->visit_end.look_age_s);
+    } else if (uplink->kind == TK_UPLINK_PICTURE) {
+        assert_number(data, "offset", uplink->picture.offset);
+    } else if (uplink->kind == TK_UPLINK_CONDITION) {
+        assert_text(data, "chemistry", tk_chemistry_name(uplink->condition.chemistry));
+        assert_number(data, "faults", uplink->condition.faults % (1 << TK_FAULT_COUNT));
+        assert_number(data, "picture_bytes", uplink->condition.settings.picture_bytes);
+    }
+}
+
 static void uplinks_decode_alike(void **state)
 {
     (void)state;
@@ -68,13 +97,13 @@ static void uplinks_decode_alike(void **state)
         for (size_t at = 0; at < sizeof bytes[i]; at++)
             bytes[i][at] = (uint8_t)tk_random_below(&random, at == 2 && i % 2 ? 3 : 256);
         if (i % 10)
-            bytes[i][0] = (uint8_t)(0x10 + tk_random_below(&random, 6));
-        sizes[i] =
-            i % 7 ? (const size_t[]){2, 11, 11, 10}[bytes[i][0] % 4] : (size_t)tk_random_below(&random, 13);
+            bytes[i][0] = (uint8_t)(0x10 + tk_random_below(&random, 13));
+        sizes[i] = i % 7 ? (const size_t[16]){2, 11, 11, 10, 2, 11, 11, 11, 10, 11, 9, 11}[bytes[i][0] % 16]
+                         : (size_t)tk_random_below(&random, 13);
         json_array_append_new(inputs, as_input(bytes[i], sizes[i]));
     }
     json_t *results = call_for_each("decodeUplink", inputs);
-    int decoded[TK_UPLINK_LINK_TEST + 1] = {0};
+    int decoded[TK_UPLINK_CONDITION + 1] = {0};
     for (int i = 0; i < CASES; i++) {
         const json_t *result = json_array_get(results, (size_t)i), *data = json_object_get(result, "data");
         tk_uplink uplink;
@@ -85,26 +114,31 @@ static void uplinks_decode_alike(void **state)
         for (const tk_number *n = numbers.at; n->name; n++)
             TK_CHECK(as_number(json_object_get(data, n->name)) == n->value, "case %d: %s differs", i,
                      n->name);
+        if (expected == TK_MESSAGE_OK)
+            assert_later_fields_alike(data, &uplink);
         decoded[expected == TK_MESSAGE_OK ? uplink.kind : 0]++;
     }
-    for (int kind = 0; kind <= TK_UPLINK_LINK_TEST; kind++)
-        assert_true(decoded[kind] > 50);
+    for (int kind = 0; kind <= TK_UPLINK_CONDITION; kind++)
+        assert_true(decoded[kind] > 25);
     json_decref(results);
 }
 
 static json_t *make_downlink(tk_random *random, tk_downlink *downlink)
 {
-    static const char *const names[] = {"threshold_permille", "frames", "holdoff_s", "status_minutes"};
-    static const int limits[] = {1100, 7, 22000, 11000};
-    int changes = tk_random_below(random, 16), values[4] = {0}, request = tk_random_below(random, 256);
+    static const char *const names[] = {"threshold_permille", "frames",   "holdoff_s",
+                                        "status_minutes",     "fair_use", "picture_bytes",
+                                        "timer_minutes"};
+    static const int limits[] = {1100, 7, 22000, 11000, 2, 8, 16}, steps[] = {1, 1, 1, 1, 1, 48, 2};
+    int changes = tk_random_below(random, 128), values[7] = {0}, request = tk_random_below(random, 256);
     json_t *data = json_pack("{si}", "request", request);
-    for (int bit = 0; bit < 4; bit++) {
+    for (int bit = 0; bit < 7; bit++) {
         if (!(changes >> bit & 1))
             continue;
-        values[bit] = tk_random_below(random, limits[bit]);
+        values[bit] = tk_random_below(random, limits[bit]) * steps[bit];
         json_object_set_new(data, names[bit], json_integer(values[bit]));
     }
-    *downlink = (tk_downlink){request, changes, {values[0], values[1], values[2], values[3]}};
+    *downlink = (tk_downlink){
+        request, changes, {values[0], values[1], values[2], values[3], values[4], values[5], values[6]}};
     return data;
 }
 

@@ -66,7 +66,7 @@ static void check_silence(tk_station *station)
         tk_db_query(station->db,
                     "UPDATE nodes SET silent = 1 WHERE NOT silent AND ifnull(heard, added) +"
                     " (2 * ifnull(status_minutes, ?) + 60) * 60000 < ? RETURNING eui, ifnull(heard, added)",
-                    TK_INT(TK_DEFAULT_SETTINGS.status_minutes), TK_INT(tk_now()));
+                    TK_INT(TK_UNTOLD_STATUS_MINUTES), TK_INT(tk_now()));
     while (tk_db_next(station->db, row))
         tk_outbox_tell_maintainers(
             station, &(tk_notice){TK_TEXT_SILENT, tk_row_int(row, 1), .eui = tk_row_text(row, 0)});

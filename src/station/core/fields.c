@@ -34,7 +34,7 @@ tk_numbers tk_payload_numbers(const void *payload, size_t size)
                              {"frames", u.receipt.settings.frames},
                              {"holdoff_s", u.receipt.settings.holdoff_s},
                              {"status_minutes", u.receipt.settings.status_minutes}}};
-    case TK_UPLINK_LINK_TEST: break;
+    case TK_UPLINK_LINK_TEST: return (tk_numbers){{{"number", u.link_test}}};
+    default: return (tk_numbers){0};
     }
-    return (tk_numbers){{{"number", u.link_test}}};
 }

@@ -28,10 +28,6 @@ static bool is_repeat(const event *e)
 
 static void decode(event *e)
 {
-    static const char *const kinds[] = {[TK_UPLINK_ALERT] = "alert",
-                                        [TK_UPLINK_STATUS] = "status",
-                                        [TK_UPLINK_RECEIPT] = "receipt",
-                                        [TK_UPLINK_LINK_TEST] = "link_test"};
     const tk_envelope *envelope = e->envelope;
     e->kind = "undecoded";
     if (envelope->kind == TK_ENVELOPE_BROKEN) {
@@ -42,7 +38,7 @@ static void decode(event *e)
         tk_message_result result = tk_uplink_decode(envelope->payload, envelope->payload_size, &e->uplink);
         e->ours = result == TK_MESSAGE_OK;
         if (e->ours)
-            e->kind = kinds[e->uplink.kind];
+            e->kind = tk_uplink_kind_name(e->uplink.kind);
         else
             e->problem = tk_message_result_text(result);
     }
