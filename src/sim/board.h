@@ -20,7 +20,12 @@ static inline tk_sim_chip *tk_sim_camera_chip(tk_sim *sim)
     return sim->setup.two_chip ? &sim->second : &sim->first;
 }
 
+static inline bool tk_sim_suffers(const tk_sim *sim, tk_sim_fault fault, int variety)
+{
+    return sim->active[fault] && sim->active[fault]->variety == variety;
+}
+
 static inline bool tk_sim_pir(const tk_sim *sim)
 {
-    return sim->pir_stuck || sim->now_us < sim->pir_until_us;
+    return tk_sim_suffers(sim, TK_SIM_FAULT_PIR, TK_PIR_STUCK) || sim->now_us < sim->pir_until_us;
 }

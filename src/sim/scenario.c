@@ -123,6 +123,7 @@ static const struct {
     [TK_SIM_FAULT_PIR] = {"pir", 0, 1},
     [TK_SIM_FAULT_POWER] = {"power", 0, 2},
     [TK_SIM_FAULT_FLASH] = {"flash", 0, 1},
+    [TK_SIM_FAULT_VIEW] = {"view", 0, 4},
 };
 
 void tk_scenario_faults(tk_pool *pool, unsigned troubles, int count, uint64_t end_us, tk_sim_setup *setup)
@@ -155,7 +156,7 @@ bool tk_troubles_parse(const char *list, unsigned *troubles, tk_error *error)
         if (!found)
             return tk_fail(error,
                            "there is no fault \"%.*s\"; there are camera, modem, uart, coverage, pir, power, "
-                           "flash and all",
+                           "flash, view and all",
                            (int)length, list);
         *troubles |= found;
         list += length;

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "common/bytes.h"
 #include "sim/currents.h"
+#include "sim/view_fault.h"
 
 #include <string.h>
 
@@ -24,14 +25,15 @@ tk_sim_setup tk_sim_default_setup(void)
 
 static const tk_trigger *trigger_in_view(const tk_sim *sim)
 {
-    const tk_trigger *latest = sim->next_trigger ? &sim->setup.triggers[sim->next_trigger - 1] : NULL;
-    return latest && sim->now_us - latest->us < TK_IN_VIEW_US ? latest : NULL;
+    return sim->foremost && sim->now_us < tk_trigger_end_us(sim->foremost) ? sim->foremost : NULL;
 }
 
 static void render(void *context, uint64_t now_us, int width, int height, uint16_t *centikelvin)
 {
     const tk_sim *sim = context;
     sim->setup.render(sim->setup.scene_context, trigger_in_view(sim), now_us, width, height, centikelvin);
+    if (sim->active[TK_SIM_FAULT_VIEW])
+        tk_view_fault_paint(sim->active[TK_SIM_FAULT_VIEW], width, height, centikelvin);
 }
 
 static void score_in_time(void *context, const tk_frame *frame, float *probabilities)
@@ -72,27 +74,6 @@ static void make_network(tk_sim *sim)
         identity->app_key[i] = (uint8_t)tk_random_bits(&sim->bench.random);
     sim->modem_e.air = sim->rak3172.air = &sim->air;
     sim->rak3172.out = &sim->modem_up;
-}
-
-void tk_sim_cut_power(tk_sim *sim)
-{
-    sim->running = sim->second_running = sim->woken = false;
-    memset(sim->pins, 0, sizeof sim->pins);
-    memset(sim->pulses, 0, sizeof sim->pulses);
-    sim->console_in.open = sim->link_up.open = sim->link_down.open = sim->modem_up.open = false;
-    sim->first.board.reset_reason = TK_RESET_POWER;
-    tk_lepton_model_power(&sim->lepton, sim->now_us, false);
-    tk_modem_e_model_reset(&sim->modem_e, sim->now_us, true);
-    tk_rak3172_model_reset(&sim->rak3172, sim->now_us, true);
-}
-
-void tk_sim_reset(tk_sim *sim, tk_reset_reason reason)
-{
-    tk_sim_cut_power(sim);
-    sim->first.board.reset_reason = reason;
-    sim->resets++;
-    sim->now_us += TK_SECONDS(1);
-    longjmp(sim->reset, 1);
 }
 
 tk_sim *tk_sim_make(tk_pool *pool, const tk_sim_setup *setup)

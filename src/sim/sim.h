@@ -13,24 +13,39 @@
 
 enum { TK_PIR_PULSE_US = 3000000, TK_IN_VIEW_US = 30000000 };
 
-/* Something sets the PIR off, and then stays in view for a while. */
+/* Something sets the PIR off, and then stays in view for a while. Only an elephant hides an elephant. */
 typedef struct {
     uint64_t us;
     tk_subject subject;
     uint64_t seed;
     const char *path; /* of its picture, if it has one */
+    uint64_t stay_us; /* 0: TK_IN_VIEW_US */
+    bool still;       /* it stands where it is */
 } tk_trigger;
+
+static inline uint64_t tk_trigger_end_us(const tk_trigger *trigger)
+{
+    return trigger->us + (trigger->stay_us ? trigger->stay_us : TK_IN_VIEW_US);
+}
 
 typedef enum {
     TK_SIM_FAULT_CAMERA,   /* `variety` is a tk_camera_fault */
     TK_SIM_FAULT_MODEM,    /* a tk_modem_fault */
-    TK_SIM_FAULT_UART,     /* 0 noise, 1 cut through */
-    TK_SIM_FAULT_COVERAGE, /* 0 lossy, 1 none, 2 the server forgets the session */
-    TK_SIM_FAULT_PIR,      /* stuck high */
-    TK_SIM_FAULT_POWER,    /* 0 a cut, 1 a cut in the next flash write */
+    TK_SIM_FAULT_UART,     /* a tk_uart_fault */
+    TK_SIM_FAULT_COVERAGE, /* a tk_coverage_fault */
+    TK_SIM_FAULT_PIR,      /* a tk_pir_fault */
+    TK_SIM_FAULT_POWER,    /* a tk_power_fault */
     TK_SIM_FAULT_FLASH,    /* worn out */
+    TK_SIM_FAULT_VIEW,     /* a tk_view_fault */
     TK_SIM_FAULT_COUNT
 } tk_sim_fault;
+
+typedef enum { TK_UART_NOISY, TK_UART_CUT } tk_uart_fault;
+typedef enum { TK_COVERAGE_LOSSY, TK_COVERAGE_NONE, TK_COVERAGE_SESSION_FORGOTTEN } tk_coverage_fault;
+typedef enum { TK_PIR_STUCK, TK_PIR_DEAD, TK_PIR_WINDY } tk_pir_fault;
+/* The first two are over in a second. */
+typedef enum { TK_POWER_CUT, TK_POWER_CUT_IN_WRITE, TK_POWER_OUT } tk_power_fault;
+typedef enum { TK_VIEW_FIRE, TK_VIEW_LAMP, TK_VIEW_DEAD_PIXEL, TK_VIEW_COLD_SKY } tk_view_fault;
 
 typedef struct {
     uint64_t start_us, end_us;
@@ -113,9 +128,11 @@ struct tk_sim {
     tk_sim_chip first, second;
 
     bool pins[TK_PIN_COUNT], pulses[TK_PIN_COUNT], woken, modem_event;
-    bool running, second_running, link_cut, pir_stuck;
+    bool running, second_running, link_cut;
+    const tk_episode *active[TK_SIM_FAULT_COUNT]; /* NULL where all is well */
+    const tk_trigger *foremost;                   /* in view until its end */
     int next_trigger, restless_steps;
-    uint64_t until_us, fed_us, pir_until_us, next_episode_us;
+    uint64_t until_us, fed_us, pir_until_us, next_gust_us, next_episode_us;
     jmp_buf reset;
 
     tk_node_model timed_model;

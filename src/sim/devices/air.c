@@ -15,7 +15,9 @@ uint64_t tk_air_wait_us(const tk_air *air, uint64_t now_us, int spreading, int s
     for (uint32_t i = air->end; i-- != air->first && tk_regions[air->registered.region].duty_limited;) {
         uint64_t start_us = air->history[i % TK_AIR_HISTORY].start_us;
         spent_us += air->history[i % TK_AIR_HISTORY].airtime_us;
-        if (start_us + HOUR_US > now_us && spent_us > TK_HOURLY_DUTY_MS * 1000ull)
+        if (start_us + HOUR_US <= now_us)
+            break;
+        if (spent_us > TK_HOURLY_DUTY_MS * 1000ull)
             return start_us + HOUR_US - now_us;
     }
     return 0;
@@ -49,9 +51,9 @@ static void audit(tk_air *air, const tk_transmission *sent)
     }
     air->busiest_day_us = TK_MAX(air->busiest_day_us, airtime_us);
     air->most_confirmed = TK_MAX(air->most_confirmed, confirmed);
-    if (airtime_us > TK_DAILY_AIRTIME_MS * 1000u)
+    if (air->fair_use && airtime_us > TK_DAILY_AIRTIME_MS * 1000u)
         tk_bench_violate(air->bench, sent->start_us, "more than 30 s of airtime in 24 hours");
-    if (confirmed > TK_DAILY_DOWNLINKS)
+    if (air->fair_use && confirmed > TK_DAILY_DOWNLINKS)
         tk_bench_violate(air->bench, sent->start_us, "more than 10 acknowledgements asked for in 24 hours");
 }
 
@@ -60,35 +62,47 @@ static bool gets_through(tk_air *air)
     return !tk_random_chance(&air->bench->random, air->loss);
 }
 
+static tk_air_reply carry_alone(tk_air *air, const tk_transmission *sent, bool audible)
+{
+    tk_air_reply reply = {audible};
+    if (audible && !sent->is_join) {
+        memcpy(reply.downlink, air->downlink, reply.downlink_size = air->downlink_size);
+        air->downlink_size = 0;
+    }
+    reply.window = audible && (sent->is_join || sent->confirmed || reply.downlink_size);
+    return reply;
+}
+
 tk_air_outcome tk_air_transmit(tk_air *air, const tk_air_identity *sender, tk_transmission sent)
 {
     sent.airtime_us = tk_airtime_us(sent.spreading, sent.size);
     audit(air, &sent);
-    sent.arrived = sender && memcmp(sender, &air->registered, sizeof *sender) == 0 &&
+    bool audible = sender && memcmp(sender, &air->registered, sizeof *sender) == 0 &&
                    (sent.is_join || air->session_known) && gets_through(air);
+    sent.session = air->session + sent.is_join;
+    sent.counter = sent.is_join ? 0 : air->counter++;
+    tk_air_reply reply =
+        air->carry ? air->carry(air->carry_context, &sent, audible) : carry_alone(air, &sent, audible);
+    sent.arrived = reply.arrived;
     if (sent.is_join && sent.arrived) {
         air->session++;
         air->counter = 0;
         air->session_known = true;
     }
-    sent.session = air->session;
-    sent.counter = sent.is_join ? 0 : air->counter++;
     air->observe(air->context, &sent);
 
-    bool has_downlink = sent.arrived && !sent.is_join && air->downlink_size;
-    bool heard = sent.arrived && (sent.is_join || sent.confirmed || has_downlink) && gets_through(air);
+    bool heard = reply.window && gets_through(air);
     uint64_t window_us = sent.start_us + sent.airtime_us + (sent.is_join ? JOIN_DELAY_US : UPLINK_DELAY_US);
+    uint32_t listening_us = heard ? tk_airtime_us(sent.spreading, TK_MAX(reply.downlink_size, 1)) : WINDOW_US;
     tk_meter_add(air->bench->meter, TK_LOAD_TRANSMIT, sent.start_us, sent.airtime_us);
-    uint32_t listening_us = heard ? sent.airtime_us : WINDOW_US;
+    if (!heard || reply.window == 2) {
+        tk_meter_add(air->bench->meter, TK_LOAD_RECEIVE, window_us, WINDOW_US);
+        window_us += UPLINK_DELAY_US;
+    }
     tk_meter_add(air->bench->meter, TK_LOAD_RECEIVE, window_us, listening_us);
-    if (!heard)
-        tk_meter_add(air->bench->meter, TK_LOAD_RECEIVE, window_us += UPLINK_DELAY_US, listening_us);
 
     tk_air_outcome outcome = {window_us + listening_us, heard && (sent.is_join || sent.confirmed)};
-    if (has_downlink) {
-        memcpy(outcome.downlink, air->downlink, air->downlink_size);
-        outcome.downlink_size = heard ? air->downlink_size : 0;
-        air->downlink_size = 0;
-    }
+    if (heard)
+        memcpy(outcome.downlink, reply.downlink, outcome.downlink_size = reply.downlink_size);
     return outcome;
 }

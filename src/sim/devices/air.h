@@ -6,7 +6,7 @@
 #include "common/message.h"
 #include "sim/devices/bench.h"
 
-enum { TK_AIR_MOST_BYTES = 51, TK_AIR_HISTORY = 1024 };
+enum { TK_AIR_MOST_BYTES = 242, TK_AIR_HISTORY = 4096 };
 
 /* What a modem has been told. */
 typedef struct {
@@ -27,6 +27,13 @@ typedef struct {
     uint8_t downlink_size, downlink[TK_AIR_MOST_BYTES];
 } tk_air_outcome;
 
+/* The network's side of one exchange. */
+typedef struct {
+    bool arrived;
+    int window; /* 1 or 2 if a downlink was sent and reached the node's place; else 0 */
+    uint8_t downlink_size, downlink[TK_AIR_MOST_BYTES];
+} tk_air_reply;
+
 typedef struct {
     tk_bench *bench;
     tk_air_identity registered;
@@ -35,6 +42,10 @@ typedef struct {
     float loss;                                         /* of frames, each way */
     uint8_t downlink_size, downlink[TK_AIR_MOST_BYTES]; /* waits for the next uplink that arrives */
     bool session_known;
+    bool fair_use; /* The Things Network's limits are rules too */
+    /* If set, decides what becomes of each frame, in place of a lone gateway that hears everything. */
+    tk_air_reply (*carry)(void *context, const tk_transmission *sent, bool audible);
+    void *carry_context;
 
     uint32_t session, counter;
     uint32_t first, end;
