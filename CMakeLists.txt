@@ -17,13 +17,13 @@ include(cmake/Helpers.cmake)
 # Each part uses only those before it.
 set(parts src/base common)
 if(TUSKER_TOOL OR TUSKER_STATION)
-  list(APPEND parts src/base/table)
+  list(APPEND parts src/base/table src/base/png src/base/report src/http)
 endif()
 if(TUSKER_TOOL OR TUSKER_LIBRARY)
   list(APPEND parts src/graph src/formats/tflite src/compiler/plan src/engine)
 endif()
 if(TUSKER_TOOL)
-  list(APPEND parts src/base/report src/formats/onnx src/formats/safetensors src/formats/load src/compiler/emit
+  list(APPEND parts src/formats/onnx src/formats/safetensors src/formats/load src/compiler/emit
        src/compiler/profile src/quantize src/data src/scenes src/eval src/train src/train/search src/listen node
        src/sim src/cli)
 endif()

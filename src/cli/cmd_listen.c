@@ -1,5 +1,4 @@
 #include "cli/classify.h"
-#include "listen/access.h"
 #include "listen/listen.h"
 
 #include <signal.h>
@@ -58,15 +57,16 @@ static bool serve_until_stopped(tk_pool *pool, const tk_served_model *models, in
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
     sigprocmask(SIG_BLOCK, &stops, NULL); /* before the server's thread inherits the mask */
-    if (!tk_listener_start(pool, &listener, host, port, error))
-        return false;
-    printf("Listening on %s\n", listener.url);
-    if (listener.token && !token_path)
-        printf("Token: %s\n", listener.token);
-    fflush(stdout);
-    sigwait(&stops, &(int){0});
-    tk_listener_stop(&listener);
-    return true;
+    const bool started = tk_listener_start(pool, &listener, host, port, error);
+    if (started) {
+        printf("Listening on %s\n", tk_http_url(listener.server));
+        if (listener.token && !token_path)
+            printf("Token: %s\n", listener.token);
+        fflush(stdout);
+        sigwait(&stops, &(int){0});
+    }
+    tk_http_close(listener.server);
+    return started;
 }
 
 static tk_exit run(int count, const char *const *paths, tk_error *error)

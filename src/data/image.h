@@ -1,8 +1,7 @@
 /* Image files: PNG, JPEG, PGM/PPM and TIFF, 8 or 16 bits, grey or colour. The contents decide the format. */
 #pragma once
 
-#include "base/pool.h"
-#include "common/prepare.h"
+#include "base/png/encode.h"
 
 enum { TK_IMAGE_MAX_PIXELS = 1 << 27, TK_IMAGE_MAX_BYTES = 1 << 30 };
 
@@ -13,8 +12,7 @@ bool tk_image_decode(tk_pool *pool, const void *data, size_t size, tk_frame *fra
 /* Whether the name ends like an image file's, in any letter case. */
 bool tk_image_has_extension(const char *path);
 
-/* As PNG, in 16 bits if the frame is. */
-void *tk_image_encode(tk_pool *pool, const tk_frame *frame, size_t *size);
+/* As PNG. */
 bool tk_image_write(const char *path, const tk_frame *frame, tk_error *error);
 
 typedef struct {

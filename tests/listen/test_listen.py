@@ -109,6 +109,7 @@ def test_bad_requests_are_explained_and_survived(listen, picture):
 def test_other_sites_cannot_use_it_without_a_token(listen, picture):
     server, data = listen(), picture.read_bytes()
     assert server.ask("/models", Host="127.0.0.1.example.org")[0] == 403
+    assert server.ask("/models", X_Forwarded_For="192.0.2.1")[0] == 403
     assert server.ask("/classify", b"x", Origin="http://example.org")[0] == 403
     assert server.ask("/classify", data, Host="localhost:9", Origin="http://localhost:9")[0] == 200
 

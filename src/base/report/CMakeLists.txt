@@ -1,3 +1,3 @@
-pkg_check_modules(NETTLE REQUIRED IMPORTED_TARGET GLOBAL nettle)
-tusker_part(report tk_base tk_data PkgConfig::NETTLE)
+pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET GLOBAL libsodium)
+tusker_part(report tk_png PkgConfig::SODIUM)
 tusker_embed(tk_report tk_report_files report.css)

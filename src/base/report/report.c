@@ -2,11 +2,11 @@
 
 #include "base/embedded.h"
 #include "base/numbers.h"
+#include "base/png/encode.h"
 #include "base/report/markup.h"
-#include "data/image.h"
 
 #include <math.h>
-#include <nettle/base64.h>
+#include <sodium.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -49,12 +49,9 @@ static FILE *top_level(tk_report *report)
     return enter(report, "", NULL);
 }
 
-bool tk_report_open(tk_report *report, const char *path, const char *title, tk_error *error)
+void tk_report_start(tk_report *report, FILE *stream, const char *title)
 {
-    *report = (tk_report){0};
-    if (!tk_output_open(&report->output, path, error))
-        return false;
-    FILE *stream = report->output.stream;
+    *report = (tk_report){.output.stream = stream};
     fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
           stream);
@@ -63,12 +60,26 @@ bool tk_report_open(tk_report *report, const char *path, const char *title, tk_e
             tk_embedded_find(tk_report_files, "report.css")->data);
     tk_markup_text(stream, title);
     fputs("</h1>\n", stream);
+}
+
+void tk_report_finish(tk_report *report)
+{
+    fputs("</body></html>\n", top_level(report));
+}
+
+bool tk_report_open(tk_report *report, const char *path, const char *title, tk_error *error)
+{
+    tk_output output;
+    if (!tk_output_open(&output, path, error))
+        return false;
+    tk_report_start(report, output.stream, title);
+    report->output = output;
     return true;
 }
 
 bool tk_report_close(tk_report *report, tk_error *error)
 {
-    fputs("</body></html>\n", top_level(report));
+    tk_report_finish(report);
     return tk_output_commit(&report->output, error);
 }
 
@@ -143,8 +154,9 @@ void tk_report_picture(tk_report *report, const tk_frame *frame, const char *for
     tk_pool pool = {0};
     size_t size;
     const uint8_t *png = tk_image_encode(&pool, frame, &size);
-    char *text = TK_NEW(&pool, char, BASE64_ENCODE_RAW_LENGTH(size) + 1);
-    base64_encode_raw(text, size, png);
+    size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
+    char *text =
+        sodium_bin2base64(TK_NEW(&pool, char, room), room, png, size, sodium_base64_VARIANT_ORIGINAL);
     FILE *stream = enter(report, "<div class=\"gallery\">", end_gallery);
     fprintf(stream, "<figure><img alt=\"\" src=\"data:image/png;base64,%s\"><figcaption>", text);
     PUT_ARGUMENTS(stream, format);

@@ -13,6 +13,9 @@ typedef struct {
 bool tk_report_open(tk_report *report, const char *path, const char *title, tk_error *error);
 /* The page replaces an older one only if all of it was written. */
 bool tk_report_close(tk_report *report, tk_error *error);
+/* The same two for a stream that stays the caller's. */
+void tk_report_start(tk_report *report, FILE *stream, const char *title);
+void tk_report_finish(tk_report *report);
 
 TK_PRINTF(2) void tk_report_heading(tk_report *report, const char *format, ...);
 TK_PRINTF(2) void tk_report_text(tk_report *report, const char *format, ...);

@@ -1,4 +1,5 @@
 #include "base/numbers.h"
+#include "http/access.h"
 #include "station/channels/http_client.h"
 #include "station/core/url.h"
 

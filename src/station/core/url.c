@@ -1,6 +1,5 @@
 #include "station/core/url.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,17 +31,6 @@ bool tk_url_has_scheme(const char *text, const char *scheme)
     size_t length = strlen(scheme);
     return strncasecmp(text, scheme, length) == 0 &&
            (text[length] == ':' || strncasecmp(text + length, "s:", 2) == 0);
-}
-
-bool tk_host_is_loopback(const char *host)
-{
-    struct in_addr four;
-    struct in6_addr six;
-    if (inet_pton(AF_INET, host, &four) == 1)
-        return ntohl(four.s_addr) >> 24 == 127;
-    if (inet_pton(AF_INET6, host, &six) == 1)
-        return memcmp(&six, &in6addr_loopback, sizeof six) == 0;
-    return strcasecmp(host, "localhost") == 0;
 }
 
 char *tk_url_join(tk_pool *pool, const char *base, const char *path)

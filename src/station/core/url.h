@@ -12,8 +12,6 @@ bool tk_url_parse(const char *text, tk_url *url);
 /* The scheme itself, or its secure form with an "s" after it. */
 bool tk_url_has_scheme(const char *text, const char *scheme);
 
-bool tk_host_is_loopback(const char *host);
-
 /* `path` after `base`, with one slash between them. */
 char *tk_url_join(tk_pool *pool, const char *base, const char *path);
 

@@ -2,15 +2,15 @@
 
 #include "base/numbers.h"
 #include "base/progress.h"
+#include "http/access.h"
 
-#include <netinet/in.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
 
 /* Argon2id, sized for a small computer: little memory, and more passes to make up for it. */
 enum { HASH_BYTES = 12 << 20, HASH_PASSES = 4, MIN_PASSWORD_LENGTH = 8 };
-enum { FREE_TRIES = 5, SECONDS_PER_TRY = 60, CLIENT_SLOTS = 256 };
+enum { FREE_TRIES = 5, SECONDS_PER_TRY = 60 };
 #define SESSION_LIFE (90 * TK_DAY)
 
 typedef struct {
@@ -22,12 +22,6 @@ static digest digest_of(const void *data, size_t size)
     digest d;
     crypto_generichash(d.bytes, sizeof d.bytes, data, size, NULL, 0);
     return d;
-}
-
-bool tk_secrets_equal(const char *one, const char *other)
-{
-    return sodium_memcmp(digest_of(one, strlen(one)).bytes, digest_of(other, strlen(other)).bytes,
-                         sizeof(digest)) == 0;
 }
 
 bool tk_password_set(tk_db *db, const char *password, tk_error *error)
@@ -57,22 +51,13 @@ tk_access tk_access_check(tk_db *db, const char *token)
     return !locked ? TK_ACCESS_OPEN : known ? TK_ACCESS_GRANTED : TK_ACCESS_DENIED;
 }
 
-/* An IPv6 client owns a whole /64. */
-static int slot_of(const struct sockaddr *client)
-{
-    if (client->sa_family == AF_INET)
-        return digest_of(&((const struct sockaddr_in *)client)->sin_addr, 4).bytes[0];
-    const struct in6_addr *six = &((const struct sockaddr_in6 *)client)->sin6_addr;
-    return IN6_IS_ADDR_V4MAPPED(six) ? digest_of(six->s6_addr + 12, 4).bytes[0] : digest_of(six, 8).bytes[0];
-}
-
 /* One at a time, which bounds the memory. Each wrong try costs a minute, and five may be owed. */
 static tk_login try_password(const struct sockaddr *client, const char *hash, const char *password)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static double paid_off_at[CLIENT_SLOTS];
+    static double paid_off_at[TK_CLIENT_SLOTS];
     pthread_mutex_lock(&lock);
-    double now = tk_seconds(), *debt = &paid_off_at[slot_of(client)];
+    double now = tk_seconds(), *debt = &paid_off_at[tk_client_slot(client)];
     tk_login result = TK_LOGIN_TOO_OFTEN;
     if (*debt - now <= (FREE_TRIES - 1) * SECONDS_PER_TRY)
         result =

@@ -22,6 +22,3 @@ tk_login tk_access_log_in(tk_station *station, const struct sockaddr *client, co
 
 /* Runs inside a write transaction. */
 void tk_access_log_out(tk_db *db, const char *token);
-
-/* In a time that does not depend on where they differ. */
-bool tk_secrets_equal(const char *one, const char *other);

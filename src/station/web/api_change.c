@@ -1,4 +1,5 @@
 /* The API's calls that change something. */
+#include "http/access.h"
 #include "station/alerts/incidents.h"
 #include "station/alerts/outbox.h"
 #include "station/manage/downlink.h"
@@ -93,8 +94,8 @@ static int import(tk_api_call *call, const tk_roster *roster)
     tk_roster_changes changes;
     int64_t replace;
     if (!tk_api_call_number(call, "replace", 0, 1, &replace) ||
-        !tk_roster_import(roster, call->db, call->station->config, call->body, call->body_size, replace,
-                          &changes, &call->error))
+        !tk_roster_import(roster, call->db, call->station->config, call->request->body, call->request->size,
+                          replace, &changes, &call->error))
         return MHD_HTTP_BAD_REQUEST;
     tk_api_call_put(call, "added", json_integer(changes.added));
     tk_api_call_put(call, "updated", json_integer(changes.updated));
@@ -114,7 +115,7 @@ static int import_contacts(tk_api_call *call)
 
 static int log_out(tk_api_call *call)
 {
-    tk_access_log_out(call->db, call->token);
+    tk_access_log_out(call->db, tk_request_bearer_token(call->request));
     return MHD_HTTP_OK;
 }
 

@@ -32,7 +32,8 @@ static int run_route(tk_api_call *call, const tk_route *route, bool reading)
 {
     json_error_t failure;
     if (!reading && !route->takes_csv) {
-        call->object = call->body_size ? json_loadb(call->body, call->body_size, 0, &failure) : json_object();
+        call->object = call->request->size ? json_loadb(call->request->body, call->request->size, 0, &failure)
+                                           : json_object();
         if (!json_is_object(call->object))
             return tk_refuse(call, MHD_HTTP_BAD_REQUEST, "the body must be a JSON object");
     }
@@ -65,7 +66,7 @@ int tk_api_call_run(tk_api_call *call, const char *method, const char *path)
 
 bool tk_api_call_number(tk_api_call *call, const char *name, int64_t usual, int64_t most, int64_t *value)
 {
-    const char *text = MHD_lookup_connection_value(call->connection, MHD_GET_ARGUMENT_KIND, name);
+    const char *text = tk_request_argument(call->request, name);
     *value = usual;
     return !text || (read_number(text, strlen(text), value) && *value <= most) ||
            tk_fail(&call->error, "%s must be a whole number from 0 to %lld", name, (long long)most);

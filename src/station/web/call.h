@@ -1,19 +1,15 @@
 /* One call of the JSON API, which docs/station-api.md describes. */
 #pragma once
 
+#include "http/request.h"
 #include "station/core/names.h"
 #include "station/station.h"
 
-#include <jansson.h>
-#include <microhttpd.h>
 #include <stdio.h>
 
 typedef struct {
     tk_station *station;
-    struct MHD_Connection *connection;
-    const char *token;
-    const char *body;
-    size_t body_size;
+    const tk_request *request;
 
     tk_db *db;      /* in a transaction: a read for GET, otherwise a write */
     json_t *object; /* the body, unless it is CSV */

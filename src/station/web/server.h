@@ -1,14 +1,12 @@
 /* The HTTP server: webhook, API and dashboard. */
 #pragma once
 
+#include "http/server.h"
 #include "station/station.h"
 
 typedef struct {
-    tk_station *station;
-    struct MHD_Daemon *daemon;
-    bool on_loopback;
-    const char *address;        /* to open in a browser */
-    const char *content_policy; /* for every answer */
+    tk_http_server *http;
+    const char *address; /* to open in a browser */
 } tk_web_server;
 
 /* Refuses to listen beyond loopback without a password. */
