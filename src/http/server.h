@@ -13,7 +13,7 @@ typedef struct {
     const char *content_policy;
     size_t bodies_limit;           /* for all requests under way together */
     bool one_thread;               /* otherwise each connection has its own */
-    const char *certificate, *key; /* PEM files for HTTPS */
+    const char *certificate, *key; /* PEM files for HTTPS, read again when they change */
 } tk_http_service;
 
 /* Takes the port, but answers nobody yet. Port 0 picks one that is free. NULL on failure. */

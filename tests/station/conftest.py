@@ -99,12 +99,20 @@ def connect():
 
 
 @pytest.fixture
-def certificate(tmp_path, need):
+def make_certificate(tmp_path, need):
     need("openssl")
-    paths = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
-    options += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        ["openssl", *options.split(), "-out", paths[0], "-keyout", paths[1]], check=True, capture_output=True
-    )
-    return paths
+
+    def make(name):
+        paths = tmp_path / f"{name}.pem", tmp_path / f"{name}-key.pem"
+        options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+        options += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        command = ["openssl", *options.split(), "-out", paths[0], "-keyout", paths[1]]
+        subprocess.run(command, check=True, capture_output=True)
+        return paths
+
+    return make
+
+
+@pytest.fixture
+def certificate(make_certificate):
+    return make_certificate("certificate")

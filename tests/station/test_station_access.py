@@ -1,5 +1,9 @@
 import http.client
+import json
+import resource
+import socket
 import ssl
+from contextlib import ExitStack, suppress
 
 from servers import SECRET, fetch
 from uplinks import alert, tts
@@ -85,3 +89,35 @@ def test_tls(make_station, certificate):
     assert connection.getresponse().status == 200
     broken = make_station(f"certificate = {certificate[1]}\nkey = {certificate[1]}")
     assert "not a certificate" in broken.command("--listen", "127.0.0.1:0").stderr
+
+
+def test_a_renewed_certificate_is_used_without_a_restart(make_station, make_certificate):
+    def served():
+        return ssl.get_server_certificate(("127.0.0.1", station.port))
+
+    old, new = make_certificate("old"), make_certificate("new")
+    first = old[0].read_text()
+    station = make_station(f"certificate = {old[0]}\nkey = {old[1]}").start()
+    second = new[0].read_text()
+    new[0].replace(old[0])
+    assert served() == first  # its key has not come yet
+    new[1].replace(old[1])
+    assert served() == second
+
+
+def test_idle_connections_do_not_lock_out_the_webhook(station):
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    body = json.dumps(tts(1, alert())).encode()
+    head = f"POST /webhook HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\nExpect: 100-continue\r\n"
+    with ExitStack() as stack:
+        slow = stack.enter_context(socket.create_connection(("127.0.0.1", station.port), 60))
+        slow.sendall(f"{head}Authorization: Bearer {SECRET}\r\n\r\n".encode())
+        assert b" 100 " in slow.recv(100)
+        for number in range(3000):
+            idle = stack.enter_context(socket.create_connection(("127.0.0.1", station.port), 60))
+            with suppress(ConnectionError):
+                idle.sendall(b"GET / HTTP/1.1\r\nHo" * (number % 2))
+        station.hear(tts(2, alert()))
+        slow.sendall(body)
+        assert b" 200 " in slow.recv(100)
