@@ -1,5 +1,8 @@
 #include "base/file.h"
 
+#include "base/file_kind.h"
+
+#include <assert.h>
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
@@ -7,6 +10,29 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MOST_OUTPUTS = 8 };
+static struct stat outputs[MOST_OUTPUTS];
+static int output_count;
+
+void tk_file_declare_output(const char *path)
+{
+    assert(output_count < MOST_OUTPUTS);
+    if (stat(path, &outputs[output_count]) == 0 && S_ISREG(outputs[output_count].st_mode))
+        output_count++;
+}
+
+bool tk_file_check_input(const char *path, tk_error *error)
+{
+    struct stat input;
+    if (output_count == 0 || stat(path, &input) != 0)
+        return true;
+    for (int i = 0; i < output_count; i++)
+        if (input.st_dev == outputs[i].st_dev && input.st_ino == outputs[i].st_ino)
+            return tk_fail(error, "the output would overwrite %s, which is needed; choose another name",
+                           path);
+    return true;
+}
 
 static void *read_stream(tk_pool *pool, FILE *stream, size_t limit, size_t *size, tk_error *error)
 {
@@ -33,6 +59,8 @@ static void *read_stream(tk_pool *pool, FILE *stream, size_t limit, size_t *size
 
 void *tk_file_read(tk_pool *pool, const char *path, size_t limit, size_t *size, tk_error *error)
 {
+    if (!tk_file_check_input(path, error))
+        return NULL;
     void *data = NULL;
     FILE *stream = fopen(path, "rbe");
     if (stream) {
@@ -73,10 +101,26 @@ bool tk_output_open(tk_output *output, const char *path, tk_error *error)
     return true;
 }
 
-bool tk_output_commit(tk_output *output, tk_error *error)
+bool tk_output_check(tk_output *output, tk_error *error)
 {
     if (fflush(output->stream) != 0 || ferror(output->stream))
         return fail_output(output, output->path, error);
+    const char *old_kind = output->temporary ? tk_file_kind(output->path) : NULL;
+    if (!old_kind)
+        return true;
+    const char *new_kind = tk_file_kind(output->temporary);
+    if (new_kind == old_kind || (!new_kind && old_kind == tk_other_data))
+        return true;
+    tk_error_set(error, "%s holds %s and will not be replaced by %s; choose another name, or remove it",
+                 output->path, old_kind, new_kind ? new_kind : "an empty file");
+    tk_output_abandon(output);
+    return false;
+}
+
+bool tk_output_commit(tk_output *output, tk_error *error)
+{
+    if (!tk_output_check(output, error))
+        return false;
     if (output->temporary &&
         (fsync(fileno(output->stream)) != 0 || rename(output->temporary, output->path) != 0))
         return fail_output(output, output->path, error);

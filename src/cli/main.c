@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/manual.h"
+#include "cli/outputs.h"
 #include "commands.h"
 
 #include <errno.h>
@@ -48,6 +49,8 @@ static tk_exit parse_and_run(const tk_command *command, poptContext context, con
         return tk_bad_usage(error, "expected %s", command->arguments);
     if (command->most_arguments >= 0 && count > command->most_arguments)
         return tk_bad_usage(error, "did not expect \"%s\"", arguments[command->most_arguments]);
+    if (!tk_outputs_declare(command->options, arguments, error))
+        return TK_EXIT_FAILED;
     return command->run(count, arguments, error);
 }
 

@@ -154,7 +154,8 @@ bool tk_program_write(tk_pool *pool, const tk_program *program, const char *fold
                  {"_kernels.h", add_kernels},
                  {".h", tk_program_header},
                  {".c", add_source}};
-    /* All are written out before any replaces an older one, so a full disk leaves no mixed set. */
+    /* All are written out before any replaces an older one, so a refusal or a full disk leaves no mixed set.
+     */
     tk_output outputs[TK_COUNT(files)];
     int opened = 0;
     bool written = tk_folder_make(folder, error);
@@ -166,9 +167,7 @@ bool tk_program_write(tk_pool *pool, const tk_program *program, const char *fold
         if (!tk_output_open(&outputs[opened], path, error))
             break;
         fputs(text.data, outputs[opened].stream);
-        written = fflush(outputs[opened].stream) == 0 && !ferror(outputs[opened].stream);
-        if (!written)
-            tk_error_set(error, "cannot write %s: %m", path);
+        written = tk_output_check(&outputs[opened], error);
     }
     written &= opened == TK_COUNT(files);
     for (int i = 0; i < opened; i++)
