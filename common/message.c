@@ -9,6 +9,8 @@ enum {
     OPTIONS_DOWNLINK_CODE = 9,
     CONDITION_CODE = 10,
     OPTIONS_RECEIPT_CODE = 11,
+    HEARD_CODE = 12,
+    HEARD_BYTES = 3,
     SETTINGS_AT = 3,
     OPTIONS_AT = 10,
     BATTERY_STEP_MV = 20,
@@ -304,6 +306,21 @@ tk_message_result tk_downlink_decode(const uint8_t *bytes, size_t size, tk_downl
     else if (downlink->changes & TK_SET_OPTIONS)
         downlink->changes = TK_SET_UNKNOWN;
     return TK_MESSAGE_OK;
+}
+
+size_t tk_heard_encode(uint16_t visit, uint8_t *bytes)
+{
+    bytes[0] = TK_MESSAGE_VERSION << 4 | HEARD_CODE;
+    tk_big_endian_put(bytes + 1, 2, visit);
+    return HEARD_BYTES;
+}
+
+bool tk_heard_decode(const uint8_t *bytes, size_t size, uint16_t *visit)
+{
+    if (size != HEARD_BYTES || bytes[0] != (TK_MESSAGE_VERSION << 4 | HEARD_CODE))
+        return false;
+    *visit = tk_big_endian_get(bytes + 1, 2);
+    return true;
 }
 
 static bool settings_valid(const tk_settings *settings)

@@ -20,6 +20,7 @@
  *                   | 8 options
  *   downlink   0x18 | 1 request | 2 which settings to change | 3-9 settings
  *              0x19   the same, and 10 options: used only if one of those changes
+ *   heard      0x1c | 1-2 visit
  *
  *   settings   two bytes threshold, one frames, two hold-off, two status interval
  *   options    timer / 2 << 4, picture bytes / 48 << 1, fair use
@@ -277,6 +278,13 @@ typedef struct {
     uint8_t changes; /* TK_SET_ bits */
     tk_settings settings;
 } tk_downlink;
+
+/* The network server acknowledges an uplink even while the station is down, and may keep nothing. So a
+ * station that can queue downlinks answers every alert and doubt that has `reports_end`, repeats too, with
+ * its tk_alert_visit(), unless the node keeps to fair use. A node that has had one such answer repeats each
+ * new visit's alert until the next comes. */
+size_t tk_heard_encode(uint16_t visit, uint8_t *bytes);
+bool tk_heard_decode(const uint8_t *bytes, size_t size, uint16_t *visit);
 
 /* Each writes at most TK_MESSAGE_MAX_BYTES, or TK_UPLINK_MAX_BYTES for a picture, and returns the length. */
 size_t tk_uplink_encode(const tk_uplink *uplink, uint8_t *bytes);

@@ -49,6 +49,10 @@ static void later_kinds_keep_their_bytes(void **state)
     assert_encodes(
         (tk_uplink){TK_UPLINK_RECEIPT, .receipt = {7, true, {0, 5, 600, 1440, true, 96, 10}, true}},
         "1B0701000005025805A055");
+    uint8_t bytes[TK_MESSAGE_MAX_BYTES];
+    uint16_t visit;
+    assert_true(tk_heard_decode(bytes, tk_heard_encode(0x0102, bytes), &visit) && visit == 0x0102);
+    assert_memory_equal(bytes, "\x1c\x01\x02", 3);
 }
 
 static void boxes_come_back_no_smaller(void **state)

@@ -129,6 +129,10 @@ function readDownlink(bytes) {
   return withOptions(data, bytes[10], bytes.length > 10 ? bytes[2] >> SETTINGS.length : 0);
 }
 
+function readHeard(bytes) {
+  return { heard_visit: number(bytes, 1, 2) };
+}
+
 var UPLINKS = {
   1: { size: 11, read: readAlert },
   2: { size: 11, read: readStatus },
@@ -140,7 +144,11 @@ var UPLINKS = {
   10: { size: 9, read: readCondition },
   11: { size: 11, read: readReceipt }
 };
-var DOWNLINKS = { 8: { size: 10, read: readDownlink }, 9: { size: 11, read: readDownlink } };
+var DOWNLINKS = {
+  8: { size: 10, read: readDownlink },
+  9: { size: 11, read: readDownlink },
+  12: { size: 3, read: readHeard }
+};
 
 function decode(input, kinds) {
   var bytes = input.bytes;
