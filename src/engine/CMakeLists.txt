@@ -20,6 +20,11 @@ file(GLOB float_sources CONFIGURE_DEPENDS float_*.c)
 add_library(tk_engine STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:tk_engine_int8> ${float_sources})
 target_link_libraries(tk_engine PUBLIC tk_plan tk_tflite tk_common)
 
+if(TUSKER_TOOL)
+  add_library(tk_runner STATIC runner.c)
+  target_link_libraries(tk_runner PUBLIC tk_engine tk_load)
+endif()
+
 if(TUSKER_LIBRARY)
   add_subdirectory(package)
 endif()

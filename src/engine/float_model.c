@@ -19,43 +19,6 @@ struct tk_float_model {
     size_t *offsets;
 };
 
-const float *tk_float_constant(tk_pool *pool, const tk_tensor *tensor)
-{
-    if (!tensor->data || tensor->type == TK_FLOAT32)
-        return tensor->data;
-    if (tensor->type == TK_OTHER_TYPE || (tensor->type != TK_FLOAT16 && !tensor->scale_count))
-        return NULL;
-    size_t count = tk_shape_elements(&tensor->shape);
-    int32_t steps[TK_MAX_RANK] = {0};
-    tk_shape_steps(&tensor->shape, steps);
-    float *values = TK_NEW(pool, float, count);
-    for (size_t i = 0; i < count; i++) {
-        size_t channel = tensor->scale_count > 1 ? i / steps[tensor->scale_axis] % tensor->scale_count : 0;
-        values[i] = (float)tk_tensor_element(tensor, i);
-        if (tensor->scale_count)
-            values[i] = (values[i] - (float)tensor->zero_point) * tensor->scales[channel];
-    }
-    return values;
-}
-
-bool tk_is_number(const tk_tensor *tensor, float number)
-{
-    return tensor->data && tensor->type == TK_FLOAT32 && tk_shape_elements(&tensor->shape) == 1 &&
-           *(const float *)tensor->data == number;
-}
-
-int *tk_count_readers(tk_pool *pool, const tk_graph *graph)
-{
-    int *readers = TK_NEW(pool, int, graph->tensor_count);
-    for (int k = 0; k < graph->op_count; k++)
-        for (int i = 0; i < graph->ops[k].input_count; i++)
-            if (graph->ops[k].inputs[i] != TK_NO_TENSOR)
-                readers[graph->ops[k].inputs[i]]++;
-    for (int i = 0; i < graph->output_count; i++)
-        readers[graph->outputs[i]]++;
-    return readers;
-}
-
 bool tk_is_mish(const tk_graph *graph, const int *readers, int first)
 {
     static const tk_op_kind kinds[TK_MISH_OPS] = {TK_OP_EXP, TK_OP_ADD, TK_OP_LOG, TK_OP_TANH, TK_OP_MUL};

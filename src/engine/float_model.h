@@ -24,18 +24,6 @@ typedef void tk_float_watcher(void *context, int tensor, float *values, size_t c
 void tk_float_watch(const tk_float_model *model, const float *input, float *output, void *workspace,
                     tk_float_watcher *watcher, void *context);
 
-/* The real values of a float32, float16 or quantised constant; NULL for any other tensor. */
-const float *tk_float_constant(tk_pool *pool, const tk_tensor *tensor);
-
-/* Whether the tensor is a float32 constant that holds just this number. */
-bool tk_is_number(const tk_tensor *tensor, float number);
-
-/* For each tensor, how many operator inputs and graph outputs it is. */
-int *tk_count_readers(tk_pool *pool, const tk_graph *graph);
-
 /* Whether the operators from `first` on are x * TANH(LOG(EXP(x) + 1)), and nothing else reads their steps. */
 enum { TK_MISH_OPS = 5 };
 bool tk_is_mish(const tk_graph *graph, const int *readers, int first);
-
-/* The position along an axis of its input that a resizing operator reads for one output position. */
-float tk_resize_source(const tk_op *op, int index, int in, int out);

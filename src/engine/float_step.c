@@ -162,13 +162,9 @@ static void run_softmax(const tk_float_step *step, const tk_float_memory *memory
     }
 }
 
-float tk_resize_source(const tk_op *op, int index, int in, int out)
+static float tk_resize_source(const tk_op *op, int index, int in, int out)
 {
-    bool corners = op->options.align_corners;
-    float scale = corners && out > 1 ? (float)(in - 1) / (float)(out - 1) : (float)in / (float)out;
-    float shift = op->options.half_pixel_centers ? 0.5f : 0, place = ((float)index + shift) * scale;
-    place = op->kind == TK_OP_RESIZE_BILINEAR ? place - shift : corners ? roundf(place) : floorf(place);
-    return TK_CLAMP(place, 0, (float)(in - 1));
+    return TK_CLAMP(tk_op_resize_position(op, index, in, out), 0, (float)(in - 1));
 }
 
 static float between(float from, float to, float share)

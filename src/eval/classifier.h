@@ -1,8 +1,8 @@
 /* A model used as an image classifier: pictures in, class probabilities out. */
 #pragma once
 
+#include "engine/runner.h"
 #include "eval/metrics.h"
-#include "formats/load/load.h"
 #include "scenes/loader.h"
 
 typedef struct {

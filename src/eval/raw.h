@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/load/load.h"
+#include "engine/runner.h"
 
 /* Runs the model on every input in a file or pipe, on all cores, and writes the outputs back to back.
  * Fails, leaving no output, unless the file holds a whole number of inputs. */

@@ -36,20 +36,6 @@ static double broadcast_element(const tk_tensor *part, const tk_shape *whole, si
     return tk_tensor_element(part, offset);
 }
 
-static double dequantized(const tk_tensor *tensor, size_t index)
-{
-    double value = tk_tensor_element(tensor, index);
-    if (!tensor->scale_count)
-        return value;
-    size_t channel = 0;
-    if (tensor->scale_count > 1) {
-        int32_t steps[TK_MAX_RANK];
-        tk_shape_steps(&tensor->shape, steps);
-        channel = index / (size_t)steps[tensor->scale_axis] % (size_t)tensor->scale_count;
-    }
-    return (value - tensor->zero_point) * tensor->scales[channel];
-}
-
 static double folded_element(const tk_graph *graph, const tk_op *op, size_t index)
 {
     const tk_tensor *in = tk_op_input(graph, op, 0);
@@ -58,7 +44,7 @@ static double folded_element(const tk_graph *graph, const tk_op *op, size_t inde
     switch (op->kind) {
     case TK_OP_SHAPE: return in->shape.dims[index];
     case TK_OP_CAST: return tk_tensor_element(in, index);
-    case TK_OP_DEQUANTIZE: return dequantized(in, index);
+    case TK_OP_DEQUANTIZE: return tk_tensor_real(in, index);
     case TK_OP_REDUCE_PROD:
         for (size_t i = 0; i < tk_shape_elements(&in->shape); i++)
             product *= tk_tensor_element(in, i);
@@ -113,10 +99,10 @@ static void fold(tk_graph *graph, const tk_op *op, tk_error *error)
     }
 }
 
-static void drop_unneeded(tk_graph *graph)
+void tk_graph_drop_unneeded(tk_pool *pool, tk_graph *graph)
 {
-    bool *needed = TK_NEW(&graph->pool, bool, graph->tensor_count);
-    bool *kept = TK_NEW(&graph->pool, bool, graph->op_count);
+    bool *needed = TK_NEW(pool, bool, graph->tensor_count);
+    bool *kept = TK_NEW(pool, bool, graph->op_count);
     for (int i = 0; i < graph->output_count; i++)
         needed[graph->outputs[i]] = true;
     for (int k = graph->op_count - 1; k >= 0; k--) {
@@ -161,6 +147,6 @@ bool tk_graph_fold(tk_graph *graph, tk_error *error)
                            FOLDED_BYTES_LIMIT >> 20);
         fold(graph, op, error);
     }
-    drop_unneeded(graph);
+    tk_graph_drop_unneeded(&graph->pool, graph);
     return true;
 }

@@ -6,3 +6,6 @@
  * input's values (shape arithmetic, dequantised weights), and drops the operators that no output needs.
  * Tensors keep their indices. Unknown operators stay as they are. */
 bool tk_graph_fold(tk_graph *graph, tk_error *error);
+
+/* Only the last of those. `pool` is for working memory. */
+void tk_graph_drop_unneeded(tk_pool *pool, tk_graph *graph);

@@ -1,86 +1,34 @@
 #include "graph/graph.h"
 
-#include <math.h>
+#include "base/numbers.h"
+
 #include <string.h>
 
-static const struct {
-    const char *name;
-    size_t size;
-} types[] = {
-    [TK_INT8] = {"int8", 1},       [TK_UINT8] = {"uint8", 1},
-    [TK_FLOAT32] = {"float32", 4}, [TK_FLOAT16] = {"float16", 2},
-    [TK_INT16] = {"int16", 2},     [TK_INT32] = {"int32", 4},
-    [TK_INT64] = {"int64", 8},     [TK_OTHER_TYPE] = {"another type", 0},
-};
-
-size_t tk_type_size(tk_type type)
-{
-    return types[type].size;
-}
-
-const char *tk_type_name(tk_type type)
-{
-    return types[type].name;
-}
-
-size_t tk_shape_elements(const tk_shape *shape)
-{
-    size_t count = 1;
-    for (int axis = 0; axis < shape->rank; axis++)
-        count *= (size_t)shape->dims[axis];
-    return count;
-}
-
-bool tk_shape_equal(const tk_shape *a, const tk_shape *b)
-{
-    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
-}
-
-bool tk_shape_check(const tk_shape *shape, tk_error *error)
-{
-    int64_t count = 1;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        count *= shape->dims[axis] ? shape->dims[axis] : 1;
-        if (count < 0)
-            return tk_fail(error, "an axis has the size %d", shape->dims[axis]);
-        if (count > TK_MOST_ELEMENTS)
-            return tk_fail(error, "a tensor has more than %d elements", TK_MOST_ELEMENTS);
-    }
-    return true;
-}
-
-size_t tk_tensor_bytes(const tk_tensor *tensor)
-{
-    return tk_shape_elements(&tensor->shape) * tk_type_size(tensor->type);
-}
-
-static double half_value(uint16_t bits)
-{
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                  : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                 : ldexp(fraction, -24);
-    return bits >> 15 ? -size : size;
-}
-
-double tk_tensor_element(const tk_tensor *tensor, size_t index)
-{
-    switch (tensor->type) {
-    case TK_INT8: return ((const int8_t *)tensor->data)[index];
-    case TK_UINT8: return ((const uint8_t *)tensor->data)[index];
-    case TK_INT16: return ((const int16_t *)tensor->data)[index];
-    case TK_INT32: return ((const int32_t *)tensor->data)[index];
-    case TK_INT64: return (double)((const int64_t *)tensor->data)[index];
-    case TK_FLOAT16: return half_value(((const uint16_t *)tensor->data)[index]);
-    case TK_FLOAT32: return ((const float *)tensor->data)[index];
-    default: return NAN;
-    }
-}
+enum { LARGEST_INTEGER = 1 << 29 };
 
 const tk_tensor *tk_op_input(const tk_graph *graph, const tk_op *op, int position)
 {
     bool present = position < op->input_count && op->inputs[position] != TK_NO_TENSOR;
     return present ? &graph->tensors[op->inputs[position]] : NULL;
+}
+
+const tk_tensor *tk_op_operand(const tk_graph *graph, const tk_op *op, char role)
+{
+    return tk_op_input(graph, op, tk_op_position(op, role));
+}
+
+bool tk_op_integers(const tk_graph *graph, const tk_op *op, int position, int count, int32_t *values,
+                    tk_error *error)
+{
+    const tk_tensor *tensor = tk_op_input(graph, op, position);
+    if (!tensor->data || (tensor->type != TK_INT32 && tensor->type != TK_INT64) ||
+        tk_shape_elements(&tensor->shape) != (size_t)count)
+        return tk_fail(error, "its input %d must be a constant of %d integers", position, count);
+    for (int i = 0; i < count; i++) {
+        double value = tk_tensor_element(tensor, (size_t)i);
+        values[i] = (int32_t)TK_CLAMP(value, -LARGEST_INTEGER, LARGEST_INTEGER);
+    }
+    return true;
 }
 
 int tk_graph_add_tensor(tk_graph *graph, const char *name, tk_type type, tk_shape shape)
@@ -108,12 +56,7 @@ tk_op *tk_graph_add_op(tk_graph *graph, tk_op_kind kind, int input_count, const 
         .output_count = output_count,
         .inputs = tk_pool_copy(&graph->pool, inputs, (size_t)input_count * sizeof *inputs),
         .outputs = tk_pool_copy(&graph->pool, outputs, (size_t)output_count * sizeof *outputs),
-        .options = {.stride_h = 1,
-                    .stride_w = 1,
-                    .dilation_h = 1,
-                    .dilation_w = 1,
-                    .depth_multiplier = 1,
-                    .beta = 1},
+        .options = tk_op_default_options(),
     };
     return op;
 }
@@ -126,6 +69,61 @@ void tk_graph_add_input(tk_graph *graph, int tensor)
 void tk_graph_add_output(tk_graph *graph, int tensor)
 {
     *TK_APPEND(&graph->pool, graph->outputs, graph->output_count) = tensor;
+}
+
+/* An empty tensor holds nothing that could be written twice or too late. */
+static bool are_sound(const tk_graph *graph, const int *tensors, int count, bool writes, bool *written)
+{
+    for (const int *index = tensors; count && index < tensors + count; index++) {
+        if (*index == TK_NO_TENSOR && !writes)
+            continue;
+        if (*index < 0 || *index >= graph->tensor_count ||
+            (written[*index] == writes && tk_shape_elements(&graph->tensors[*index].shape)))
+            return false;
+        written[*index] = true;
+    }
+    return true;
+}
+
+bool tk_graph_is_sound(const tk_graph *graph)
+{
+    tk_pool pool = {.out_of_memory = graph->pool.out_of_memory};
+    bool *written = TK_NEW(&pool, bool, graph->tensor_count), sound = true;
+    for (int i = 0; i < graph->tensor_count; i++) {
+        const tk_tensor *tensor = &graph->tensors[i];
+        written[i] = tensor->data || tensor->is_state;
+        sound &= !(tensor->data && tensor->is_state) &&
+                 (tensor->scale_count <= 1 || tensor->scale_count == tensor->shape.dims[tensor->scale_axis]);
+    }
+    sound &= are_sound(graph, graph->inputs, graph->input_count, true, written);
+    for (const tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++)
+        sound &= are_sound(graph, op->inputs, op->input_count, false, written) &&
+                 are_sound(graph, op->outputs, op->output_count, true, written);
+    sound &= are_sound(graph, graph->outputs, graph->output_count, false, written);
+    tk_pool_free(&pool);
+    return sound;
+}
+
+int *tk_count_readers(tk_pool *pool, const tk_graph *graph)
+{
+    int *readers = TK_NEW(pool, int, graph->tensor_count);
+    for (int k = 0; k < graph->op_count; k++)
+        for (int i = 0; i < graph->ops[k].input_count; i++)
+            if (graph->ops[k].inputs[i] != TK_NO_TENSOR)
+                readers[graph->ops[k].inputs[i]]++;
+    for (int i = 0; i < graph->output_count; i++)
+        readers[graph->outputs[i]]++;
+    return readers;
+}
+
+int *tk_graph_producers(tk_pool *pool, const tk_graph *graph)
+{
+    int *producers = TK_NEW(pool, int, graph->tensor_count);
+    memset(producers, -1, (size_t)graph->tensor_count * sizeof *producers);
+    for (int k = 0; k < graph->op_count; k++)
+        for (int i = 0; i < graph->ops[k].output_count; i++)
+            producers[graph->ops[k].outputs[i]] = k;
+    return producers;
 }
 
 bool tk_graph_gives_logits(const tk_graph *graph)

@@ -1,7 +1,6 @@
 #include "graph/moves.h"
 
 #include "base/numbers.h"
-#include "graph/shapes.h"
 
 #include <string.h>
 
@@ -314,30 +313,22 @@ static bool exchange_space_and_batch(mover *m)
     return true;
 }
 
-static bool (*const movers[])(mover *) = {
-    [TK_OP_CONCATENATION] = join,
-    [TK_OP_PACK] = join,
-    [TK_OP_SPLIT] = split,
-    [TK_OP_SPLIT_V] = split,
-    [TK_OP_SLICE] = slice,
-    [TK_OP_STRIDED_SLICE] = strided_slice,
-    [TK_OP_PAD] = pad,
-    [TK_OP_PADV2] = pad,
-    [TK_OP_TRANSPOSE] = transpose,
-    [TK_OP_GATHER] = gather,
-    [TK_OP_SPACE_TO_BATCH_ND] = exchange_space_and_batch,
-    [TK_OP_BATCH_TO_SPACE_ND] = exchange_space_and_batch,
-};
+#define MAP(formula) NULL
+#define MOVES(function) function
+#define RESHAPES NULL
+#define SHAPE(function) NULL
+#define ROW(name, number, operands, types, form, ...) [number] = form,
+static bool (*const movers[])(mover *) = {TK_OPERATORS(ROW)};
 
 bool tk_op_moves_elements(tk_op_kind kind)
 {
-    return (int)kind < TK_COUNT(movers) && movers[kind];
+    return tk_operator_of(kind)->form == TK_FORM_MOVES;
 }
 
 bool tk_op_moves(tk_pool *pool, tk_graph *graph, const tk_op *op, tk_moves *moves, tk_error *error)
 {
     *moves = (tk_moves){0};
-    int source = op->inputs[op->kind == TK_OP_SPLIT];
+    int source = op->inputs[tk_op_position(op, 'X')];
     mover m = {pool, graph, op, graph->tensors[source].shape, source, moves, error};
     if (!movers[op->kind](&m))
         return false;

@@ -2,6 +2,9 @@
 
 #include "base/numbers.h"
 
+#include <ctype.h>
+#include <string.h>
+
 /* By number in the .tflite schema, so that operators which Tusker lacks can be refused by name. */
 /* clang-format off */
 static const char *const names[] = {
@@ -44,33 +47,61 @@ static const char *const names[] = {
 };
 /* clang-format on */
 
-static const struct {
-    int fewest, most;
-} input_counts[] = {
-#define INPUT_COUNTS(name, number, fewest, most) [number] = {fewest, most},
-    TK_OPERATORS(INPUT_COUNTS)};
+enum { MOST_OPERANDS = 1024 };
+
+enum { I8 = 1 << TK_INT8, U8 = 1 << TK_UINT8, F32 = 1 << TK_FLOAT32, ANY = I8 | U8 | F32, CONSTANTS = 0 };
+#define TEXT(formula) #formula
+#define MAP(formula) TK_FORM_MAP, TEXT(formula)
+#define MOVES(function) TK_FORM_MOVES, NULL
+#define RESHAPES TK_FORM_RESHAPES, NULL
+#define SHAPE(function) TK_FORM_OTHER, NULL
+#define NAMED(name, function) name
+#define SPELT(function) NULL
+#define ABSENT NULL
+#define ROW(name, number, operands, types, form, rule, lowering, gradient, onnx, options) \
+    [number] = {#name, operands, types, form, TK_RULE_##rule, onnx},
+
+const tk_operator *tk_operator_of(tk_op_kind kind)
+{
+    static const tk_operator rows[TK_OPERATOR_NUMBERS + 1] = {TK_OPERATORS(ROW)};
+    return &rows[TK_MIN((unsigned)kind, TK_OPERATOR_NUMBERS)];
+}
 
 const char *tk_op_name(const tk_op *op)
 {
     if (op->custom_name)
         return op->custom_name;
+    if (tk_op_is_known(op))
+        return tk_operator_of(op->kind)->name;
     return (int)op->kind < TK_COUNT(names) ? names[op->kind] : "an operator newer than this Tusker";
 }
 
 bool tk_op_is_known(const tk_op *op)
 {
-    return (int)op->kind < TK_COUNT(input_counts) && input_counts[op->kind].most;
+    return tk_operator_of(op->kind)->name;
+}
+
+int tk_op_position(const tk_op *op, char role)
+{
+    const char *operands = tk_operator_of(op->kind)->operands;
+    for (int i = 0; operands && operands[i]; i++)
+        if (toupper(operands[i]) == role)
+            return i;
+    return MOST_OPERANDS;
 }
 
 bool tk_op_check_operands(const tk_op *op, tk_error *error)
 {
-    int fewest = input_counts[op->kind].fewest, most = input_counts[op->kind].most;
-    bool splits = op->kind == TK_OP_SPLIT || op->kind == TK_OP_SPLIT_V;
-    if (op->input_count < fewest || op->input_count > most || !op->output_count ||
-        (op->output_count > 1 && !splits))
+    const char *operands = tk_operator_of(op->kind)->operands, *outputs = strchr(operands, '>');
+    int listed = (int)strcspn(operands, "+>"), most = operands[listed] == '+' ? MOST_OPERANDS : listed;
+    bool outputs_fit = op->output_count == 1;
+    if (outputs)
+        outputs_fit = outputs[1] == '+' ? op->output_count > 0 : op->output_count == outputs[1] - '0';
+    if (op->input_count > most || !outputs_fit)
         return tk_fail(error, "it cannot have %d inputs and %d outputs", op->input_count, op->output_count);
-    for (int i = 0; i < op->input_count; i++)
-        if (op->inputs[i] == TK_NO_TENSOR && (i < fewest || most > fewest + 1))
+    for (int i = 0; i < TK_MAX(listed, op->input_count); i++)
+        if (isupper(operands[TK_MIN(i, listed - 1)]) &&
+            (i >= op->input_count || op->inputs[i] == TK_NO_TENSOR))
             return tk_fail(error, "its input %d is missing", i);
     return true;
 }

@@ -1,58 +1,24 @@
 #include "graph/shapes.h"
 
 #include "base/numbers.h"
-#include "graph/elementwise.h"
 #include "graph/moves.h"
 
-enum { LARGEST_INTEGER = 1 << 29, LARGEST_WINDOW = 1 << 12 };
+#include <math.h>
 
-void tk_shape_steps(const tk_shape *shape, int32_t steps[TK_MAX_RANK])
-{
-    for (int32_t axis = shape->rank - 1, step = 1; axis >= 0; step *= shape->dims[axis--])
-        steps[axis] = step;
-}
-
-void tk_broadcast_steps(const tk_shape *part, const tk_shape *whole, int32_t steps[TK_MAX_RANK])
-{
-    int32_t own[TK_MAX_RANK] = {0};
-    tk_shape_steps(part, own);
-    for (int axis = 0, k = part->rank - whole->rank; axis < whole->rank; axis++, k++)
-        steps[axis] = k >= 0 && part->dims[k] > 1 ? own[k] : 0;
-}
-
-bool tk_axis_resolve(int32_t given, int rank, int *axis, tk_error *error)
-{
-    if (given < -rank || given >= rank)
-        return tk_fail(error, "there is no axis %d among %d", given, rank);
-    *axis = given < 0 ? given + rank : given;
-    return true;
-}
-
-bool tk_op_integers(const tk_graph *graph, const tk_op *op, int position, int count, int32_t *values,
-                    tk_error *error)
-{
-    const tk_tensor *tensor = tk_op_input(graph, op, position);
-    if (!tensor->data || (tensor->type != TK_INT32 && tensor->type != TK_INT64) ||
-        tk_shape_elements(&tensor->shape) != (size_t)count)
-        return tk_fail(error, "its input %d must be a constant of %d integers", position, count);
-    for (int i = 0; i < count; i++) {
-        double value = tk_tensor_element(tensor, (size_t)i);
-        values[i] = (int32_t)TK_CLAMP(value, -LARGEST_INTEGER, LARGEST_INTEGER);
-    }
-    return true;
-}
+enum { LARGEST_WINDOW = 1 << 12 };
 
 bool tk_op_only_reshapes(tk_op_kind kind)
 {
-    return kind == TK_OP_RESHAPE || kind == TK_OP_SQUEEZE || kind == TK_OP_EXPAND_DIMS;
+    return tk_operator_of(kind)->form == TK_FORM_RESHAPES;
 }
 
-static tk_window_axis window_axis(int32_t padding, int32_t in, int32_t kernel, int32_t stride,
-                                  int32_t dilation)
+tk_window_axis tk_window_axis_of(tk_padding padding, int32_t in, int32_t kernel, int32_t stride,
+                                 int32_t dilation)
 {
     int32_t span = (kernel - 1) * dilation + 1;
     int32_t out = padding == TK_PADDING_SAME ? TK_CEIL_DIV(in, stride) : (in + stride - span) / stride;
-    return (tk_window_axis){in, out, kernel, stride, dilation, TK_MAX((out - 1) * stride + span - in, 0) / 2};
+    int32_t total = TK_MAX((out - 1) * stride + span - in, 0);
+    return (tk_window_axis){in, out, kernel, stride, dilation, total / 2, total - total / 2};
 }
 
 static tk_shape kernel_shape(const tk_graph *graph, const tk_op *op)
@@ -65,14 +31,15 @@ void tk_op_window(const tk_graph *graph, const tk_op *op, tk_window_axis *rows, 
 {
     const tk_op_options *options = &op->options;
     tk_shape in = tk_op_input(graph, op, 0)->shape, kernel = kernel_shape(graph, op);
-    *rows = window_axis(options->padding, in.dims[1], kernel.dims[1], options->stride_h, options->dilation_h);
-    *columns =
-        window_axis(options->padding, in.dims[2], kernel.dims[2], options->stride_w, options->dilation_w);
+    *rows = tk_window_axis_of(options->padding, in.dims[1], kernel.dims[1], options->stride_h,
+                              options->dilation_h);
+    *columns = tk_window_axis_of(options->padding, in.dims[2], kernel.dims[2], options->stride_w,
+                                 options->dilation_w);
 }
 
 static bool check_bias(const tk_graph *graph, const tk_op *op, int32_t channels, tk_error *error)
 {
-    const tk_tensor *bias = tk_op_input(graph, op, 2);
+    const tk_tensor *bias = tk_op_operand(graph, op, 'B');
     if (bias && tk_shape_elements(&bias->shape) != (size_t)channels)
         return tk_fail(error, "its bias does not match its %d channels", channels);
     return true;
@@ -122,8 +89,9 @@ static bool infer_dense(const tk_graph *graph, const tk_op *op, tk_shape *out, t
     return check_bias(graph, op, weights->dims[0], error);
 }
 
-static bool broadcast(const tk_shape *other, tk_shape *out, tk_error *error)
+static bool infer_broadcast(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
 {
+    const tk_shape *other = &tk_op_input(graph, op, op->input_count - 1)->shape;
     tk_shape longer = other->rank > out->rank ? *other : *out,
              shorter = other->rank > out->rank ? *out : *other;
     for (int k = 0, axis = longer.rank - shorter.rank; k < shorter.rank; k++, axis++) {
@@ -196,43 +164,55 @@ static bool infer_reshape(const tk_graph *graph, const tk_op *op, tk_shape *out,
     return true;
 }
 
-/* *out starts as the shape of the first input. */
-static bool infer(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+static bool infer_resize(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
 {
-    if (tk_elementwise_arity(op->kind) == 2)
-        return broadcast(&tk_op_input(graph, op, 1)->shape, out, error);
-    if (tk_op_only_reshapes(op->kind))
-        return infer_reshape(graph, op, out, error);
-    switch (op->kind) {
-    case TK_OP_CONV_2D:
-    case TK_OP_DEPTHWISE_CONV_2D:
-    case TK_OP_AVERAGE_POOL_2D:
-    case TK_OP_MAX_POOL_2D: return infer_window(graph, op, out, error);
-    case TK_OP_FULLY_CONNECTED: return infer_dense(graph, op, out, error);
-    case TK_OP_MEAN:
-    case TK_OP_REDUCE_MAX:
-    case TK_OP_REDUCE_PROD: return infer_reduction(graph, op, out, error);
-    case TK_OP_RESIZE_BILINEAR:
-    case TK_OP_RESIZE_NEAREST_NEIGHBOR:
-        if (out->rank != 4 || !tk_shape_elements(out))
-            return tk_fail(error, "its input must have 4 axes and not be empty");
-        return tk_op_integers(graph, op, 1, 2, out->dims + 1, error);
-    case TK_OP_SOFTMAX: return out->rank || tk_fail(error, "its input has no axis");
-    case TK_OP_SHAPE: *out = TK_SHAPE(out->rank); return true;
-    default: return true;
-    }
+    if (out->rank != 4 || !tk_shape_elements(out))
+        return tk_fail(error, "its input must have 4 axes and not be empty");
+    return tk_op_integers(graph, op, 1, 2, out->dims + 1, error);
+}
+
+float tk_op_resize_position(const tk_op *op, int index, int in, int out)
+{
+    int aligned = op->options.align_corners && out > 1;
+    float shift = op->options.half_pixel_centers ? 0.5f : 0;
+    float place = ((float)index + shift) * ((float)(in - aligned) / (float)(out - aligned));
+    if (op->kind == TK_OP_RESIZE_BILINEAR)
+        return place - shift;
+    return op->options.align_corners ? roundf(place) : floorf(place);
+}
+
+static bool infer_rows(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    (void)graph, (void)op;
+    return out->rank || tk_fail(error, "its input has no axis");
+}
+
+static bool infer_rank(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    (void)graph, (void)op, (void)error;
+    *out = TK_SHAPE(out->rank);
+    return true;
 }
 
 bool tk_op_infer_shapes(tk_graph *graph, const tk_op *op, tk_error *error)
 {
+#define infer_same NULL
+#define MAP(formula) infer_broadcast
+#define MOVES(function) NULL
+#define RESHAPES infer_reshape
+#define SHAPE(function) infer_##function
+#define ROW(name, number, operands, types, form, ...) [number] = form,
+    /* Each is given the shape of the first X, and makes it that of the output. */
+    static bool (*const infer[])(const tk_graph *, const tk_op *, tk_shape *,
+                                 tk_error *) = {TK_OPERATORS(ROW)};
     if (!tk_op_check_operands(op, error))
         return false;
     if ((uint32_t)op->options.activation > TK_FUSED_RELU6)
         return tk_fail(error, "its fused activation is not a kind of ReLU");
     if (tk_op_moves_elements(op->kind))
         return tk_op_moves(&graph->pool, graph, op, &(tk_moves){0}, error);
-    tk_shape out = tk_op_input(graph, op, 0)->shape;
-    if (!infer(graph, op, &out, error) || !tk_shape_check(&out, error))
+    tk_shape out = tk_op_operand(graph, op, 'X')->shape;
+    if ((infer[op->kind] && !infer[op->kind](graph, op, &out, error)) || !tk_shape_check(&out, error))
         return false;
     graph->tensors[op->outputs[0]].shape = out;
     return true;

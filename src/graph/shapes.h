@@ -13,22 +13,17 @@ bool tk_op_only_reshapes(tk_op_kind kind);
 /* Where the windows of a convolution or pool lie along one axis. */
 typedef struct {
     int32_t in, out, kernel, stride, dilation;
-    int32_t before; /* padding in front of the first element */
+    int32_t before, after; /* the padding that they reach into */
 } tk_window_axis;
+
+tk_window_axis tk_window_axis_of(tk_padding padding, int32_t in, int32_t kernel, int32_t stride,
+                                 int32_t dilation);
 
 void tk_op_window(const tk_graph *graph, const tk_op *op, tk_window_axis *rows, tk_window_axis *columns);
 
 /* A bit for each axis that MEAN or a REDUCE operator takes away. */
 unsigned tk_op_reduced_axes(const tk_graph *graph, const tk_op *op);
 
-/* The distance, in elements, between neighbours along each axis. */
-void tk_shape_steps(const tk_shape *shape, int32_t steps[TK_MAX_RANK]);
-/* The same along each axis of `whole`, to which `part` is broadcast: 0 where `part` repeats. */
-void tk_broadcast_steps(const tk_shape *part, const tk_shape *whole, int32_t steps[TK_MAX_RANK]);
-
-/* Negative axes count from the end. */
-bool tk_axis_resolve(int32_t given, int rank, int *axis, tk_error *error);
-
-/* An input that must be a constant of `count` integers. Values are clamped, so that a few can be added. */
-bool tk_op_integers(const tk_graph *graph, const tk_op *op, int position, int count, int32_t *values,
-                    tk_error *error);
+/* The position along an axis of its input that a resizing operator reads for one output position. It may lie
+ * up to a pixel outside. */
+float tk_op_resize_position(const tk_op *op, int index, int in, int out);

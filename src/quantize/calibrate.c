@@ -2,7 +2,6 @@
  * values are used. So the input of a max pool is judged by the maxima, and the input of Mish by Mish's
  * output, which frees it from covering the flat negative side. */
 #include "base/numbers.h"
-#include "engine/float_model.h"
 #include "quantize/rules.h"
 #include "quantize/statistics.h"
 
@@ -89,9 +88,10 @@ static void form_groups(calibration *c)
     }
     for (const tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
         tk_rule rule = tk_rule_of(&c->chains, op);
-        if (rule.kind == TK_RULE_FIXED)
-            c->groups[op->outputs[0]] = (group){op->outputs[0], rule.fixed, true};
-        if (rule.kind == TK_RULE_SELECTS || rule.kind == TK_RULE_BLENDS)
+        tk_range fixed;
+        if (tk_rule_range(rule, &fixed))
+            c->groups[op->outputs[0]] = (group){op->outputs[0], fixed, true};
+        if (rule == TK_RULE_SELECTS || rule == TK_RULE_BLENDS)
             share_scale(c, op);
     }
 }
@@ -124,7 +124,7 @@ static void find_uses(calibration *c)
     const tk_graph *graph = c->graph;
     for (const tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
         int output = op->outputs[0];
-        bool selects = tk_rule_of(&c->chains, op).kind == TK_RULE_SELECTS;
+        bool selects = tk_rule_of(&c->chains, op) == TK_RULE_SELECTS;
         if (tk_chains_hold(&c->chains, op)) {
             if (c->chains.stored[output] && !selects)
                 add_use(c, c->chains.root[output], output);

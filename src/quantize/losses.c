@@ -91,7 +91,7 @@ static void measure(tk_pool *pool, const experiment *e, const tk_chains *chains,
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (int i = 0; i < count; i++) {
         const tk_op *op = &e->graph->ops[layers[i]];
-        tk_rule_kind rule = tk_rule_of(chains, op).kind;
+        tk_rule rule = tk_rule_of(chains, op);
         losses[i] = (tk_layer_loss){e->graph->tensors[op->outputs[0]].name, op->kind, rule == TK_RULE_NONE, 0,
                                     noise_of(e, exact, op, rule == TK_RULE_WEIGHTED)};
     }
@@ -123,8 +123,7 @@ tk_layer_loss *tk_quantize_losses(tk_pool *pool, const tk_graph *graph, const tk
         e.scores = graph->ops[last].inputs[0];
     *count = 0;
     for (int i = 0; i <= chains.producer[e.scores]; i++)
-        if (chains.stored[graph->ops[i].outputs[0]] &&
-            tk_rule_of(&chains, &graph->ops[i]).kind != TK_RULE_SELECTS)
+        if (chains.stored[graph->ops[i].outputs[0]] && tk_rule_of(&chains, &graph->ops[i]) != TK_RULE_SELECTS)
             layers[(*count)++] = i;
     tk_layer_loss *losses = TK_NEW(pool, tk_layer_loss, *count);
     measure(&scratch, &e, &chains, layers, losses, *count, tk_samples_threads(samples));

@@ -1,6 +1,5 @@
 #include "quantize/quantize.h"
 
-#include "engine/float_model.h"
 #include "graph/shapes.h"
 #include "quantize/rules.h"
 
@@ -101,8 +100,10 @@ static void pad_beforehand(converter *c, const tk_op *op, int inputs[3])
 
 static void convert_plain(converter *c, const tk_op *op, tk_rule rule)
 {
-    tk_grid grid = tk_range_grid(rule.kind == TK_RULE_FIXED ? rule.fixed : c->ranges[op->outputs[0]]);
-    bool shared = rule.kind == TK_RULE_SELECTS || rule.kind == TK_RULE_BLENDS;
+    tk_range range = c->ranges[op->outputs[0]];
+    tk_rule_range(rule, &range);
+    tk_grid grid = tk_range_grid(range);
+    bool shared = rule == TK_RULE_SELECTS || rule == TK_RULE_BLENDS;
     int *inputs = TK_NEW(&c->pool, int, op->input_count), *outputs = TK_NEW(&c->pool, int, op->output_count);
     for (int i = 0; i < op->input_count; i++)
         inputs[i] = convert_input(c, op, i, shared ? &grid : NULL);
@@ -125,13 +126,15 @@ static int add_tensor(converter *c, tk_tensor tensor)
 
 static void convert_weighted(converter *c, const tk_op *op)
 {
-    const tk_tensor *filter = &c->from->tensors[op->inputs[1]];
+    const tk_tensor *filter = tk_op_operand(c->from, op, 'W'), *given_bias = tk_op_operand(c->from, op, 'B');
     int axis = tk_filter_axis(op), channels = filter->shape.dims[axis];
-    bool has_bias = op->input_count > 2 && op->inputs[2] != TK_NO_TENSOR;
-    const float *bias = has_bias ? tk_float_constant(&c->pool, &c->from->tensors[op->inputs[2]])
-                                 : TK_NEW(&c->pool, float, channels);
-    int input = convert_input(c, op, 0, NULL);
-    float input_scale = c->to->tensors[input].scales[0];
+    const float *bias =
+        given_bias ? tk_float_constant(&c->pool, given_bias) : TK_NEW(&c->pool, float, channels);
+    int last = tk_op_position(op, 'B'), *inputs = TK_NEW(&c->pool, int, last + 1);
+    for (int i = 0; i < last; i++)
+        if (i != tk_op_position(op, 'W'))
+            inputs[i] = convert_input(c, op, i, NULL);
+    float input_scale = c->to->tensors[inputs[tk_op_position(op, 'X')]].scales[0];
     tk_grid grid = tk_range_grid(c->ranges[op->outputs[0]]);
 
     /* A channel whose weights have all but died must not overflow its bias or vanish from its multiplier. */
@@ -145,11 +148,11 @@ static void convert_weighted(converter *c, const tk_op *op)
         rounded[i] = (int32_t)lroundf(bias[i] / bias_scales[i]);
     }
     const char *bias_name = tk_pool_printf(&c->pool, "%s/bias", c->from->tensors[op->outputs[0]].name);
-    int inputs[3] = {input, add_tensor(c, weights)};
-    inputs[2] =
+    inputs[tk_op_position(op, 'W')] = add_tensor(c, weights);
+    inputs[last] =
         add_tensor(c, (tk_tensor){bias_name, TK_INT32, TK_SHAPE(channels), rounded, channels, bias_scales});
     int output = add_twin(c, op->outputs[0], grid);
-    copy_op(c, op, 3, inputs, &output);
+    copy_op(c, op, last + 1, inputs, &output);
 }
 
 static void convert_chain(converter *c, int tensor)
@@ -179,9 +182,9 @@ static void convert_chain(converter *c, int tensor)
 static bool convert_op(converter *c, const tk_op *op, tk_error *error)
 {
     tk_rule rule = tk_rule_of(&c->chains, op);
-    if (rule.kind == TK_RULE_WEIGHTED)
+    if (rule == TK_RULE_WEIGHTED)
         convert_weighted(c, op);
-    else if (rule.kind != TK_RULE_NONE)
+    else if (rule != TK_RULE_NONE)
         convert_plain(c, op, rule);
     else if (!tk_chains_hold(&c->chains, op))
         return tk_fail(error, "%s, which makes \"%s\", has no int8 form", tk_op_name(op),

@@ -1,7 +1,6 @@
 #include "quantize/rules.h"
 
 #include "base/numbers.h"
-#include "engine/float_model.h"
 
 #include <math.h>
 
@@ -10,48 +9,20 @@ tk_rule tk_rule_of(const tk_chains *chains, const tk_op *op)
     if (tk_chains_hold(chains, op)) {
         int output = op->outputs[0];
         if (op->input_count > 1 || op->inputs[0] != chains->root[output] || !chains->stored[output])
-            return (tk_rule){TK_RULE_NONE};
+            return TK_RULE_NONE;
     }
-    switch (op->kind) {
-    case TK_OP_CONV_2D:
-    case TK_OP_DEPTHWISE_CONV_2D:
-    case TK_OP_FULLY_CONNECTED: return (tk_rule){TK_RULE_WEIGHTED};
-    case TK_OP_ADD:
-    case TK_OP_SUB:
-    case TK_OP_MUL:
-    case TK_OP_MEAN:
-    case TK_OP_ELU:
-    case TK_OP_HARD_SWISH:
-    case TK_OP_LEAKY_RELU: return (tk_rule){TK_RULE_FREE};
-    case TK_OP_SOFTMAX:
-    case TK_OP_LOGISTIC: return (tk_rule){TK_RULE_FIXED, {0, 255.f / 256}};
-    case TK_OP_TANH: return (tk_rule){TK_RULE_FIXED, {-1, 127.f / 128}};
-    case TK_OP_BATCH_TO_SPACE_ND:
-    case TK_OP_CONCATENATION:
-    case TK_OP_GATHER:
-    case TK_OP_PACK:
-    case TK_OP_SPACE_TO_BATCH_ND:
-    case TK_OP_EXPAND_DIMS:
-    case TK_OP_MAX_POOL_2D:
-    case TK_OP_MAXIMUM:
-    case TK_OP_MINIMUM:
-    case TK_OP_PAD:
-    case TK_OP_PADV2:
-    case TK_OP_REDUCE_MAX:
-    case TK_OP_RELU:
-    case TK_OP_RELU6:
-    case TK_OP_RESHAPE:
-    case TK_OP_RESIZE_NEAREST_NEIGHBOR:
-    case TK_OP_SLICE:
-    case TK_OP_SPLIT:
-    case TK_OP_SPLIT_V:
-    case TK_OP_SQUEEZE:
-    case TK_OP_STRIDED_SLICE:
-    case TK_OP_TRANSPOSE: return (tk_rule){TK_RULE_SELECTS};
-    case TK_OP_AVERAGE_POOL_2D:
-    case TK_OP_RESIZE_BILINEAR: return (tk_rule){TK_RULE_BLENDS};
-    default: return (tk_rule){TK_RULE_NONE};
-    }
+    return tk_operator_of(op->kind)->rule;
+}
+
+bool tk_rule_range(tk_rule rule, tk_range *range)
+{
+    if (rule == TK_RULE_PROBABILITY)
+        *range = (tk_range){0, 255.f / 256};
+    else if (rule == TK_RULE_SIGNED_UNIT)
+        *range = (tk_range){-1, 127.f / 128};
+    else
+        return false;
+    return true;
 }
 
 bool tk_is_operand(const tk_graph *graph, const tk_op *op, int index)

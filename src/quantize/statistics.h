@@ -1,7 +1,7 @@
 /* The values that a float graph's tensors take on sample inputs. */
 #pragma once
 
-#include "quantize/chains.h"
+#include "graph/chains.h"
 #include "quantize/quantize.h"
 
 enum { TK_HISTOGRAM_MOST_BINS = 2048 };

@@ -1,6 +1,5 @@
 #include "quantize/weights.h"
 
-#include "engine/float_model.h"
 #include "quantize/rules.h"
 
 #include <math.h>
@@ -51,8 +50,7 @@ void tk_store_weights(const tk_graph *graph, tk_type type, tk_graph *result)
     for (int k = 0; k < graph->op_count; k++) {
         tk_op op = graph->ops[k];
         op.inputs = tk_pool_copy(&result->pool, op.inputs, op.input_count * sizeof *op.inputs);
-        if (op.kind == TK_OP_CONV_2D || op.kind == TK_OP_DEPTHWISE_CONV_2D ||
-            op.kind == TK_OP_FULLY_CONNECTED)
+        if (tk_operator_of(op.kind)->rule == TK_RULE_WEIGHTED)
             store_filter(result, &op, type);
         *TK_APPEND(&result->pool, result->ops, result->op_count) = op;
     }

@@ -2,7 +2,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 
 find_package(ZLIB REQUIRED)
 
-tusker_part(train tk_scenes tk_safetensors tk_eval tk_load tk_quantize tk_graph tk_profile tk_report ZLIB::ZLIB OpenMP::OpenMP_C)
+tusker_part(train tk_scenes tk_safetensors tk_eval tk_runner tk_quantize tk_graph tk_profile tk_report ZLIB::ZLIB OpenMP::OpenMP_C)
 set_source_files_properties(optimiser.c learner.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
 
 file(GLOB architectures CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/arch/*.arch)

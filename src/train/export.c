@@ -1,7 +1,7 @@
 #include "train/export.h"
 
 #include "base/numbers.h"
-#include "quantize/activations.h"
+#include "graph/activations.h"
 
 typedef struct {
     const tk_network *network;

@@ -1,3 +1,3 @@
 if(TUSKER_TOOL)
-  tusker_test(quantize tk_load)
+  tusker_test(quantize tk_runner tk_quantize)
 endif()

@@ -1,1 +1,1 @@
-tusker_part(load tk_onnx tk_engine tk_graph)
+tusker_part(load tk_onnx tk_tflite tk_graph)

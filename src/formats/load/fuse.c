@@ -1,6 +1,5 @@
 #include "formats/load/fuse.h"
 
-#include "engine/float_model.h"
 #include "graph/moves.h"
 
 #include <string.h>
@@ -49,14 +48,12 @@ static tk_op *sole_source(const fuser *f, int tensor)
 
 static bool has_float_weights(const tk_graph *graph, const tk_op *op)
 {
-    if (op->kind != TK_OP_CONV_2D && op->kind != TK_OP_DEPTHWISE_CONV_2D && op->kind != TK_OP_FULLY_CONNECTED)
-        return false;
-    for (int i = 1; i < 3; i++) {
-        const tk_tensor *input = tk_op_input(graph, op, i);
-        if (!input || !input->data || input->type != TK_FLOAT32 || !tk_shape_elements(&input->shape))
-            return false;
+    bool has = tk_operator_of(op->kind)->rule == TK_RULE_WEIGHTED;
+    for (const char *role = "WB"; has && *role; role++) {
+        const tk_tensor *input = tk_op_operand(graph, op, *role);
+        has = input && input->data && input->type == TK_FLOAT32 && tk_shape_elements(&input->shape);
     }
-    return true;
+    return has;
 }
 
 static float *own_constant(fuser *f, tk_op *op, int position)
@@ -73,7 +70,8 @@ static void apply_affine(fuser *f, tk_op *layer, tk_op_kind kind, affine a)
     size_t channels = channels_of(f->graph, layer->outputs[0]);
     bool scales = kind == TK_OP_MUL || kind == TK_OP_DIV;
     size_t depth = tk_shape_elements(&tk_op_input(f->graph, layer, 1)->shape) / channels;
-    float *weights = scales ? own_constant(f, layer, 1) : NULL, *bias = own_constant(f, layer, 2);
+    float *weights = scales ? own_constant(f, layer, 1) : NULL,
+          *bias = own_constant(f, layer, tk_op_position(layer, 'B'));
     for (size_t c = 0; c < channels; c++) {
         float number = a.numbers[a.by_channel ? c : 0];
         number = kind == TK_OP_DIV ? 1 / number : kind == TK_OP_SUB ? -number : number;

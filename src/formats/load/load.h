@@ -14,15 +14,3 @@ bool tk_graph_parse(const void *data, size_t size, const char *folder, tk_port_l
 
 /* Whether the graph computes in float, as against having at most float inputs and outputs. */
 bool tk_graph_is_float(const tk_graph *graph);
-
-/* An int8 or a float model. Used like libtusker's tk_model. */
-typedef struct tk_runner tk_runner;
-
-tk_runner *tk_runner_open(const char *path, tk_error *error);
-tk_runner *tk_runner_open_as(const char *path, tk_port_layout layout, tk_error *error);
-/* Takes over the graph, whatever the result, and leaves *graph empty. */
-tk_runner *tk_runner_from_graph(tk_graph *graph, tk_error *error);
-const tk_description *tk_runner_describe(const tk_runner *runner);
-const tk_graph *tk_runner_graph(const tk_runner *runner);
-void tk_runner_run(const tk_runner *runner, const void *input, void *output, void *workspace);
-void tk_runner_close(tk_runner *runner);

@@ -13,6 +13,6 @@ add_custom_command(
   DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/onnx.proto
   VERBATIM)
 
-tusker_part(onnx tk_quantize tk_engine tk_graph PkgConfig::PROTOBUF_C)
+tusker_part(onnx tk_graph PkgConfig::PROTOBUF_C)
 target_sources(tk_onnx PRIVATE onnx.pb-c.c onnx.pb-c.h)
 target_include_directories(tk_onnx SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,8 +1,7 @@
 /* ONNX's elementwise operators and reductions. */
 #include "base/numbers.h"
-#include "engine/float_model.h"
 #include "formats/onnx/importer.h"
-#include "quantize/activations.h"
+#include "graph/activations.h"
 
 #include <float.h>
 #include <math.h>
@@ -27,9 +26,9 @@ static int with_number(tk_importer *im, tk_op_kind kind, int tensor, float numbe
     return TK_EMIT(im, kind, NULL, tensor, tk_onnx_number(im, number));
 }
 
-static void unary(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_unary(tk_importer *im, tk_op_kind kind)
 {
-    tk_op_options options = tk_onnx_options();
+    tk_op_options options = tk_op_default_options();
     options.alpha = tk_onnx_float(im, "alpha", 0.01f);
     options.approximate = strcmp(tk_onnx_text(im, "approximate", "none"), "tanh") == 0;
     result(im, TK_EMIT(im, kind, &options, operand(im)));
@@ -76,7 +75,7 @@ static int bend(tk_importer *im, int x, int curve, int slope)
     return TK_EMIT(im, TK_OP_ADD, NULL, TK_EMIT(im, TK_OP_RELU, NULL, x), below);
 }
 
-static void elu(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_elu(tk_importer *im, tk_op_kind kind)
 {
     int x = operand(im), curve = TK_EMIT(im, kind, NULL, x);
     float alpha = tk_onnx_float(im, "alpha", 1);
@@ -175,7 +174,7 @@ static tk_onnx_value combine(tk_importer *im, tk_op_kind kind, tk_onnx_value *a,
     return value;
 }
 
-static void binary(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_binary(tk_importer *im, tk_op_kind kind)
 {
     if (tk_onnx_int(im, "fmod", 0))
         tk_onnx_refuse(im, "fmod is not supported");
@@ -201,12 +200,12 @@ static void cast(tk_importer *im, tk_op_kind kind)
 
 static int reduce_over(tk_importer *im, tk_op_kind kind, int x, const int32_t *axes, int count, bool keep)
 {
-    tk_op_options options = tk_onnx_options();
+    tk_op_options options = tk_op_default_options();
     options.keep_dims = keep;
     return TK_EMIT(im, kind, &options, x, tk_onnx_indices(im, TK_SHAPE(count), axes));
 }
 
-static void reduce(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_reduction(tk_importer *im, tk_op_kind kind)
 {
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_onnx_list given = tk_onnx_setting(im, "axes", 1);
@@ -238,7 +237,7 @@ static int log_softmax(tk_importer *im, int x)
     return TK_EMIT(im, TK_OP_SUB, NULL, shifted, TK_EMIT(im, TK_OP_LOG, NULL, sum));
 }
 
-static void softmax(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_softmax(tk_importer *im, tk_op_kind kind)
 {
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_shape shape = input->shape;
@@ -257,44 +256,18 @@ static void softmax(tk_importer *im, tk_op_kind kind)
 }
 
 const tk_onnx_operator tk_onnx_arithmetic[] = {
-    {"Abs", unary, TK_OP_ABS},
-    {"Add", binary, TK_OP_ADD},
     {"Cast", cast},
     {"Ceil", ceiling, TK_OP_FLOOR},
     {"Clip", clip},
-    {"Cos", unary, TK_OP_COS},
-    {"Div", binary, TK_OP_DIV},
-    {"Elu", elu, TK_OP_ELU},
     {"Erf", error_function, TK_OP_ABS},
-    {"Exp", unary, TK_OP_EXP},
-    {"Floor", unary, TK_OP_FLOOR},
-    {"Gelu", unary, TK_OP_GELU},
-    {"GlobalAveragePool", reduce, TK_OP_MEAN},
-    {"GlobalMaxPool", reduce, TK_OP_REDUCE_MAX},
+    {"GlobalAveragePool", tk_onnx_read_reduction, TK_OP_MEAN},
+    {"GlobalMaxPool", tk_onnx_read_reduction, TK_OP_REDUCE_MAX},
     {"HardSigmoid", hard_sigmoid, TK_OP_MUL},
-    {"HardSwish", unary, TK_OP_HARD_SWISH},
-    {"LeakyRelu", unary, TK_OP_LEAKY_RELU},
-    {"Log", unary, TK_OP_LOG},
-    {"LogSoftmax", softmax, TK_OP_LOG},
-    {"Max", binary, TK_OP_MAXIMUM},
-    {"Min", binary, TK_OP_MINIMUM},
+    {"LogSoftmax", tk_onnx_read_softmax, TK_OP_LOG},
     {"Mish", mish},
-    {"Mod", binary, TK_OP_FLOOR_MOD},
-    {"Mul", binary, TK_OP_MUL},
-    {"Neg", unary, TK_OP_NEG},
-    {"Pow", binary, TK_OP_POW},
     {"PRelu", prelu},
     {"Reciprocal", reciprocal, TK_OP_DIV},
-    {"ReduceMax", reduce, TK_OP_REDUCE_MAX},
-    {"ReduceMean", reduce, TK_OP_MEAN},
-    {"Relu", unary, TK_OP_RELU},
-    {"Sigmoid", unary, TK_OP_LOGISTIC},
-    {"Sin", unary, TK_OP_SIN},
-    {"Softmax", softmax, TK_OP_SOFTMAX},
     {"Softplus", softplus},
-    {"Sqrt", unary, TK_OP_SQRT},
-    {"Sub", binary, TK_OP_SUB},
-    {"Sum", binary, TK_OP_ADD},
-    {"Tanh", unary, TK_OP_TANH},
+    {"Sum", tk_onnx_read_binary, TK_OP_ADD},
     {0},
 };

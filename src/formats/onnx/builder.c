@@ -2,8 +2,18 @@
 #include "graph/fold.h"
 #include "graph/shapes.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+void tk_onnx_refuse(tk_importer *im, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(im->error->message, sizeof im->error->message, format, arguments);
+    va_end(arguments);
+    longjmp(im->refused, 1);
+}
 
 static void spend(tk_importer *im, size_t count)
 {
@@ -44,12 +54,6 @@ int tk_onnx_indices(tk_importer *im, tk_shape shape, const int32_t *indices)
     im->graph->tensors[tensor].data =
         tk_pool_copy(&im->graph->pool, indices, tk_shape_elements(&shape) * sizeof *indices);
     return tensor;
-}
-
-tk_op_options tk_onnx_options(void)
-{
-    return (tk_op_options){
-        .stride_h = 1, .stride_w = 1, .dilation_h = 1, .dilation_w = 1, .depth_multiplier = 1, .beta = 1};
 }
 
 /* Folds the last operator in a graph of its own, so that the time does not grow with the model. */

@@ -12,6 +12,8 @@ typedef struct {
     int serial;
 } tk_exporter;
 
+#define TK_EXPORT_COPY(ex, ...) tk_pool_copy(&(ex)->pool, &(__VA_ARGS__), sizeof(__VA_ARGS__))
+
 /* Appends a node and returns the name of its output. `inputs` ends at NULL. */
 char *tk_export_node(tk_exporter *ex, const char *type, char *const *inputs);
 #define TK_NODE(ex, type, ...) tk_export_node(ex, type, (char *const[]){__VA_ARGS__, NULL})

@@ -68,7 +68,6 @@ float *tk_onnx_allocate(tk_importer *im, size_t count);
 int tk_onnx_constant(tk_importer *im, tk_shape shape, const float *data);
 int tk_onnx_number(tk_importer *im, float number);
 int tk_onnx_indices(tk_importer *im, tk_shape shape, const int32_t *indices);
-tk_op_options tk_onnx_options(void);
 int tk_onnx_emit(tk_importer *im, tk_op_kind kind, const tk_op_options *options, int count,
                  const int *inputs);
 #define TK_EMIT(im, kind, options, ...) \
@@ -91,4 +90,15 @@ struct tk_onnx_operator {
     void (*import)(tk_importer *im, tk_op_kind kind);
     tk_op_kind kind; /* for functions that serve several */
 };
+/* Those that have no row of their own in the operator table, and become other operators. */
 extern const tk_onnx_operator tk_onnx_layers[], tk_onnx_arithmetic[], tk_onnx_shaping[];
+
+#define NAMED(name, function) void tk_onnx_read_##function(tk_importer *im, tk_op_kind kind);
+#define SPELT(function)
+#define ABSENT
+#define ROW(name, number, operands, types, form, rule, lowering, gradient, onnx, options) onnx
+TK_OPERATORS(ROW)
+#undef NAMED
+#undef SPELT
+#undef ABSENT
+#undef ROW

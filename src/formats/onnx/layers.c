@@ -1,7 +1,7 @@
 /* ONNX's operators with weights or windows. */
 #include "base/numbers.h"
-#include "engine/float_model.h"
 #include "formats/onnx/importer.h"
+#include "graph/shapes.h"
 
 #include <float.h>
 #include <math.h>
@@ -43,14 +43,14 @@ static window read_window(tk_importer *im, const int32_t kernel[2])
     if (kernel[0] > LARGEST_WINDOW || kernel[1] > LARGEST_WINDOW)
         tk_onnx_refuse(im, "its kernel is larger than %d", LARGEST_WINDOW);
     const char *automatic = tk_onnx_text(im, "auto_pad", "NOTSET");
-    window w = {tk_onnx_options(), .none = true, .same = true};
+    window w = {tk_op_default_options(), .none = true, .same = true};
     for (int i = 0; i < 2; i++) {
         int32_t size = tk_onnx_input(im, 0)->shape.dims[2 + i], span = (kernel[i] - 1) * dilations[i] + 1;
-        int32_t same_out = TK_CEIL_DIV(size, strides[i]), before = pads[i], after = pads[2 + i];
-        int32_t same_total = TK_MAX((same_out - 1) * strides[i] + span - size, 0);
+        tk_window_axis same = tk_window_axis_of(TK_PADDING_SAME, size, kernel[i], strides[i], dilations[i]);
+        int32_t before = pads[i], after = pads[2 + i];
         if (strncmp(automatic, "SAME", 4) == 0) {
-            before = (same_total + (strcmp(automatic, "SAME_LOWER") == 0)) / 2;
-            after = same_total - before;
+            before = strcmp(automatic, "SAME_LOWER") == 0 ? same.after : same.before;
+            after = same.before + same.after - before;
         }
         int32_t room = size + before + after - span, spare = room % strides[i];
         if (tk_onnx_int(im, "ceil_mode", 0) && spare && room - spare + strides[i] < size + before) {
@@ -61,7 +61,7 @@ static window read_window(tk_importer *im, const int32_t kernel[2])
         w.pads[1 + i][0] = before;
         w.pads[1 + i][1] = after;
         w.none &= !before && !after;
-        w.same &= before == same_total / 2 && room >= 0 && room / strides[i] + 1 == same_out;
+        w.same &= before == same.before && room >= 0 && room / strides[i] + 1 == same.out;
     }
     w.options.stride_h = strides[0];
     w.options.stride_w = strides[1];
@@ -90,7 +90,7 @@ static int weights_input(tk_importer *im, int index, int rank)
     return tk_onnx_tensor(im, weights, false);
 }
 
-static void convolution(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_convolution(tk_importer *im, tk_op_kind kind)
 {
     image_input(im);
     int filter = weights_input(im, 1, 4), groups = tk_onnx_int(im, "group", 1);
@@ -110,7 +110,7 @@ static void convolution(tk_importer *im, tk_op_kind kind)
     tk_onnx_output(im, tk_onnx_value_of(im, output, true));
 }
 
-static void pool(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_pool(tk_importer *im, tk_op_kind kind)
 {
     image_input(im);
     int32_t kernel[2];
@@ -162,7 +162,7 @@ static int times(tk_importer *im, int tensor, float factor)
 }
 
 /* Gemm and MatMul. */
-static void dense(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_dense(tk_importer *im, tk_op_kind kind)
 {
     static const int32_t swapped[] = {1, 0};
     tk_onnx_value *value = tk_onnx_input(im, 0);
@@ -172,7 +172,7 @@ static void dense(tk_importer *im, tk_op_kind kind)
     if (!tk_onnx_int(im, "transB", 0))
         weights = tk_onnx_transpose(im, weights, swapped);
     weights = times(im, weights, tk_onnx_float(im, "alpha", 1));
-    tk_op_options options = tk_onnx_options();
+    tk_op_options options = tk_op_default_options();
     options.keep_dims = true;
     int output =
         TK_EMIT(im, kind, &options, input, weights, zeros(im, im->graph->tensors[weights].shape.dims[0]));
@@ -216,10 +216,11 @@ static float source_position(const resizing *r, int axis, int index)
 static bool reads_the_same(const resizing *r, const tk_op *op)
 {
     for (int axis = 0; axis < 2; axis++)
-        for (int i = 0; i < r->out[axis]; i++)
-            if (!(fabsf(source_position(r, axis, i) - tk_resize_source(op, i, r->in[axis], r->out[axis])) <
-                  1e-3f))
+        for (int i = 0; i < r->out[axis]; i++) {
+            float ours = tk_op_resize_position(op, i, r->in[axis], r->out[axis]);
+            if (!(fabsf(source_position(r, axis, i) - TK_CLAMP(ours, 0, (float)(r->in[axis] - 1))) < 1e-3f))
                 return false;
+        }
     return true;
 }
 
@@ -249,7 +250,7 @@ static void read_resized_sizes(tk_importer *im, resizing *r)
 
 /* ONNX has many ways to place the pixels and TensorFlow Lite three; one that reads the same pixels is taken.
  */
-static void resize(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_resize(tk_importer *im, tk_op_kind kind)
 {
     int input = image_input(im);
     const char *mode = tk_onnx_text(im, "mode", "nearest");
@@ -261,7 +262,8 @@ static void resize(tk_importer *im, tk_op_kind kind)
     resizing r = {tk_onnx_text(im, "coordinate_transformation_mode", old ? "asymmetric" : "half_pixel"),
                   linear ? NULL : tk_onnx_text(im, "nearest_mode", old ? "floor" : "round_prefer_floor")};
     read_resized_sizes(im, &r);
-    tk_op op = {linear ? TK_OP_RESIZE_BILINEAR : kind, .options = tk_onnx_options()};
+    kind = linear ? TK_OP_RESIZE_BILINEAR : TK_OP_RESIZE_NEAREST_NEIGHBOR;
+    tk_op op = {kind, .options = tk_op_default_options()};
     for (int way = 1; !reads_the_same(&r, &op); way++) {
         if (way == 3)
             tk_onnx_refuse(im, "%s %s resizing from %dx%d to %dx%d is not supported", r.transformation, mode,
@@ -274,13 +276,8 @@ static void resize(tk_importer *im, tk_op_kind kind)
 }
 
 const tk_onnx_operator tk_onnx_layers[] = {
-    {"AveragePool", pool, TK_OP_AVERAGE_POOL_2D},
     {"BatchNormalization", batch_norm, TK_OP_MUL},
-    {"Conv", convolution, TK_OP_CONV_2D},
-    {"Gemm", dense, TK_OP_FULLY_CONNECTED},
-    {"MatMul", dense, TK_OP_FULLY_CONNECTED},
-    {"MaxPool", pool, TK_OP_MAX_POOL_2D},
-    {"Resize", resize, TK_OP_RESIZE_NEAREST_NEIGHBOR},
-    {"Upsample", resize, TK_OP_RESIZE_NEAREST_NEIGHBOR},
+    {"MatMul", tk_onnx_read_dense, TK_OP_FULLY_CONNECTED},
+    {"Upsample", tk_onnx_read_resize, TK_OP_RESIZE_NEAREST_NEIGHBOR},
     {0},
 };

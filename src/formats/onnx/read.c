@@ -2,20 +2,9 @@
 #include "formats/onnx/onnx.h"
 
 #include <search.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_NODES = 20000, OLDEST_OPSET = 7 };
-
-void tk_onnx_refuse(tk_importer *im, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(im->error->message, sizeof im->error->message, format, arguments);
-    va_end(arguments);
-    longjmp(im->refused, 1);
-}
 
 static bool is_standard(const char *domain)
 {
@@ -24,11 +13,17 @@ static bool is_standard(const char *domain)
 
 static const tk_onnx_operator *find_operator(const Onnx__NodeProto *node)
 {
-    static const tk_onnx_operator *const lists[] = {tk_onnx_layers, tk_onnx_arithmetic, tk_onnx_shaping,
-                                                    NULL};
+#define NAMED(name, function) name, tk_onnx_read_##function
+#define SPELT(function) "", NULL
+#define ABSENT "", NULL
+#define ROW(name, number, operands, types, form, rule, lowering, gradient, onnx, options) \
+    {onnx, TK_OP_##name},
+    static const tk_onnx_operator table[] = {TK_OPERATORS(ROW){0}};
+    static const tk_onnx_operator *const lists[] = {table, tk_onnx_layers, tk_onnx_arithmetic,
+                                                    tk_onnx_shaping, NULL};
     for (int i = 0; lists[i] && node->op_type && is_standard(node->domain); i++)
         for (const tk_onnx_operator *known = lists[i]; known->name; known++)
-            if (strcmp(known->name, node->op_type) == 0)
+            if (known->import && strcmp(known->name, node->op_type) == 0)
                 return known;
     return NULL;
 }

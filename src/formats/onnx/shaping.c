@@ -93,7 +93,7 @@ static void reshape_to(tk_importer *im, tk_shape shape)
         result(im, tk_onnx_reshape(im, tk_onnx_tensor(im, input, false), shape), false);
 }
 
-static void reshape(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_reshape(tk_importer *im, tk_op_kind kind)
 {
     (void)kind;
     tk_shape from = tk_onnx_input(im, 0)->shape;
@@ -154,7 +154,7 @@ static void unsqueeze(tk_importer *im, tk_op_kind kind)
     reshape_to(im, shape);
 }
 
-static void transpose(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_transpose(tk_importer *im, tk_op_kind kind)
 {
     (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
@@ -176,12 +176,12 @@ static void transpose(tk_importer *im, tk_op_kind kind)
 
 static int join(tk_importer *im, int *parts, int count, int axis)
 {
-    tk_op_options options = tk_onnx_options();
+    tk_op_options options = tk_op_default_options();
     options.axis = axis;
     return count == 1 ? *parts : tk_onnx_emit(im, TK_OP_CONCATENATION, &options, count, parts);
 }
 
-static void concat(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_concatenation(tk_importer *im, tk_op_kind kind)
 {
     (void)kind;
     int rank = tk_onnx_input(im, 0)->shape.rank, inputs = (int)im->node->n_input, count = 0;
@@ -212,7 +212,7 @@ static int take(tk_importer *im, int tensor, const selection *s)
 {
     if (!tk_shape_elements(&s->shape))
         return tk_onnx_constant(im, s->shape, tk_onnx_allocate(im, 0));
-    tk_op_options options = tk_onnx_options();
+    tk_op_options options = tk_op_default_options();
     int32_t end[TK_MAX_RANK];
     for (int i = 0; i < s->shape.rank; i++) {
         end[i] = s->first[i] + (s->shape.dims[i] - 1) * s->step[i] + (s->step[i] > 0 ? 1 : -1);
@@ -223,7 +223,7 @@ static int take(tk_importer *im, int tensor, const selection *s)
                    tk_onnx_indices(im, list, end), tk_onnx_indices(im, list, s->step));
 }
 
-static void slice(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_slice(tk_importer *im, tk_op_kind kind)
 {
     (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
@@ -276,7 +276,7 @@ static void split(tk_importer *im, tk_op_kind kind)
     }
 }
 
-static void gather(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_gather(tk_importer *im, tk_op_kind kind)
 {
     (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0), *chosen = tk_onnx_input(im, 1);
@@ -303,7 +303,7 @@ static void gather(tk_importer *im, tk_op_kind kind)
     result(im, tensor, last);
 }
 
-static void pad(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_pad(tk_importer *im, tk_op_kind kind)
 {
     (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
@@ -326,20 +326,9 @@ static void pad(tk_importer *im, tk_op_kind kind)
 }
 
 const tk_onnx_operator tk_onnx_shaping[] = {
-    {"Concat", concat},
-    {"Constant", constant},
-    {"ConstantOfShape", constant_of_shape},
-    {"Dropout", identity},
-    {"Flatten", flatten},
-    {"Gather", gather},
-    {"Identity", identity},
-    {"Pad", pad},
-    {"Reshape", reshape},
-    {"Shape", shape_of},
-    {"Slice", slice},
-    {"Split", split},
-    {"Squeeze", squeeze},
-    {"Transpose", transpose},
-    {"Unsqueeze", unsqueeze},
-    {0},
+    {"Constant", constant},   {"ConstantOfShape", constant_of_shape},
+    {"Dropout", identity},    {"Flatten", flatten},
+    {"Identity", identity},   {"Shape", shape_of},
+    {"Split", split},         {"Squeeze", squeeze},
+    {"Unsqueeze", unsqueeze}, {0},
 };

@@ -1,6 +1,5 @@
 /* Each of the graph's operators as ONNX nodes. */
 #include "base/numbers.h"
-#include "engine/float_model.h"
 #include "formats/onnx/exporter.h"
 #include "graph/elementwise.h"
 #include "graph/moves.h"
@@ -72,25 +71,20 @@ static void add_window(tk_exporter *ex, const tk_op *op)
 {
     tk_window_axis axes[2];
     tk_op_window(ex->graph, op, &axes[0], &axes[1]);
-    int32_t pads[4];
-    for (int i = 0; i < 2; i++) {
-        tk_window_axis a = axes[i];
-        pads[i] = a.before;
-        pads[2 + i] = TK_MAX((a.out - 1) * a.stride + (a.kernel - 1) * a.dilation + 1 - a.in - a.before, 0);
-    }
     tk_export_ints(ex, "kernel_shape", 2, (int32_t[]){axes[0].kernel, axes[1].kernel});
     tk_export_ints(ex, "strides", 2, (int32_t[]){axes[0].stride, axes[1].stride});
-    tk_export_ints(ex, "pads", 4, pads);
+    tk_export_ints(ex, "pads", 4, (int32_t[]){axes[0].before, axes[1].before, axes[0].after, axes[1].after});
 }
 
 static char *bias_of(tk_exporter *ex, const tk_op *op)
 {
-    const tk_tensor *bias = tk_op_input(ex->graph, op, 2);
-    return bias ? constant(ex, op->inputs[2], TK_SHAPE((int32_t)tk_shape_elements(&bias->shape)), NULL)
+    const tk_tensor *bias = tk_op_operand(ex->graph, op, 'B');
+    return bias ? constant(ex, op->inputs[tk_op_position(op, 'B')],
+                           TK_SHAPE((int32_t)tk_shape_elements(&bias->shape)), NULL)
                 : NULL;
 }
 
-static char *convolution(tk_exporter *ex, const tk_op *op)
+static char *write_convolution(tk_exporter *ex, const tk_op *op)
 {
     bool depthwise = op->kind == TK_OP_DEPTHWISE_CONV_2D;
     tk_shape filter = *shape_of(ex, op->inputs[1]);
@@ -102,7 +96,7 @@ static char *convolution(tk_exporter *ex, const tk_op *op)
     return name;
 }
 
-static char *dense(tk_exporter *ex, const tk_op *op)
+static char *write_dense(tk_exporter *ex, const tk_op *op)
 {
     const tk_shape *in = shape_of(ex, op->inputs[0]), *out = shape_of(ex, op->outputs[0]);
     int32_t depth = shape_of(ex, op->inputs[1])->dims[1];
@@ -114,7 +108,7 @@ static char *dense(tk_exporter *ex, const tk_op *op)
     return out->rank == 2 ? name : reshaped(ex, name, out);
 }
 
-static char *reduction(tk_exporter *ex, const tk_op *op)
+static char *write_reduction(tk_exporter *ex, const tk_op *op)
 {
     const tk_shape *in = shape_of(ex, op->inputs[0]);
     unsigned reduced = tk_op_reduced_axes(ex->graph, op);
@@ -126,13 +120,13 @@ static char *reduction(tk_exporter *ex, const tk_op *op)
     if (!count)
         return held(ex, op->inputs[0]);
     char *name = stays ? held(ex, op->inputs[0]) : in_order(ex, op->inputs[0]);
-    name = TK_NODE(ex, op->kind == TK_OP_MEAN ? "ReduceMean" : "ReduceMax", name);
+    name = TK_NODE(ex, tk_operator_of(op->kind)->onnx_name, name);
     tk_export_ints(ex, "axes", count, axes);
     tk_export_int(ex, "keepdims", op->options.keep_dims != 0);
     return stays ? name : as_held(ex, name, shape_of(ex, op->outputs[0]));
 }
 
-static char *resize(tk_exporter *ex, const tk_op *op)
+static char *write_resize(tk_exporter *ex, const tk_op *op)
 {
     const int32_t *out = shape_of(ex, op->outputs[0])->dims;
     bool corners = op->options.align_corners, half = op->options.half_pixel_centers;
@@ -147,7 +141,7 @@ static char *resize(tk_exporter *ex, const tk_op *op)
     return name;
 }
 
-static char *softmax(tk_exporter *ex, const tk_op *op)
+static char *write_softmax(tk_exporter *ex, const tk_op *op)
 {
     int rank = shape_of(ex, op->inputs[0])->rank;
     char *name = held(ex, op->inputs[0]);
@@ -158,7 +152,7 @@ static char *softmax(tk_exporter *ex, const tk_op *op)
     return name;
 }
 
-static char *concatenation(tk_exporter *ex, const tk_op *op)
+static char *write_concatenation(tk_exporter *ex, const tk_op *op)
 {
     int rank = shape_of(ex, op->outputs[0])->rank;
     char **inputs = TK_NEW(&ex->pool, char *, op->input_count + 1);
@@ -170,7 +164,7 @@ static char *concatenation(tk_exporter *ex, const tk_op *op)
 }
 
 /* The integer inputs were checked when the graph was folded. */
-static char *padding(tk_exporter *ex, const tk_op *op)
+static char *write_pad(tk_exporter *ex, const tk_op *op)
 {
     int32_t rank = shape_of(ex, op->inputs[0])->rank, given[2 * TK_MAX_RANK], pads[2 * TK_MAX_RANK];
     tk_op_integers(ex->graph, op, 1, 2 * rank, given, &(tk_error){""});
@@ -181,7 +175,7 @@ static char *padding(tk_exporter *ex, const tk_op *op)
     return TK_NODE(ex, "Pad", held(ex, op->inputs[0]), sizes, fill);
 }
 
-static char *transposition(tk_exporter *ex, const tk_op *op)
+static char *write_transpose(tk_exporter *ex, const tk_op *op)
 {
     int32_t rank = shape_of(ex, op->inputs[0])->rank, given[TK_MAX_RANK], order[TK_MAX_RANK];
     tk_op_integers(ex->graph, op, 1, rank, given, &(tk_error){""});
@@ -236,86 +230,81 @@ static char *gelu(tk_exporter *ex, char *x, bool approximate)
     return TK_NODE(ex, "Mul", twice, tk_export_number(ex, 0.5f));
 }
 
-static char *elementwise(tk_exporter *ex, const tk_op *op)
+static char *write_unary(tk_exporter *ex, const tk_op *op)
 {
-    static const char *const types[] = {
-        [TK_OP_ABS] = "Abs",     [TK_OP_ADD] = "Add",
-        [TK_OP_COS] = "Cos",     [TK_OP_DIV] = "Div",
-        [TK_OP_ELU] = "Elu",     [TK_OP_EXP] = "Exp",
-        [TK_OP_FLOOR] = "Floor", [TK_OP_LEAKY_RELU] = "LeakyRelu",
-        [TK_OP_LOG] = "Log",     [TK_OP_LOGISTIC] = "Sigmoid",
-        [TK_OP_MAXIMUM] = "Max", [TK_OP_MINIMUM] = "Min",
-        [TK_OP_MUL] = "Mul",     [TK_OP_NEG] = "Neg",
-        [TK_OP_POW] = "Pow",     [TK_OP_RELU] = "Relu",
-        [TK_OP_SIN] = "Sin",     [TK_OP_SQRT] = "Sqrt",
-        [TK_OP_SUB] = "Sub",     [TK_OP_TANH] = "Tanh",
-    };
-    int rank = shape_of(ex, op->outputs[0])->rank;
-    char *a = broadcast(ex, op->inputs[0], rank),
-         *b = op->input_count > 1 ? broadcast(ex, op->inputs[1], rank) : NULL;
+    char *x = held(ex, op->inputs[0]), *name;
     switch (op->kind) {
-    case TK_OP_RELU6: return clipped(ex, a, TK_FUSED_RELU6);
-    case TK_OP_RELU_N1_TO_1: return clipped(ex, a, TK_FUSED_RELU_N1_TO_1);
-    case TK_OP_GELU: return gelu(ex, a, op->options.approximate);
-    case TK_OP_SQUARE: return TK_NODE(ex, "Mul", a, a);
-    case TK_OP_RSQRT: return TK_NODE(ex, "Reciprocal", TK_NODE(ex, "Sqrt", a));
+    case TK_OP_RELU6: return clipped(ex, x, TK_FUSED_RELU6);
+    case TK_OP_RELU_N1_TO_1: return clipped(ex, x, TK_FUSED_RELU_N1_TO_1);
+    case TK_OP_GELU: return gelu(ex, x, op->options.approximate);
+    case TK_OP_MISH: return TK_NODE(ex, "Mul", x, TK_NODE(ex, "Tanh", TK_NODE(ex, "Softplus", x)));
+    case TK_OP_SQUARE: return TK_NODE(ex, "Mul", x, x);
+    case TK_OP_RSQRT: return TK_NODE(ex, "Reciprocal", TK_NODE(ex, "Sqrt", x));
     case TK_OP_HARD_SWISH:
-        b = TK_NODE(ex, "HardSigmoid", a);
+        name = TK_NODE(ex, "HardSigmoid", x);
         tk_export_float(ex, "alpha", 1.f / 6);
-        return TK_NODE(ex, "Mul", a, b);
-    default: break;
+        return TK_NODE(ex, "Mul", x, name);
+    default:
+        name = TK_NODE(ex, tk_operator_of(op->kind)->onnx_name, x);
+        if (op->kind == TK_OP_LEAKY_RELU)
+            tk_export_float(ex, "alpha", op->options.alpha);
+        return name;
     }
-    if ((int)op->kind >= TK_COUNT(types) || !types[op->kind])
-        return NULL;
-    char *name = TK_NODE(ex, types[op->kind], a, b);
-    if (op->kind == TK_OP_LEAKY_RELU)
-        tk_export_float(ex, "alpha", op->options.alpha);
+}
+#define write_elu write_unary
+
+static char *write_binary(tk_exporter *ex, const tk_op *op)
+{
+    int rank = shape_of(ex, op->outputs[0])->rank;
+    char *a = broadcast(ex, op->inputs[0], rank), *b = broadcast(ex, op->inputs[1], rank);
+    if (op->kind != TK_OP_FLOOR_DIV && op->kind != TK_OP_FLOOR_MOD)
+        return TK_NODE(ex, tk_operator_of(op->kind)->onnx_name, a, b);
+    char *quotient = TK_NODE(ex, "Floor", TK_NODE(ex, "Div", a, b));
+    return op->kind == TK_OP_FLOOR_DIV ? quotient : TK_NODE(ex, "Sub", a, TK_NODE(ex, "Mul", b, quotient));
+}
+
+static char *write_pool(tk_exporter *ex, const tk_op *op)
+{
+    char *name = TK_NODE(ex, tk_operator_of(op->kind)->onnx_name, held(ex, op->inputs[0]));
+    add_window(ex, op);
     return name;
 }
 
-static char *single_output(tk_exporter *ex, const tk_op *op)
+static char *write_reshape(tk_exporter *ex, const tk_op *op)
 {
-    if (tk_elementwise_arity(op->kind))
-        return elementwise(ex, op);
-    if (tk_op_only_reshapes(op->kind))
-        return reshaped(ex, in_order(ex, op->inputs[0]), shape_of(ex, op->outputs[0]));
-    switch (op->kind) {
-    case TK_OP_CONV_2D:
-    case TK_OP_DEPTHWISE_CONV_2D: return convolution(ex, op);
-    case TK_OP_FULLY_CONNECTED: return dense(ex, op);
-    case TK_OP_AVERAGE_POOL_2D:
-    case TK_OP_MAX_POOL_2D: {
-        char *name =
-            TK_NODE(ex, op->kind == TK_OP_MAX_POOL_2D ? "MaxPool" : "AveragePool", held(ex, op->inputs[0]));
-        add_window(ex, op);
-        return name;
-    }
-    case TK_OP_MEAN:
-    case TK_OP_REDUCE_MAX: return reduction(ex, op);
-    case TK_OP_RESIZE_BILINEAR:
-    case TK_OP_RESIZE_NEAREST_NEIGHBOR: return resize(ex, op);
-    case TK_OP_SOFTMAX: return softmax(ex, op);
-    case TK_OP_CONCATENATION: return concatenation(ex, op);
-    case TK_OP_PAD:
-    case TK_OP_PADV2: return padding(ex, op);
-    case TK_OP_TRANSPOSE: return transposition(ex, op);
-    default: return NULL;
-    }
+    return reshaped(ex, in_order(ex, op->inputs[0]), shape_of(ex, op->outputs[0]));
+}
+
+static char *write_gather(tk_exporter *ex, const tk_op *op)
+{
+    int count = (int)tk_shape_elements(shape_of(ex, op->inputs[1]));
+    int32_t *indices = TK_NEW(&ex->pool, int32_t, count);
+    tk_op_integers(ex->graph, op, 1, count, indices, &(tk_error){""});
+    char *list = tk_export_sizes(ex, count, indices),
+         *name = TK_NODE(ex, "Gather", in_order(ex, op->inputs[0]), list);
+    tk_export_int(ex, "axis", op->options.axis);
+    return reshaped(ex, name, shape_of(ex, op->outputs[0]));
+}
+
+static char *write_slice(tk_exporter *ex, const tk_op *op)
+{
+    tk_moves moves;
+    tk_graph view = *ex->graph; /* its shapes are only set to what they are */
+    tk_op_moves(&ex->pool, &view, op, &moves, &(tk_error){""});
+    for (int i = 0; i < moves.count; i++)
+        ex->names[moves.items[i].output] = slice(ex, &moves.items[i]);
+    return ex->names[op->outputs[0]];
 }
 
 bool tk_export_operator(tk_exporter *ex, const tk_op *op)
 {
-    if (op->kind == TK_OP_SLICE || op->kind == TK_OP_STRIDED_SLICE || op->kind == TK_OP_SPLIT ||
-        op->kind == TK_OP_SPLIT_V) {
-        tk_moves moves;
-        tk_graph view = *ex->graph; /* its shapes are only set to what they are */
-        tk_op_moves(&ex->pool, &view, op, &moves, &(tk_error){""});
-        for (int i = 0; i < moves.count; i++)
-            ex->names[moves.items[i].output] = slice(ex, &moves.items[i]);
-        return true;
-    }
-    char *name = single_output(ex, op);
-    if (name)
-        ex->names[op->outputs[0]] = clipped(ex, name, op->options.activation);
-    return name;
+#define NAMED(name, function) write_##function
+#define SPELT(function) write_##function
+#define ABSENT NULL
+#define ROW(name, number, operands, types, form, rule, lowering, gradient, onnx, options) [number] = onnx,
+    /* Each returns the name of the first output, before any fused activation. */
+    static char *(*const writers[])(tk_exporter *, const tk_op *) = {TK_OPERATORS(ROW)};
+    if (writers[op->kind])
+        ex->names[op->outputs[0]] = clipped(ex, writers[op->kind](ex, op), op->options.activation);
+    return writers[op->kind];
 }

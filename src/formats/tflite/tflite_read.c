@@ -119,7 +119,8 @@ static bool read_tensors(reader *r, tk_flat_vector tensors)
         tensor->name = read_name(r, table, TK_TENSOR_NAME);
         if (!read_tensor(r, table, tensor))
             return tk_fail_within(r->error, "tensor %d (%s)", i, tensor->name);
-        r->written[i] = tensor->data || tk_flat_number(&r->file, table, TK_TENSOR_IS_VARIABLE, 1, 0);
+        tensor->is_state = !tensor->data && tk_flat_number(&r->file, table, TK_TENSOR_IS_VARIABLE, 1, 0);
+        r->written[i] = tensor->data || tensor->is_state;
     }
     return true;
 }
@@ -174,8 +175,9 @@ static bool read_operator(reader *r, tk_flat_table table)
         tk_flat_item(file, r->opcodes, tk_flat_number(file, table, TK_OPERATOR_OPCODE, 4, 0));
     uint64_t small_number = tk_flat_number(file, code, TK_OPCODE_SMALL_NUMBER, 1, 0);
     uint64_t number = tk_flat_number(file, code, TK_OPCODE_NUMBER, 4, 0);
-    tk_op *op =
-        tk_graph_add_op(r->graph, (tk_op_kind)TK_CLAMP(number, small_number, 0xffff), 0, NULL, 0, NULL);
+    number = TK_MAX(number, small_number);
+    tk_op *op = tk_graph_add_op(
+        r->graph, (tk_op_kind)(number < TK_OWN_OPERATORS ? number : TK_OPERATOR_NUMBERS), 0, NULL, 0, NULL);
     op->inputs = op->outputs = NULL;
     if (tk_flat_child(file, code, TK_OPCODE_CUSTOM_NAME) && !tk_op_is_known(op))
         op->custom_name = read_name(r, code, TK_OPCODE_CUSTOM_NAME);

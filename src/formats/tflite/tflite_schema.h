@@ -48,9 +48,8 @@ typedef struct {
 } tk_option_field;
 
 typedef struct {
-    tk_op_kind kind;
     uint8_t union_type;
-    tk_option_field fields[7];
+    tk_option_field fields[8];
 } tk_options_layout;
 
 /* NULL for an operator whose options Tusker does not use. */

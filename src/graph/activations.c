@@ -1,4 +1,4 @@
-#include "quantize/activations.h"
+#include "graph/activations.h"
 
 /* `b` is TK_NO_TENSOR for an operator with one input. */
 static int add_step(tk_graph *graph, tk_op_kind kind, const char *name, const char *part, int a, int b)

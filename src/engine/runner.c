@@ -1,6 +1,7 @@
+#include "engine/runner.h"
+
 #include "engine/float_model.h"
 #include "engine/model.h"
-#include "formats/load/load.h"
 
 #include <stdlib.h>
 

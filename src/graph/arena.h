@@ -1,0 +1,13 @@
+/* Packs blocks of memory, each in use for a while, into one arena. */
+#pragma once
+
+#include "base/pool.h"
+
+typedef struct {
+    size_t bytes;    /* a multiple of the alignment that is wanted; 0 takes no place */
+    int first, last; /* times from 0 on, both included */
+    size_t offset;
+} tk_block;
+
+/* Sets the offsets so that blocks in use at one time do not overlap, and returns the arena's size. */
+size_t tk_arena_pack(tk_pool *pool, tk_block *blocks, int count);
