@@ -2,7 +2,7 @@
 
 #include "base/numbers.h"
 
-static void clear(const tk_renderer *renderer, tk_box box)
+static void clear(const tk_renderer *renderer, tk_region box)
 {
     for (int y = box.top; y < box.bottom; y++) {
         for (int i = y * renderer->canvas.width + box.left; i < y * renderer->canvas.width + box.right; i++) {
@@ -12,7 +12,7 @@ static void clear(const tk_renderer *renderer, tk_box box)
     }
 }
 
-static void blend(tk_renderer *renderer, tk_box box, float contrast, float mottling)
+static void blend(tk_renderer *renderer, tk_region box, float contrast, float mottling)
 {
     float mean, spread;
     tk_renderer_measure(renderer, box, &mean, &spread);
@@ -50,19 +50,19 @@ static tk_vector project(const tk_renderer *renderer, const tk_pose *pose, const
                        near * pose->scale * renderer->scale};
 }
 
-static tk_box box_of(const tk_renderer *renderer, const tk_part *p)
+static tk_region box_of(const tk_renderer *renderer, const tk_part *p)
 {
     float unit = 1 / renderer->scale;
-    return tk_renderer_box(renderer, unit * fminf(p->from.x - p->from_radius, p->to.x - p->to_radius),
-                           unit * fminf(p->from.y - p->from_radius, p->to.y - p->to_radius),
-                           unit * fmaxf(p->from.x + p->from_radius, p->to.x + p->to_radius),
-                           unit * fmaxf(p->from.y + p->from_radius, p->to.y + p->to_radius));
+    return tk_renderer_region(renderer, unit * fminf(p->from.x - p->from_radius, p->to.x - p->to_radius),
+                              unit * fminf(p->from.y - p->from_radius, p->to.y - p->to_radius),
+                              unit * fmaxf(p->from.x + p->from_radius, p->to.x + p->to_radius),
+                              unit * fmaxf(p->from.y + p->from_radius, p->to.y + p->to_radius));
 }
 
 /* `rim` is how much cooler a surface looks at a grazing angle. */
 static void draw_part(const tk_renderer *renderer, tk_part p, float rim)
 {
-    tk_box box = box_of(renderer, &p);
+    tk_region box = box_of(renderer, &p);
     float dx = p.to.x - p.from.x, dy = p.to.y - p.from.y, inverse = 1 / (dx * dx + dy * dy + 1e-3f);
     for (int y = box.top; y < box.bottom; y++) {
         int row = y * renderer->canvas.width;
@@ -86,7 +86,7 @@ static void draw_part(const tk_renderer *renderer, tk_part p, float rim)
 void tk_figure_body(tk_renderer *renderer, const tk_body *body, tk_pose pose)
 {
     tk_part parts[TK_MOST_PARTS];
-    tk_box box = {renderer->canvas.width, renderer->canvas.height, 0, 0};
+    tk_region box = {renderer->canvas.width, renderer->canvas.height, 0, 0};
     float rim = tk_any(renderer, 0, 0.55f), unevenness = tk_any(renderer, 0, 0.1f);
     for (int i = 0; i < body->count; i++) {
         tk_part *p = &parts[i];
@@ -94,9 +94,9 @@ void tk_figure_body(tk_renderer *renderer, const tk_body *body, tk_pose pose)
         p->from = project(renderer, &pose, body, p->from, &p->from_radius);
         p->to = project(renderer, &pose, body, p->to, &p->to_radius);
         p->heat += unevenness * tk_any(renderer, -1, 1);
-        tk_box own = box_of(renderer, p);
-        box = (tk_box){TK_MIN(box.left, own.left), TK_MIN(box.top, own.top), TK_MAX(box.right, own.right),
-                       TK_MAX(box.bottom, own.bottom)};
+        tk_region own = box_of(renderer, p);
+        box = (tk_region){TK_MIN(box.left, own.left), TK_MIN(box.top, own.top), TK_MAX(box.right, own.right),
+                          TK_MAX(box.bottom, own.bottom)};
     }
     clear(renderer, box);
     for (int i = 0; i < body->count; i++)
@@ -133,7 +133,7 @@ void tk_figure_cutout(tk_renderer *renderer, const tk_cutout *cutout, tk_pose po
     float texture = tk_any(renderer, 0.3f, 1.1f), sharpness = TK_CLAMP(pose.scale, 1, 2);
     float lean = tk_any(renderer, -0.2f, 0.2f) * (cutout->at_left || cutout->at_right ? 0.0f : 1.0f),
           slack = fabsf(lean) * height / 2;
-    tk_box box = tk_renderer_box(renderer, left - slack, top, left + width + slack, top + height);
+    tk_region box = tk_renderer_region(renderer, left - slack, top, left + width + slack, top + height);
     for (int y = box.top; y < box.bottom; y++) {
         for (int x = box.left; x < box.right; x++) {
             float down = (float)y / renderer->scale - top, v = down / pose.scale;

@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     int left, top, right, bottom; /* pixels; right and bottom are past the end */
-} tk_box;
+} tk_region;
 
 tk_renderer tk_renderer_make(tk_pool *pool, int width, int height);
 
@@ -36,12 +36,12 @@ tk_renderer tk_renderer_make(tk_pool *pool, int width, int height);
 void tk_renderer_begin(tk_renderer *renderer, tk_random random);
 
 /* The pixels of the frame that a rectangle touches. */
-tk_box tk_renderer_box(const tk_renderer *renderer, float left, float top, float right, float bottom);
+tk_region tk_renderer_region(const tk_renderer *renderer, float left, float top, float right, float bottom);
 
 void tk_renderer_keep_backdrop(const tk_renderer *renderer);
 
 /* The mean and the standard deviation of the backdrop inside a box; 0 if it is empty. */
-void tk_renderer_measure(const tk_renderer *renderer, tk_box box, float *mean, float *spread);
+void tk_renderer_measure(const tk_renderer *renderer, tk_region box, float *mean, float *spread);
 
 /* A random place to start reading a texture. */
 int tk_renderer_texture_offset(tk_renderer *renderer);
