@@ -26,6 +26,16 @@ typedef struct {
 
 enum { LUMA_RED = 77, LUMA_GREEN = 150, LUMA_BLUE = 29, LUMA_TOTAL = 256 }; /* ITU-R BT.601 */
 
+static inline uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t most(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
 static uint32_t common_divisor(uint32_t a, uint32_t b)
 {
     while (b) {
@@ -120,47 +130,206 @@ static uint64_t full_scale(const resizer *r)
     return weight * r->frame->white * (r->make_grey ? LUMA_TOTAL : 1);
 }
 
-static void find_range(const resizer *r, uint64_t *low, uint64_t *high)
+/* The window of a stretch, in value_at()'s units. */
+typedef struct {
+    uint64_t low, high;
+} window;
+
+/* The least and the most of the values within the limits. */
+static window find_range(const resizer *r, window limits)
 {
-    uint64_t least = UINT64_MAX, most = 0;
+    window range = {limits.high, limits.low};
     for (int row = 0; row < r->y.count; row++) {
         span y = span_at(&r->y, row);
         for (int column = 0; column < r->x.count; column++) {
             for (int plane = 0; plane < r->planes; plane++) {
                 uint64_t value = value_at(r, column, &y, plane);
-                least = value < least ? value : least;
-                most = value > most ? value : most;
+                if (value >= limits.low && value <= limits.high)
+                    range = (window){least(range.low, value), most(range.high, value)};
             }
         }
     }
-    *low = least;
-    *high = most;
+    return range;
+}
+
+/* A thermal frame's window follows the bulk of its pixels: it leaves out those beyond a fence on either side
+ * of the median. The fences stand far enough off that a small, warm animal on even ground is inside them. */
+enum {
+    BINS = 128,
+    FEWEST_PIXELS = 256,       /* that have a bulk */
+    GRAIN_PARTS = 16,          /* the grain is measured in sixteenths */
+    BULK_PERCENT = 97,         /* of the pixels; the upper fence is at least as far again from the median */
+    REACH_CENTIKELVIN = 1500,  /* to each fence, at least; raw counts are of about this size too */
+    REACH_GRAINS_DEEP = 48,    /* for 16-bit frames in other units */
+    REACH_GRAINS_8_BIT = 256,  /* gain control has chosen their window already, so it is seldom overruled */
+    FROST_CENTIKELVIN = 24315, /* a median above this means that the frame is radiometric */
+    BLOOD_CENTIKELVIN = 31515, /* 42 C: no animal is left out, however cold the night */
+};
+
+typedef struct {
+    uint64_t low;
+    int shift; /* a bin is 1 << shift wide; the first and the last take all beyond them too */
+    uint32_t counts[BINS], total;
+    uint64_t grain; /* the mean step between neighbours, with sharp edges cut down */
+} histogram;
+
+static int bin_of(const histogram *h, uint64_t value)
+{
+    return value > h->low ? (int)least((value - h->low) >> h->shift, BINS - 1) : 0;
+}
+
+static uint64_t bin_start(const histogram *h, int bin)
+{
+    return h->low + ((uint64_t)bin << h->shift);
+}
+
+static void fill_histogram(const resizer *r, window range, histogram *h)
+{
+    *h = (histogram){.low = range.low, .total = (uint32_t)r->x.count * (uint32_t)r->y.count};
+    while ((range.high - range.low) >> h->shift >= BINS)
+        h->shift++;
+    uint64_t sharp = (range.high - range.low) / 16, steps = 0;
+    for (int row = 0; row < r->y.count; row++) {
+        span y = span_at(&r->y, row);
+        uint64_t left = 0;
+        for (int column = 0; column < r->x.count; column++) {
+            uint64_t value = value_at(r, column, &y, 0);
+            h->counts[bin_of(h, value)]++;
+            if (column > 0)
+                steps += least(most(value, left) - least(value, left), sharp);
+            left = value;
+        }
+    }
+    h->grain = steps / (h->total / GRAIN_PARTS + 1);
+}
+
+/* The bin of the pixel that has `rank` colder ones. */
+static int bin_at_rank(const histogram *h, uint32_t rank)
+{
+    int bin = 0;
+    for (uint32_t seen = h->counts[0]; seen <= rank && bin < BINS - 1;)
+        seen += h->counts[++bin];
+    return bin;
+}
+
+static uint32_t count_between(const histogram *h, int first, int end)
+{
+    uint32_t count = 0;
+    for (int bin = first; bin < end; bin++)
+        count += h->counts[bin];
+    return count;
+}
+
+typedef struct {
+    window limits;
+    uint64_t reach;
+} fences;
+
+static fences place_fences(const resizer *r, const histogram *h)
+{
+    bool deep = r->frame->white > 255;
+    uint64_t unit = full_scale(r) / r->frame->white;
+    uint64_t median = bin_start(h, bin_at_rank(h, h->total / 2));
+    uint64_t warm = bin_start(h, bin_at_rank(h, (uint32_t)((uint64_t)h->total * BULK_PERCENT / 100)) + 1);
+    uint64_t reach = h->grain * (deep ? REACH_GRAINS_DEEP : REACH_GRAINS_8_BIT) / GRAIN_PARTS;
+    reach = most(reach, deep ? REACH_CENTIKELVIN * unit : unit);
+    uint64_t below = most(reach, warm - median), top = median + most(reach, 2 * (warm - median));
+    if (median > FROST_CENTIKELVIN * unit)
+        top = most(top, BLOOD_CENTIKELVIN * unit);
+    return (fences){{median - least(median, below), top}, reach};
+}
+
+/* The lens blurs a patch of outliers into the ring of pixels around it, so as many go with it. */
+static uint32_t with_ring(uint32_t outliers, uint32_t total)
+{
+    uint32_t side = 0;
+    while (side * side < outliers)
+        side++;
+    return (uint32_t)least(outliers + 4 * side + 4, total / 2);
+}
+
+static bool contains(window outer, window inner)
+{
+    return outer.low <= inner.low && outer.high >= inner.high;
+}
+
+static window find_bulk(const resizer *r, window range)
+{
+    histogram h;
+    fill_histogram(r, range, &h);
+    fences f = place_fences(r, &h);
+    if (contains(f.limits, range))
+        return range;
+    uint64_t margin = (uint64_t)2 << h.shift; /* the outliers made those bins coarse: look again, closer */
+    fill_histogram(
+        r,
+        (window){most(range.low + margin, f.limits.low) - margin, least(range.high, f.limits.high + margin)},
+        &h);
+    f = place_fences(r, &h);
+    uint32_t cold = count_between(&h, 0, bin_of(&h, f.limits.low));
+    uint32_t hot = count_between(&h, bin_of(&h, f.limits.high) + 1, BINS);
+    window limits = {most(range.low, f.limits.low), least(range.high, f.limits.high)};
+    if (limits.low > range.low)
+        limits.low = most(limits.low, bin_start(&h, bin_at_rank(&h, with_ring(cold, h.total))));
+    if (limits.high < range.high)
+        limits.high =
+            least(limits.high, bin_start(&h, bin_at_rank(&h, h.total - 1 - with_ring(hot, h.total)) + 1));
+    window bulk = find_range(r, limits);
+    /* If only even ground is left, its noise must not be stretched until it hides what was left out. */
+    uint64_t narrowest = f.reach / 4;
+    if (bulk.high >= bulk.low + narrowest)
+        return bulk;
+    if (limits.high < range.high)
+        return (window){bulk.low, bulk.low + narrowest};
+    return (window){most(bulk.high, narrowest) - narrowest, bulk.high};
+}
+
+static window find_window(const resizer *r)
+{
+    window range = find_range(r, (window){0, UINT64_MAX});
+    uint64_t unit = full_scale(r) / r->frame->white;
+    bool narrow = r->frame->white > 255 && range.high - range.low <= REACH_CENTIKELVIN * unit;
+    bool tiny = r->x.count * r->y.count < FEWEST_PIXELS;
+    return r->planes > 1 || narrow || tiny ? range : find_bulk(r, range);
 }
 
 /* A camera that already has the model's size, as on the node. */
-static void scale_grey(const tk_frame *frame, bool stretch, uint8_t *picture)
+static void scale_grey(const tk_frame *frame, uint32_t low, uint32_t high, uint8_t *picture)
 {
-    size_t size = (size_t)frame->width * (size_t)frame->height;
-    uint32_t low = stretch ? UINT16_MAX : 0, high = stretch ? 0 : frame->white;
-    for (size_t i = 0; stretch && i < size; i++) {
-        uint32_t value = sample(frame, i);
-        low = value < low ? value : low;
-        high = value > high ? value : high;
-    }
     uint32_t range = high > low ? high - low : 1;
-    for (size_t i = 0; i < size; i++) {
+    for (size_t i = 0; i < (size_t)frame->width * (size_t)frame->height; i++) {
         uint32_t value = sample(frame, i);
-        picture[i] = (uint8_t)((((value < high ? value : high) - low) * 255 + range / 2) / range);
+        value = value < high ? value : high;
+        picture[i] = (uint8_t)(((value > low ? value - low : 0) * 255 + range / 2) / range);
     }
 }
 
-void tk_prepare(const tk_preparation *preparation, const tk_frame *frame, uint8_t *picture)
+static void scale(const resizer *r, const tk_preparation *p, window w, uint8_t *picture)
+{
+    int shift = 0; /* keeps the division in 32 bits, which a microcontroller does in hardware */
+    while ((w.high - w.low) >> shift >= 1u << 23)
+        shift++;
+    uint32_t range = w.high > w.low ? (uint32_t)((w.high - w.low) >> shift) : 1;
+
+    if (r->x.count < p->width || r->y.count < p->height)
+        memset(picture, 0, tk_prepared_bytes(p));
+    for (int row = 0; row < r->y.count; row++) {
+        span y = span_at(&r->y, row);
+        uint8_t *out = picture + ((size_t)(r->y.first + row) * p->width + r->x.first) * p->channels;
+        for (int column = 0; column < r->x.count; column++, out += p->channels) {
+            for (int plane = 0; plane < r->planes; plane++) {
+                uint64_t value = most(least(value_at(r, column, &y, plane), w.high), w.low);
+                out[plane] = (uint8_t)(((uint32_t)((value - w.low) >> shift) * 255 + range / 2) / range);
+            }
+            for (int plane = r->planes; plane < p->channels; plane++)
+                out[plane] = out[0];
+        }
+    }
+}
+
+tk_levels tk_prepare(const tk_preparation *preparation, const tk_frame *frame, uint8_t *picture)
 {
     const tk_preparation *p = preparation;
-    if (frame->width == p->width && frame->height == p->height && frame->channels == 1 && p->channels == 1) {
-        scale_grey(frame, p->stretch, picture);
-        return;
-    }
     resizer r = {.frame = frame,
                  .x = make_axis(p->fit, frame->width, p->width, frame->height, p->height),
                  .y = make_axis(p->fit, frame->height, p->height, frame->width, p->width),
@@ -168,29 +337,13 @@ void tk_prepare(const tk_preparation *preparation, const tk_frame *frame, uint8_
                  .make_grey = frame->channels > p->channels};
     r.same_size = r.x.step == r.x.source_step && r.y.step == r.y.source_step;
 
-    uint64_t low = 0, high = full_scale(&r);
-    if (p->stretch)
-        find_range(&r, &low, &high);
-    int shift = 0; /* keeps the division in 32 bits, which a microcontroller does in hardware */
-    while ((high - low) >> shift >= 1u << 23)
-        shift++;
-    uint32_t range = high > low ? (uint32_t)((high - low) >> shift) : 1;
-
-    if (r.x.count < p->width || r.y.count < p->height)
-        memset(picture, 0, tk_prepared_bytes(p));
-    for (int row = 0; row < r.y.count; row++) {
-        span y = span_at(&r.y, row);
-        uint8_t *out = picture + ((size_t)(r.y.first + row) * p->width + r.x.first) * p->channels;
-        for (int column = 0; column < r.x.count; column++, out += p->channels) {
-            for (int plane = 0; plane < r.planes; plane++) {
-                uint64_t value = value_at(&r, column, &y, plane);
-                uint32_t level = (uint32_t)(((value < high ? value : high) - low) >> shift);
-                out[plane] = (uint8_t)((level * 255 + range / 2) / range);
-            }
-            for (int plane = r.planes; plane < p->channels; plane++)
-                out[plane] = out[0];
-        }
-    }
+    window w = p->stretch ? find_window(&r) : (window){0, full_scale(&r)};
+    if (frame->width == p->width && frame->height == p->height && frame->channels == 1 && p->channels == 1)
+        scale_grey(frame, (uint32_t)w.low, (uint32_t)w.high, picture);
+    else
+        scale(&r, p, w, picture);
+    uint64_t unit = full_scale(&r) / frame->white;
+    return (tk_levels){(uint16_t)least(w.low / unit, UINT16_MAX), (uint16_t)least(w.high / unit, UINT16_MAX)};
 }
 
 void tk_prepare_int8(const tk_input_coding *coding, const uint8_t *picture, size_t bytes, int8_t *input)

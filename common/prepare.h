@@ -1,5 +1,5 @@
 /* The one way a raw frame becomes a model's input: in training, on the workstation and on the node.
- * No heap and no scratch memory. Pictures are rows of interleaved channels, top row first. */
+ * No heap, and under 1 KiB of stack. Pictures are rows of interleaved channels, top row first. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,8 +21,15 @@ typedef struct {
 typedef struct {
     int width, height, channels; /* the model's */
     tk_fit fit;
-    bool stretch; /* after resizing, the darkest value becomes 0 and the brightest 255 */
+    /* After resizing, the darkest value becomes 0 and the brightest 255. In a grey picture, pixels far from
+     * the bulk, such as a fire, a dead pixel or a cold sky, are left out of that and saturate. */
+    bool stretch;
 } tk_preparation;
+
+/* The frame's values that became black and white. */
+typedef struct {
+    uint16_t black, white;
+} tk_levels;
 
 static inline size_t tk_prepared_bytes(const tk_preparation *preparation)
 {
@@ -31,7 +38,7 @@ static inline size_t tk_prepared_bytes(const tk_preparation *preparation)
 
 /* Converts channels, resizes (by area when shrinking, bilinear when enlarging) and scales to 0..255, in
  * integers and with one rounding at the end. `picture` must not overlap the frame. */
-void tk_prepare(const tk_preparation *preparation, const tk_frame *frame, uint8_t *picture);
+tk_levels tk_prepare(const tk_preparation *preparation, const tk_frame *frame, uint8_t *picture);
 
 /* How a model wants its input: black is the real value `low`, white is `high`, and an int8 q stands for
  * (q - zero_point) * scale. */

@@ -34,9 +34,9 @@ const tk_picture *tk_vision_picture(tk_vision *vision)
     static const tk_preparation shape = {TK_PICTURE_WIDTH, TK_PICTURE_HEIGHT, 1, TK_FIT_SQUASH, true};
     if (!vision->has_pixels) {
         tk_frame frame = tk_lepton_frame(&vision->lepton);
-        tk_prepare(&shape, &frame, &vision->picture.pixels[0][0]);
-        vision->picture.coldest = vision->lepton.coldest;
-        vision->picture.hottest = vision->lepton.hottest;
+        tk_levels window = tk_prepare(&shape, &frame, &vision->picture.pixels[0][0]);
+        vision->picture.coldest = window.black;
+        vision->picture.hottest = window.white;
         vision->has_pixels = true;
     }
     return &vision->picture;

@@ -68,6 +68,81 @@ static void depth_and_offset_do_not_show_after_stretching(void **state)
     assert_memory_equal(b, (uint8_t[6]){0}, sizeof b);
 }
 
+enum { WIDTH = 80, HEIGHT = 60, PIXELS = WIDTH * HEIGHT };
+
+static void fill(uint16_t *frame, int zoom, int left, int top, int width, int height, int celsius)
+{
+    for (int y = top * zoom; y < (top + height) * zoom; y++)
+        for (int x = left * zoom; x < (left + width) * zoom; x++)
+            frame[y * WIDTH * zoom + x] = (uint16_t)(27315 + 100 * celsius);
+}
+
+/* Noisy ground, with an animal whose top left corner is at 40, 30. */
+static void paint_field(uint16_t *frame, int zoom, int ground, int animal, int side)
+{
+    tk_random random = {7};
+    for (int i = 0; i < PIXELS * zoom * zoom; i++)
+        frame[i] = (uint16_t)(27315 + 100 * ground + tk_random_below(&random, 30));
+    fill(frame, zoom, 40, 30, side, side, animal);
+}
+
+static const struct {
+    int width, height, celsius;
+} troubles[] = {{7, 7, 350},  {2, 2, 100},   {12, 10, 200},   {1, 1, 45},
+                {1, 1, -273}, {WIDTH, 6, 0}, {WIDTH, 24, -25}};
+
+static void a_fire_a_dead_pixel_or_the_sky_changes_nothing_else(void **state)
+{
+    (void)state;
+    static uint16_t frame[4 * PIXELS];
+    for (int i = 0; i < 4 * (int)(sizeof troubles / sizeof *troubles); i++) {
+        int zoom = 1 + i % 2;
+        tk_preparation p = {WIDTH, i / 2 % 2 ? WIDTH : HEIGHT, 1, TK_FIT_PAD, true};
+        tk_frame camera = {frame, WIDTH * zoom, HEIGHT * zoom, 1, 65535};
+        uint8_t plain[WIDTH * WIDTH], troubled[WIDTH * WIDTH];
+        paint_field(frame, zoom, 20, 28, 15);
+        tk_prepare(&p, &camera, plain);
+        fill(frame, zoom, 0, 0, troubles[i / 4].width, troubles[i / 4].height, troubles[i / 4].celsius);
+        tk_levels window = tk_prepare(&p, &camera, troubled);
+        TK_CHECK(abs(window.black - 29315) < 25 && window.white == 30115, "case %d", i);
+        for (int at = WIDTH * p.height / 2; at < WIDTH * p.height; at++)
+            TK_CHECK(abs(plain[at] - troubled[at]) <= 6, "case %d, pixel %d", i, at);
+    }
+}
+
+static void a_distant_animal_stays_bright_on_dark_ground(void **state)
+{
+    (void)state;
+    uint16_t frame[PIXELS];
+    uint8_t picture[PIXELS];
+    for (int i = 0; i < 12; i++) { /* mild and frosty nights, with and without a fire, in three units */
+        paint_field(frame, 1, i % 2 ? 22 : -2, 30, 2);
+        if (i / 2 % 2)
+            fill(frame, 1, 0, 0, 5, 5, 300);
+        for (int at = 0; at < PIXELS && i >= 4; at++)
+            frame[at] = (uint16_t)(i < 8 ? frame[at] / 2 - 7000 : fmin(15.0 * (frame[at] - 27000), 65535));
+        tk_prepare(&(tk_preparation){WIDTH, HEIGHT, 1, TK_FIT_SQUASH, true},
+                   &(tk_frame){frame, WIDTH, HEIGHT, 1, 65535}, picture);
+        TK_CHECK(picture[30 * WIDTH + 40] == 255, "case %d", i);
+        for (int at = 40 * WIDTH; at < PIXELS; at++)
+            TK_CHECK(picture[at] < 64, "case %d, pixel %d", i, at);
+    }
+}
+
+static void a_hot_pixel_is_left_out_of_8_bit_grey_but_not_of_colour(void **state)
+{
+    (void)state;
+    uint8_t frame[PIXELS], picture[PIXELS];
+    for (int i = 0; i < PIXELS; i++)
+        frame[i] = (uint8_t)(i ? 10 + i / 300 : 255);
+    tk_levels grey = tk_prepare(&(tk_preparation){WIDTH, HEIGHT, 1, TK_FIT_SQUASH, true},
+                                &(tk_frame){frame, WIDTH, HEIGHT, 1, 255}, picture);
+    tk_levels colour = tk_prepare(&(tk_preparation){40, 40, 3, TK_FIT_SQUASH, true},
+                                  &(tk_frame){frame, 40, 40, 3, 255}, picture);
+    assert_true(grey.black == 10 && grey.white == 25);
+    assert_true(colour.black == 10 && colour.white == 255);
+}
+
 static void crops_and_pads_about_the_middle(void **state)
 {
     (void)state;
@@ -95,6 +170,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matches_a_plain_resize),
         cmocka_unit_test(depth_and_offset_do_not_show_after_stretching),
+        cmocka_unit_test(a_fire_a_dead_pixel_or_the_sky_changes_nothing_else),
+        cmocka_unit_test(a_distant_animal_stays_bright_on_dark_ground),
+        cmocka_unit_test(a_hot_pixel_is_left_out_of_8_bit_grey_but_not_of_colour),
         cmocka_unit_test(crops_and_pads_about_the_middle),
         cmocka_unit_test(hot_pixels_saturate),
     };
