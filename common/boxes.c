@@ -3,9 +3,10 @@
 #include <math.h>
 #include <stdbool.h>
 
-#define OFFSET_CELLS 3.0f  /* that the range of a centre's offset spans */
-#define SAME_OVERLAP 0.45f /* boxes that overlap by more show one subject; a herd's members overlap by less \
-                            */
+#define OFFSET_CELLS 3.0f /* that the range of a centre's offset spans */
+#define SAME_OVERLAP                                                                       \
+    0.45f /* boxes that overlap by more show one subject; a herd's members overlap by less \
+           */
 
 static float unit(float value)
 {
