@@ -43,9 +43,11 @@ static bool prepare_sample(const tk_corpus *corpus, int i, tk_error *error)
     tk_pool pool = {0};
     tk_frame frame;
     bool ok = tk_sample_read(&pool, &corpus->dataset->samples[i], &frame, error);
-    if (ok)
+    if (ok) {
         tk_prepare(&corpus->preparation, &frame,
                    corpus->pictures + i * tk_prepared_bytes(&corpus->preparation));
+        corpus->sizes[i][0] = frame.width, corpus->sizes[i][1] = frame.height;
+    }
     tk_pool_free(&pool);
     return ok;
 }
@@ -150,6 +152,7 @@ bool tk_corpus_open(tk_corpus *corpus, const tk_dataset *dataset, const tk_corpu
     else if (!map_temporary_file(corpus, bytes, error))
         return false;
     corpus->groups = TK_NEW(&corpus->pool, int, dataset->count);
+    corpus->sizes = tk_pool_alloc(&corpus->pool, (size_t)dataset->count, sizeof *corpus->sizes);
     if (!prepare_all(corpus, options->skip_damaged, error))
         return false;
 
@@ -168,6 +171,13 @@ void tk_corpus_close(tk_corpus *corpus)
         munmap(corpus->pictures, corpus->mapped_bytes);
     tk_pool_free(&corpus->pool);
     *corpus = (tk_corpus){0};
+}
+
+void tk_corpus_boxes(const tk_corpus *corpus, int sample, tk_boxes *boxes)
+{
+    const int *size = corpus->sizes[sample];
+    tk_sample_boxes(&corpus->dataset->samples[sample], size[0], size[1], boxes);
+    tk_boxes_fit(&corpus->preparation, size[0], size[1], TK_TO_PICTURE, boxes);
 }
 
 void tk_corpus_batch(const tk_corpus *corpus, const int *samples, int count, float *images)

@@ -24,6 +24,7 @@ typedef struct {
     tk_preparation preparation;
     uint8_t *pictures; /* one for each sample of the data set */
     size_t mapped_bytes;
+    int (*sizes)[2];         /* each sample's own width and height */
     int *train, *validation; /* sample numbers, in ascending order */
     int train_count, validation_count;
     int *groups;          /* for each sample, the recording or group of near-duplicates that it is in */
@@ -46,6 +47,9 @@ static inline tk_frame tk_corpus_frame(const tk_corpus *corpus, int sample)
     const tk_preparation *p = &corpus->preparation;
     return (tk_frame){tk_corpus_picture(corpus, sample), p->width, p->height, p->channels, 255};
 }
+
+/* As shares of the prepared picture. */
+void tk_corpus_boxes(const tk_corpus *corpus, int sample, tk_boxes *boxes);
 
 /* Unaugmented pictures as count x height x width x channels floats, black 0 and white 1. */
 void tk_corpus_batch(const tk_corpus *corpus, const int *samples, int count, float *images);

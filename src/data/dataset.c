@@ -1,159 +1,174 @@
 #include "data/dataset.h"
 
 #include "base/numbers.h"
-#include "base/table/table.h"
+#include "data/annotations.h"
 #include "data/cifar.h"
-#include "data/names.h"
+#include "data/tables.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int by_name(const void *a, const void *b)
+static bool has_extension(const char *path, const char *extension)
 {
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
 }
 
-static bool adopt_classes(tk_dataset *dataset, const tk_names *classes, tk_error *error)
+/* A folder of data sets, such as train and test, would otherwise pass for two classes. */
+static const char *find_inner_set(tk_pool *pool, const char *folder, const tk_paths *pictures)
 {
-    dataset->classes = classes->names;
-    dataset->class_count = classes->count;
-    const char **sorted = tk_pool_copy(&dataset->pool, classes->names, classes->count * sizeof(char *));
-    qsort(sorted, classes->count, sizeof(char *), by_name);
-    return tk_dataset_use_classes(dataset, sorted, classes->count, error);
-}
-
-static const char *listed_path(tk_pool *pool, const char *index, const char *file)
-{
-    const char *slash = strrchr(index, '/');
-    int folder_length = slash && file[0] != '/' ? (int)(slash + 1 - index) : 0;
-    char *path = tk_pool_printf(pool, "%.*s%s", folder_length, index, file);
-    for (char *c = path + folder_length; (c = strchr(c, '\\'));) /* as written on Windows */
-        *c = '/';
-    return path;
-}
-
-static bool open_index(tk_dataset *dataset, const char *path, tk_error *error)
-{
-    enum { FILE_NAME, LABEL, RECORDING };
-    static const tk_column columns[] = {
-        {"file|filename|path|image", true}, {"label|class", true}, {"recording", false}};
-    tk_pool *pool = &dataset->pool;
-    tk_table table;
-    if (!tk_table_read(pool, path, columns, TK_COUNT(columns), &table, error))
-        return false;
-    if (table.row_count == 0)
-        return tk_fail(error, "%s lists no images", path);
-    tk_names classes = {0}, recordings = {0};
-    for (const tk_row *row = table.rows; row < table.rows + table.row_count; row++) {
-        const char **cells = row->cells;
-        if (!*cells[FILE_NAME] || !*cells[LABEL])
-            return tk_fail(error, "%s, line %d: there is no %s", path, row->line,
-                           *cells[LABEL] ? "file" : "label");
-        *TK_APPEND(pool, dataset->samples, dataset->count) = (tk_sample){
-            .path = listed_path(pool, path, cells[FILE_NAME]),
-            .label = tk_names_number(pool, &classes, cells[LABEL]),
-            .recording = *cells[RECORDING] ? tk_names_number(pool, &recordings, cells[RECORDING]) : -1};
-    }
-    dataset->recordings = recordings.names;
-    dataset->recording_count = recordings.count;
-    return adopt_classes(dataset, &classes, error);
-}
-
-static bool open_class_folders(tk_dataset *dataset, const char *folder, tk_error *error)
-{
-    tk_pool *pool = &dataset->pool;
-    tk_paths found = {0};
-    if (!tk_image_find(pool, folder, &found, error))
-        return false;
-    tk_names classes = {0};
-    int loose = 0;
-    for (int i = 0; i < found.count; i++) {
-        const char *name = found.paths[i] + strlen(folder);
-        name += *name == '/';
-        const char *slash = strchr(name, '/');
-        loose += !slash;
+    tk_names inner = {0};
+    const char *train = NULL;
+    bool flat = false;
+    for (int i = 0; i < pictures->count; i++) {
+        const char *name = pictures->paths[i] + strlen(folder) + 1, *slash = strchr(name, '/');
         if (!slash)
             continue;
-        int label = tk_names_number(pool, &classes, tk_pool_printf(pool, "%.*s", (int)(slash - name), name));
-        *TK_APPEND(pool, dataset->samples, dataset->count) = (tk_sample){found.paths[i], NULL, label, -1};
+        const char *path =
+            tk_pool_printf(pool, "%.*s", (int)(slash - pictures->paths[i]), pictures->paths[i]);
+        int known = inner.count;
+        if (tk_names_number(pool, &inner, path) == known &&
+            tk_folder_find(pool, path, "@(index.csv|*.coco.json)"))
+            return path;
+        if (strncasecmp(name, "train/", 6) == 0)
+            train = path, flat |= !strchr(slash + 1, '/');
     }
-    if (dataset->count == 0)
+    return inner.count <= 3 && !flat ? train : NULL;
+}
+
+/* Pictures that lie in the folder itself get `loose_label`, or are left out if that is NULL. */
+static bool add_class_folders(tk_listing *listing, const char *folder, const tk_paths *pictures,
+                              const char *loose_label, tk_error *error)
+{
+    tk_pool pool = {0};
+    int loose = 0;
+    for (int i = 0; i < pictures->count; i++) {
+        const char *name = pictures->paths[i] + strlen(folder) + 1, *slash = strchr(name, '/');
+        const char *label = slash ? tk_pool_printf(&pool, "%.*s", (int)(slash - name), name) : loose_label;
+        if (label)
+            tk_listing_add(listing, pictures->paths[i], label);
+        loose += !label;
+    }
+    tk_pool_free(&pool);
+    if (loose == pictures->count)
         return tk_fail(error, "%s holds no %simages; give it a folder for each class, or an index.csv",
                        folder, loose ? "labelled " : "");
     if (loose)
         fprintf(stderr, "warning: %d image(s) in %s are in no class folder, and are left out\n", loose,
                 folder);
-    return adopt_classes(dataset, &classes, error);
-}
-
-static int is_index(const struct dirent *entry)
-{
-    return strcasecmp(entry->d_name, "index.csv") == 0;
-}
-
-static const char *find_index(tk_pool *pool, const char *folder)
-{
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_index, alphasort);
-    const char *path = count > 0 ? tk_pool_printf(pool, "%s/%s", folder, entries[count - 1]->d_name) : NULL;
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
-    return path;
-}
-
-/* A folder of data sets, such as train and test, would otherwise pass for two classes. */
-static bool refuse_parent(tk_dataset *dataset, tk_error *error)
-{
-    for (int i = 0; i < dataset->class_count; i++) {
-        const char *name = dataset->classes[i];
-        const char *folder = tk_pool_printf(&dataset->pool, "%s/%s", dataset->path, name);
-        bool is_split = dataset->class_count <= 3 && strcasecmp(name, "train") == 0;
-        const char *index = find_index(&dataset->pool, folder);
-        for (int j = 0; is_split && !index && j < dataset->count; j++)
-            if (dataset->samples[j].label == i)
-                is_split = strchr(dataset->samples[j].path + strlen(folder) + 1, '/');
-        if (index || is_split)
-            return tk_fail(error, "%s holds data sets, not classes; name one, such as %s", dataset->path,
-                           folder);
-    }
     return true;
 }
 
-static bool open_folder(tk_dataset *dataset, const char *folder, tk_error *error)
+static bool add_pictures(tk_listing *listing, const char *folder, const char *boxes, const char *loose_label,
+                         tk_error *error)
 {
-    const char *index = find_index(&dataset->pool, folder);
-    if (index)
-        return open_index(dataset, index, error);
-    for (int i = 1; i <= 5; i++) {
-        const char *batch = tk_pool_printf(&dataset->pool, "%s/data_batch_%d.bin", folder, i);
+    tk_pool *pool = &listing->dataset->pool;
+    tk_paths pictures = {0};
+    int first = listing->dataset->count;
+    if (!tk_image_find(pool, folder, &pictures, error))
+        return false;
+    tk_pool scratch = {0};
+    const char *inner = find_inner_set(&scratch, folder, &pictures);
+    if (inner)
+        tk_error_set(error, "%s holds data sets, not classes; name one, such as %s", folder, inner);
+    tk_pool_free(&scratch);
+    if (inner || !tk_sidecars_add(listing, folder, &pictures, error))
+        return false;
+    if (listing->dataset->count > first)
+        return true;
+    bool has_classes = false;
+    for (int i = 0; i < pictures.count; i++) {
+        const char *name = pictures.paths[i] + strlen(folder) + 1;
+        has_classes |= strchr(name, '/') && strncasecmp(name, "images/", 7) != 0;
+    }
+    for (int i = 0; boxes && !has_classes && i < pictures.count; i++)
+        tk_listing_add(listing, pictures.paths[i], NULL);
+    return listing->dataset->count > first ||
+           add_class_folders(listing, folder, &pictures, loose_label, error);
+}
+
+static bool add_folder(tk_listing *listing, const char *folder, const char *index, const char *loose_label,
+                       tk_error *error)
+{
+    tk_dataset *dataset = listing->dataset;
+    tk_pool *pool = &dataset->pool;
+    int first = dataset->count;
+    const char *coco = tk_folder_find(pool, folder, "@(*coco*|instances*|annotations|labels|result).json");
+    if (!coco)
+        coco =
+            tk_folder_find(pool, tk_pool_printf(pool, "%s/annotations", folder), "@(instances|*coco)*.json");
+    if (!index && coco)
+        return tk_coco_add(listing, coco, error);
+    for (int i = 1; !index && i <= 5; i++) {
+        const char *batch = tk_pool_printf(pool, "%s/data_batch_%d.bin", folder, i);
         if (access(batch, F_OK) == 0 && !tk_cifar_add(dataset, batch, error))
             return false;
     }
-    return dataset->count || (open_class_folders(dataset, folder, error) && refuse_parent(dataset, error));
+    if (dataset->count > first)
+        return true;
+    const char *boxes = tk_folder_find(pool, folder, "boxes.csv");
+    return (index ? tk_index_add(listing, index, error)
+                  : add_pictures(listing, folder, boxes, loose_label, error)) &&
+           (!boxes || tk_boxes_table_add(listing, first, boxes, error));
 }
 
-bool tk_dataset_open(tk_dataset *dataset, const char *path, tk_error *error)
+static bool add_set(tk_listing *listing, char *path, const char *loose_label, tk_error *error)
 {
-    *dataset = (tk_dataset){0};
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    path = dataset->path = tk_pool_printf(&dataset->pool, "%.*s", (int)length, path);
+    tk_pool *pool = &listing->dataset->pool;
+    for (char *end = path + strlen(path); end > path + 1 && end[-1] == '/';)
+        *--end = 0;
     struct stat status;
     if (stat(path, &status) != 0)
         return tk_fail(error, "cannot read %s: %s", path, strerror(errno));
     if (S_ISDIR(status.st_mode))
-        return open_folder(dataset, path, error);
+        return add_folder(listing, path, tk_folder_find(pool, path, "index.csv"), loose_label, error);
     if (tk_image_has_extension(path))
         return tk_fail(error, "%s is one image; name a folder of class folders, or an index.csv", path);
-    bool binary = length > 4 && strcasecmp(path + length - 4, ".bin") == 0;
-    return binary ? tk_cifar_add(dataset, path, error) : open_index(dataset, path, error);
+    if (has_extension(path, ".bin"))
+        return tk_cifar_add(listing->dataset, path, error);
+    if (has_extension(path, ".json"))
+        return tk_coco_add(listing, path, error);
+    const char *slash = strrchr(path, '/');
+    const char *folder = slash ? tk_pool_printf(pool, "%.*s", (int)(slash - path), path) : ".";
+    if (has_extension(path, ".yaml") || strcasecmp(slash ? slash + 1 : path, "boxes.csv") == 0)
+        return add_folder(listing, folder, tk_folder_find(pool, folder, "index.csv"), loose_label, error);
+    return add_folder(listing, folder, path, loose_label, error);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+bool tk_dataset_open_with(tk_dataset *dataset, const char *path, const char *loose_label, tk_error *error)
+{
+    *dataset = (tk_dataset){0};
+    tk_listing listing = {dataset};
+    dataset->path = tk_pool_printf(&dataset->pool, "%s", path);
+    char *rest = tk_pool_printf(&dataset->pool, "%s", path);
+    for (const char *separator = access(path, F_OK) == 0 ? "" : ","; rest;)
+        if (!add_set(&listing, strsep(&rest, separator), loose_label, error))
+            return false;
+    if (dataset->mappings) /* CIFAR-10 has its own order of classes */
+        return !listing.classes.count || tk_fail(error, "CIFAR-10's files cannot be joined with other sets");
+    dataset->recordings = listing.recordings.names;
+    dataset->recording_count = listing.recordings.count;
+    dataset->classes = listing.classes.names;
+    dataset->class_count = listing.classes.count;
+    const char **sorted =
+        tk_pool_copy(&dataset->pool, dataset->classes, dataset->class_count * sizeof(char *));
+    qsort(sorted, dataset->class_count, sizeof(char *), by_name);
+    return tk_dataset_use_classes(dataset, sorted, dataset->class_count, error);
+}
+
+bool tk_dataset_open(tk_dataset *dataset, const char *path, tk_error *error)
+{
+    return tk_dataset_open_with(dataset, path, NULL, error);
 }
 
 void tk_dataset_close(tk_dataset *dataset)
@@ -188,8 +203,11 @@ bool tk_dataset_use_classes(tk_dataset *dataset, const char *const *classes, int
             return fail_unknown_class(dataset->classes[i], classes, count, error);
         labels[i] = place[number];
     }
-    for (int i = 0; i < dataset->count; i++)
-        dataset->samples[i].label = labels[dataset->samples[i].label];
+    for (tk_sample *sample = dataset->samples; sample < dataset->samples + dataset->count; sample++) {
+        sample->label = labels[sample->label];
+        for (int i = 0; i < sample->box_count; i++)
+            sample->boxes[i].label = labels[sample->boxes[i].label];
+    }
     dataset->classes = copies;
     dataset->class_count = count;
     return true;
@@ -201,6 +219,42 @@ bool tk_sample_read(tk_pool *pool, const tk_sample *sample, tk_frame *frame, tk_
         return tk_image_read(pool, sample->path, frame, error);
     *frame = tk_cifar_frame(pool, sample->record);
     return true;
+}
+
+void tk_sample_boxes(const tk_sample *sample, int width, int height, tk_boxes *boxes)
+{
+    float across = sample->boxes_are_shares ? 1 : (float)width,
+          down = sample->boxes_are_shares ? 1 : (float)height;
+    boxes->count = TK_MIN(sample->box_count, TK_MOST_BOXES);
+    for (int i = 0; i < boxes->count; i++) {
+        const tk_box *box = &sample->boxes[i];
+        boxes->items[i] =
+            (tk_box){box->x0 / across, box->y0 / down, box->x1 / across, box->y1 / down, 1, box->label};
+    }
+}
+
+/* Fitting keeps the middle, and scales one axis about it. */
+void tk_boxes_fit(const tk_preparation *preparation, int width, int height, tk_fit_direction direction,
+                  tk_boxes *boxes)
+{
+    float wider = (float)width * (float)preparation->height / ((float)height * (float)preparation->width);
+    float across = 1, down = 1;
+    if (preparation->fit != TK_FIT_SQUASH && (preparation->fit == TK_FIT_CROP) == (wider > 1))
+        across = wider;
+    else if (preparation->fit != TK_FIT_SQUASH)
+        down = 1 / wider;
+    if (direction == TK_TO_FRAME)
+        across = 1 / across, down = 1 / down;
+    int kept = 0;
+    for (int i = 0; i < boxes->count; i++) {
+        tk_box box = boxes->items[i];
+        float *edges[] = {&box.x0, &box.y0, &box.x1, &box.y1};
+        for (int e = 0; e < 4; e++)
+            *edges[e] = TK_CLAMP(0.5f + (*edges[e] - 0.5f) * (e % 2 ? down : across), 0, 1);
+        if (box.x1 > box.x0 && box.y1 > box.y0)
+            boxes->items[kept++] = box;
+    }
+    boxes->count = kept;
 }
 
 static bool has_colour(const tk_frame *frame)
