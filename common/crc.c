@@ -31,3 +31,18 @@ uint8_t tk_crc8(uint8_t crc, const uint8_t *bytes, size_t size)
     }
     return crc;
 }
+
+#define HALVE(crc) ((crc) >> 1 ^ ((crc)&1 ? 0xedb88320u : 0))
+#define NIBBLE(bits) HALVE(HALVE(HALVE(HALVE((uint32_t)(bits)))))
+
+uint32_t tk_crc32(const uint8_t *bytes, size_t size)
+{
+    static const uint32_t nibbles[16] = {SIXTEEN(NIBBLE, 0)};
+    uint32_t crc = UINT32_MAX;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= bytes[i];
+        crc = crc >> 4 ^ nibbles[crc & 15];
+        crc = crc >> 4 ^ nibbles[crc & 15];
+    }
+    return ~crc;
+}

@@ -20,6 +20,13 @@ bool tk_region_parse(const char *name, tk_region *region)
     return false;
 }
 
+int tk_most_payload(tk_region region, int spreading)
+{
+    static const uint8_t plain[] = {242, 242, 115, 51, 51, 51}, within_dwell[] = {242, 125, 53, 11, 0, 0};
+    bool has_dwell_limit = tk_regions[region].slowest_spreading < 12;
+    return (has_dwell_limit ? within_dwell : plain)[spreading - TK_FASTEST_SPREADING];
+}
+
 uint32_t tk_airtime_us(int spreading, int bytes)
 {
     enum { FRAME_OVERHEAD = 13, CHIP_US = 8 };

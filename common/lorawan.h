@@ -44,5 +44,8 @@ static inline int tk_data_rate(tk_region region, int spreading)
     return tk_regions[region].spreading_of_rate_0 - spreading;
 }
 
+/* The most bytes that one uplink may carry. Pending MAC answers take their share of them. */
+int tk_most_payload(tk_region region, int spreading);
+
 /* Of an uplink with `bytes` of payload, at 125 kHz. */
 uint32_t tk_airtime_us(int spreading, int bytes);

@@ -1,8 +1,9 @@
-/* The port interface: all that the node's core and drivers ask of a board. docs/node.md explains how to write
- * one. Every function returns within a bounded time and is called from one thread. */
+/* The port interface: all that the node's core and drivers ask of a board. docs/building.md explains how to
+ * write one. Every function returns within a bounded time and is called from one thread. */
 #pragma once
 
 #include "common/message.h"
+#include "common/text.h"
 
 /* Levels are electrical: true is high. */
 typedef enum {
@@ -16,8 +17,26 @@ typedef enum {
     TK_PIN_MODEM_EVENT,     /* in; rising, it ends a sleep */
     TK_PIN_PIR,             /* in; rising, it ends a sleep */
     TK_PIN_BUTTON,          /* in: high while pressed; rising, it ends a sleep */
+    TK_PIN_SIREN,           /* out: high drives a light or a siren */
+    /* The rest belong to the buses and the converter. Only the self-test names them. */
+    TK_PIN_CAMERA_SCK,
+    TK_PIN_CAMERA_MISO,
+    TK_PIN_CAMERA_SDA,
+    TK_PIN_CAMERA_SCL,
+    TK_PIN_MODEM_SCK,
+    TK_PIN_MODEM_MOSI,
+    TK_PIN_MODEM_MISO,
+    TK_PIN_MODEM_RX, /* from the RAK3172 */
+    TK_PIN_MODEM_TX,
+    TK_PIN_LINK_RX, /* from the other chip */
+    TK_PIN_LINK_TX,
+    TK_PIN_BATTERY,
     TK_PIN_COUNT
 } tk_pin;
+
+/* A set of pins. */
+typedef uint32_t tk_pins;
+#define TK_PINS(name) (1u << TK_PIN_##name)
 
 typedef enum {
     TK_SPI_CAMERA, /* mode 3, 9 to 20 MHz */
@@ -78,6 +97,15 @@ typedef struct {
     int8_t (*temperature_c)(void *context);
     void (*feed_watchdog)(void *context); /* which runs from the start and bites after TK_WATCHDOG_S */
     tk_reset_reason reset_reason;
+
+    /* For the self-test and for updates. A port may leave any of them NULL. */
+    uint32_t (*cycles)(void *context); /* the core's own count, which wraps */
+    /* Whether nothing at the far end drives or pulls the pin. The camera is off. */
+    bool (*floats)(void *context, tk_pin pin);
+    /* Appends its place on the board and where it leads. */
+    void (*name_pin)(void *context, tk_pin pin, tk_line *line);
+    void (*restart)(void *context);
+    const struct tk_slots *slots; /* see boot/slots.h */
 } tk_board;
 
 #define TK_MS(count) ((uint64_t)(count)*1000)

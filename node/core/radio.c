@@ -123,6 +123,10 @@ static void take_news(tk_radio *radio, tk_modem_news news)
         radio->breakdowns = 0;
         tk_say(&radio->notices, "the join was not answered");
         enter(radio, TK_RADIO_UNJOINED, back_off(radio, &radio->failed_joins, 20));
+    } else if (radio->phase == TK_RADIO_SENDING && news == TK_MODEM_FLUSHED) {
+        end_job(radio, news);
+        tk_alerts_hurry(&radio->alerts, tk_state_now(radio->state));
+        enter(radio, TK_RADIO_IDLE, 0);
     } else if (radio->phase == TK_RADIO_SENDING &&
                (news == TK_MODEM_HELD || news == TK_MODEM_SENT || news == TK_MODEM_ACKNOWLEDGED)) {
         end_job(radio, news);

@@ -18,6 +18,9 @@ typedef struct {
     int alert_class;
     float threshold; /* 0: the alert class must be the most likely */
     uint32_t identity;
+    /* For the self-test, if not NULL: the model alone, and what the cycle model expects of that. */
+    void (*run)(void *context);
+    uint32_t modelled_cycles;
 } tk_node_model;
 
 enum { TK_PICTURE_WIDTH = 80, TK_PICTURE_HEIGHT = 60 };

@@ -23,18 +23,27 @@ typedef struct {
     uint64_t idle_since_us; /* of the video port */
     bool has_previous;
     uint32_t previous_counter, previous_digest;
+    const char *part;    /* "2.5" */
+    uint8_t corrections; /* times that the shutter has closed since the start, asked or not */
+    /* Of the last frame: */
+    bool corrected;      /* a flat-field correction came before it */
+    bool shutter_locked; /* by frost or heat, so none can be made */
+    uint16_t sensor_centikelvin;
     uint16_t coldest, hottest;
     uint16_t pixels[TK_LEPTON_MOST_PIXELS]; /* hundredths of a kelvin; raw counts without radiometry */
 } tk_lepton;
 
-/* Waits for a camera that was switched on at `powered_us`, sets it to raw video with telemetry, and waits for
- * its first flat-field correction. Takes at most 8 s from then. */
+/* Waits for a camera that was switched on at `powered_us`, sets it to raw video with telemetry, and asks it
+ * to leave its shutter alone. A correction that it has begun all the same is waited for. Takes at most 8 s.
+ */
 tk_lepton_result tk_lepton_start(tk_lepton *lepton, const tk_board *board, int64_t powered_us);
 
-/* Closes the shutter for a flat-field correction and waits for its end. */
+/* Closes the shutter for a flat-field correction and waits for its end: a second, and the charge of
+ * three looks without it. */
 tk_lepton_result tk_lepton_correct(tk_lepton *lepton);
 
-/* Reads a frame that is whole, new, not blank and not taken during a correction. Takes at most 6 s. */
+/* Reads a frame that is whole, new, not blank and not taken during a correction. Never closes the shutter.
+ * Takes at most 4 s. */
 tk_lepton_result tk_lepton_capture(tk_lepton *lepton);
 
 static inline tk_frame tk_lepton_frame(const tk_lepton *lepton)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define START_LIMIT_US TK_SECONDS(8)
-#define CORRECTION_LIMIT_US TK_SECONDS(2)
+#define CORRECTION_LIMIT_US TK_SECONDS(3)
 #define BOOT_POLL_US TK_MS(10)
 #define BUSY_POLL_US 500
 
@@ -91,9 +91,10 @@ static tk_lepton_result wait_for_correction(const control *c)
 static tk_lepton_result identify(const control *c, tk_lepton *lepton)
 {
     static const struct {
-        char number[9];
+        const char *number, *name;
         int width;
-    } parts[] = {{"500-0659", 80}, {"500-0763", 80}, {"500-0726", 160}, {"500-0771", 160}};
+    } parts[] = {{"500-0659", "2.0", 80},  {"500-0763", "2.5", 80},   {"500-0726", "3.0", 160},
+                 {"500-0771", "3.5", 160}, {"500-0758", "3.1R", 160}, {"500-1387", "UW", 160}};
     uint16_t words[TK_CCI_MOST_WORDS];
     tk_lepton_result result = command(c, TK_CCI_GET_PART_NUMBER, words, TK_CCI_MOST_WORDS);
     if (result != TK_LEPTON_OK)
@@ -103,6 +104,7 @@ static tk_lepton_result identify(const control *c, tk_lepton *lepton)
         number[i] = (char)(words[i / 2] >> i % 2 * 8);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         if (memcmp(number, parts[i].number, sizeof number) == 0) {
+            lepton->part = parts[i].name;
             lepton->width = parts[i].width;
             lepton->height = parts[i].width * 3 / 4;
             return TK_LEPTON_OK;
@@ -111,13 +113,24 @@ static tk_lepton_result identify(const control *c, tk_lepton *lepton)
     return TK_LEPTON_UNKNOWN_PART;
 }
 
+/* A camera that refuses this still works, and its telemetry tells what its shutter does. */
+static void stop_automatic_corrections(const control *c)
+{
+    uint16_t mode[TK_CCI_MOST_WORDS];
+    if (try_command(c, TK_CCI_GET_FFC_MODE, mode, TK_CCI_MOST_WORDS) != TK_LEPTON_OK)
+        return;
+    mode[0] = mode[1] = 0;
+    try_command(c, TK_CCI_SET_FFC_MODE, mode, TK_CCI_MOST_WORDS);
+}
+
 tk_lepton_result tk_lepton_start(tk_lepton *lepton, const tk_board *board, int64_t powered_us)
 {
     static const struct {
         uint16_t code, value;
     } settings[] = {{TK_CCI_SET_TELEMETRY, 1}, {TK_CCI_SET_TELEMETRY_PLACE, 0}, {TK_CCI_SET_AGC, 0}};
     lepton->board = board;
-    lepton->has_previous = false;
+    lepton->has_previous = lepton->corrected = false;
+    lepton->corrections = 0;
     control c = {board, (uint64_t)powered_us + START_LIMIT_US};
     tk_board_set(board, TK_PIN_CAMERA_SELECT, true);
     tk_board_wait_until(board, (uint64_t)(powered_us + TK_CCI_QUIET_US));
@@ -127,8 +140,9 @@ tk_lepton_result tk_lepton_start(tk_lepton *lepton, const tk_board *board, int64
         if (result != TK_LEPTON_OK)
             return result;
     }
-    /* The new format needs a resynchronisation, which runs while the correction ends. */
+    /* The new format needs a resynchronisation, which runs while the camera gets ready. */
     lepton->idle_since_us = tk_board_now(board);
+    stop_automatic_corrections(&c);
     tk_lepton_result result = identify(&c, lepton);
     return result == TK_LEPTON_OK ? wait_for_correction(&c) : result;
 }
@@ -137,6 +151,7 @@ tk_lepton_result tk_lepton_correct(tk_lepton *lepton)
 {
     control c = {lepton->board, tk_board_now(lepton->board) + CORRECTION_LIMIT_US};
     tk_lepton_result result = command(&c, TK_CCI_RUN_FFC, NULL, 0);
+    lepton->corrections += result == TK_LEPTON_OK && !lepton->shutter_locked;
     return result == TK_LEPTON_OK ? wait_for_correction(&c) : result;
 }
 
@@ -146,7 +161,7 @@ const char *tk_lepton_result_text(tk_lepton_result result)
         [TK_LEPTON_OK] = "ok",
         [TK_LEPTON_SILENT] = "the camera does not answer on I2C",
         [TK_LEPTON_REFUSED] = "the camera refuses its settings",
-        [TK_LEPTON_UNKNOWN_PART] = "the camera is not a Lepton 2.0, 2.5, 3.0 or 3.5",
+        [TK_LEPTON_UNKNOWN_PART] = "the camera is not a Lepton 2.0, 2.5, 3.0, 3.1R, 3.5 or UW",
         [TK_LEPTON_NO_VIDEO] = "no whole frame arrives on SPI",
         [TK_LEPTON_FROZEN] = "the picture is frozen",
         [TK_LEPTON_BLANK] = "the picture is blank",

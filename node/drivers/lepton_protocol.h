@@ -19,6 +19,8 @@ enum {
     TK_CCI_SET_AGC = 0x0101,
     TK_CCI_SET_TELEMETRY = 0x0219,
     TK_CCI_SET_TELEMETRY_PLACE = 0x021d, /* 0 header, 1 footer */
+    TK_CCI_GET_FFC_MODE = 0x023c, /* 16 words, of which the first two are the mode: 0 manual, 1 automatic */
+    TK_CCI_SET_FFC_MODE = 0x023d,
     TK_CCI_RUN_FFC = 0x0242,
     TK_CCI_GET_FFC_STATUS = 0x0244, /* 0 ready */
     TK_CCI_GET_PART_NUMBER = 0x481c,
@@ -39,6 +41,7 @@ enum {
 enum {
     TK_TELEMETRY_STATUS = 3,
     TK_TELEMETRY_COUNTER = 20,
+    TK_TELEMETRY_SENSOR_TEMPERATURE = 24,
     TK_TELEMETRY_FFC_SHIFT = 4,
     TK_TELEMETRY_AGC = 1 << 12,
     TK_TELEMETRY_SHUTTER_LOCKED = 1 << 15,

@@ -17,6 +17,7 @@ enum { LEAST_CONTRAST = 8 }; /* the sensor's noise alone spans more */
 
 typedef struct {
     uint32_t status, counter;
+    uint16_t sensor_centikelvin;
     uint32_t digest; /* of the pixels */
 } frame_facts;
 
@@ -47,7 +48,8 @@ static void store_packet(tk_lepton *lepton, const uint8_t *packet, int row, bool
     const uint8_t *words = packet + TK_VOSPI_HEADER_BYTES;
     if (first)
         *facts = (frame_facts){telemetry_value(words, TK_TELEMETRY_STATUS),
-                               telemetry_value(words, TK_TELEMETRY_COUNTER), 0};
+                               telemetry_value(words, TK_TELEMETRY_COUNTER),
+                               (uint16_t)telemetry_value(words, TK_TELEMETRY_SENSOR_TEMPERATURE), 0};
     if (row < 0)
         return;
     uint16_t *pixels = lepton->pixels + row * TK_VOSPI_PACKET_WORDS;
@@ -84,11 +86,6 @@ static bool read_frame(tk_lepton *lepton, frame_facts *facts)
     return true;
 }
 
-static tk_ffc_state correction_state(const frame_facts *facts)
-{
-    return facts->status >> TK_TELEMETRY_FFC_SHIFT & 3;
-}
-
 /* One frame cannot show that the video is alive, so the first after a start only serves for comparison. */
 static tk_lepton_result judge(tk_lepton *lepton, const frame_facts *facts)
 {
@@ -97,9 +94,15 @@ static tk_lepton_result judge(tk_lepton *lepton, const frame_facts *facts)
     lepton->has_previous = true;
     lepton->previous_counter = facts->counter;
     lepton->previous_digest = facts->digest;
+    tk_ffc_state correction = facts->status >> TK_TELEMETRY_FFC_SHIFT & 3;
+    lepton->corrected |= correction == TK_FFC_DONE;
+    if (correction >= TK_FFC_RUNNING && !lepton->corrections)
+        lepton->corrections = 1; /* of its own accord */
+    lepton->shutter_locked = facts->status & TK_TELEMETRY_SHUTTER_LOCKED;
+    lepton->sensor_centikelvin = facts->sensor_centikelvin;
     if (facts->status & TK_TELEMETRY_AGC)
         return TK_LEPTON_REFUSED;
-    if (correction_state(facts) == TK_FFC_RUNNING)
+    if (correction == TK_FFC_RUNNING)
         return TK_LEPTON_CORRECTING;
     return fresh ? TK_LEPTON_OK : TK_LEPTON_FROZEN;
 }
@@ -117,14 +120,15 @@ static tk_lepton_result measure_contrast(tk_lepton *lepton)
 }
 
 /* Reads from one resynchronisation until a good frame, a loss of step or the deadline. */
-static tk_lepton_result stream(tk_lepton *lepton, frame_facts *facts, uint64_t deadline_us)
+static tk_lepton_result stream(tk_lepton *lepton, uint64_t deadline_us)
 {
     const tk_board *board = lepton->board;
     tk_board_wait_until(board, lepton->idle_since_us + RESYNC_US);
     tk_board_set(board, TK_PIN_CAMERA_SELECT, false);
+    frame_facts facts = {0};
     tk_lepton_result result;
     do
-        result = read_frame(lepton, facts) ? judge(lepton, facts) : TK_LEPTON_NO_VIDEO;
+        result = read_frame(lepton, &facts) ? judge(lepton, &facts) : TK_LEPTON_NO_VIDEO;
     while ((result == TK_LEPTON_FROZEN || result == TK_LEPTON_CORRECTING) &&
            tk_board_now(board) < deadline_us);
     tk_board_set(board, TK_PIN_CAMERA_SELECT, true);
@@ -136,15 +140,8 @@ tk_lepton_result tk_lepton_capture(tk_lepton *lepton)
 {
     uint64_t deadline_us = tk_board_now(lepton->board) + CAPTURE_LIMIT_US;
     tk_lepton_result result;
-    do {
-        frame_facts facts = {0};
-        result = stream(lepton, &facts, deadline_us);
-        /* In frost the shutter is locked, and an uncorrected picture is better than none. */
-        if (result == TK_LEPTON_OK && correction_state(&facts) == TK_FFC_NEVER &&
-            !(facts.status & TK_TELEMETRY_SHUTTER_LOCKED)) {
-            result = tk_lepton_correct(lepton);
-            result = result == TK_LEPTON_OK ? TK_LEPTON_CORRECTING : result;
-        }
-    } while (result != TK_LEPTON_OK && tk_board_now(lepton->board) < deadline_us);
+    do
+        result = stream(lepton, deadline_us);
+    while (result != TK_LEPTON_OK && tk_board_now(lepton->board) < deadline_us);
     return result;
 }

@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-enum { NO_REPLY = -1, MOST_PARAMETERS = 17, MOST_EVENT_BYTES = 260, MOST_EVENTS = 16, TRIES = 3 };
+/* Beside the modem's own codes. */
+enum { NOT_AWAKE = -1, NO_REPLY = -2 };
+enum { MOST_PARAMETERS = 2 + TK_MODEM_MOST_BYTES, MOST_EVENT_BYTES = 260, MOST_EVENTS = 16, TRIES = 3 };
 
 static bool wait_for(const tk_board *board, tk_pin pin, bool level, uint64_t limit_us)
 {
@@ -57,7 +59,8 @@ static int read_reply(const tk_board *board, uint8_t *reply, size_t size)
     return wait_for(board, TK_PIN_MODEM_BUSY, false, TK_SECONDS(1)) && whole ? code : NO_REPLY;
 }
 
-/* Gives the modem's code, or NO_REPLY. Only a command that the modem saw to be damaged is safe to repeat. */
+/* Gives the modem's code, or one of ours. Only a command that the modem saw to be damaged is safe to repeat.
+ */
 static int exchange(const tk_modem *modem, uint16_t code, const uint8_t *parameters, size_t size,
                     uint8_t *reply, size_t reply_size)
 {
@@ -65,7 +68,7 @@ static int exchange(const tk_modem *modem, uint16_t code, const uint8_t *paramet
     for (int i = 0; i < TRIES && result == TK_MODEM_E_BAD_FRAME; i++)
         result = send_command(modem->board, code, parameters, size)
                      ? read_reply(modem->board, reply, reply_size)
-                     : NO_REPLY;
+                     : NOT_AWAKE;
     return result;
 }
 
@@ -101,7 +104,6 @@ static bool configure(const tk_modem *modem)
         {TK_MODEM_E_SET_REGULATOR, 1, {0}},
         {TK_MODEM_E_SET_CLASS, 1, {0}},
         {TK_MODEM_E_SET_NETWORK_TYPE, 1, {1}},
-        {TK_MODEM_E_SET_DUTY_CYCLE, 1, {1}},
         /* No uplinks, changes of rate or resets of its own accord, which the airtime log would miss. */
         {TK_MODEM_E_SET_MANAGEMENT_INTERVAL, 1, {0}},
         {TK_MODEM_E_SET_CONNECTION_TIMEOUT, 4, {0}},
@@ -112,18 +114,75 @@ static bool configure(const tk_modem *modem)
     for (size_t i = 0; i < sizeof fixed / sizeof *fixed; i++)
         if (!set(modem, fixed[i].code, fixed[i].parameters, fixed[i].size))
             return false;
-    return set(modem, TK_MODEM_E_SET_DEV_EUI, network->dev_eui, sizeof network->dev_eui) &&
+    return set(modem, TK_MODEM_E_SET_DUTY_CYCLE, (uint8_t[]){network->region == TK_REGION_EU868}, 1) &&
+           set(modem, TK_MODEM_E_SET_DEV_EUI, network->dev_eui, sizeof network->dev_eui) &&
            set(modem, TK_MODEM_E_SET_JOIN_EUI, network->join_eui, sizeof network->join_eui) &&
            set(modem, TK_MODEM_E_SET_APP_KEY, network->app_key, sizeof network->app_key);
 }
 
-static bool start(tk_modem *modem)
+/* The transceiver firmware rests with BUSY low, and needs neither waking nor a CRC. */
+static bool is_transceiver(const tk_board *board)
+{
+    uint8_t bytes[5] = {TK_TRANSCEIVER_GET_VERSION >> 8, TK_TRANSCEIVER_GET_VERSION & 0xff};
+    for (int reading = 0; reading < 2; reading++) {
+        if (!wait_for(board, TK_PIN_MODEM_BUSY, false, TK_MS(10)))
+            return false;
+        tk_board_set(board, TK_PIN_MODEM_SELECT, false);
+        board->spi(board->context, TK_SPI_MODEM, reading ? NULL : bytes, reading ? bytes : NULL,
+                   reading ? sizeof bytes : 2);
+        tk_board_set(board, TK_PIN_MODEM_SELECT, true);
+        tk_board_wait(board, 100);
+    }
+    return bytes[TK_TRANSCEIVER_TYPE_AT] == TK_TRANSCEIVER_TYPE;
+}
+
+static bool read_version(tk_modem *modem, uint32_t *firmware)
+{
+    uint8_t version[TK_MODEM_E_VERSION_BYTES];
+    switch (exchange(modem, TK_MODEM_E_GET_VERSION, NULL, 0, version, sizeof version)) {
+    case TK_MODEM_E_OK: break;
+    case NOT_AWAKE:
+        return tk_modem_blame(modem, "the LR1110 does not wake", TK_PINS(MODEM_SELECT) | TK_PINS(MODEM_BUSY));
+    case TK_MODEM_E_BAD_FRAME:
+        return tk_modem_blame(modem, "the LR1110 hears its commands damaged", TK_PINS(MODEM_MOSI));
+    default:
+        return tk_modem_blame(modem, "the LR1110 wakes, but no whole reply arrives",
+                              TK_PINS(MODEM_MISO) | TK_PINS(MODEM_SCK));
+    }
+    const uint8_t *number = version + TK_MODEM_E_FIRMWARE_AT;
+    tk_line name = {0};
+    tk_line_add(&name, "Modem-E_%d.%d.%d", number[0], number[1], number[2]);
+    memcpy(modem->firmware, name.text, name.length);
+    modem->lorawan = version[TK_MODEM_E_LORAWAN_AT + 1] < 4 ? "1.0.3" : "1.0.4";
+    *firmware = tk_big_endian_get(number, 3);
+    return true;
+}
+
+static bool identify(tk_modem *modem)
 {
     tk_board_set(modem->board, TK_PIN_MODEM_SELECT, true);
     tk_modem_pulse_reset(modem);
+    if (!wait_for(modem->board, TK_PIN_MODEM_EVENT, true, TK_SECONDS(3))) {
+        if (is_transceiver(modem->board))
+            return tk_modem_blame(modem,
+                                  "the LR1110 has the transceiver firmware; load Modem-E 1.1.7 or later", 0);
+        return tk_modem_blame(modem, "the LR1110 does not announce its start",
+                              TK_PINS(MODEM_EVENT) | TK_PINS(MODEM_RESET));
+    }
+    uint32_t firmware;
     uint8_t event[MOST_EVENT_BYTES];
-    return wait_for(modem->board, TK_PIN_MODEM_EVENT, true, TK_SECONDS(3)) && read_event(modem, event) &&
-           event[0] == TK_MODEM_E_EVENT_RESET && configure(modem);
+    if (!read_version(modem, &firmware))
+        return false;
+    if (!read_event(modem, event) || event[0] != TK_MODEM_E_EVENT_RESET)
+        return tk_modem_blame(modem, "the LR1110 does not restart when reset", TK_PINS(MODEM_RESET));
+    return !modem->network->has_region || tk_modem_e_has_region(firmware, modem->network->region) ||
+           tk_modem_blame(modem, "this Modem-E lacks the region; load 1.1.7 or later", 0);
+}
+
+static bool start(tk_modem *modem)
+{
+    return identify(modem) &&
+           (configure(modem) || tk_modem_blame(modem, "the LR1110 refuses its settings", 0));
 }
 
 static tk_modem_news join(tk_modem *modem)
@@ -138,6 +197,31 @@ static bool fix_data_rate(const tk_modem *modem)
     return set(modem, TK_MODEM_E_SET_ADR_PROFILE, profile, sizeof profile);
 }
 
+static tk_modem_news request(tk_modem *modem, const uint8_t *bytes, size_t size, bool confirmed)
+{
+    uint8_t parameters[MOST_PARAMETERS] = {TK_MESSAGE_PORT, confirmed};
+    if (size)
+        memcpy(parameters + 2, bytes, size);
+    modem->flushing = !size;
+    switch (exchange(modem, TK_MODEM_E_REQUEST_TX, parameters, 2 + size, NULL, 0)) {
+    case TK_MODEM_E_OK: return TK_MODEM_NOTHING;
+    case TK_MODEM_E_BUSY: return TK_MODEM_HELD;
+    default: return TK_MODEM_BROKEN;
+    }
+}
+
+static tk_modem_news flush(tk_modem *modem)
+{
+    return request(modem, NULL, 0, false);
+}
+
+static size_t room(tk_modem *modem)
+{
+    size_t most = tk_modem_regional_room(modem);
+    uint8_t next;
+    return get(modem, TK_MODEM_E_GET_NEXT_MAX_PAYLOAD, &next, 1) && next < most ? next : most;
+}
+
 static tk_modem_news send(tk_modem *modem, const uint8_t *bytes, size_t size, bool confirmed)
 {
     /* Out of duty cycle, the modem would queue the frame and send it with a stale age. */
@@ -146,12 +230,19 @@ static tk_modem_news send(tk_modem *modem, const uint8_t *bytes, size_t size, bo
         return TK_MODEM_BROKEN;
     if (budget[0] & 0x80)
         return TK_MODEM_HELD;
-    uint8_t request[2 + TK_MESSAGE_MAX_BYTES] = {TK_MESSAGE_PORT, confirmed};
-    memcpy(request + 2, bytes, size);
-    int code = exchange(modem, TK_MODEM_E_REQUEST_TX, request, 2 + size, NULL, 0);
-    return code == TK_MODEM_E_OK     ? TK_MODEM_NOTHING
-           : code == TK_MODEM_E_BUSY ? TK_MODEM_HELD
-                                     : TK_MODEM_BROKEN;
+    return size <= room(modem) ? request(modem, bytes, size, confirmed) : flush(modem);
+}
+
+static tk_modem_news end_uplink(tk_modem *modem, uint8_t outcome)
+{
+    enum { NOT_SENT, SENT, ACKNOWLEDGED };
+    if (outcome > ACKNOWLEDGED)
+        return TK_MODEM_BROKEN;
+    if (modem->flushing)
+        return outcome == NOT_SENT ? TK_MODEM_HELD : TK_MODEM_FLUSHED;
+    if (outcome == NOT_SENT) /* the room that it told may have left the MAC answers out */
+        return flush(modem);
+    return outcome == SENT ? TK_MODEM_SENT : TK_MODEM_ACKNOWLEDGED;
 }
 
 static tk_modem_news interpret(tk_modem *modem, const uint8_t *event, size_t size,
@@ -163,10 +254,7 @@ static tk_modem_news interpret(tk_modem *modem, const uint8_t *event, size_t siz
     case TK_MODEM_E_EVENT_JOINED: return fix_data_rate(modem) ? TK_MODEM_JOINED : TK_MODEM_BROKEN;
     case TK_MODEM_E_EVENT_JOIN_FAILED: /* left alone, it may keep trying */
         return set(modem, TK_MODEM_E_LEAVE, NULL, 0) ? TK_MODEM_UNJOINED : TK_MODEM_BROKEN;
-    case TK_MODEM_E_EVENT_TX_DONE:
-        if (size < 3 || event[2] > 2)
-            return TK_MODEM_BROKEN;
-        return event[2] == 2 ? TK_MODEM_ACKNOWLEDGED : event[2] == 1 ? TK_MODEM_SENT : TK_MODEM_HELD;
+    case TK_MODEM_E_EVENT_TX_DONE: return size < 3 ? TK_MODEM_BROKEN : end_uplink(modem, event[2]);
     case TK_MODEM_E_EVENT_DOWNLINK:
         if (size < PAYLOAD_AT)
             return TK_MODEM_BROKEN;
@@ -198,4 +286,4 @@ static void rest(tk_modem *modem)
     (void)modem; /* it falls asleep by itself */
 }
 
-const tk_modem_driver tk_modem_e = {true, start, join, send, poll, rest};
+const tk_modem_driver tk_modem_e = {true, identify, start, join, send, room, poll, rest};

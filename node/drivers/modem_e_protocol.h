@@ -9,6 +9,7 @@ enum {
     TK_MODEM_E_SET_RF_SWITCH = 0x0112,
     TK_MODEM_E_SET_TCXO = 0x0117,
     TK_MODEM_E_GET_EVENT = 0x0600,
+    TK_MODEM_E_GET_VERSION = 0x0601,
     TK_MODEM_E_SET_JOIN_EUI = 0x0611,
     TK_MODEM_E_SET_DEV_EUI = 0x0613,
     TK_MODEM_E_SET_APP_KEY = 0x0614,
@@ -18,6 +19,7 @@ enum {
     TK_MODEM_E_SET_MANAGEMENT_INTERVAL = 0x0620,
     TK_MODEM_E_JOIN = 0x0625,
     TK_MODEM_E_LEAVE = 0x0626,
+    TK_MODEM_E_GET_NEXT_MAX_PAYLOAD = 0x0628,
     TK_MODEM_E_REQUEST_TX = 0x0629,
     TK_MODEM_E_GET_EVENT_SIZE = 0x0633,
     TK_MODEM_E_SET_AMPLIFIERS = 0x0636,
@@ -47,6 +49,19 @@ enum {
 };
 
 enum { TK_MODEM_E_CUSTOM_RATES = 3, TK_MODEM_E_RATE_COUNT = 16 };
+
+/* The reply to GetVersion: four bytes for the boot loader, one for the function, and then these. */
+enum { TK_MODEM_E_FIRMWARE_AT = 5, TK_MODEM_E_LORAWAN_AT = 8, TK_MODEM_E_VERSION_BYTES = 10 };
+
+/* The transceiver firmware that an LR1110 ships with answers its own GetVersion with a status, the hardware,
+ * a type and two bytes of version. */
+enum { TK_TRANSCEIVER_GET_VERSION = 0x0101, TK_TRANSCEIVER_TYPE_AT = 2, TK_TRANSCEIVER_TYPE = 0x01 };
+
+/* Before 1.1.7 it knew only EU868 and US915. */
+static inline bool tk_modem_e_has_region(uint32_t firmware, tk_region region)
+{
+    return firmware >= 0x010107 || region == TK_REGION_EU868 || region == TK_REGION_US915;
+}
 
 static inline uint8_t tk_modem_e_region(tk_region region)
 {

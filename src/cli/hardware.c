@@ -5,16 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *camera = "2.5", *modem = "lr1110", *region = "IN865", *shutter;
-static int spreading = TK_DEFAULT_SPREADING;
+static const char *camera = "2.5", *modem, *region = "IN865", *shutter;
+static int spreading = TK_DEFAULT_SPREADING, shutter_at_start;
 static double camera_ready_s = 1.2, inference_ms = NAN;
 
 const struct poptOption tk_hardware_options[] = {
     {"camera", 0, POPT_ARG_STRING, &camera, 0, "the Lepton: 2.5 (default) or 3.5", "MODEL"},
     {"camera-ready", 0, POPT_ARG_DOUBLE, &camera_ready_s, 0, "from power to its first picture (1.2)",
      "SECONDS"},
-    {"shutter", 0, POPT_ARG_STRING, &shutter, 0, "charge of a correction, or \"datasheet\"", "MC"},
-    {"modem", 0, POPT_ARG_STRING, &modem, 0, "lr1110 (default) or rak3172", "NAME"},
+    {"shutter", 0, POPT_ARG_STRING, &shutter, 0, "charge of a correction (\"datasheet\": 194)", "MC"},
+    {"shutter-at-start", 0, POPT_ARG_NONE, &shutter_at_start, 0,
+     "the worst case: the camera corrects itself at every start", NULL},
+    {"modem", 0, POPT_ARG_STRING, &modem, 0, "rak3172 (default with one chip) or lr1110", "NAME"},
     {"region", 0, POPT_ARG_STRING, &region, 0, "IN865 (default), EU868, US915, AU915, AS923-1 to -3", "NAME"},
     {"spreading", 0, POPT_ARG_INT, &spreading, 0, "LoRa spreading factor (10)", "N"},
     {"inference-ms", 0, POPT_ARG_DOUBLE, &inference_ms, 0, "instead of asking the cycle model", "MS"},
@@ -23,9 +25,10 @@ const struct poptOption tk_hardware_options[] = {
 
 static bool choose_shutter(tk_currents *currents)
 {
-    char *end = "";
-    double millicoulombs =
-        tk_text_same(shutter, "datasheet") ? tk_datasheet_shutter_millicoulombs() : strtod(shutter, &end);
+    if (tk_text_same(shutter, "datasheet"))
+        return true;
+    char *end;
+    double millicoulombs = strtod(shutter, &end);
     tk_currents_set_shutter(currents, millicoulombs);
     return *shutter && !*end && millicoulombs >= 0 && millicoulombs <= 10000;
 }
@@ -38,11 +41,13 @@ static tk_exit choose_parts(tk_sim_setup *setup, tk_error *error)
     if (!(camera_ready_s >= 0.95 && camera_ready_s <= 7))
         return tk_bad_usage(error, "--camera-ready goes from 0.95 to 7 seconds");
     setup->camera_ready_us = (uint32_t)lround(camera_ready_s * 1e6);
+    setup->camera_corrects_at_start = shutter_at_start;
+    setup->rak3172 = modem ? tk_text_same(modem, "rak3172") : !setup->two_chip;
+    if (modem && !setup->rak3172 && !tk_text_same(modem, "lr1110"))
+        return tk_bad_usage(error, "--modem is lr1110 or rak3172");
+    setup->currents = tk_currents_of_parts(setup->rak3172);
     if (shutter && !choose_shutter(&setup->currents))
         return tk_bad_usage(error, "--shutter is \"datasheet\", or 0 to 10000 millicoulombs");
-    setup->rak3172 = tk_text_same(modem, "rak3172");
-    if (!setup->rak3172 && !tk_text_same(modem, "lr1110"))
-        return tk_bad_usage(error, "--modem is lr1110 or rak3172");
     if (setup->rak3172 && setup->two_chip)
         return tk_bad_usage(error, "the two-chip node has no serial port left for a RAK3172");
     if (!tk_region_parse(region, &setup->region))

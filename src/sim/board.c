@@ -5,8 +5,12 @@
 #include "sim/board.h"
 
 #include "base/numbers.h"
+#include "common/cells.h"
 #include "node/boards/nrf52840/storage.h"
+#include "node/boards/nrf52840/wiring.h"
 #include "node/boards/stm32f767/storage.h"
+#include "node/boards/stm32f767/wiring.h"
+#include "sim/slots.h"
 
 #include <string.h>
 
@@ -17,7 +21,6 @@ enum {
     I2C_BYTE_US = 90,
     SECOND_BOOT_US = 3000,
     MOST_RESTLESS_STEPS = 10000,
-    DEAD_MV = 3000,
     CAMERA_SAG_MV = 150,
 };
 
@@ -35,6 +38,7 @@ static void run_second_chip(tk_sim *sim)
         sim->second_running = true;
         sim->second.start_us = sim->now_us;
         tk_sim_pass(sim, SECOND_BOOT_US, &sim->second);
+        tk_sim_boot(&sim->second);
         tk_second_chip_start(&sim->second_program, &sim->second.board, &sim->timed_model);
     }
     while (tk_second_chip_serve(&sim->second_program))
@@ -70,6 +74,11 @@ static void sleep_second(void *context, uint64_t us)
         tk_sim_pass(chip->sim, us - now_us(chip), NULL);
 }
 
+static bool is_empty(const tk_sim *sim, int millivolts)
+{
+    return millivolts <= tk_cell_millivolts(sim->setup.chemistry, 0);
+}
+
 static void switch_camera(tk_sim *sim, bool on)
 {
     if (on && !sim->has_alert_trace)
@@ -78,17 +87,21 @@ static void switch_camera(tk_sim *sim, bool on)
         tk_bench_violate(&sim->bench, sim->now_us, "the link was left open to a chip without power");
     tk_lepton_model_power(&sim->lepton, sim->now_us, on);
     sim->second_running = sim->link_down.open = false;
-    if (on && tk_sim_battery_mv(sim) - CAMERA_SAG_MV <= DEAD_MV)
+    if (on && is_empty(sim, tk_sim_battery_mv(sim) - CAMERA_SAG_MV))
         tk_sim_reset(sim, TK_RESET_POWER);
 }
 
 static void set_pin(void *context, tk_pin pin, bool level)
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
+    if (tk_sim_is_cut(sim, pin)) /* the part is left at rest */
+        level = pin != TK_PIN_CAMERA_POWER && pin != TK_PIN_SIREN;
     bool changed = sim->pins[pin] != level;
     sim->pins[pin] = level;
     if (pin == TK_PIN_CAMERA_POWER && changed)
         switch_camera(sim, level);
+    else if (pin == TK_PIN_PROCESSOR_RESET && !level)
+        sim->second_running = sim->link_down.open = false;
     else if (pin == TK_PIN_CAMERA_SELECT)
         tk_lepton_model_select(&sim->lepton, sim->now_us, !level);
     else if (pin == TK_PIN_MODEM_SELECT)
@@ -102,6 +115,8 @@ static void set_pin(void *context, tk_pin pin, bool level)
 static bool get_pin(void *context, tk_pin pin)
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
+    if (tk_sim_is_cut(sim, pin))
+        return pin == TK_PIN_MODEM_BUSY; /* by its pull */
     if (pin == TK_PIN_MODEM_BUSY)
         return tk_modem_e_model_busy(&sim->modem_e, sim->now_us);
     if (pin == TK_PIN_MODEM_EVENT)
@@ -122,23 +137,32 @@ static void spi(void *context, tk_spi bus, const uint8_t *out, uint8_t *in, size
     tk_sim_chip *chip = context;
     tk_sim *sim = chip->sim;
     if (bus == TK_SPI_CAMERA) {
-        tk_lepton_model_read(&sim->lepton, sim->now_us, in, size);
+        if (sim->cut_wires & (TK_PINS(CAMERA_SCK) | TK_PINS(CAMERA_MISO)))
+            memset(in, 0, size);
+        else
+            tk_lepton_model_read(&sim->lepton, sim->now_us, in, size);
         tk_sim_pass(sim, size * 8000 / chip->camera_spi_khz + PACKET_CYCLES / chip->megahertz, chip);
         return;
     }
     for (size_t i = 0; i < size; i++) {
-        uint8_t byte = tk_modem_e_model_exchange(&sim->modem_e, out ? out[i] : 0);
+        uint8_t byte = out && !tk_sim_is_cut(sim, TK_PIN_MODEM_MOSI) ? out[i] : 0;
+        byte = tk_sim_is_cut(sim, TK_PIN_MODEM_SCK) ? 0 : tk_modem_e_model_exchange(&sim->modem_e, byte);
         if (in)
-            in[i] = byte;
+            in[i] = tk_sim_is_cut(sim, TK_PIN_MODEM_MISO) ? 0 : byte;
     }
     tk_sim_pass(sim, size * 8000 / MODEM_SPI_KHZ, chip);
+}
+
+static bool reaches_camera(const tk_sim *sim, uint8_t address)
+{
+    return address == TK_CCI_ADDRESS && !(sim->cut_wires & (TK_PINS(CAMERA_SDA) | TK_PINS(CAMERA_SCL)));
 }
 
 static bool i2c_write(void *context, uint8_t address, const uint8_t *bytes, size_t size)
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
     bool taken =
-        address == TK_CCI_ADDRESS && tk_lepton_model_i2c_write(&sim->lepton, sim->now_us, bytes, size);
+        reaches_camera(sim, address) && tk_lepton_model_i2c_write(&sim->lepton, sim->now_us, bytes, size);
     tk_sim_pass(sim, (size + 1) * I2C_BYTE_US, context);
     return taken;
 }
@@ -147,7 +171,7 @@ static bool i2c_read(void *context, uint8_t address, uint8_t *bytes, size_t size
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
     bool given =
-        address == TK_CCI_ADDRESS && tk_lepton_model_i2c_read(&sim->lepton, sim->now_us, bytes, size);
+        reaches_camera(sim, address) && tk_lepton_model_i2c_read(&sim->lepton, sim->now_us, bytes, size);
     tk_sim_pass(sim, (size + 1) * I2C_BYTE_US, context);
     return given;
 }
@@ -169,7 +193,9 @@ static void serial_write(void *context, tk_serial port, const char *text, size_t
         return;
     if (!chip->in[port]->open)
         tk_bench_violate(&sim->bench, sim->now_us, "a write to a closed serial port");
-    bool cut = sim->link_cut && port != TK_SERIAL_CONSOLE;
+    tk_pin wire = chip == &sim->first ? TK_PIN_LINK_TX : TK_PIN_LINK_RX; /* as the first chip names it */
+    bool cut = port != TK_SERIAL_CONSOLE &&
+               (sim->link_cut || tk_sim_is_cut(sim, port == TK_SERIAL_MODEM ? TK_PIN_MODEM_TX : wire));
     if (chip->out[port] && !cut)
         tk_wire_send(chip->out[port], &sim->bench, sim->now_us, text, size);
     tk_sim_pass(sim, size * TK_WIRE_BYTE_US, chip);
@@ -182,10 +208,13 @@ static int serial_read(void *context, tk_serial port)
     tk_sim_chip *chip = context;
     if (port == TK_SERIAL_MODEM)
         tk_rak3172_model_work(&chip->sim->rak3172, chip->sim->now_us);
+    while (port == TK_SERIAL_MODEM && tk_sim_is_cut(chip->sim, TK_PIN_MODEM_RX) &&
+           tk_wire_read(chip->in[port], chip->sim->now_us) >= 0)
+        continue;
     return chip->in[port] ? tk_wire_read(chip->in[port], chip->sim->now_us) : -1;
 }
 
-static void end_flash_work(tk_sim_chip *chip, uint64_t end_us, bool has_power)
+void tk_sim_end_flash_work(tk_sim_chip *chip, uint64_t end_us, bool has_power)
 {
     if (!has_power)
         tk_sim_reset(chip->sim, TK_RESET_POWER);
@@ -197,7 +226,7 @@ static void flash_write(void *context, uint32_t offset, const void *words, size_
     tk_sim_chip *chip = context;
     uint64_t end_us = chip->sim->now_us;
     bool has_power = tk_flash_model_write(&chip->flash, &end_us, offset, words, bytes);
-    end_flash_work(chip, end_us, has_power);
+    tk_sim_end_flash_work(chip, end_us, has_power);
 }
 
 static void flash_erase(void *context, uint32_t offset, size_t bytes)
@@ -205,17 +234,17 @@ static void flash_erase(void *context, uint32_t offset, size_t bytes)
     tk_sim_chip *chip = context;
     uint64_t end_us = chip->sim->now_us;
     bool has_power = tk_flash_model_erase(&chip->flash, &end_us, offset, bytes);
-    end_flash_work(chip, end_us, has_power);
+    tk_sim_end_flash_work(chip, end_us, has_power);
 }
 
 static uint16_t battery_mv(void *context)
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
     uint16_t millivolts = tk_sim_battery_mv(sim);
-    sim->battery_dead = millivolts <= DEAD_MV;
+    sim->battery_dead = is_empty(sim, millivolts);
     if (sim->battery_dead)
         tk_sim_reset(sim, TK_RESET_POWER);
-    return millivolts;
+    return tk_sim_is_cut(sim, TK_PIN_BATTERY) ? 0 : millivolts;
 }
 
 /* Coolest before dawn, for a run that starts at dusk. */
@@ -235,6 +264,35 @@ static void feed_watchdog(void *context)
         tk_sim_reset(sim, TK_RESET_OTHER);
     }
     tk_sim_pass(sim, STEP_CYCLES / chip->megahertz, chip);
+}
+
+static uint32_t cycles(void *context)
+{
+    const tk_sim_chip *chip = context;
+    return (uint32_t)(chip->sim->now_us * chip->megahertz);
+}
+
+/* A shield has no resistors on its SPI lines. */
+static bool floats(void *context, tk_pin pin)
+{
+    tk_pins bare = TK_PINS(MODEM_SELECT) | TK_PINS(MODEM_SCK) | TK_PINS(MODEM_MOSI) | TK_PINS(MODEM_MISO);
+    return (((tk_sim_chip *)context)->sim->cut_wires | bare) >> pin & 1;
+}
+
+static void name_pin(void *context, tk_pin pin, tk_line *line)
+{
+    const tk_sim_chip *chip = context;
+    const tk_sim_setup *setup = &chip->sim->setup;
+    tk_build build = setup->rak3172 ? TK_BUILD_RAK3172 : TK_BUILD_SHIELD;
+    if (chip == &chip->sim->first)
+        tk_nrf52840_name_wire(setup->two_chip ? TK_BUILD_TWO_CHIP : build, pin, line);
+    else
+        tk_stm32f767_name_wire(pin, line);
+}
+
+static void restart(void *context)
+{
+    tk_sim_reset(((tk_sim_chip *)context)->sim, TK_RESET_REQUESTED);
 }
 
 static void make_chip(tk_sim *sim, tk_sim_chip *chip, const tk_area *areas, size_t flash_bytes)
@@ -261,7 +319,11 @@ static void make_chip(tk_sim *sim, tk_sim_chip *chip, const tk_area *areas, size
                              flash_erase,
                              battery_mv,
                              temperature_c,
-                             feed_watchdog};
+                             feed_watchdog,
+                             .cycles = cycles,
+                             .floats = chip == &sim->first ? floats : NULL,
+                             .name_pin = name_pin,
+                             .restart = restart};
     memcpy(chip->board.areas, areas, sizeof chip->board.areas);
 }
 

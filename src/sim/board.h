@@ -12,8 +12,16 @@ uint64_t tk_sim_next_change(tk_sim *sim);
 void tk_sim_rise(tk_sim *sim, tk_pin pin);
 uint16_t tk_sim_battery_mv(const tk_sim *sim);
 
+/* Lets a write or an erasure take its time, or resets the node if the power failed in it. */
+void tk_sim_end_flash_work(tk_sim_chip *chip, uint64_t end_us, bool has_power);
+
 /* Leaves the firmware wherever it is. */
 _Noreturn void tk_sim_reset(tk_sim *sim, tk_reset_reason reason);
+
+static inline bool tk_sim_is_cut(const tk_sim *sim, tk_pin pin)
+{
+    return sim->cut_wires >> pin & 1;
+}
 
 static inline tk_sim_chip *tk_sim_camera_chip(tk_sim *sim)
 {

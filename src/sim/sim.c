@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "common/bytes.h"
 #include "sim/currents.h"
+#include "sim/slots.h"
 #include "sim/view_fault.h"
 
 #include <string.h>
@@ -17,8 +18,8 @@ tk_sim_setup tk_sim_default_setup(void)
                           .camera_ready_us = 1200000,
                           .region = TK_REGION_IN865,
                           .spreading = TK_DEFAULT_SPREADING,
-                          .currents = tk_currents_calibrated(),
-                          .battery_millicoulombs = tk_battery_millicoulombs(6),
+                          .currents = tk_currents_of_parts(true),
+                          .battery_millicoulombs = tk_battery_millicoulombs(TK_CHEMISTRY_LI_ION, 6),
                           .battery_share = 1,
                           .dev_eui = 0x7475736b00000001};
 }
@@ -44,6 +45,13 @@ static void score_in_time(void *context, const tk_frame *frame, float *probabili
     uint64_t cycles = sim->setup.inference_cycles +
                       (frame->width > TK_PICTURE_WIDTH ? LARGE_FRAME_CYCLES : SMALL_FRAME_CYCLES);
     tk_sim_pass(sim, cycles / chip->megahertz, chip);
+}
+
+static void run_in_time(void *context)
+{
+    tk_sim *sim = context;
+    const tk_sim_chip *chip = tk_sim_camera_chip(sim);
+    tk_sim_pass(sim, sim->setup.inference_cycles / chip->megahertz, chip);
 }
 
 static void note_transmission(void *context, const tk_transmission *transmission)
@@ -83,13 +91,19 @@ tk_sim *tk_sim_make(tk_pool *pool, const tk_sim_setup *setup)
     sim->setup = *setup;
     sim->meter.currents = setup->currents;
     sim->bench = (tk_bench){tk_random_stream(setup->seed, setup->dev_eui), &sim->meter};
-    uint32_t boot_us = TK_MAX(setup->camera_ready_us - TK_SHUTTER_US, TK_CCI_QUIET_US);
     sim->lepton.bench = &sim->bench;
-    sim->lepton.setup = (tk_lepton_setup){setup->camera_width, TK_MAX(setup->camera_boot_us, boot_us),
-                                          setup->camera_ready_us, sim, render};
+    sim->lepton.setup = (tk_lepton_setup){setup->camera_width,
+                                          TK_MAX(setup->camera_boot_us, TK_CCI_QUIET_US),
+                                          setup->camera_ready_us,
+                                          sim,
+                                          render,
+                                          setup->camera_corrects_at_start,
+                                          setup->camera_pattern_centikelvin};
     sim->timed_model = setup->model;
     sim->timed_model.context = sim;
     sim->timed_model.score = score_in_time;
+    sim->timed_model.run = run_in_time;
+    sim->timed_model.modelled_cycles = (uint32_t)setup->inference_cycles;
     sim->console_out.open = true;
     make_network(sim);
     tk_sim_make_boards(sim);
@@ -102,6 +116,7 @@ static void start(tk_sim *sim)
     sim->running = true;
     sim->first.start_us = sim->fed_us = sim->now_us;
     sim->restless_steps = 0;
+    tk_sim_boot(&sim->first);
     tk_vision *vision = sim->setup.two_chip ? NULL : &sim->second_program.vision;
     if (vision)
         tk_vision_init(vision, &sim->first.board, &sim->timed_model);

@@ -57,10 +57,13 @@ typedef struct {
     bool two_chip, rak3172;
     int camera_width;
     uint32_t camera_ready_us;
-    uint32_t camera_boot_us; /* 0: as soon as its first correction allows */
+    uint32_t camera_boot_us; /* until it answers on I2C; 0: as soon as it may be asked */
+    bool camera_corrects_at_start;
+    int camera_pattern_centikelvin; /* as in tk_lepton_setup */
     tk_region region;
     int spreading;
     tk_currents currents;
+    tk_chemistry chemistry;
     double battery_millicoulombs, battery_share; /* when full, and how full it starts */
     tk_node_model model;
     uint64_t inference_cycles;
@@ -102,6 +105,7 @@ typedef struct {
     tk_sim *sim;
     tk_board board;
     tk_flash_model flash;
+    struct tk_sim_slots *slots; /* may be NULL; see sim/slots.h */
     uint64_t start_us;
     uint32_t megahertz, camera_spi_khz;
     tk_wire *in[TK_SERIAL_COUNT], *out[TK_SERIAL_COUNT];
@@ -128,6 +132,7 @@ struct tk_sim {
     tk_sim_chip first, second;
 
     bool pins[TK_PIN_COUNT], pulses[TK_PIN_COUNT], woken, modem_event;
+    tk_pins cut_wires;
     bool running, second_running, link_cut;
     const tk_episode *active[TK_SIM_FAULT_COUNT]; /* NULL where all is well */
     const tk_trigger *foremost;                   /* in view until its end */

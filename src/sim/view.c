@@ -13,10 +13,8 @@ typedef struct {
     uint16_t still[TK_LEPTON_MOST_PIXELS];
 } node_stage;
 
-bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_error *error)
+bool tk_sim_model_adopt(tk_pool *pool, tk_sim_model *model, tk_error *error)
 {
-    if (!(model->runner = tk_runner_open(path, error)))
-        return false;
     bool usable = tk_classifier_init(pool, &model->classifier, model->runner, error);
     if (usable && tk_graph_is_float(tk_runner_graph(model->runner)))
         usable = tk_fail(error, "a node needs an int8 model; make one with `tusker quantize`");
@@ -25,10 +23,16 @@ bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_
     if (!usable) {
         tk_runner_close(model->runner);
         model->runner = NULL;
-        return tk_fail_within(error, "%s", path);
+        return false;
     }
     model->classifier.preparation.stretch = true; /* temperatures have no black and white */
     return true;
+}
+
+bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_error *error)
+{
+    return (model->runner = tk_runner_open(path, error)) &&
+           (tk_sim_model_adopt(pool, model, error) || tk_fail_within(error, "%s", path));
 }
 
 bool tk_sim_model_cycles(const tk_sim_model *model, bool two_chip, uint64_t *cycles, tk_error *error)

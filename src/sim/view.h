@@ -11,6 +11,8 @@ typedef struct {
 } tk_sim_model;
 
 bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_error *error);
+/* The same for a runner that is in *model already. */
+bool tk_sim_model_adopt(tk_pool *pool, tk_sim_model *model, tk_error *error);
 /* Its cycles on the chip that runs it, from the cycle model. */
 bool tk_sim_model_cycles(const tk_sim_model *model, bool two_chip, uint64_t *cycles, tk_error *error);
 

@@ -1,5 +1,6 @@
 /* Time, and what it brings: triggers, faults and an emptying battery. */
 #include "base/numbers.h"
+#include "common/cells.h"
 #include "sim/board.h"
 
 #include <string.h>
@@ -40,17 +41,9 @@ static double battery_share(const tk_sim *sim)
     return sim->setup.battery_share - tk_meter_total(&sim->meter) / sim->setup.battery_millicoulombs;
 }
 
-/* The shape of a lithium-ion cell's discharge. */
 uint16_t tk_sim_battery_mv(const tk_sim *sim)
 {
-    static const double shares[] = {0, 0.01, 0.05, 0.15, 0.5, 1},
-                        millivolts[] = {3000, 3200, 3350, 3500, 3700, 4150};
-    double share = TK_CLAMP(battery_share(sim), 0, 1);
-    int i = 1;
-    while (share > shares[i])
-        i++;
-    return (uint16_t)(millivolts[i - 1] + (millivolts[i] - millivolts[i - 1]) * (share - shares[i - 1]) /
-                                              (shares[i] - shares[i - 1]));
+    return tk_cell_millivolts(sim->setup.chemistry, (int)ceil(1000 * battery_share(sim)));
 }
 
 static int variety_of(const tk_sim *sim, tk_sim_fault fault)
@@ -116,7 +109,7 @@ static void pulse_pir(tk_sim *sim, uint64_t us)
     if (tk_sim_suffers(sim, TK_SIM_FAULT_PIR, TK_PIR_DEAD))
         return;
     sim->pir_until_us = us + TK_PIR_PULSE_US;
-    if (sim->running && us >= sim->first.start_us)
+    if (sim->running && !tk_sim_is_cut(sim, TK_PIN_PIR) && us >= sim->first.start_us)
         tk_sim_rise(sim, TK_PIN_PIR);
 }
 

@@ -8,6 +8,9 @@ target_compile_definitions(node_rig PUBLIC SANITIZED=$<BOOL:${TUSKER_SANITIZE}>)
 foreach(name camera reporting power_cuts soak scenery console commands sinks)
   tusker_test(node_${name} node_rig)
 endforeach()
+foreach(name parts battery)
+  tusker_test(hardware_${name} node_rig)
+endforeach()
 tusker_python_test(registers)
 
 if(NOT TUSKER_SANITIZE AND NOT TUSKER_FUZZ) # Renode cannot load a sanitized library

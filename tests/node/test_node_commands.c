@@ -1,8 +1,7 @@
-/* `tusker battery` and `tusker simulate`, as users call them. */
+/* `tusker simulate`, as users call it. */
 #include "base/numbers.h"
 #include "data/image.h"
 #include "scenes/scene.h"
-#include "sim/currents.h"
 #include "tests/support/testing.h"
 
 #include <jansson.h>
@@ -23,47 +22,6 @@ static double number(const json_t *object, const char *key)
 {
     TK_CHECK(json_is_number(json_object_get(object, key)), "no number \"%s\"", key);
     return json_number_value(json_object_get(object, key));
-}
-
-static double months(const char *options)
-{
-    json_t *json = run_json(tk_pool_printf(&tk_test_pool, "tusker battery --json %s", options));
-    double result = number(json, "months");
-    json_decref(json);
-    return result;
-}
-
-static void the_formula_gives_sagadins_figures(void **state)
-{
-    (void)state;
-    assert_float_equal(months("--preset sagadin-2020 --cells 6 --events-per-day 600"), 9.9, 0.05);
-    assert_float_equal(months("--preset sagadin-2020 --cells 6 --events-per-day 100"), 44, 0.5);
-    assert_float_equal(months("--preset sagadin-2020 --sleep-ua 21 --pir-ua 0"), 10.5, 0.05);
-    assert_float_equal(months("--preset sagadin-2020 --event-seconds 4"), 18.5, 0.05);
-    assert_float_equal(months("--preset sagadin-2020 --self-discharge 2"), 1 / (1 / 9.8915 + 0.02), 0.01);
-    assert_float_equal(months("--preset sagadin-2020 --solar-mwh 121.92"), 2 * 9.8915, 0.01);
-}
-
-static void the_currents_give_sagadins_measured_charges(void **state)
-{
-    (void)state;
-    static tk_meter one, five;
-    one.currents = five.currents = tk_currents_calibrated();
-    tk_meter_add_sagadin_detection(&one, 1);
-    tk_meter_add_sagadin_detection(&five, 5);
-    assert_float_equal(tk_meter_total(&one), 114 * 1.48, 0.01);
-    assert_float_equal(tk_meter_total(&five), 131 * 2.96, 0.01);
-    assert_in_range(one.currents.milliamps[TK_LOAD_STM32], 90, 190);
-}
-
-static void one_chip_lasts_twenty_months(void **state)
-{
-    (void)state;
-    double one_chip = months("--preset one-chip --cells 6 --events-per-day 600");
-    assert_true(one_chip >= 20 && one_chip < 30);
-    assert_true(months("--preset one-chip --shutter datasheet") < one_chip - 5);
-    assert_in_range(months("--preset two-chip"), 12, 19);
-    assert_true(SANITIZED || months("--model \"$TUSKER_SOURCE/models/elephant.tflite\"") >= 20);
 }
 
 static void a_night_gives_alerts_in_two_seconds(void **state)
@@ -165,9 +123,6 @@ static void mistakes_are_named(void **state)
         const char *command, *message;
         int status;
     } cases[] = {
-        {"tusker battery --preset nuclear", "--preset is", 2},
-        {"tusker battery --preset sagadin-2020 --cells 0", "above 0", 2},
-        {"tusker battery --preset sagadin-2020 --events-per-day 20000", "do not fit in a day", 2},
         {QUICKLY "--faults camera,gremlins", "\"gremlins\"", 2},
         {QUICKLY "--region US915 --spreading 12", "7 to 10", 2},
         {QUICKLY "--start yesterday", "--start is", 2},
@@ -184,9 +139,6 @@ static void mistakes_are_named(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_formula_gives_sagadins_figures),
-        cmocka_unit_test(the_currents_give_sagadins_measured_charges),
-        cmocka_unit_test(one_chip_lasts_twenty_months),
         cmocka_unit_test(a_night_gives_alerts_in_two_seconds),
         cmocka_unit_test(frames_get_the_verdicts_of_their_files),
         cmocka_unit_test(real_frames_do_too),

@@ -148,6 +148,7 @@ static void a_dying_battery_is_reported_until_the_end(void **state)
     rig r;
     rig_open(&r, TWO_CHIP);
     r.setup.battery_millicoulombs /= 6;
+    r.setup.currents.milliamps[TK_LOAD_PIR] = 0.15; /* a hungry one, for a short test */
     r.setup.battery_share = 0.13;
     for (int i = 1; i < 24 * 90; i += 3)
         rig_trigger(&r, TK_HOURS(i), TK_SUBJECT_HUMAN);

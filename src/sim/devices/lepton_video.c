@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { FRAME_US = 37720, SEGMENT_US = FRAME_US / 4, FRAMES_PER_IMAGE = 3, PACKET_LIMIT_US = 1500 };
+enum { SENSOR_CENTIKELVIN = 29815, FROST_CENTIKELVIN = 26000 };
 
 static int segment_count(const tk_lepton_model *lepton)
 {
@@ -34,9 +35,20 @@ static int64_t unit_at(const tk_lepton_model *lepton, uint64_t now_us)
 
 static tk_ffc_state correction_state(const tk_lepton_model *lepton, uint64_t now_us)
 {
-    return now_us < lepton->live.correction_start_us || !lepton->live.correction_end_us ? TK_FFC_NEVER
-           : now_us < lepton->live.correction_end_us                                    ? TK_FFC_RUNNING
-                                                                                        : TK_FFC_DONE;
+    if (!lepton->live.correction_end_us)
+        return TK_FFC_NEVER;
+    return now_us < lepton->live.correction_end_us ? TK_FFC_RUNNING : TK_FFC_DONE;
+}
+
+/* The same on every start: half from the column, half from the pixel. */
+static void add_pattern(tk_lepton_model *lepton, int width, int count)
+{
+    for (int i = 0; i < count; i++) {
+        tk_random column = {(uint64_t)(i % width)}, pixel = {(uint64_t)(width + i)};
+        int stray = (int)(tk_random_bits(&column) % 256 + tk_random_bits(&pixel) % 256) - 255;
+        int value = lepton->pixels[i] + stray * lepton->setup.pattern_centikelvin / 255;
+        lepton->pixels[i] = (uint16_t)TK_CLAMP(value, 0, UINT16_MAX);
+    }
 }
 
 static void take_picture(tk_lepton_model *lepton, uint64_t now_us)
@@ -50,6 +62,8 @@ static void take_picture(tk_lepton_model *lepton, uint64_t now_us)
                 TK_SHUTTER_CENTIKELVIN + tk_random_below(&lepton->bench->random, blank ? 3 : 60);
     } else if (!lepton->live.has_picture || !(correcting || lepton->fault == TK_CAMERA_FROZEN)) {
         lepton->setup.render(lepton->setup.context, now_us, width, width * 3 / 4, lepton->pixels);
+        if (lepton->setup.pattern_centikelvin && correction_state(lepton, now_us) == TK_FFC_NEVER)
+            add_pattern(lepton, width, count);
         for (int i = 0; lepton->live.agc && i < count; i++)
             lepton->pixels[i] = lepton->pixels[i] >> 3 & 0xff;
     }
@@ -68,10 +82,14 @@ static void encode_packet(uint8_t *packet, int number, const uint16_t *words)
 
 static void encode_image(tk_lepton_model *lepton, uint64_t now_us)
 {
+    tk_lepton_model_work(lepton, now_us);
     take_picture(lepton, now_us);
     uint16_t row_a[TK_VOSPI_PACKET_WORDS] = {0}, other_row[TK_VOSPI_PACKET_WORDS] = {0};
     row_a[TK_TELEMETRY_STATUS] = correction_state(lepton, now_us) << TK_TELEMETRY_FFC_SHIFT |
-                                 (lepton->live.agc ? TK_TELEMETRY_AGC : 0);
+                                 (lepton->live.agc ? TK_TELEMETRY_AGC : 0) |
+                                 (lepton->fault == TK_CAMERA_FROSTY ? TK_TELEMETRY_SHUTTER_LOCKED : 0);
+    row_a[TK_TELEMETRY_SENSOR_TEMPERATURE] =
+        lepton->fault == TK_CAMERA_FROSTY ? FROST_CENTIKELVIN : SENSOR_CENTIKELVIN;
     row_a[TK_TELEMETRY_COUNTER] = (uint16_t)lepton->live.image;
     row_a[TK_TELEMETRY_COUNTER + 1] = (uint16_t)(lepton->live.image >> 16);
 

@@ -17,7 +17,7 @@ typedef enum {
     TK_LOAD_COUNT
 } tk_load;
 
-enum { TK_TRACE_STEPS = 700, TK_TRACE_STEP_US = 10000, TK_SHUTTER_US = 900000 };
+enum { TK_TRACE_STEPS = 700, TK_TRACE_STEP_US = 10000, TK_SHUTTER_US = 1000000 };
 
 typedef struct {
     double milliamps[TK_LOAD_COUNT];

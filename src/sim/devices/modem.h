@@ -23,7 +23,11 @@ typedef struct {
     bool busy, joining; /* with `outcome` to come */
     tk_air_outcome outcome;
     bool confirmed;
+    int downlinks, answer_bytes; /* since the join; and of MAC answers that must ride on the next uplink */
 } tk_mac_model;
+
+/* The network puts MAC commands into a session's first downlink, and then into one in this many. */
+enum { TK_MAC_COMMAND_PERIOD = 3, TK_MAC_ANSWER_BYTES = 5 };
 
 static inline bool tk_modem_strikes(tk_air *air, tk_modem_fault fault, tk_modem_fault kind)
 {
@@ -31,7 +35,9 @@ static inline bool tk_modem_strikes(tk_air *air, tk_modem_fault fault, tk_modem_
 }
 
 void tk_mac_model_join(tk_mac_model *mac, tk_air *air, uint64_t now_us, int spreading, bool audible);
-/* False if the frame is too long for the rate. */
+/* The most bytes that the next uplink can carry. */
+size_t tk_mac_model_room(const tk_mac_model *mac);
+/* False if the frame is too long for that. */
 bool tk_mac_model_send(tk_mac_model *mac, tk_air *air, uint64_t now_us, int port, const uint8_t *bytes,
                        size_t size);
 
@@ -40,6 +46,9 @@ enum { TK_MODEM_E_FRAME_BYTES = 300, TK_MODEM_E_EVENTS = 8 };
 typedef struct {
     tk_air *air;
     tk_modem_fault fault;
+    enum { TK_LR1110_MODEM_E, TK_LR1110_OLD_MODEM_E, TK_LR1110_TRANSCEIVER } firmware;
+    bool hides_answers; /* GetNextTxMaxPayload leaves pending MAC answers out, as one of Semtech's texts says
+                         */
     bool in_reset, selected;
     struct {
         enum {
@@ -83,11 +92,15 @@ typedef struct {
     tk_air *air;
     tk_wire *out;
     tk_modem_fault fault;
+    const char *version; /* NULL: a recent RUI3 */
+    bool before_rui3;    /* it speaks 9600 baud */
     bool in_reset, in_lorawan_mode;
+    int starts;
     struct {
         uint64_t boot_us; /* TK_NEVER once it has booted */
         tk_line_reader reader;
-        bool otaa, fixed_rate;
+        uint64_t heard_us; /* its last byte */
+        bool otaa, fixed_rate, sleeps;
         uint32_t rate, retries;
         tk_mac_model mac;
     } live;

@@ -73,10 +73,16 @@ void tk_modem_e_model_work(tk_modem_e_model *modem, uint64_t now_us)
     }
 }
 
-static uint8_t set_region(tk_mac_model *mac, uint8_t code)
+static uint32_t firmware_of(const tk_modem_e_model *modem)
 {
+    return modem->firmware == TK_LR1110_OLD_MODEM_E ? 0x010007 : 0x010109;
+}
+
+static uint8_t set_region(tk_modem_e_model *modem, uint8_t code)
+{
+    tk_mac_model *mac = &modem->live.mac;
     for (int region = 0; region < TK_REGION_COUNT; region++) {
-        if (tk_modem_e_region(region) == code) {
+        if (tk_modem_e_region(region) == code && tk_modem_e_has_region(firmware_of(modem), region)) {
             mac->identity.region = region;
             mac->spreading = 0;
             return TK_MODEM_E_OK;
@@ -127,7 +133,13 @@ static uint8_t act(tk_modem_e_model *modem, uint64_t now_us, uint16_t code, cons
     case TK_MODEM_E_SET_DEV_EUI: memcpy(mac->identity.dev_eui, parameters, size); break;
     case TK_MODEM_E_SET_JOIN_EUI: memcpy(mac->identity.join_eui, parameters, size); break;
     case TK_MODEM_E_SET_APP_KEY: memcpy(mac->identity.app_key, parameters, size); break;
-    case TK_MODEM_E_SET_REGION: return set_region(mac, parameters[0]);
+    case TK_MODEM_E_SET_REGION: return set_region(modem, parameters[0]);
+    case TK_MODEM_E_SET_DUTY_CYCLE:
+        if (parameters[0] != (mac->identity.region == TK_REGION_EU868))
+            tk_bench_violate(modem->air->bench, now_us,
+                             "the modem's duty cycle is for EU868, and only there");
+        break;
+    case TK_MODEM_E_GET_NEXT_MAX_PAYLOAD: return mac->joined ? TK_MODEM_E_OK : TK_MODEM_E_FAILED;
     case TK_MODEM_E_SET_ADR_PROFILE: return set_rates(modem, parameters);
     case TK_MODEM_E_REQUEST_TX: return request_uplink(modem, now_us, parameters, size);
     case TK_MODEM_E_JOIN:
@@ -152,6 +164,16 @@ static size_t tell(tk_modem_e_model *modem, uint64_t now_us, uint16_t code, uint
     if (code == TK_MODEM_E_GET_EVENT_SIZE) {
         tk_big_endian_put(data, 2, event_size);
         return 2;
+    }
+    if (code == TK_MODEM_E_GET_VERSION) {
+        tk_big_endian_put(data + TK_MODEM_E_FIRMWARE_AT, 3, firmware_of(modem));
+        tk_big_endian_put(data + TK_MODEM_E_LORAWAN_AT, 2, 0x0103);
+        return TK_MODEM_E_VERSION_BYTES;
+    }
+    if (code == TK_MODEM_E_GET_NEXT_MAX_PAYLOAD) {
+        const tk_mac_model *mac = &modem->live.mac;
+        data[0] = (uint8_t)(tk_mac_model_room(mac) + (modem->hides_answers ? mac->answer_bytes : 0));
+        return 1;
     }
     if (code == TK_MODEM_E_GET_DUTY_CYCLE) {
         int64_t wait_ms =
@@ -178,6 +200,8 @@ size_t tk_modem_e_model_run(tk_modem_e_model *modem, uint64_t now_us, const uint
         {TK_MODEM_E_SET_RF_SWITCH, 8},
         {TK_MODEM_E_SET_TCXO, 4},
         {TK_MODEM_E_GET_EVENT, 0},
+        {TK_MODEM_E_GET_VERSION, 0},
+        {TK_MODEM_E_GET_NEXT_MAX_PAYLOAD, 0},
         {TK_MODEM_E_SET_JOIN_EUI, 8},
         {TK_MODEM_E_SET_DEV_EUI, 8},
         {TK_MODEM_E_SET_APP_KEY, 16},

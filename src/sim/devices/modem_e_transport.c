@@ -1,4 +1,5 @@
 /* The LR1110's pins and SPI handshake. */
+#include "common/bytes.h"
 #include "common/crc.h"
 #include "node/drivers/modem_e_protocol.h"
 #include "sim/devices/modem.h"
@@ -22,7 +23,8 @@ void tk_modem_e_model_reset(tk_modem_e_model *modem, uint64_t now_us, bool held)
     modem->in_reset = held;
     memset(&modem->live, 0, sizeof modem->live);
     modem->live.mac.identity.region = -1;
-    enter(modem, TK_MODEM_E_BOOTING, held ? TK_NEVER : now_us + BOOT_US);
+    enter(modem, TK_MODEM_E_BOOTING,
+          held || modem->firmware == TK_LR1110_TRANSCEIVER ? TK_NEVER : now_us + BOOT_US);
 }
 
 static void advance(tk_modem_e_model *modem, uint64_t now_us)
@@ -82,6 +84,8 @@ void tk_modem_e_model_select(tk_modem_e_model *modem, uint64_t now_us, bool sele
 {
     bool changed = selected != modem->selected;
     modem->selected = selected;
+    if (changed && modem->firmware == TK_LR1110_TRANSCEIVER)
+        modem->live.frame_at = 0;
     if (!changed || modem->fault == TK_MODEM_DEAD || modem->live.phase == TK_MODEM_E_BOOTING)
         return;
     advance(modem, now_us);
@@ -101,11 +105,24 @@ void tk_modem_e_model_select(tk_modem_e_model *modem, uint64_t now_us, bool sele
     }
 }
 
+/* It knows one command, whose reply comes in the next frame. */
+static uint8_t exchange_as_transceiver(tk_modem_e_model *modem, uint8_t byte)
+{
+    static const uint8_t version[] = {0x06, 0x22, TK_TRANSCEIVER_TYPE, 0x03, 0x07};
+    size_t at = modem->live.frame_at++;
+    if (at == 0)
+        modem->live.frame_is_valid = tk_big_endian_get(modem->live.frame, 2) == TK_TRANSCEIVER_GET_VERSION;
+    modem->live.frame[at] = byte;
+    return modem->live.frame_is_valid && at < sizeof version ? version[at] : 0;
+}
+
 uint8_t tk_modem_e_model_exchange(tk_modem_e_model *modem, uint8_t byte)
 {
     size_t at = modem->live.frame_at;
     if (!modem->selected || modem->fault == TK_MODEM_DEAD || at == sizeof modem->live.frame)
         return 0;
+    if (modem->firmware == TK_LR1110_TRANSCEIVER)
+        return exchange_as_transceiver(modem, byte);
     if (modem->live.phase == TK_MODEM_E_LISTENING)
         modem->live.frame[modem->live.frame_at++] = byte;
     else if (modem->live.phase == TK_MODEM_E_REPLYING && modem->live.frame_at++ < modem->live.frame_size)

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BOOT_US = 400000, REPLY_US = 3000 };
+enum { BOOT_US = 400000, REPLY_US = 3000, DOZE_US = 100000 };
 
 static const char ok[] = "OK", bad_parameter[] = "AT_PARAM_ERROR", busy[] = "AT_BUSY_ERROR";
 
@@ -15,6 +15,11 @@ static void say(tk_rak3172_model *modem, uint64_t now_us, const char *text)
 {
     if (modem->fault == TK_MODEM_DEAD)
         return;
+    if (modem->before_rui3) { /* each slow bit reads as a byte of all zeros or nearly all ones */
+        for (; *text; text++)
+            tk_wire_send(modem->out, modem->air->bench, now_us, "\x80\x00\xf8", 3);
+        return;
+    }
     tk_wire_send(modem->out, modem->air->bench, now_us, text, strlen(text));
     tk_wire_send(modem->out, modem->air->bench, now_us, "\r\n", 2);
 }
@@ -36,15 +41,13 @@ void tk_rak3172_model_reset(tk_rak3172_model *modem, uint64_t now_us, bool held)
 
 static void tell_uplink(tk_rak3172_model *modem)
 {
+    static const char *const verdicts[] = {"+EVT:SEND_CONFIRMED_FAILED(4)", "+EVT:SEND_CONFIRMED_OK"};
     const tk_mac_model *mac = &modem->live.mac;
     uint64_t now_us = mac->outcome.end_us;
     if (tk_modem_strikes(modem->air, modem->fault, TK_MODEM_RESTARTING))
         restart(modem, now_us + BOOT_US);
     else if (!tk_modem_strikes(modem->air, modem->fault, TK_MODEM_FORGETFUL))
-        say(modem, now_us,
-            !mac->confirmed         ? "+EVT:TX_DONE"
-            : mac->outcome.answered ? "+EVT:SEND_CONFIRMED_OK"
-                                    : "+EVT:SEND_CONFIRMED_FAILED(4)");
+        say(modem, now_us, mac->confirmed ? verdicts[mac->outcome.answered] : "+EVT:TX_DONE");
     if (!mac->outcome.downlink_size)
         return;
     tk_line line = {0};
@@ -72,6 +75,7 @@ uint64_t tk_rak3172_model_work(tk_rak3172_model *modem, uint64_t now_us)
         say(modem, modem->live.boot_us,
             modem->in_lorawan_mode ? "Current Work Mode: LoRaWAN." : "Current Work Mode: LoRa P2P.");
         modem->live.boot_us = TK_NEVER;
+        modem->starts++;
     }
     return mac->busy ? mac->outcome.end_us : modem->live.boot_us;
 }
@@ -116,7 +120,11 @@ static const char *send(tk_rak3172_model *modem, uint64_t now_us, char *value)
         return "Restricted_Wait_20000_ms";
     if (mac->confirmed && modem->live.retries)
         tk_bench_violate(modem->air->bench, now_us, "the modem was left to repeat uplinks on its own");
-    return tk_mac_model_send(mac, modem->air, now_us, (int)port, bytes, (size_t)size) ? ok : bad_parameter;
+    if (tk_mac_model_send(mac, modem->air, now_us, (int)port, bytes, (size_t)size))
+        return ok;
+    mac->confirmed = false; /* an empty frame takes the MAC answers away */
+    tk_mac_model_send(mac, modem->air, now_us, 0, bytes, 0);
+    return bad_parameter;
 }
 
 static const char *set_band(tk_mac_model *mac, uint32_t band)
@@ -150,7 +158,9 @@ static const char *set_number(tk_rak3172_model *modem, const char *name, uint32_
         modem->live.fixed_rate = !number;
     } else if (strcmp(name, "CFM") == 0) {
         mac->confirmed = number;
-    } else if (strcmp(name, "NWM") != 0 && strcmp(name, "DCS") != 0 && strcmp(name, "LPM") != 0) {
+    } else if (strcmp(name, "LPM") == 0) {
+        modem->live.sleeps = number;
+    } else if (strcmp(name, "DCS") != 0) {
         return "AT_COMMAND_NOT_FOUND";
     }
     return ok;
@@ -165,38 +175,65 @@ static const char *set_bytes(const char *value, uint8_t *bytes, int size)
     return ok;
 }
 
+static const char *set(tk_rak3172_model *modem, uint64_t now_us, const char *name, char *value)
+{
+    tk_air_identity *identity = &modem->live.mac.identity;
+    uint32_t number;
+    if (strcmp(name, "JOIN") == 0)
+        return join(modem, now_us, value);
+    if (strcmp(name, "SEND") == 0)
+        return send(modem, now_us, value);
+    if (strcmp(name, "DEVEUI") == 0)
+        return set_bytes(value, identity->dev_eui, 8);
+    if (strcmp(name, "APPEUI") == 0)
+        return set_bytes(value, identity->join_eui, 8);
+    if (strcmp(name, "APPKEY") == 0)
+        return set_bytes(value, identity->app_key, 16);
+    if (strcmp(name, "MASK") == 0)
+        return set_bytes(value, (uint8_t[2]){0}, 2);
+    if (strcmp(name, "CLASS") == 0)
+        return strcmp(value, "A") == 0 ? ok : bad_parameter;
+    return tk_text_number(value, 15, &number) ? set_number(modem, name, number) : bad_parameter;
+}
+
+static const char *query(tk_rak3172_model *modem, uint64_t now_us, const char *name)
+{
+    tk_line answer = {0};
+    if (strcmp(name, "NWM") == 0)
+        tk_line_add(&answer, "AT+NWM=%d", modem->in_lorawan_mode);
+    else if (strcmp(name, "VER") == 0)
+        tk_line_add(&answer, "AT+VER=%s", modem->version ? modem->version : "RUI_4.2.0_RAK3172-E");
+    else
+        return "AT_COMMAND_NOT_FOUND";
+    say(modem, now_us + REPLY_US, answer.text);
+    return ok;
+}
+
 /* NULL if there is no reply. */
 static const char *run(tk_rak3172_model *modem, uint64_t now_us, char *text)
 {
-    tk_air_identity *identity = &modem->live.mac.identity;
     char *name = text + 3, *value = strchr(text, '=');
     if (!tk_text_after(text, "AT+") || !value)
         return "AT_ERROR";
     *value++ = 0;
-    if (!modem->in_lorawan_mode) {
-        if (strcmp(name, "NWM") != 0 || strcmp(value, "1") != 0)
-            return "AT_MODE_NO_SUPPORT";
-        modem->in_lorawan_mode = true;
-        restart(modem, now_us + BOOT_US);
-        return NULL;
-    }
-    uint32_t number;
-    return strcmp(name, "JOIN") == 0            ? join(modem, now_us, value)
-           : strcmp(name, "SEND") == 0          ? send(modem, now_us, value)
-           : strcmp(name, "DEVEUI") == 0        ? set_bytes(value, identity->dev_eui, 8)
-           : strcmp(name, "APPEUI") == 0        ? set_bytes(value, identity->join_eui, 8)
-           : strcmp(name, "APPKEY") == 0        ? set_bytes(value, identity->app_key, 16)
-           : strcmp(name, "MASK") == 0          ? set_bytes(value, (uint8_t[2]){0}, 2)
-           : strcmp(name, "CLASS") == 0         ? (strcmp(value, "A") == 0 ? ok : bad_parameter)
-           : tk_text_number(value, 15, &number) ? set_number(modem, name, number)
-                                                : bad_parameter;
+    if (strcmp(value, "?") == 0)
+        return query(modem, now_us, name);
+    if (strcmp(name, "NWM") != 0)
+        return modem->in_lorawan_mode ? set(modem, now_us, name, value) : "AT_MODE_NO_SUPPORT";
+    modem->in_lorawan_mode = strcmp(value, "1") == 0;
+    tk_wire_send(modem->out, modem->air->bench, now_us + REPLY_US, ok, strlen(ok)); /* with no line end */
+    restart(modem, now_us + BOOT_US);
+    return NULL;
 }
 
 void tk_rak3172_model_receive(tk_rak3172_model *modem, uint64_t now_us, int byte)
 {
     tk_rak3172_model_work(modem, now_us);
+    if (modem->live.sleeps && now_us > modem->live.heard_us + DOZE_US)
+        byte ^= 0x40; /* the one that wakes it */
+    modem->live.heard_us = now_us;
     if (modem->in_reset || modem->live.boot_us != TK_NEVER || modem->fault == TK_MODEM_DEAD ||
-        !tk_line_read(&modem->live.reader, byte))
+        modem->before_rui3 || !tk_line_read(&modem->live.reader, byte))
         return;
     tk_line line = modem->live.reader.line;
     bool garbled = modem->fault == TK_MODEM_NOISY && tk_random_chance(&modem->air->bench->random, 0.05f);
