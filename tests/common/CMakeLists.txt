@@ -1,3 +1,5 @@
 tusker_test(prepare tk_common)
 tusker_test(boxes tk_common)
 tusker_test(messages tk_common)
+tusker_test(thumbnail tk_common)
+tusker_fuzzer(thumbnail tk_common)
