@@ -42,16 +42,19 @@ function(tusker_python_test name)
   set_tests_properties(${name} PROPERTIES LABELS python)
 endfunction()
 
-# tusker_fuzzer(NAME [LIBRARY...]): the libFuzzer target fuzz_NAME.c. Other builds only compile it.
+# tusker_fuzzer(NAME [LIBRARY...]): the libFuzzer target fuzz_NAME.c. Other builds replay tests/corpus/NAME.
 function(tusker_fuzzer name)
-  if(TUSKER_FUZZ)
-    add_executable(fuzz_${name} fuzz_${name}.c)
-    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  else()
-    add_library(fuzz_${name} OBJECT fuzz_${name}.c)
-  endif()
+  add_executable(fuzz_${name} fuzz_${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
   target_compile_options(fuzz_${name} PRIVATE -Wno-missing-prototypes)
+  if(TUSKER_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    return()
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE tk_replay)
+  file(GLOB corpus CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/corpus/${name}/*)
+  tusker_command_test(corpus_${name} fuzz_${name} ${corpus})
+  set_tests_properties(corpus_${name} PROPERTIES LABELS unit)
 endfunction()
 
 # tusker_vectorise(TARGET): for code that loops over pixels.

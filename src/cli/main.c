@@ -12,13 +12,6 @@
 TK_COMMANDS(DECLARE)
 static const tk_command *const commands[] = {TK_COMMANDS(ADDRESS) NULL};
 
-void tk_print_json(json_t *report)
-{
-    json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
-    putchar('\n');
-    json_decref(report);
-}
-
 static void print_overview(FILE *stream)
 {
     fputs("Usage: tusker COMMAND [OPTION...]\n"

@@ -1,0 +1,6 @@
+tusker_command_test(include_order ${CMAKE_CURRENT_SOURCE_DIR}/include_order.sh)
+set_tests_properties(include_order PROPERTIES LABELS layout)
+if(TUSKER_TOOL AND TUSKER_STATION AND NOT TUSKER_SANITIZE)
+  tusker_command_test(call_cycles ${CMAKE_CURRENT_SOURCE_DIR}/call_cycles.sh)
+  set_tests_properties(call_cycles PROPERTIES LABELS layout)
+endif()
