@@ -1,5 +1,5 @@
 # Each kernel set is built for its own instructions; routine.c asks the processor before it calls one.
-set(sources model.c picture.c routine.c short_runs.c tiling.c)
+set(sources float_vector.c model.c picture.c routine.c short_runs.c tiling.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   list(APPEND sources simd/avx2.c simd/avx512_vnni.c)
   set_source_files_properties(simd/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
@@ -9,15 +9,13 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_
   set_source_files_properties(simd/neon_dot.c PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+dotprod)
 endif()
 
-add_library(tk_engine_int8 OBJECT ${sources})
-target_compile_options(tk_engine_int8 PRIVATE -ffunction-sections)
+add_library(tk_engine_objects OBJECT ${sources})
+target_compile_options(tk_engine_objects PRIVATE -ffunction-sections)
 if(TUSKER_SANITIZE OR TUSKER_FUZZ)
-  target_compile_definitions(tk_engine_int8 PRIVATE TK_SANITIZED)
+  target_compile_definitions(tk_engine_objects PRIVATE TK_SANITIZED)
 endif()
 
-# The tool also runs float models.
-file(GLOB float_sources CONFIGURE_DEPENDS float_*.c)
-add_library(tk_engine STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:tk_engine_int8> ${float_sources})
+add_library(tk_engine STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:tk_engine_objects> watch.c)
 target_link_libraries(tk_engine PUBLIC tk_plan tk_tflite tk_common)
 
 if(TUSKER_TOOL)

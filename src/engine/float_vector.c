@@ -3,8 +3,6 @@
 #include "base/numbers.h"
 
 #include <math.h>
-#include <stdint.h>
-#include <string.h>
 
 /* Packed weights come in blocks of BLOCK output channels: the biases, then [tap][input channel][BLOCK]. */
 enum { LANES = 8, BLOCK = 2 * LANES, TILE = 6 };
@@ -18,29 +16,47 @@ typedef int32_t masks __attribute__((vector_size(4 * LANES)));
 #define AT_LEAST(x, low) SELECT((x) < (low), SPLAT(low), x)
 #define AT_MOST(x, high) SELECT((x) > (high), SPLAT(high), x)
 
-static bool is_depthwise(const tk_float_filter *filter)
+typedef struct {
+    tk_window window;
+    int groups, averages, pixels;
+    float low, high;
+    const float *packed, *zeros;
+} packed_filter;
+
+static bool is_depthwise(const packed_filter *filter)
 {
     return filter->groups > 1 && filter->groups == filter->window.out_c &&
            filter->groups == filter->window.in_c;
 }
 
-tk_float_filter tk_float_pack(tk_pool *pool, const tk_float_window *window, int groups, const float *weights,
-                              bool out_last, const float *bias)
+static const packed_filter *pack(tk_pool *pool, const tk_step *step)
 {
-    tk_float_filter filter = {*window, groups, NULL, TK_NEW(pool, float, window->in_c + TK_FLOAT_SLACK)};
-    size_t depth = (size_t)window->filter_h * window->filter_w * (window->in_c / groups);
+    const tk_window_f32 *layer = &step->layer.window_f32;
+    const tk_window *window = &layer->window;
+    const int groups = layer->groups, out_last = step->kind == TK_STEP_DEPTHWISE_F32;
+    packed_filter filter = {*window,
+                            groups,
+                            layer->averages,
+                            step->rows * window->out_w,
+                            layer->limits.has_low ? layer->limits.low : -INFINITY,
+                            layer->limits.has_high ? layer->limits.high : INFINITY,
+                            .zeros = TK_NEW(pool, float, window->in_c + BLOCK)};
+    if (!layer->weights)
+        return tk_pool_copy(pool, &filter, sizeof filter);
+    size_t depth = (size_t)window->kernel_h * window->kernel_w * (window->in_c / groups);
     int run = is_depthwise(&filter) ? window->out_c : window->out_c / groups; /* no block spans two runs */
     size_t blocks_per_run = TK_CEIL_DIV(run, BLOCK);
     float *packed = TK_NEW(pool, float, window->out_c / run * blocks_per_run * (depth + 1) * BLOCK);
     for (int channel = 0; channel < window->out_c; channel++) {
         size_t block = channel / run * blocks_per_run + channel % run / BLOCK;
         float *lane = packed + block * (depth + 1) * BLOCK + channel % run % BLOCK;
-        lane[0] = bias ? bias[channel] : 0;
+        lane[0] = layer->biases[channel];
         for (size_t k = 0; k < depth; k++)
-            lane[(k + 1) * BLOCK] = weights[out_last ? k * window->out_c + channel : channel * depth + k];
+            lane[(k + 1) * BLOCK] =
+                layer->weights[out_last ? k * window->out_c + channel : channel * depth + k];
     }
     filter.packed = packed;
-    return filter;
+    return tk_pool_copy(pool, &filter, sizeof filter);
 }
 
 /* The top left corner of one output pixel's window. */
@@ -49,26 +65,26 @@ typedef struct {
     int y, x;
 } corner;
 
-INLINE corner corner_of(const tk_float_window *w, const float *input, int pixel)
+INLINE corner corner_of(const tk_window *w, const float *input, int pixel)
 {
     int row = pixel / w->out_w;
     return (corner){input + (size_t)(row / w->out_h) * w->in_h * w->in_w * w->in_c,
                     row % w->out_h * w->stride_h - w->pad_top, pixel % w->out_w * w->stride_w - w->pad_left};
 }
 
-INLINE const float *tap_of(const tk_float_filter *filter, corner at, int tap_y, int tap_x)
+INLINE const float *tap_of(const packed_filter *filter, corner at, int tap_y, int tap_x)
 {
-    const tk_float_window *w = &filter->window;
+    const tk_window *w = &filter->window;
     int y = at.y + tap_y * w->dilation_h, x = at.x + tap_x * w->dilation_w;
     bool inside = (unsigned)y < (unsigned)w->in_h && (unsigned)x < (unsigned)w->in_w;
     return inside ? at.image + ((size_t)y * w->in_w + x) * w->in_c : filter->zeros;
 }
 
-INLINE void store_block(const tk_float_window *w, const floats *left, const floats *right, float *output,
+INLINE void store_block(const packed_filter *filter, const floats *left, const floats *right, float *output,
                         int count)
 {
-    floats a = AT_LEAST(*left, w->low), b = AT_LEAST(*right, w->low);
-    floats block[2] = {AT_MOST(a, w->high), AT_MOST(b, w->high)};
+    floats a = AT_LEAST(*left, filter->low), b = AT_LEAST(*right, filter->low);
+    floats block[2] = {AT_MOST(a, filter->high), AT_MOST(b, filter->high)};
     if (count >= BLOCK)
         memcpy(output, block, sizeof block);
     else
@@ -76,10 +92,10 @@ INLINE void store_block(const tk_float_window *w, const floats *left, const floa
 }
 
 /* One block of channels for TILE pixels, of which `pixels` are stored. */
-INLINE void convolve_tile(const tk_float_filter *filter, const corner *corners, int first_input,
+INLINE void convolve_tile(const packed_filter *filter, const corner *corners, int first_input,
                           const floats *weights, float *output, int pixels, int channels)
 {
-    const tk_float_window *w = &filter->window;
+    const tk_window *w = &filter->window;
     int depth = w->in_c / filter->groups;
     floats left[TILE], right[TILE];
 #pragma GCC unroll 6
@@ -87,8 +103,8 @@ INLINE void convolve_tile(const tk_float_filter *filter, const corner *corners, 
         left[p] = weights[0];
         right[p] = weights[1];
     }
-    for (int y = 0; y < w->filter_h; y++)
-        for (int x = 0; x < w->filter_w; x++) {
+    for (int y = 0; y < w->kernel_h; y++)
+        for (int x = 0; x < w->kernel_w; x++) {
             const float *taps[TILE];
 #pragma GCC unroll 6
             for (int p = 0; p < TILE; p++)
@@ -105,15 +121,15 @@ INLINE void convolve_tile(const tk_float_filter *filter, const corner *corners, 
 #pragma GCC unroll 6
     for (int p = 0; p < TILE; p++)
         if (p < pixels)
-            store_block(w, &left[p], &right[p], output + (size_t)p * w->out_c, channels);
+            store_block(filter, &left[p], &right[p], output + (size_t)p * w->out_c, channels);
 }
 
-INLINE void convolve_dense(const tk_float_filter *filter, const float *input, float *output)
+INLINE void convolve_dense(const packed_filter *filter, const float *input, float *output)
 {
-    const tk_float_window *w = &filter->window;
-    int pixels = w->batch * w->out_h * w->out_w;
+    const tk_window *w = &filter->window;
+    int pixels = filter->pixels;
     int group_in = w->in_c / filter->groups, group_out = w->out_c / filter->groups;
-    size_t block_size = ((size_t)w->filter_h * w->filter_w * group_in + 1) * BLOCK;
+    size_t block_size = ((size_t)w->kernel_h * w->kernel_w * group_in + 1) * BLOCK;
     for (int first = 0; first < pixels; first += TILE) {
         corner corners[TILE];
         for (int p = 0; p < TILE; p++)
@@ -127,26 +143,26 @@ INLINE void convolve_dense(const tk_float_filter *filter, const float *input, fl
     }
 }
 
-INLINE void convolve_depthwise(const tk_float_filter *filter, const float *input, float *output)
+INLINE void convolve_depthwise(const packed_filter *filter, const float *input, float *output)
 {
-    const tk_float_window *w = &filter->window;
-    for (int pixel = 0; pixel < w->batch * w->out_h * w->out_w; pixel++, output += w->out_c) {
+    const tk_window *w = &filter->window;
+    for (int pixel = 0; pixel < filter->pixels; pixel++, output += w->out_c) {
         corner at = corner_of(w, input, pixel);
         const floats *weights = (const floats *)filter->packed;
         for (int c = 0; c < w->out_c; c += BLOCK) {
             floats left = *weights++, right = *weights++;
-            for (int y = 0; y < w->filter_h; y++)
-                for (int x = 0; x < w->filter_w; x++) {
+            for (int y = 0; y < w->kernel_h; y++)
+                for (int x = 0; x < w->kernel_w; x++) {
                     const floats *tap = (const floats *)(tap_of(filter, at, y, x) + c);
                     left += tap[0] * *weights++;
                     right += tap[1] * *weights++;
                 }
-            store_block(w, &left, &right, output + c, w->out_c - c);
+            store_block(filter, &left, &right, output + c, w->out_c - c);
         }
     }
 }
 
-INLINE void convolve(const tk_float_filter *filter, const float *input, float *output)
+INLINE void convolve(const packed_filter *filter, const float *input, float *output)
 {
     if (is_depthwise(filter))
         convolve_depthwise(filter, input, output);
@@ -154,37 +170,40 @@ INLINE void convolve(const tk_float_filter *filter, const float *input, float *o
         convolve_dense(filter, input, output);
 }
 
-/* A pixel's last vector spills into the next pixel, which is written after it. */
-INLINE void pool(const tk_float_window *w, bool largest, const float *input, float *output)
+INLINE void pool(const packed_filter *filter, const float *input, float *output)
 {
-    float start = largest ? -INFINITY : 0;
-    for (int pixel = 0; pixel < w->batch * w->out_h * w->out_w; pixel++, output += w->out_c) {
-        corner at = corner_of(w, input, pixel);
-        int top = TK_MAX(at.y, 0), bottom = TK_MIN(at.y + w->filter_h, w->in_h);
-        int left = TK_MAX(at.x, 0), right = TK_MIN(at.x + w->filter_w, w->in_w);
-        for (int c = 0; c < w->out_c; c += LANES) {
-            floats result = SPLAT(start);
-            for (int y = top; y < bottom; y++)
-                for (int x = left; x < right; x++) {
-                    floats value = *(const floats *)(at.image + ((size_t)y * w->in_w + x) * w->in_c + c);
-                    if (largest)
-                        result = SELECT(value > result, value, result);
-                    else
-                        result += value;
-                }
-            if (!largest)
-                result /= (float)((bottom - top) * (right - left));
-            result = AT_LEAST(result, w->low);
-            *(floats *)(output + c) = AT_MOST(result, w->high);
+    const tk_window *w = &filter->window;
+    for (int pixel = 0; pixel < filter->pixels; pixel++, output += w->out_c) {
+        const corner at = corner_of(w, input, pixel);
+        const tk_taps taps = tk_window_taps(w, pixel % w->out_w);
+        const int top = TK_MAX(at.y, 0), bottom = TK_MIN(at.y + w->kernel_h, w->in_h);
+        for (int c = 0; c < w->out_c; c += BLOCK) {
+            floats results[2];
+            for (int half = 0; half < 2; half++) {
+                floats result = SPLAT(filter->averages ? 0 : -INFINITY);
+                for (int y = top; y < bottom; y++)
+                    for (int x = at.x + taps.first; x < at.x + taps.end; x++) {
+                        floats value =
+                            ((const floats *)(at.image + ((size_t)y * w->in_w + x) * w->in_c + c))[half];
+                        if (filter->averages)
+                            result += value;
+                        else
+                            result = SELECT(value > result, value, result);
+                    }
+                results[half] =
+                    result / (float)(filter->averages ? (bottom - top) * (taps.end - taps.first) : 1);
+            }
+            store_block(filter, &results[0], &results[1], output + c, w->out_c - c);
         }
     }
 }
 
-/* tanh(ln(1 + e)) = n / (n + 2), where n = e (e + 2) and e = exp(x) = 2^k exp(r), |r| <= ln(2) / 2. */
-INLINE void mish(const float *input, float *output, size_t count)
+/* tanh(ln(1 + e)) = n / (n + 2), where n = e (e + 2) and e = exp(x) = 2^k exp(r), |r| <= ln(2) / 2.
+ * The last vector may reach past the end, into the alignment of the buffer. */
+INLINE void mish(const size_t *count, const float *input, float *output)
 {
     const float rounder = 0x1.8p23f;
-    for (size_t i = 0; i < count; i += LANES) {
+    for (size_t i = 0; i < *count; i += LANES) {
         floats x = *(const floats *)(input + i), raised = AT_LEAST(x, -60.f), bounded = AT_MOST(raised, 20.f);
         floats shifted = bounded * 1.44269504f + rounder, k = shifted - rounder;
         floats r = bounded - k * 0.693359375f + k * 2.12194440e-4f;
@@ -203,41 +222,27 @@ INLINE void mish(const float *input, float *output, size_t count)
 #define HAS_WIDE false
 #endif
 
-WIDE static void convolve_wide(const tk_float_filter *filter, const float *input, float *output)
-{
-    convolve(filter, input, output);
-}
+#define RUNS(kernel)                                                        \
+    WIDE static void wide_##kernel(const void *layer, const tk_call *call)  \
+    {                                                                       \
+        kernel(layer, TK_READ(float, call->a), TK_WRITE(float, call->out)); \
+    }                                                                       \
+    static void narrow_##kernel(const void *layer, const tk_call *call)     \
+    {                                                                       \
+        kernel(layer, TK_READ(float, call->a), TK_WRITE(float, call->out)); \
+    }
+RUNS(convolve)
+RUNS(pool)
+RUNS(mish)
 
-WIDE static void pool_wide(const tk_float_window *window, bool largest, const float *input, float *output)
+tk_routine tk_float_routine(tk_pool *pool, const tk_step *step)
 {
-    pool(window, largest, input, output);
-}
-
-WIDE static void mish_wide(const float *input, float *output, size_t count)
-{
-    mish(input, output, count);
-}
-
-void tk_float_convolve(const tk_float_filter *filter, const float *input, float *output)
-{
-    if (HAS_WIDE)
-        convolve_wide(filter, input, output);
-    else
-        convolve(filter, input, output);
-}
-
-void tk_float_pool(const tk_float_window *window, bool largest, const float *input, float *output)
-{
-    if (HAS_WIDE)
-        pool_wide(window, largest, input, output);
-    else
-        pool(window, largest, input, output);
-}
-
-void tk_float_mish(const float *input, float *output, size_t count)
-{
-    if (HAS_WIDE)
-        mish_wide(input, output, count);
-    else
-        mish(input, output, count);
+    if (step->kind == TK_STEP_CONV_F32 || step->kind == TK_STEP_DEPTHWISE_F32)
+        return (tk_routine){HAS_WIDE ? wide_convolve : narrow_convolve, pack(pool, step)};
+    if (step->kind == TK_STEP_POOL_F32)
+        return (tk_routine){HAS_WIDE ? wide_pool : narrow_pool, pack(pool, step)};
+    if (step->kind != TK_STEP_MAP_F32 || step->layer.map.binary.operation != TK_OP_MISH)
+        return (tk_routine){0};
+    const size_t count = tk_shape_elements(&step->shape);
+    return (tk_routine){HAS_WIDE ? wide_mish : narrow_mish, tk_pool_copy(pool, &count, sizeof count)};
 }

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { ALIGNMENT = 64, LEAST_MAPPED = 64 << 10 };
+enum { ALIGNMENT = 64, LEAST_MAPPED = 64 << 10, MOST_WORKSPACE_BYTES = INT32_MAX };
 
 struct tk_model {
     tk_graph graph;
@@ -24,7 +24,8 @@ struct tk_model {
 
 /* Where a model comes from: a graph, else a path, else memory. */
 typedef struct {
-    tk_graph *graph;
+    const tk_graph *graph;
+    unsigned plan_flags;
     const char *path;
     const void *data;
     size_t size;
@@ -40,12 +41,12 @@ static void copy_constants(tk_plan *plan)
                                   buffer->data, buffer->bytes);
 }
 
-static bool prepare(tk_model *model, tk_error *error)
+static bool prepare(tk_model *model, unsigned plan_flags, tk_error *error)
 {
     tk_plan *plan = &model->plan;
     tk_pool *pool = &plan->graph.pool;
     const tk_kernel_set *set = tk_kernel_set_choose(error);
-    if (!set || !tk_plan_build(&model->graph, plan, error))
+    if (!set || !tk_plan_build_with(&model->graph, plan_flags, plan, error))
         return false;
     copy_constants(plan);
     tk_needs *needs = TK_NEW(pool, tk_needs, plan->step_count);
@@ -59,7 +60,8 @@ static bool prepare(tk_model *model, tk_error *error)
     plan->description.kernels = set->name;
     plan->description.alert_class = model->graph.notes.has_threshold ? model->graph.notes.alert_class : -1;
     plan->description.alert_threshold = model->graph.notes.threshold;
-    return true;
+    return model->layout.bytes <= MOST_WORKSPACE_BYTES ||
+           tk_fail(error, "running it would take more than 2 GiB");
 }
 
 /* Reading a large file would take longer than all the rest of opening it. */
@@ -87,7 +89,7 @@ static bool load(tk_model *model, source *from, tk_error *error)
         !(from->data = tk_file_read(&model->graph.pool, from->path, TK_MODEL_FILE_LIMIT, &from->size, error)))
         return false;
     if ((from->graph || tk_tflite_borrow(from->data, from->size, &model->graph, error)) &&
-        prepare(model, error))
+        prepare(model, from->plan_flags, error))
         return true;
     return from->path && tk_fail_within(error, "%s", from->path);
 }
@@ -118,7 +120,7 @@ static tk_model *open_model(source *from, tk_error *error)
     }
     if (from->graph) {
         model->graph = *from->graph;
-        *from->graph = (tk_graph){0};
+        model->graph.pool = (tk_pool){0};
     }
     if (load_or_run_out(model, from, error))
         return model;
@@ -126,9 +128,18 @@ static tk_model *open_model(source *from, tk_error *error)
     return NULL;
 }
 
+tk_model *tk_model_borrow(const tk_graph *graph, unsigned plan_flags, tk_error *error)
+{
+    return open_model(&(source){graph, plan_flags | TK_PLAN_WIDENS_WEIGHTS}, error);
+}
+
 tk_model *tk_model_from_graph(tk_graph *graph, tk_error *error)
 {
-    tk_model *model = open_model(&(source){.graph = graph}, error);
+    tk_model *model = tk_model_borrow(graph, 0, error);
+    if (model) {
+        model->graph.pool = graph->pool;
+        graph->pool = (tk_pool){0};
+    }
     tk_graph_free(graph);
     return model;
 }
@@ -163,7 +174,7 @@ static int8_t *aligned(void *workspace)
     return (int8_t *)workspace + -(uintptr_t)workspace % ALIGNMENT;
 }
 
-static int8_t *address(const tk_model *model, int buffer, void *workspace)
+int8_t *tk_model_address(const tk_model *model, int buffer, void *workspace)
 {
     if (buffer == TK_NO_BUFFER)
         return NULL;
@@ -174,20 +185,20 @@ static int8_t *address(const tk_model *model, int buffer, void *workspace)
 void tk_model_run_step(const tk_model *model, int index, void *workspace)
 {
     const tk_step *step = &model->plan.steps[index];
-    const tk_call call = {address(model, step->inputs[0], workspace),
-                          address(model, step->inputs[1], workspace), address(model, step->output, workspace),
-                          aligned(workspace) + model->layout.stages[index].scratch_offset,
-                          .end_row = step->rows};
+    const tk_call call = {
+        tk_model_address(model, step->inputs[0], workspace),
+        tk_model_address(model, step->inputs[1], workspace), tk_model_address(model, step->output, workspace),
+        aligned(workspace) + model->layout.stages[index].scratch_offset, .end_row = step->rows};
     model->routines[index].run(model->routines[index].layer, &call);
 }
 
 void tk_model_run(const tk_model *model, const void *input, void *output, void *workspace)
 {
     const tk_plan *plan = &model->plan;
-    memcpy(address(model, plan->input, workspace), input, plan->description.input_bytes);
+    memcpy(tk_model_address(model, plan->input, workspace), input, plan->description.input_bytes);
     for (int k = 0; k < plan->step_count; k++)
         tk_model_run_step(model, k, workspace);
-    memcpy(output, address(model, plan->output, workspace), plan->description.output_bytes);
+    memcpy(output, tk_model_address(model, plan->output, workspace), plan->description.output_bytes);
 }
 
 void tk_model_close(tk_model *model)

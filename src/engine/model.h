@@ -3,6 +3,8 @@
 
 #include "graph/graph.h"
 
+/* The graph must outlive the model. See tk_plan_build_with() for the flags. */
+tk_model *tk_model_borrow(const tk_graph *graph, unsigned plan_flags, tk_error *error);
 /* Takes over the graph, whatever the result, and leaves *graph empty. */
 tk_model *tk_model_from_graph(tk_graph *graph, tk_error *error);
 

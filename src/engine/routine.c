@@ -1,6 +1,7 @@
 #include "engine/routine.h"
 
 #include "compiler/plan/step.h"
+#include "engine/float_vector.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 
 enum { MOST_SETS = 3 };
 
-#define PLAIN_RUN(kind, member, kernel, file)                        \
+#define PLAIN_RUN(kind, kernel, ...)                                 \
     static void run_##kernel(const void *layer, const tk_call *call) \
     {                                                                \
         kernel(layer, call);                                         \
@@ -20,13 +21,11 @@ TK_STEP_KINDS(PLAIN_RUN)
 
 static tk_routine prepare_plain(tk_pool *pool, const tk_step *step)
 {
-#define PLAIN_ENTRY(kind, member, kernel, file) [TK_STEP_##kind] = run_##kernel,
+#define PLAIN_ENTRY(kind, kernel, ...) [TK_STEP_##kind] = run_##kernel,
     static void (*const runs[])(const void *, const tk_call *) = {TK_STEP_KINDS(PLAIN_ENTRY)};
     tk_kernel_parameters *layer = tk_pool_copy(pool, &step->layer, sizeof *layer);
     if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE)
-        layer->conv.weights =
-            tk_pool_copy(pool, layer->conv.weights,
-                         (size_t)tk_step_filter(step, 0).count * (size_t)layer->conv.window.out_c);
+        layer->conv.weights = tk_pool_copy(pool, layer->conv.weights, tk_step_weight_count(step));
     return (tk_routine){runs[step->kind], layer};
 }
 
@@ -68,6 +67,8 @@ const tk_kernel_set *tk_kernel_set_choose(tk_error *error)
 
 tk_routine tk_routine_prepare(const tk_kernel_set *set, tk_pool *pool, const tk_step *step)
 {
-    tk_routine routine = set->prepare(pool, step);
+    tk_routine routine = tk_float_routine(pool, step);
+    if (!routine.run)
+        routine = set->prepare(pool, step);
     return routine.run ? routine : prepare_plain(pool, step);
 }

@@ -1,4 +1,4 @@
-/* A model's steps one by one, for timing them. */
+/* A model's steps one by one, for timing or watching them. */
 #pragma once
 
 #include "compiler/plan/plan.h"
@@ -7,3 +7,5 @@ const tk_plan *tk_model_plan(const tk_model *model);
 
 /* Runs on whatever the workspace holds. */
 void tk_model_run_step(const tk_model *model, int index, void *workspace);
+
+int8_t *tk_model_address(const tk_model *model, int buffer, void *workspace);

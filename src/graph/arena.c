@@ -41,15 +41,31 @@ static size_t place_in_order(entry *entries, int count)
 /* No one order always packs best. */
 enum { LARGEST_FIRST, LONGEST_LIVED_FIRST, BUSIEST_TIME_FIRST, ORDERS };
 
-size_t tk_arena_pack(tk_pool *pool, tk_block *blocks, int count)
+static entry *list_entries(tk_pool *pool, tk_block *blocks, int count, int *used)
 {
     entry *entries = TK_NEW(pool, entry, count);
-    int used = 0, times = 0;
-    for (tk_block *b = blocks; b < blocks + count; b++)
-        if (b->bytes) {
-            entries[used++].block = b;
-            times = TK_MAX(times, b->last + 1);
-        }
+    *used = 0;
+    for (int i = 0; i < count; i++)
+        if (blocks[i].bytes)
+            entries[(*used)++] = (entry){&blocks[i], (size_t)(count - i)};
+    return entries;
+}
+
+size_t tk_arena_pack_in_order(tk_pool *pool, tk_block *blocks, int count)
+{
+    entry *entries = list_entries(pool, blocks, count, &count);
+    size_t total = place_in_order(entries, count);
+    for (int i = 0; i < count; i++)
+        entries[i].block->offset = entries[i].offset;
+    return total;
+}
+
+size_t tk_arena_pack(tk_pool *pool, tk_block *blocks, int count)
+{
+    int used, times = 0;
+    entry *entries = list_entries(pool, blocks, count, &used);
+    for (int i = 0; i < used; i++)
+        times = TK_MAX(times, entries[i].block->last + 1);
     size_t *loads = TK_NEW(pool, size_t, times), best = SIZE_MAX, least = 0;
     for (const entry *e = entries; e < entries + used; e++)
         for (int time = e->block->first; time <= e->block->last; time++) {

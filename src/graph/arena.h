@@ -11,3 +11,6 @@ typedef struct {
 
 /* Sets the offsets so that blocks in use at one time do not overlap, and returns the arena's size. */
 size_t tk_arena_pack(tk_pool *pool, tk_block *blocks, int count);
+
+/* The same, but each block in turn takes the lowest free place. */
+size_t tk_arena_pack_in_order(tk_pool *pool, tk_block *blocks, int count);

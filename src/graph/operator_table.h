@@ -135,7 +135,7 @@ X(TRANSPOSE, 39, "XK", ANY, MOVES(transpose), SELECTS, moves, moves, NAMED("Tran
 X(SPACE_TO_BATCH_ND, 38, "XKK", ANY, MOVES(exchange_space_and_batch), SELECTS, moves, moves, ABSENT, (0)) \
 X(BATCH_TO_SPACE_ND, 37, "XKK", ANY, MOVES(exchange_space_and_batch), SELECTS, moves, moves, ABSENT, (0)) \
 \
-/* Tusker's own, which no file holds */ \
+/* Tusker's own, which only its checkpoints hold */ \
 X(MISH, TK_OWN_OPERATORS, "X", F32, MAP(a * tanhf(logf(expf(a) + 1))), NONE, elementwise, elementwise, \
   SPELT(unary), (0)) \
 X(BATCH_NORM, TK_OWN_OPERATORS + 1, "XWWWW", F32, SHAPE(same), NONE, none, none, ABSENT, (0)) \

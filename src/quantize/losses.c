@@ -1,6 +1,6 @@
 /* Rounds one layer at a time, in an otherwise float graph, and measures what that does to the scores. */
 #include "base/numbers.h"
-#include "engine/float_model.h"
+#include "engine/watch.h"
 #include "quantize/rules.h"
 #include "quantize/statistics.h"
 
@@ -53,13 +53,13 @@ static float *scores_with(tk_pool *pool, const experiment *e, const tk_op *op, b
         *filter = tk_filter_quantize(pool, filter, tk_filter_axis(op), NULL);
     }
     tk_error unused;
-    tk_float_model *model = tk_float_open(&graph, &unused);
-    void *workspace = tk_pool_alloc(pool, tk_float_describe(model)->workspace_bytes, 1);
+    tk_model *model = tk_model_open_watched(&graph, &unused);
+    void *workspace = tk_pool_alloc(pool, tk_model_describe(model)->workspace_bytes, 1);
     float *scores = TK_NEW(pool, float, score_count(e));
     probe p = {e, op ? op->outputs[0] : TK_NO_TENSOR, scores};
     for (int i = 0; i < e->sample_count; i++)
-        tk_float_watch(model, e->inputs[i], NULL, workspace, round_and_record, &p);
-    tk_float_close(model);
+        tk_model_watch(model, e->inputs[i], workspace, round_and_record, &p);
+    tk_model_close(model);
     return scores;
 }
 
@@ -106,17 +106,17 @@ static void measure(tk_pool *pool, const experiment *e, const tk_chains *chains,
 tk_layer_loss *tk_quantize_losses(tk_pool *pool, const tk_graph *graph, const tk_range *ranges,
                                   const tk_samples *samples, int *count, tk_error *error)
 {
-    tk_float_model *model = tk_float_open(graph, error);
+    tk_model *model = tk_model_open_watched(graph, error);
     if (!model)
         return NULL;
     tk_pool scratch = {0};
     tk_chains chains = tk_chains_find(&scratch, graph);
     experiment e = {graph, ranges, TK_MIN(samples->count, MOST_SAMPLES), .scores = graph->outputs[0]};
     for (int i = 0; i < e.sample_count; i++) {
-        e.inputs[i] = tk_pool_alloc(&scratch, tk_float_describe(model)->input_bytes, 1);
+        e.inputs[i] = tk_pool_alloc(&scratch, tk_model_describe(model)->input_bytes, 1);
         samples->fill(samples->context, (int)((int64_t)i * samples->count / e.sample_count), e.inputs[i]);
     }
-    tk_float_close(model);
+    tk_model_close(model);
 
     int last = chains.producer[e.scores], *layers = TK_NEW(&scratch, int, graph->op_count);
     if (last >= 0 && graph->ops[last].kind == TK_OP_SOFTMAX)

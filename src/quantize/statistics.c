@@ -3,7 +3,7 @@
 #include "quantize/statistics.h"
 
 #include "base/numbers.h"
-#include "engine/float_model.h"
+#include "engine/watch.h"
 
 #include <float.h>
 #include <math.h>
@@ -121,20 +121,20 @@ tk_histogram *tk_survey(tk_pool *pool, const tk_chains *chains, const tk_samples
         tk_error_set(error, "there is nothing to calibrate on");
         return NULL;
     }
-    tk_float_model *model = tk_float_open(graph, error);
+    tk_model *model = tk_model_open_watched(graph, error);
     if (!model)
         return NULL;
     int threads = tk_samples_threads(samples);
     surveyor *surveyors = TK_NEW(pool, surveyor, threads);
     for (int i = 0; i < threads; i++)
-        surveyors[i] = make_surveyor(pool, chains, tk_float_describe(model));
+        surveyors[i] = make_surveyor(pool, chains, tk_model_describe(model));
 #pragma omp parallel for schedule(dynamic, 4) num_threads(threads)
     for (int i = 0; i < samples->count; i++) {
         surveyor *s = &surveyors[omp_get_thread_num()];
         samples->fill(samples->context, i, s->input);
-        tk_float_watch(model, s->input, NULL, s->workspace, count_values, s);
+        tk_model_watch(model, s->input, s->workspace, count_values, s);
     }
-    tk_float_close(model);
+    tk_model_close(model);
     tk_histogram *histograms = TK_NEW(pool, tk_histogram, graph->tensor_count);
     for (int t = 0; t < graph->tensor_count; t++)
         if (chains->stored[t] && !add_up(surveyors, threads, t, &histograms[t])) {

@@ -96,15 +96,15 @@ def test_every_unsupported_operator_is_named(tusker, tmp_path):
     assert not (tmp_path / "c").exists()
 
 
-def test_a_float_model_gets_advice(tusker, tmp_path):
+def test_a_model_with_only_its_weights_quantised_gets_advice(tusker, tmp_path):
     b = Builder()
     x, y = (b.tensor([1, 4], dtype=np.float32) for _ in range(2))
-    b.op("FULLY_CONNECTED", [x, b.tensor([4, 4], dtype=np.float32, data=np.eye(4))], y, "FullyConnected")
+    b.op("FULLY_CONNECTED", [x, b.tensor([4, 4], 0.1, data=np.eye(4))], y, "FullyConnected")
     (tmp_path / "m.tflite").write_bytes(b.finish([x], [y]))
     message = tusker(
         "compile", tmp_path / "m.tflite", "-t", "portable", "-o", tmp_path / "c", status=1
     ).stderr
-    assert "FULLY_CONNECTED on float32" in message and "tusker quantize" in message
+    assert "FULLY_CONNECTED with quantised weights" in message and "tusker quantize" in message
 
 
 def test_litert_is_followed_where_micro_is_at_fault(tusker, tmp_path):

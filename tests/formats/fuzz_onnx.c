@@ -1,5 +1,5 @@
 /* Any bytes are refused, or give a graph that runs, quantises and can be written and read again. */
-#include "engine/float_model.h"
+#include "engine/model.h"
 #include "formats/load/load.h"
 #include "formats/tflite/tflite.h"
 #include "quantize/quantize.h"
@@ -38,16 +38,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     tk_graph graph = {0};
     tk_error error;
-    tk_float_model *model = NULL;
+    tk_model *model = NULL;
     if (tk_graph_parse(data, size, NULL, size % 2 ? TK_PORTS_NHWC : TK_PORTS_AS_STORED, &graph, &error) &&
         is_small(&graph))
-        model = tk_float_open(&graph, &error);
+        model = tk_model_borrow(&graph, 0, &error);
     if (model && size % 8 < 2) /* it takes far longer than the rest */
-        quantize(&graph, tk_float_describe(model)->input_bytes);
+        quantize(&graph, tk_model_describe(model)->input_bytes);
     else if (model)
-        tk_float_run(model, tk_pool_alloc(&graph.pool, tk_float_describe(model)->input_bytes, 1), NULL,
-                     tk_pool_alloc(&graph.pool, tk_float_describe(model)->workspace_bytes, 1));
-    tk_float_close(model);
+        tk_model_run(model, tk_pool_alloc(&graph.pool, tk_model_describe(model)->input_bytes, 1),
+                     tk_pool_alloc(&graph.pool, tk_model_describe(model)->output_bytes, 1),
+                     tk_pool_alloc(&graph.pool, tk_model_describe(model)->workspace_bytes, 1));
+    tk_model_close(model);
     tk_graph_free(&graph);
     return 0;
 }

@@ -1,6 +1,6 @@
 /* Seeded properties of the float runner, the quantiser and the writers, for the sanitizers as well. */
 #include "base/random.h"
-#include "engine/float_model.h"
+#include "engine/model.h"
 #include "formats/load/load.h"
 #include "formats/tflite/tflite.h"
 #include "graph/activations.h"
@@ -69,12 +69,12 @@ static float *first_input(const tk_graph *graph)
 
 static float *run_float(const tk_graph *graph)
 {
-    tk_float_model *model = tk_float_open(graph, &error);
+    tk_model *model = tk_model_borrow(graph, 0, &error);
     TK_CHECK(model, "%s", error.message);
     float *output = TK_NEW(&tk_test_pool, float, size_of(graph, graph->outputs[0]));
-    tk_float_run(model, first_input(graph), output,
-                 tk_pool_alloc(&tk_test_pool, tk_float_describe(model)->workspace_bytes, 1));
-    tk_float_close(model);
+    tk_model_run(model, first_input(graph), output,
+                 tk_pool_alloc(&tk_test_pool, tk_model_describe(model)->workspace_bytes, 1));
+    tk_model_close(model);
     return output;
 }
 

@@ -1,7 +1,7 @@
 /* Random networks: every back end against the float engine running the exported graph, the graph imported
  * again, and gradients against differences of the loss. */
 #include "base/numbers.h"
-#include "engine/float_model.h"
+#include "engine/model.h"
 #include "tests/support/testing.h"
 #include "train/arch.h"
 #include "train/export.h"
@@ -96,17 +96,17 @@ static void assert_predicts(trial *t, tk_learner *learner, const float *weights,
 static void run_graph(trial *t, const tk_graph *graph, float *scores)
 {
     tk_error error;
-    tk_float_model *model = tk_float_open(graph, &error);
+    tk_model *model = tk_model_borrow(graph, 0, &error);
     TK_CHECK(model, "%s", error.message);
     size_t size = tk_layer_values(t->network.layers);
     float *input = TK_NEW(&t->pool, float, size);
-    void *workspace = tk_pool_alloc(&t->pool, tk_float_describe(model)->workspace_bytes, 1);
+    void *workspace = tk_pool_alloc(&t->pool, tk_model_describe(model)->workspace_bytes, 1);
     for (int n = 0; n < PICTURES; n++) {
         for (size_t i = 0; i < size; i++)
             input[i] = t->images[n * size + i] * 255 / 128 - 1;
-        tk_float_run(model, input, scores + n * CLASSES, workspace);
+        tk_model_run(model, input, scores + n * CLASSES, workspace);
     }
-    tk_float_close(model);
+    tk_model_close(model);
 }
 
 static void exported_and_imported_networks_agree(void **state)

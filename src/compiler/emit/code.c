@@ -24,21 +24,31 @@ static char *put_number(char *at, int32_t value)
     return at;
 }
 
+static char *put_float(char *at, float value)
+{
+    if (isfinite(value))
+        return at + sprintf(at, "%#.9gf", value);
+    return stpcpy(value < 0 ? stpcpy(at, "-") : at, isnan(value) ? "NAN" : "INFINITY");
+}
+
 const char *tk_code_add_array(tk_code *code, const char *name, tk_array_kind kind, const void *data,
                               size_t count)
 {
-    static const char *const types[] = {"int8_t", "int32_t", "tk_factor", "tk_resize_source"};
+    static const char *const types[] = {"int8_t", "int32_t", "tk_factor", "tk_resize_source", "float"};
     if (!data)
         return "NULL";
-    const size_t members = TK_MAX((size_t)kind, 1);
+    const size_t members = kind == TK_ARRAY_FLOATS ? 1 : TK_MAX((size_t)kind, 1);
     name = tk_pool_printf(code->data.pool, "%s%d", name, code->number);
     tk_text_add(&code->data, "static const %s %s[%zu] = {\n", types[kind], name, count);
     char line[2 * LINE_LENGTH], *end = line;
     for (size_t i = 0; i < count * members; i++) {
         if (members > 1 && i % members == 0)
             *end++ = '{';
-        end =
-            put_number(end, kind == TK_ARRAY_BYTES ? ((const int8_t *)data)[i] : ((const int32_t *)data)[i]);
+        if (kind == TK_ARRAY_FLOATS)
+            end = put_float(end, ((const float *)data)[i]);
+        else
+            end = put_number(end,
+                             kind == TK_ARRAY_BYTES ? ((const int8_t *)data)[i] : ((const int32_t *)data)[i]);
         end = stpcpy(end, members > 1 && (i + 1) % members == 0 ? "}," : ",");
         if (end - line >= LINE_LENGTH || i + 1 == count * members) {
             tk_text_add(&code->data, "%s\n", line);
@@ -94,10 +104,43 @@ const char *tk_code_binary(tk_code *code, const tk_binary *binary)
                           axes_of(code, binary->axes, binary->rank));
 }
 
+static const char *float_of(tk_code *code, float value)
+{
+    char *text = TK_NEW(code->data.pool, char, 32);
+    put_float(text, value);
+    return text;
+}
+
+static const char *limits_of(tk_code *code, const tk_limits *limits)
+{
+    return tk_pool_printf(code->data.pool, "{%d, %d, %s, %s}", limits->has_low, limits->has_high,
+                          float_of(code, limits->low), float_of(code, limits->high));
+}
+
+static void define_window_f32(tk_code *code, const tk_step *step)
+{
+    const tk_window_f32 *layer = &step->layer.window_f32;
+    const char *weights =
+        tk_code_add_array(code, "weights", TK_ARRAY_FLOATS, layer->weights, tk_step_weight_count(step));
+    tk_code_define_layer(
+        code, "tk_window_f32", "{%s},\n    %d, %d, %s, %s, %s", INTEGERS(layer->window), layer->groups,
+        layer->averages, limits_of(code, &layer->limits), weights,
+        tk_code_add_array(code, "biases", TK_ARRAY_FLOATS, layer->biases, (size_t)layer->window.out_c));
+}
+
+static void define_map(tk_code *code, const tk_map *map)
+{
+    tk_text_add(&code->definitions, "TK_MAP_FUNCTION(formula%d, %s)\n", code->number,
+                tk_operator_of(map->binary.operation)->formula);
+    tk_code_define_layer(code, "tk_map", "{%s},\n    %s, %s, %d, formula%d",
+                         tk_code_binary(code, &map->binary), limits_of(code, &map->limits),
+                         float_of(code, map->alpha), map->approximate, code->number);
+}
+
 static void define_conv(tk_code *code, const tk_step *step)
 {
     const tk_conv *conv = &step->layer.conv;
-    size_t channels = (size_t)conv->window.out_c, count = channels * (size_t)tk_step_filter(step, 0).count;
+    size_t channels = (size_t)conv->window.out_c, count = tk_step_weight_count(step);
     const char *finish = tk_code_finish(code, &conv->finish);
     const char *weights = tk_code_add_array(code, "weights", TK_ARRAY_BYTES, conv->weights, count);
     const char *biases = tk_code_add_array(code, "biases", TK_ARRAY_WORDS, conv->biases, channels);
@@ -109,7 +152,6 @@ static void define_conv(tk_code *code, const tk_step *step)
 static void define_layer(tk_code *code, const tk_step *step)
 {
     const tk_kernel_parameters *l = &step->layer;
-    tk_text scale = {code->data.pool};
     switch (step->kind) {
     case TK_STEP_CONV:
     case TK_STEP_DEPTHWISE: define_conv(code, step); break;
@@ -126,11 +168,11 @@ static void define_layer(tk_code *code, const tk_step *step)
                                                256 * (size_t)l->lookup.entry_bytes));
         break;
     case TK_STEP_QUANTIZE:
-        tk_text_add_float(&scale, l->quantize.scale);
         tk_code_define_layer(code, "tk_quantizing", "%d, %s, %s", l->quantize.row_size,
-                             tk_code_finish(code, &l->quantize.finish), scale.data);
+                             tk_code_finish(code, &l->quantize.finish), float_of(code, l->quantize.scale));
         break;
     case TK_STEP_REDUCE:
+    case TK_STEP_REDUCE_F32:
         tk_code_define_layer(code, "tk_reduction", "%s, {%s}, %s",
                              tk_code_integers(code, l, offsetof(tk_reduction, factor)),
                              INTEGERS(l->reduce.factor), tk_code_finish(code, &l->reduce.finish));
@@ -150,13 +192,21 @@ static void define_layer(tk_code *code, const tk_step *step)
         tk_code_define_layer(code, "tk_copy", "%s, {%s}", tk_code_integers(code, l, offsetof(tk_copy, axes)),
                              axes_of(code, l->copy.axes, l->copy.rank));
         break;
+    case TK_STEP_CONV_F32:
+    case TK_STEP_DEPTHWISE_F32:
+    case TK_STEP_POOL_F32: define_window_f32(code, step); break;
+    case TK_STEP_MAP_F32: define_map(code, &l->map); break;
+    case TK_STEP_SOFTMAX_F32:
+        tk_code_define_layer(code, "tk_exponentials", "%d, %s", l->exponentials.row_size,
+                             float_of(code, l->exponentials.beta));
+        break;
     case TK_STEP_FILL: tk_code_define_layer(code, "tk_fill", "%s", INTEGERS(l->fill)); break;
     }
 }
 
 void tk_code_plain(tk_code *code, const tk_step *step)
 {
-#define KERNEL(kind, member, kernel, file) {#kernel, file},
+#define KERNEL(kind, kernel, file, ...) {#kernel, file},
     static const char *const kernels[][2] = {TK_STEP_KINDS(KERNEL)};
     code->kernel = kernels[step->kind][0];
     code->file = kernels[step->kind][1];

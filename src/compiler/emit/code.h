@@ -17,10 +17,16 @@ typedef struct {
     double cycles;     /* a rough one, to choose between plans */
 } tk_code;
 
-typedef enum { TK_ARRAY_BYTES, TK_ARRAY_WORDS, TK_ARRAY_FACTORS, TK_ARRAY_SOURCES } tk_array_kind;
+typedef enum {
+    TK_ARRAY_BYTES,
+    TK_ARRAY_WORDS,
+    TK_ARRAY_FACTORS,
+    TK_ARRAY_SOURCES,
+    TK_ARRAY_FLOATS
+} tk_array_kind;
 
-/* Adds an array of int8_t, int32_t, tk_factor or tk_resize_source to the data, and returns its name. For NULL
- * data that is "NULL". */
+/* Adds an array of int8_t, int32_t, tk_factor, tk_resize_source or float to the data, and returns its name.
+ * For NULL data that is "NULL". */
 const char *tk_code_add_array(tk_code *code, const char *name, tk_array_kind kind, const void *data,
                               size_t count);
 

@@ -50,8 +50,13 @@ static void add_constants(const tk_program *program, tk_text *text)
     for (int i = 0; i < plan->buffer_count; i++)
         if (plan->buffers[i].data && last_readers[i] >= 0) {
             tk_code code = {.number = i, .data = {text->pool}};
-            tk_code_add_array(&code, "constant", TK_ARRAY_BYTES, plan->buffers[i].data,
-                              plan->buffers[i].bytes);
+            size_t bytes = plan->buffers[i].bytes, words = TK_CEIL_DIV(bytes, 4); /* which are aligned */
+            if (tk_type_size(plan->buffers[i].type) == 1)
+                tk_code_add_array(&code, "constant", TK_ARRAY_BYTES, plan->buffers[i].data, bytes);
+            else
+                tk_code_add_array(&code, "constant", TK_ARRAY_WORDS,
+                                  memcpy(TK_NEW(text->pool, int32_t, words), plan->buffers[i].data, bytes),
+                                  words);
             tk_text_add(text, "%s", code.data.data);
         }
 }
@@ -61,7 +66,9 @@ static const char *address_of(tk_pool *pool, const tk_program *program, int buff
     if (buffer == TK_NO_BUFFER)
         return "NULL";
     if (program->plan->buffers[buffer].data)
-        return tk_pool_printf(pool, "constant%d", buffer);
+        return tk_pool_printf(
+            pool, "%sconstant%d",
+            tk_type_size(program->plan->buffers[buffer].type) == 1 ? "" : "(const int8_t *)", buffer);
     return tk_pool_printf(pool, "ARENA + %zu", program->layout.places[buffer].offset);
 }
 

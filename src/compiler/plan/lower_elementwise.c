@@ -2,43 +2,19 @@
 #include "compiler/plan/lowering.h"
 
 #include "compiler/plan/fixed_point.h"
+#include "graph/chains.h"
 #include "graph/elementwise.h"
-#include "graph/shapes.h"
-
-static bool is_scalar_constant(const tk_tensor *tensor)
-{
-    return tensor->data && tk_shape_elements(&tensor->shape) == 1;
-}
-
-/* The input tensor that decides all the others, or TK_NO_TENSOR if there is none. */
-static int sole_source(const tk_lowering *l, const tk_op *op)
-{
-    int source = TK_NO_TENSOR;
-    size_t elements = tk_shape_elements(&l->graph->tensors[op->outputs[0]].shape);
-    for (int i = 0; i < op->input_count; i++) {
-        const tk_tensor *tensor = tk_op_input(l->graph, op, i);
-        const tk_lowered *lowered = &l->tensors[op->inputs[i]];
-        if (is_scalar_constant(tensor))
-            continue;
-        if (tensor->data || tk_shape_elements(&tensor->shape) != elements ||
-            (tensor->type == TK_FLOAT32 && !lowered->values) ||
-            (source != TK_NO_TENSOR && l->tensors[source].buffer != lowered->buffer))
-            return TK_NO_TENSOR;
-        source = source == TK_NO_TENSOR || lowered->values ? op->inputs[i] : source;
-    }
-    return source;
-}
 
 static float input_value(const tk_lowering *l, const tk_op *op, int position, int byte)
 {
     const tk_tensor *tensor = tk_op_input(l->graph, op, position);
     const float *values = l->tensors[op->inputs[position]].values;
-    if (is_scalar_constant(tensor))
+    if (tensor->data)
         return (float)tk_tensor_element(tensor, 0);
     return values ? values[byte] : (float)(tensor->type == TK_UINT8 ? byte : (int8_t)byte);
 }
 
-static const char *tabulate(tk_lowering *l, const tk_op *op, const tk_lowered *source)
+static const char *tabulate(tk_lowering *l, const tk_op *op, int root)
 {
     const tk_tensor *in = tk_op_input(l->graph, op, 0), *out = &l->graph->tensors[op->outputs[0]];
     bool from_float = in->type == TK_FLOAT32, to_float = out->type == TK_FLOAT32;
@@ -63,14 +39,17 @@ static const char *tabulate(tk_lowering *l, const tk_op *op, const tk_lowered *s
         values[byte] = (float)whole;
     }
     tk_lowered *result = &l->tensors[op->outputs[0]];
-    result->buffer = source->buffer;
+    l->roots[op->outputs[0]] = root;
+    result->buffer = l->tensors[root].buffer;
     result->values = values;
-    result->title = source->values ? "activation" : tk_op_name(op);
+    bool continues = l->tensors[op->inputs[0]].values || l->tensors[op->inputs[op->input_count - 1]].values;
+    result->title = continues ? "activation" : tk_op_name(op);
     return NULL;
 }
 
 /* Merges the axes along which both inputs run on, then splits off the output's rows if they show. */
-static void set_axes(tk_binary *binary, const tk_shape *a, const tk_shape *b, const tk_shape *out)
+static void set_axes(tk_binary *binary, const tk_shape *a, const tk_shape *b, const tk_shape *out,
+                     int32_t bytes)
 {
     int32_t a_steps[TK_MAX_RANK], b_steps[TK_MAX_RANK], rows = tk_shape_rows(out);
     tk_broadcast_steps(a, out, a_steps);
@@ -78,7 +57,7 @@ static void set_axes(tk_binary *binary, const tk_shape *a, const tk_shape *b, co
     tk_binary_axis *axes = binary->axes, *last = axes + 1;
     *last = (tk_binary_axis){1, 0, 0};
     for (int axis = 0; axis < out->rank; axis++) {
-        tk_binary_axis next = {out->dims[axis], a_steps[axis], b_steps[axis]};
+        tk_binary_axis next = {out->dims[axis], a_steps[axis] * bytes, b_steps[axis] * bytes};
         if (next.size == 1)
             continue;
         if (last->size == 1 ||
@@ -96,54 +75,71 @@ static void set_axes(tk_binary *binary, const tk_shape *a, const tk_shape *b, co
     binary->row_size = (int32_t)tk_shape_elements(out) / rows;
 }
 
-static const char *add_binary_step(tk_lowering *l, const tk_op *op)
+/* An operator with one input is given it twice. */
+static tk_step *add_broadcast_step(tk_lowering *l, const tk_op *op, tk_step_kind kind, tk_binary binary)
 {
-    if (!tk_binary_does(op->kind))
-        return "on tensors";
-    int a = tk_lowering_buffer(l, op->inputs[0]), b = tk_lowering_buffer(l, op->inputs[1]);
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_BINARY, tk_op_name(op), op->outputs[0]);
-    step->inputs[0] = a;
-    step->inputs[1] = b;
-    step->layer.binary = tk_binary_of(l->graph, op);
-    set_axes(&step->layer.binary, &tk_op_input(l->graph, op, 0)->shape, &tk_op_input(l->graph, op, 1)->shape,
-             &step->shape);
-    step->rows = step->layer.binary.axes[0].size;
-    return NULL;
+    const tk_tensor *a = tk_op_input(l->graph, op, 0), *b = tk_op_input(l->graph, op, op->input_count - 1);
+    tk_lowering_buffer(l, op->inputs[0]);
+    int second = tk_lowering_buffer(l, op->inputs[op->input_count - 1]);
+    tk_step *step = tk_lowering_add_layer(l, kind, op, op->inputs[0]);
+    step->inputs[1] = second;
+    set_axes(&binary, &a->shape, &b->shape, &step->shape, (int32_t)tk_type_size(a->type));
+    step->layer.binary = binary;
+    step->rows = binary.axes[0].size;
+    return step;
+}
+
+#define MAP(formula) formula
+#define MOVES(function) a
+#define RESHAPES a
+#define SHAPE(function) a
+#define DEFINITION(name, number, operands, types, form, ...) TK_MAP_FUNCTION(map_##name, form)
+TK_OPERATORS(DEFINITION)
+
+static void add_map_step(tk_lowering *l, const tk_op *op)
+{
+    tk_map *map = &add_broadcast_step(l, op, TK_STEP_MAP_F32, (tk_binary){op->kind})->layer.map;
+#define ROW(name, number, ...) [number] = map_##name,
+    static const __typeof__(map->run) functions[] = {TK_OPERATORS(ROW)};
+    *map = (tk_map){map->binary, tk_limits_of(op->options.activation), op->options.alpha,
+                    op->options.approximate, functions[op->kind]};
 }
 
 static void add_quantize_step(tk_lowering *l, const tk_op *op)
 {
     const tk_tensor *out = &l->graph->tensors[op->outputs[0]];
-    int input = tk_lowering_buffer(l, op->inputs[0]);
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_QUANTIZE, tk_op_name(op), op->outputs[0]);
-    step->inputs[0] = input;
+    tk_step *step = tk_lowering_add_layer(l, TK_STEP_QUANTIZE, op, op->inputs[0]);
     step->layer.quantize = (tk_quantizing){(int32_t)tk_shape_elements(&out->shape) / step->rows,
                                            tk_finish_of(out, TK_FUSED_NONE), out->scales[0]};
 }
 
-static bool types_agree(const tk_graph *graph, const tk_op *op)
+static const char *check_types(const tk_lowering *l, const tk_op *op)
 {
-    const tk_tensor *a = tk_op_input(graph, op, 0), *b = tk_op_input(graph, op, op->input_count - 1);
-    const tk_tensor *out = &graph->tensors[op->outputs[0]];
-    if (op->kind == TK_OP_QUANTIZE)
-        return (a->type == TK_FLOAT32 || tk_tensor_is_quantized(a)) && tk_tensor_is_quantized(out);
-    if (op->kind == TK_OP_DEQUANTIZE)
-        return tk_tensor_is_quantized(a) && out->type == TK_FLOAT32;
-    return (a->type == TK_FLOAT32 && b->type == TK_FLOAT32 && out->type == TK_FLOAT32) ||
-           (tk_tensor_is_int8(a) && tk_tensor_is_int8(b) && tk_tensor_is_int8(out));
+    const tk_tensor *in = tk_op_input(l->graph, op, 0), *out = &l->graph->tensors[op->outputs[0]];
+    if (op->kind != TK_OP_QUANTIZE && op->kind != TK_OP_DEQUANTIZE)
+        return tk_lowering_check_types(l, op);
+    bool usable = op->kind == TK_OP_QUANTIZE ? tk_tensor_is_quantized(out) : out->type == TK_FLOAT32;
+    return usable && (in->type == TK_FLOAT32 || tk_tensor_is_quantized(in))
+               ? NULL
+               : "without a valid scale and zero point";
 }
 
 const char *tk_lower_elementwise(tk_lowering *l, const tk_op *op)
 {
-    const char *not_int8 = tk_lowering_needs_int8(l, op);
-    if (!types_agree(l->graph, op))
-        return not_int8 ? not_int8 : "on mixed types";
-    int source = sole_source(l, op);
-    if (source != TK_NO_TENSOR)
-        return tabulate(l, op, &l->tensors[source]);
-    if (op->kind == TK_OP_QUANTIZE && tk_op_input(l->graph, op, 0)->type == TK_FLOAT32) {
+    const char *fault = check_types(l, op);
+    if (fault)
+        return fault;
+    int root = tk_chain_root(l->graph, op, l->roots);
+    if (root != TK_NO_TENSOR && tk_type_size(l->graph->tensors[root].type) == 1)
+        return tabulate(l, op, root);
+    bool from_float = tk_op_input(l->graph, op, 0)->type == TK_FLOAT32;
+    if (from_float && op->kind == TK_OP_QUANTIZE)
         add_quantize_step(l, op);
-        return NULL;
-    }
-    return not_int8 ? not_int8 : add_binary_step(l, op);
+    else if (from_float)
+        add_map_step(l, op);
+    else if (tk_binary_does(op->kind))
+        add_broadcast_step(l, op, TK_STEP_BINARY, tk_binary_of(l->graph, op));
+    else
+        return "on constants alone";
+    return NULL;
 }

@@ -23,8 +23,8 @@ static int gather_reduced_axes(tk_lowering *l, const tk_op *op, int input, unsig
     tk_shape_steps(&order, to_steps);
     tk_step *step = tk_lowering_add_step(l, TK_STEP_COPY, tk_op_name(op), op->outputs[0]);
     step->inputs[0] = input;
-    step->output = tk_lowering_add_buffer(l, tk_tensor_bytes(in));
-    step->layer.copy = tk_copy_of(&order, from_steps, to_steps, 1);
+    step->output = tk_lowering_add_buffer(l, in->type, tk_tensor_bytes(in));
+    step->layer.copy = tk_copy_of(&order, from_steps, to_steps, (int32_t)tk_type_size(in->type));
     step->rows = step->layer.copy.axes[0].size;
     return step->output;
 }
@@ -39,7 +39,7 @@ static tk_factor mean_factor(double ratio, int32_t count)
 
 const char *tk_lower_reduction(tk_lowering *l, const tk_op *op)
 {
-    const char *fault = tk_lowering_needs_int8(l, op);
+    const char *fault = tk_lowering_check_types(l, op);
     if (fault)
         return fault;
     const tk_tensor *in = tk_op_input(l->graph, op, 0), *out = &l->graph->tensors[op->outputs[0]];
@@ -56,18 +56,20 @@ const char *tk_lower_reduction(tk_lowering *l, const tk_op *op)
             reduction.row_size *= size;
         }
     }
-    if (!reduction.count || reduction.count > MOST_SUMMED)
+    if (!reduction.count || (reduction.count > MOST_SUMMED && in->type != TK_FLOAT32))
         return "over no elements, or over more than 8 million";
     int input = tk_lowering_buffer(l, op->inputs[0]);
     if (scattered) {
         input = gather_reduced_axes(l, op, input, reduced);
         reduction.row_size = 1;
     }
-    if (reduction.averages) {
+    bool floats = in->type == TK_FLOAT32;
+    if (reduction.averages && !floats) {
         reduction.factor = mean_factor((double)in->scales[0] / out->scales[0], reduction.count);
         reduction.finish.zero = out->zero_point;
     }
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_REDUCE, tk_op_name(op), op->outputs[0]);
+    tk_step *step =
+        tk_lowering_add_step(l, floats ? TK_STEP_REDUCE_F32 : TK_STEP_REDUCE, tk_op_name(op), op->outputs[0]);
     step->inputs[0] = input;
     step->rows = (int32_t)tk_shape_elements(&out->shape) / reduction.row_size;
     step->layer.reduce = reduction;
@@ -76,18 +78,22 @@ const char *tk_lower_reduction(tk_lowering *l, const tk_op *op)
 
 const char *tk_lower_softmax(tk_lowering *l, const tk_op *op)
 {
-    const char *fault = tk_lowering_needs_int8(l, op);
+    const char *fault = tk_lowering_check_types(l, op);
     if (fault)
         return fault;
     if (!(op->options.beta >= 0))
         return "with a negative beta";
     const tk_tensor *in = tk_op_input(l->graph, op, 0);
-    int32_t *exponentials = TK_NEW(l->pool, int32_t, 256), classes = in->shape.dims[in->shape.rank - 1];
-    tk_softmax_exponentials(in->scales[0], op->options.beta, exponentials);
-    int input = tk_lowering_buffer(l, op->inputs[0]);
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_SOFTMAX, tk_op_name(op), op->outputs[0]);
-    step->inputs[0] = input;
+    int32_t classes = in->shape.dims[in->shape.rank - 1];
+    tk_step *step = tk_lowering_add_layer(l, in->type == TK_FLOAT32 ? TK_STEP_SOFTMAX_F32 : TK_STEP_SOFTMAX,
+                                          op, op->inputs[0]);
     step->rows = (int32_t)tk_shape_elements(&in->shape) / classes;
+    if (in->type == TK_FLOAT32) {
+        step->layer.exponentials = (tk_exponentials){classes, op->options.beta};
+        return NULL;
+    }
+    int32_t *exponentials = TK_NEW(l->pool, int32_t, 256);
+    tk_softmax_exponentials(in->scales[0], op->options.beta, exponentials);
     step->layer.softmax = (tk_softmax){classes, exponentials};
     return NULL;
 }

@@ -26,8 +26,8 @@ static int unpadded_input(const tk_lowering *l, const tk_op *op, tk_window *wind
 {
     const tk_op *pad = l->tensors[op->inputs[0]].writer;
     int32_t margins[4][2];
-    if (op->kind == TK_OP_FULLY_CONNECTED || !pad || pad->kind != TK_OP_PAD ||
-        !tk_op_integers(l->graph, pad, 1, 8, (int32_t *)margins, &(tk_error){""}) ||
+    if (op->kind == TK_OP_FULLY_CONNECTED || l->plan->flags & TK_PLAN_KEEPS_TENSORS || !pad ||
+        pad->kind != TK_OP_PAD || !tk_op_integers(l->graph, pad, 1, 8, (int32_t *)margins, &(tk_error){""}) ||
         margins[0][0] + margins[0][1] + margins[3][0] + margins[3][1] ||
         !tk_shape_elements(&tk_op_input(l->graph, pad, 0)->shape))
         return op->inputs[0];
@@ -38,10 +38,21 @@ static int unpadded_input(const tk_lowering *l, const tk_op *op, tk_window *wind
     return pad->inputs[0];
 }
 
-static const char *check_weights(const tk_op *op, const tk_tensor *weights, const tk_tensor *bias)
+static const char *check_weights(const tk_lowering *l, const tk_op *op)
 {
+    const tk_tensor *weights = tk_op_operand(l->graph, op, 'W'), *bias = tk_op_operand(l->graph, op, 'B');
+    const char *fault = tk_lowering_check_types(l, op);
+    if (fault)
+        return fault;
     if (!weights->data || (bias && !bias->data))
         return "with weights that are not constant";
+    if (tk_op_operand(l->graph, op, 'X')->type == TK_FLOAT32) {
+        bool usable = weights->type == TK_FLOAT32 ||
+                      (l->plan->flags & TK_PLAN_WIDENS_WEIGHTS && tk_float_constant(l->pool, weights));
+        return usable && (!bias || tk_float_constant(l->pool, bias))
+                   ? NULL
+                   : "with quantised weights on float values";
+    }
     if (weights->type != TK_INT8 || !weights->scale_count || (bias && bias->type != TK_INT32))
         return "without int8 weights and int32 biases";
     if (weights->zero_point)
@@ -53,8 +64,8 @@ static const char *check_weights(const tk_op *op, const tk_tensor *weights, cons
 
 static const tk_factor *factors_of(tk_lowering *l, const tk_op *op, int32_t channels)
 {
-    const tk_tensor *weights = tk_op_input(l->graph, op, 1);
-    float in_scale = tk_op_input(l->graph, op, 0)->scales[0];
+    const tk_tensor *weights = tk_op_operand(l->graph, op, 'W');
+    float in_scale = tk_op_operand(l->graph, op, 'X')->scales[0];
     tk_factor *factors = TK_NEW(l->pool, tk_factor, channels);
     for (int channel = 0; channel < channels; channel++) {
         float scale = weights->scales[weights->scale_count > 1 ? channel : 0];
@@ -78,44 +89,67 @@ static void make_ordinary(tk_pool *pool, tk_step *step)
     step->kind = TK_STEP_CONV;
 }
 
-const char *tk_lower_convolution(tk_lowering *l, const tk_op *op)
+/* The step that slides `weights` over a tensor, with the operator's bias, scales and activation. */
+static tk_step *add_convolution(tk_lowering *l, const tk_op *op, int input, tk_window window,
+                                const tk_tensor *weights)
 {
-    const tk_tensor *weights = tk_op_input(l->graph, op, 1), *bias = tk_op_input(l->graph, op, 2);
-    const char *fault = tk_lowering_needs_int8(l, op);
-    if (fault || (fault = check_weights(op, weights, bias)))
-        return fault;
+    const tk_tensor *in = tk_op_operand(l->graph, op, 'X'), *bias = tk_op_operand(l->graph, op, 'B');
     bool depthwise = op->kind == TK_OP_DEPTHWISE_CONV_2D;
-    tk_window window = window_of(l->graph, op);
-    int input = tk_lowering_buffer(l, unpadded_input(l, op, &window));
-    tk_step *step =
-        tk_lowering_add_step(l, depthwise ? TK_STEP_DEPTHWISE : TK_STEP_CONV, tk_op_name(op), op->outputs[0]);
-    step->inputs[0] = input;
-    if (op->kind == TK_OP_FULLY_CONNECTED)
-        step->rows = 1;
+    int32_t groups = depthwise ? window.in_c : window.in_c / weights->shape.dims[weights->shape.rank - 1];
+    const void *zeros = TK_NEW(l->pool, int32_t, window.out_c);
+    tk_step *step = tk_lowering_add_layer(l, depthwise ? TK_STEP_DEPTHWISE : TK_STEP_CONV, op, input);
+    if (in->type == TK_FLOAT32) {
+        step->kind = depthwise ? TK_STEP_DEPTHWISE_F32 : TK_STEP_CONV_F32;
+        step->layer.window_f32 =
+            (tk_window_f32){window, groups, .limits = tk_limits_of(op->options.activation),
+                            .weights = tk_float_constant(l->pool, weights),
+                            .biases = bias ? tk_float_constant(l->pool, bias) : zeros};
+        return step;
+    }
     step->layer.conv = (tk_conv){
         .window = window,
-        .groups = depthwise ? window.in_c : window.in_c / weights->shape.dims[weights->shape.rank - 1],
-        .input_zero = tk_op_input(l->graph, op, 0)->zero_point,
+        .groups = groups,
+        .input_zero = in->zero_point,
         .finish = tk_finish_of(&l->graph->tensors[op->outputs[0]], op->options.activation),
         .weights = weights->data,
-        .biases = bias ? bias->data : TK_NEW(l->pool, int32_t, window.out_c),
+        .biases = bias ? bias->data : zeros,
         .factors = factors_of(l, op, window.out_c),
     };
     if (depthwise && window.in_c == 1)
         make_ordinary(l->pool, step);
+    return step;
+}
+
+const char *tk_lower_convolution(tk_lowering *l, const tk_op *op)
+{
+    const char *fault = check_weights(l, op);
+    if (fault)
+        return fault;
+    tk_window window = window_of(l->graph, op);
+    int input = unpadded_input(l, op, &window);
+    tk_step *step = add_convolution(l, op, input, window, tk_op_operand(l->graph, op, 'W'));
+    if (op->kind == TK_OP_FULLY_CONNECTED)
+        step->rows = 1;
     return NULL;
 }
 
 const char *tk_lower_pool(tk_lowering *l, const tk_op *op)
 {
-    const char *fault = tk_lowering_needs_int8(l, op);
+    const char *fault = tk_lowering_check_types(l, op);
     if (fault)
         return fault;
-    int input = tk_lowering_buffer(l, op->inputs[0]);
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_POOL, tk_op_name(op), op->outputs[0]);
-    step->inputs[0] = input;
-    step->layer.pool = (tk_pooling){window_of(l->graph, op), op->kind == TK_OP_AVERAGE_POOL_2D,
-                                    tk_finish_of(&l->graph->tensors[op->outputs[0]], op->options.activation)};
-    step->layer.pool.finish.zero = 0;
+    const tk_tensor *out = &l->graph->tensors[op->outputs[0]];
+    const tk_window window = window_of(l->graph, op);
+    bool averages = op->kind == TK_OP_AVERAGE_POOL_2D;
+    tk_kernel_parameters *layer =
+        &tk_lowering_add_layer(l, out->type == TK_FLOAT32 ? TK_STEP_POOL_F32 : TK_STEP_POOL, op,
+                               op->inputs[0])
+             ->layer;
+    if (out->type == TK_FLOAT32) {
+        layer->window_f32 = (tk_window_f32){window, 1, averages, tk_limits_of(op->options.activation)};
+    } else {
+        layer->pool = (tk_pooling){window, averages, tk_finish_of(out, op->options.activation)};
+        layer->pool.finish.zero = 0;
+    }
     return NULL;
 }

@@ -1,8 +1,10 @@
 #include "compiler/plan/lowering.h"
 
-int tk_lowering_add_buffer(tk_lowering *l, size_t bytes)
+#include "graph/elementwise.h"
+
+int tk_lowering_add_buffer(tk_lowering *l, tk_type type, size_t bytes)
 {
-    TK_APPEND(l->pool, l->plan->buffers, l->plan->buffer_count)->bytes = bytes;
+    *TK_APPEND(l->pool, l->plan->buffers, l->plan->buffer_count) = (tk_buffer){bytes, type};
     return l->plan->buffer_count - 1;
 }
 
@@ -19,7 +21,8 @@ tk_step *tk_lowering_add_step(tk_lowering *l, tk_step_kind kind, const char *tit
 {
     tk_lowered *lowered = &l->tensors[tensor];
     if (lowered->buffer == TK_NO_BUFFER)
-        lowered->buffer = tk_lowering_add_buffer(l, tk_tensor_bytes(&l->graph->tensors[tensor]));
+        lowered->buffer = tk_lowering_add_buffer(l, l->graph->tensors[tensor].type,
+                                                 tk_tensor_bytes(&l->graph->tensors[tensor]));
     return add_step(l, kind, title, &l->graph->tensors[tensor], lowered->buffer);
 }
 
@@ -37,7 +40,7 @@ static int apply_values(tk_lowering *l, const tk_tensor *tensor, const tk_lowere
             return lowered->buffer;
         table = bytes;
     }
-    int output = tk_lowering_add_buffer(l, tk_tensor_bytes(tensor));
+    int output = tk_lowering_add_buffer(l, tensor->type, tk_tensor_bytes(tensor));
     tk_step *step = add_step(l, TK_STEP_LOOKUP, lowered->title, tensor, output);
     step->inputs[0] = lowered->buffer;
     step->layer.lookup = (tk_lookup){(int32_t)tk_shape_elements(&tensor->shape) / step->rows,
@@ -50,12 +53,20 @@ int tk_lowering_buffer(tk_lowering *l, int index)
     const tk_tensor *tensor = &l->graph->tensors[index];
     tk_lowered *lowered = &l->tensors[index];
     if (lowered->buffer == TK_NO_BUFFER) {
-        lowered->buffer = tk_lowering_add_buffer(l, tk_tensor_bytes(tensor));
+        lowered->buffer = tk_lowering_add_buffer(l, tensor->type, tk_tensor_bytes(tensor));
         l->plan->buffers[lowered->buffer].data = tensor->data;
     }
     if (lowered->values && lowered->applied == TK_NO_BUFFER)
         lowered->applied = apply_values(l, tensor, lowered);
     return lowered->values ? lowered->applied : lowered->buffer;
+}
+
+tk_step *tk_lowering_add_layer(tk_lowering *l, tk_step_kind kind, const tk_op *op, int tensor)
+{
+    int input = tk_lowering_buffer(l, tensor);
+    tk_step *step = tk_lowering_add_step(l, kind, tk_op_name(op), op->outputs[0]);
+    step->inputs[0] = input;
+    return step;
 }
 
 int32_t tk_shape_rows(const tk_shape *shape)
@@ -70,21 +81,27 @@ bool tk_tensor_is_quantized(const tk_tensor *tensor)
            tensor->zero_point >= least && tensor->zero_point <= least + 255;
 }
 
-bool tk_tensor_is_int8(const tk_tensor *tensor)
+tk_limits tk_limits_of(int32_t activation)
 {
-    return tensor->type == TK_INT8 && tk_tensor_is_quantized(tensor);
+    float low, high;
+    tk_fused_range(activation, &low, &high);
+    return (tk_limits){isfinite(low) != 0, isfinite(high) != 0, isfinite(low) ? low : 0,
+                       isfinite(high) ? high : 0};
 }
 
-const char *tk_lowering_needs_int8(const tk_lowering *l, const tk_op *op)
+const char *tk_lowering_check_types(const tk_lowering *l, const tk_op *op)
 {
-    const tk_tensor *tensor = tk_op_input(l->graph, op, 0);
-    if (tk_tensor_is_int8(tensor))
-        tensor = &l->graph->tensors[op->outputs[0]];
-    if (tk_tensor_is_int8(tensor))
-        return NULL;
-    if (tensor->type == TK_INT8)
-        return "without a valid scale and zero point";
-    return tk_pool_printf(l->pool, "on %s", tk_type_name(tensor->type));
+    const char *roles = tk_operator_of(op->kind)->operands;
+    const tk_tensor *out = &l->graph->tensors[op->outputs[0]];
+    for (int i = 0; roles[i]; i++) {
+        const tk_tensor *in = tk_op_input(l->graph, op, i);
+        if (roles[i] == 'X' && in->type != out->type)
+            return "on mixed types";
+        if (roles[i] == 'X' && in->type != TK_FLOAT32 &&
+            !(tk_tensor_is_quantized(in) && tk_tensor_is_quantized(out)))
+            return "without a valid scale and zero point";
+    }
+    return NULL;
 }
 
 tk_step **tk_plan_sole_readers(tk_plan *plan)

@@ -18,32 +18,33 @@ typedef struct {
     tk_graph *graph;
     tk_pool *pool;
     tk_lowered *tensors;
+    int *roots; /* by tensor; see tk_chain_root() */
 } tk_lowering;
 
-int tk_lowering_add_buffer(tk_lowering *l, size_t bytes);
+int tk_lowering_add_buffer(tk_lowering *l, tk_type type, size_t bytes);
 /* A buffer that holds the tensor, which may take a step. */
 int tk_lowering_buffer(tk_lowering *l, int index);
 /* A step without inputs that writes the tensor's buffer, which is made if need be. Get input buffers first.
  */
 tk_step *tk_lowering_add_step(tk_lowering *l, tk_step_kind kind, const char *title, int tensor);
 
+/* The same for an operator's output, from the buffer of one tensor. */
+tk_step *tk_lowering_add_layer(tk_lowering *l, tk_step_kind kind, const tk_op *op, int tensor);
+
 /* The rows of an image; 1 for any other shape. */
 int32_t tk_shape_rows(const tk_shape *shape);
 /* Whether it has a type of one byte and one usable scale. */
 bool tk_tensor_is_quantized(const tk_tensor *tensor);
-bool tk_tensor_is_int8(const tk_tensor *tensor);
+tk_limits tk_limits_of(int32_t activation);
 
 /* Each returns NULL when done, or else what is wrong with the operator, as in "on float values". */
-const char *tk_lower_elementwise(tk_lowering *l, const tk_op *op);
-const char *tk_lower_convolution(tk_lowering *l, const tk_op *op);
-const char *tk_lower_pool(tk_lowering *l, const tk_op *op);
-const char *tk_lower_reduction(tk_lowering *l, const tk_op *op);
-const char *tk_lower_softmax(tk_lowering *l, const tk_op *op);
-const char *tk_lower_resize(tk_lowering *l, const tk_op *op);
-const char *tk_lower_moves(tk_lowering *l, const tk_op *op);
+#define TK_LOWERING(name, number, operands, types, form, rule, lowering, ...) \
+    const char *tk_lower_##lowering(tk_lowering *l, const tk_op *op);
+TK_OPERATORS(TK_LOWERING)
 
-/* The complaint about an operator whose first input or output is not int8; else NULL. */
-const char *tk_lowering_needs_int8(const tk_lowering *l, const tk_op *op);
+/* The complaint about an operator whose values and output are not all of one type, with usable scales; else
+ * NULL. */
+const char *tk_lowering_check_types(const tk_lowering *l, const tk_op *op);
 
 /* A step's copy of `dims` elements, with steps in elements. Axes that continue each other are merged. */
 tk_copy tk_copy_of(const tk_shape *dims, const int32_t *from_steps, const int32_t *to_steps,

@@ -1,43 +1,35 @@
 /* Lowers a graph operator by operator, gathers what cannot be lowered, and runs the passes. */
 #include "compiler/plan/lowering.h"
 
-#include "graph/elementwise.h"
+#include "base/numbers.h"
+#include "compiler/plan/step.h"
+#include "graph/chains.h"
 #include "graph/fold.h"
-#include "graph/moves.h"
-#include "graph/shapes.h"
+
+#include <assert.h>
 
 enum { MOST_STEPS = 8192, LONGEST_FAULT_LIST = 640, MOST_PORT_BYTES = 1 << 30 };
 
+const char *tk_lower_none(tk_lowering *l, const tk_op *op)
+{
+    (void)l, (void)op;
+    return "";
+}
+
 static const char *lower_operator(tk_lowering *l, const tk_op *op)
 {
-    if (!tk_op_is_known(op))
+#define ROW(name, number, operands, types, form, rule, lowering, ...) [number] = tk_lower_##lowering,
+    static const char *(*const lowerings[])(tk_lowering *, const tk_op *) = {TK_OPERATORS(ROW)};
+    const unsigned types = tk_operator_of(op->kind)->types;
+    if (!types)
         return "";
+    const tk_tensor *in = tk_op_operand(l->graph, op, 'X');
+    if (!(types >> in->type & 1))
+        return tk_pool_printf(l->pool, "on %s", tk_type_name(in->type));
     for (int i = 0; i < op->output_count; i++)
         if (!tk_shape_elements(&l->graph->tensors[op->outputs[i]].shape))
             return "with an empty output";
-    if (tk_op_only_reshapes(op->kind)) {
-        if (tk_op_input(l->graph, op, 0)->data)
-            tk_lowering_buffer(l, op->inputs[0]);
-        l->tensors[op->outputs[0]] = l->tensors[op->inputs[0]];
-        return NULL;
-    }
-    if (tk_op_moves_elements(op->kind))
-        return tk_lower_moves(l, op);
-    if (tk_elementwise_arity(op->kind) || op->kind == TK_OP_QUANTIZE || op->kind == TK_OP_DEQUANTIZE)
-        return tk_lower_elementwise(l, op);
-    switch (op->kind) {
-    case TK_OP_CONV_2D:
-    case TK_OP_DEPTHWISE_CONV_2D:
-    case TK_OP_FULLY_CONNECTED: return tk_lower_convolution(l, op);
-    case TK_OP_AVERAGE_POOL_2D:
-    case TK_OP_MAX_POOL_2D: return tk_lower_pool(l, op);
-    case TK_OP_MEAN:
-    case TK_OP_REDUCE_MAX: return tk_lower_reduction(l, op);
-    case TK_OP_RESIZE_BILINEAR:
-    case TK_OP_RESIZE_NEAREST_NEIGHBOR: return tk_lower_resize(l, op);
-    case TK_OP_SOFTMAX: return tk_lower_softmax(l, op);
-    default: return "";
-    }
+    return lowerings[op->kind](l, op);
 }
 
 typedef struct {
@@ -50,7 +42,7 @@ static void note_fault(tk_pool *pool, faults *found, const tk_op *op, const char
     const char *entry = tk_pool_printf(pool, " %s%s%s,", tk_op_name(op), *reason ? " " : "", reason);
     if (!strstr(found->list, entry) && strlen(found->list) < LONGEST_FAULT_LIST)
         found->list = tk_pool_printf(pool, "%s%s", found->list, entry);
-    found->needs_int8 |= strstr(reason, "float") || strstr(reason, "uint8") || strstr(reason, "int16");
+    found->needs_int8 |= strstr(reason, "float") || strstr(reason, "int8") || strstr(reason, "int16");
 }
 
 static bool refuse(const faults *found, tk_error *error)
@@ -104,7 +96,7 @@ static tk_step *add_port_copy(tk_lowering *l, const char *title, int tensor, int
 static void lower_inputs(tk_lowering *l)
 {
     const tk_description *description = &l->plan->description;
-    l->plan->input = tk_lowering_add_buffer(l, description->input_bytes);
+    l->plan->input = tk_lowering_add_buffer(l, TK_OTHER_TYPE, description->input_bytes);
     for (int i = 0; i < description->input_count; i++)
         if (description->input_count == 1)
             l->tensors[l->graph->inputs[i]].buffer = l->plan->input;
@@ -119,7 +111,7 @@ static void lower_outputs(tk_lowering *l)
     plan->output = tk_lowering_buffer(l, l->graph->outputs[0]);
     if (l->graph->output_count == 1 && plan->output != plan->input && !plan->buffers[plan->output].data)
         return;
-    plan->output = tk_lowering_add_buffer(l, plan->description.output_bytes);
+    plan->output = tk_lowering_add_buffer(l, TK_OTHER_TYPE, plan->description.output_bytes);
     for (int i = 0; i < l->graph->output_count; i++) {
         tk_step *step =
             add_port_copy(l, "output", l->graph->outputs[i], tk_lowering_buffer(l, l->graph->outputs[i]));
@@ -132,9 +124,12 @@ static bool lower(tk_plan *plan, tk_error *error)
 {
     tk_graph *graph = &plan->graph;
     tk_description *description = &plan->description;
-    tk_lowering l = {plan, graph, &graph->pool, TK_NEW(&graph->pool, tk_lowered, graph->tensor_count)};
-    for (int i = 0; i < graph->tensor_count; i++)
+    tk_lowering l = {plan, graph, &graph->pool, TK_NEW(&graph->pool, tk_lowered, graph->tensor_count),
+                     TK_NEW(&graph->pool, int, graph->tensor_count)};
+    for (int i = 0; i < graph->tensor_count; i++) {
         l.tensors[i] = (tk_lowered){.buffer = TK_NO_BUFFER, .applied = TK_NO_BUFFER};
+        l.roots[i] = i;
+    }
     if (!describe_ports(graph, graph->inputs, graph->input_count, &description->inputs,
                         &description->input_bytes, error))
         return false;
@@ -158,6 +153,9 @@ static bool lower(tk_plan *plan, tk_error *error)
                         &description->output_bytes, error))
         return false;
     lower_outputs(&l);
+    plan->tensor_buffers = TK_NEW(l.pool, int, graph->tensor_count);
+    for (int i = 0; i < graph->tensor_count; i++)
+        plan->tensor_buffers[i] = l.tensors[i].values ? l.tensors[i].applied : l.tensors[i].buffer;
     return true;
 }
 
@@ -171,9 +169,43 @@ static bool blame_unknown_operators(tk_graph *graph, tk_error *error)
     return *found.list && refuse(&found, error);
 }
 
+bool tk_plan_is_sound(tk_plan *plan)
+{
+    enum {
+        UNWRITTEN,
+        BEING_COPIED,
+        FINISHED
+    } *states = tk_pool_alloc(&plan->graph.pool, (size_t)plan->buffer_count, sizeof *states);
+    for (int i = 0; i < plan->buffer_count; i++)
+        states[i] = plan->buffers[i].data || i == plan->input ? FINISHED : UNWRITTEN;
+    bool sound = true;
+    for (const tk_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        for (int i = 0; i < 2 && step->inputs[i] != TK_NO_BUFFER; i++) {
+            sound &= states[step->inputs[i]] != UNWRITTEN || !plan->buffers[step->inputs[i]].bytes;
+            states[step->inputs[i]] = FINISHED;
+        }
+        bool shares = step->kind == TK_STEP_COPY || step->kind == TK_STEP_FILL;
+        sound &= states[step->output] == UNWRITTEN || (shares && states[step->output] == BEING_COPIED);
+        states[step->output] = shares ? BEING_COPIED : FINISHED;
+        for (int side = 0; side < 2; side++)
+            if (tk_step_element_bytes(step, side)) {
+                size_t size = tk_type_size(plan->buffers[side ? step->output : step->inputs[0]].type);
+                sound &= !size || size == tk_step_element_bytes(step, side);
+            }
+    }
+    return sound && states[plan->output] != UNWRITTEN;
+}
+
 bool tk_plan_build(const tk_graph *graph, tk_plan *plan, tk_error *error)
 {
+    return tk_plan_build_with(graph, 0, plan, error);
+}
+
+bool tk_plan_build_with(const tk_graph *graph, unsigned flags, tk_plan *plan, tk_error *error)
+{
+    assert(tk_graph_is_sound(graph));
     *plan = (tk_plan){.graph = *graph,
+                      .flags = flags,
                       .description = {.input_count = graph->input_count,
                                       .output_count = graph->output_count,
                                       .label_count = graph->notes.label_count,
@@ -185,11 +217,14 @@ bool tk_plan_build(const tk_graph *graph, tk_plan *plan, tk_error *error)
     own->ops = tk_pool_copy(&own->pool, graph->ops, (size_t)graph->op_count * sizeof *graph->ops);
     if (!tk_graph_fold(own, error))
         return blame_unknown_operators(own, error);
+    tk_graph_join_mish(&own->pool, own);
     if (!lower(plan, error))
         return false;
-    tk_plan_drop_unused(plan);
-    tk_plan_fuse(plan);
-    tk_plan_prune(plan);
+    static void (*const passes[])(tk_plan *) = {tk_plan_drop_unused, tk_plan_fuse, tk_plan_prune};
+    for (int i = 0; i < (flags & TK_PLAN_KEEPS_TENSORS ? 1 : TK_COUNT(passes)); i++) {
+        passes[i](plan);
+        assert(tk_plan_is_sound(plan));
+    }
     return true;
 }
 

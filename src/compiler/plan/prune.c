@@ -25,7 +25,8 @@ static bool keeps_channels_apart(const tk_step *step, int channels)
     const tk_window *window = tk_step_window(step);
     if (step->kind == TK_STEP_REDUCE)
         return step->layer.reduce.row_size == channels;
-    return window && step->kind != TK_STEP_CONV && window->in_c == channels && window->out_c == channels;
+    return (step->kind == TK_STEP_DEPTHWISE || step->kind == TK_STEP_POOL) && window->in_c == channels &&
+           window->out_c == channels;
 }
 
 static bool find_chain(tk_step *step, tk_step *const *readers, chain *found)
@@ -85,14 +86,9 @@ static int constant_after(const tk_step *step, int channel, int value)
     return constant_of(conv, channel, tk_step_sum_range(step, channel));
 }
 
-static size_t weight_count(const tk_step *step)
-{
-    return (size_t)tk_step_filter(step, 0).count * (size_t)step->layer.conv.window.out_c;
-}
-
 static bool is_weighted(const tk_step *last, int channels, int channel)
 {
-    for (size_t i = (size_t)channel, count = weight_count(last); i < count; i += (size_t)channels)
+    for (size_t i = (size_t)channel, count = tk_step_weight_count(last); i < count; i += (size_t)channels)
         if (last->layer.conv.weights[i])
             return true;
     return false;
@@ -158,8 +154,8 @@ static void narrow_input(tk_pool *pool, tk_step *step, int channels, int remaini
                 biases[out] += (uint32_t)(conv->weights[out * count + i] * value);
     }
     conv->biases = (const int32_t *)biases;
-    conv->weights =
-        select_channels(pool, conv->weights, weight_count(step) / (size_t)channels, channels, 1, kept);
+    conv->weights = select_channels(pool, conv->weights, tk_step_weight_count(step) / (size_t)channels,
+                                    channels, 1, kept);
     conv->window.in_c = conv->window.in_c / channels * remaining;
 }
 

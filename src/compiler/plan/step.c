@@ -17,18 +17,43 @@ tk_finish *tk_step_finish(tk_step *step)
 
 const tk_window *tk_step_window(const tk_step *step)
 {
-    if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE)
-        return &step->layer.conv.window;
-    return step->kind == TK_STEP_POOL ? &step->layer.pool.window : NULL;
+    switch (step->kind) {
+    case TK_STEP_CONV:
+    case TK_STEP_DEPTHWISE: return &step->layer.conv.window;
+    case TK_STEP_POOL: return &step->layer.pool.window;
+    case TK_STEP_CONV_F32:
+    case TK_STEP_DEPTHWISE_F32:
+    case TK_STEP_POOL_F32: return &step->layer.window_f32.window;
+    default: return NULL;
+    }
+}
+
+size_t tk_step_element_bytes(const tk_step *step, bool of_output)
+{
+#define SIZES(kind, kernel, file, in, out) {in, out},
+    static const size_t sizes[][2] = {TK_STEP_KINDS(SIZES)};
+    return sizes[step->kind][of_output];
+}
+
+size_t tk_step_weight_count(const tk_step *step)
+{
+    const tk_window *w = tk_step_window(step);
+    int32_t groups;
+    switch (step->kind) {
+    case TK_STEP_CONV:
+    case TK_STEP_DEPTHWISE: groups = step->layer.conv.groups; break;
+    case TK_STEP_CONV_F32:
+    case TK_STEP_DEPTHWISE_F32: groups = step->layer.window_f32.groups; break;
+    default: return 0;
+    }
+    return (size_t)(w->kernel_h * w->kernel_w) * (size_t)(w->in_c / groups) * (size_t)w->out_c;
 }
 
 uint64_t tk_step_multiply_adds(const tk_step *step)
 {
-    if (step->kind != TK_STEP_CONV && step->kind != TK_STEP_DEPTHWISE)
-        return 0;
-    const tk_window *w = &step->layer.conv.window;
-    return (uint64_t)step->rows * (uint64_t)(w->out_w * w->out_c * w->pool * w->pool) *
-           (uint64_t)tk_step_filter(step, 0).count;
+    const tk_window *w = tk_step_window(step);
+    return w ? (uint64_t)step->rows * (uint64_t)(w->out_w * w->pool * w->pool) * tk_step_weight_count(step)
+             : 0;
 }
 
 bool tk_window_pads(const tk_window *w)
@@ -111,11 +136,14 @@ size_t tk_step_input_row_bytes(const tk_step *step, int position)
     const tk_kernel_parameters *layer = &step->layer;
     const tk_window *window = tk_step_window(step);
     if (window)
-        return (size_t)window->in_w * (size_t)window->in_c;
+        return (size_t)window->in_w * (size_t)window->in_c * tk_step_element_bytes(step, false);
     switch (step->kind) {
-    case TK_STEP_BINARY: {
+    case TK_STEP_BINARY:
+    case TK_STEP_MAP_F32: {
         int32_t row_step = position ? layer->binary.axes[0].b_step : layer->binary.axes[0].a_step;
-        return row_step == layer->binary.row_size ? (size_t)row_step : 0;
+        return (size_t)row_step == (size_t)layer->binary.row_size * tk_step_element_bytes(step, false)
+                   ? (size_t)row_step
+                   : 0;
     }
     case TK_STEP_LOOKUP: return (size_t)layer->lookup.row_size;
     case TK_STEP_QUANTIZE: return (size_t)layer->quantize.row_size * sizeof(float);

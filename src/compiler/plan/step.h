@@ -7,6 +7,9 @@
 tk_finish *tk_step_finish(tk_step *step);
 const tk_window *tk_step_window(const tk_step *step);
 
+/* Of its first input or its output; 0 for a kind that takes any. */
+size_t tk_step_element_bytes(const tk_step *step, bool of_output);
+size_t tk_step_weight_count(const tk_step *step);
 uint64_t tk_step_multiply_adds(const tk_step *step);
 
 /* Whether a window ever reaches outside its input. */

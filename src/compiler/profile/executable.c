@@ -55,6 +55,7 @@ static bool compile(tk_pool *pool, const tk_program *program, const char *folder
                                "-T",
                                script,
                                tk_pool_printf(pool, "%s/%s.c", folder, name),
+                               "-lm",
                                "-o",
                                elf,
                                NULL};

@@ -1,11 +1,11 @@
 # libtusker, and the files by which other builds find it.
 include(CMakePackageConfigHelpers)
 
-add_library(tusker_shared SHARED $<TARGET_OBJECTS:tk_engine_int8>)
+add_library(tusker_shared SHARED $<TARGET_OBJECTS:tk_engine_objects>)
 target_link_libraries(tusker_shared PRIVATE tk_plan tk_tflite tk_common)
 target_link_options(tusker_shared PRIVATE -Wl,--gc-sections)
 
-add_library(tusker_static STATIC $<TARGET_OBJECTS:tk_engine_int8> $<TARGET_OBJECTS:tk_plan>
+add_library(tusker_static STATIC $<TARGET_OBJECTS:tk_engine_objects> $<TARGET_OBJECTS:tk_plan>
             $<TARGET_OBJECTS:tk_tflite> $<TARGET_OBJECTS:tk_graph> $<TARGET_OBJECTS:tk_base>
             "$<FILTER:$<TARGET_OBJECTS:tk_common>,INCLUDE,/(prepare|crc)\\.c\\.o$>")
 target_link_libraries(tusker_static INTERFACE m)

@@ -175,9 +175,8 @@ static bool read_operator(reader *r, tk_flat_table table)
         tk_flat_item(file, r->opcodes, tk_flat_number(file, table, TK_OPERATOR_OPCODE, 4, 0));
     uint64_t small_number = tk_flat_number(file, code, TK_OPCODE_SMALL_NUMBER, 1, 0);
     uint64_t number = tk_flat_number(file, code, TK_OPCODE_NUMBER, 4, 0);
-    number = TK_MAX(number, small_number);
-    tk_op *op = tk_graph_add_op(
-        r->graph, (tk_op_kind)(number < TK_OWN_OPERATORS ? number : TK_OPERATOR_NUMBERS), 0, NULL, 0, NULL);
+    tk_op *op =
+        tk_graph_add_op(r->graph, (tk_op_kind)TK_CLAMP(number, small_number, 0xffff), 0, NULL, 0, NULL);
     op->inputs = op->outputs = NULL;
     if (tk_flat_child(file, code, TK_OPCODE_CUSTOM_NAME) && !tk_op_is_known(op))
         op->custom_name = read_name(r, code, TK_OPCODE_CUSTOM_NAME);
