@@ -99,9 +99,7 @@ TK_KERNEL void tk_dsp_conv_chunk(const tk_dsp_conv *layer, const tk_call *call, 
 TK_KERNEL void tk_dsp_conv_s8(const tk_dsp_conv *layer, const tk_call *call)
 {
     const tk_window *w = &layer->window;
-    /* Where each pixel is a window, whole rows run on into one long one. */
-    const int32_t joins = w->kernel_h * w->kernel_w * w->stride_h * w->stride_w * w->pool == 1 &&
-                          w->in_h == w->out_h && w->in_w == w->out_w && !call->a_ring && !call->out_ring;
+    const int32_t joins = tk_window_is_pixel(w) && !call->a_ring && !call->out_ring;
     const int32_t rows = joins ? call->end_row - call->first_row : 1, windows = rows * w->out_w * w->pool;
     for (int32_t row = call->first_row; row < call->end_row; row += rows)
         for (int32_t x = 0; x < windows; x += layer->chunk)

@@ -49,8 +49,8 @@ TK_KERNEL void tk_dsp_pool_s8(const tk_pooling *layer, const tk_call *call)
     const tk_window *w = &layer->window;
     for (int32_t row = call->first_row; row < call->end_row; row++)
         for (int32_t x = 0; x < w->out_w; x++) {
-            const int32_t left = x * w->stride_w - w->pad_left, first = tk_clamp(left, 0, w->in_w);
-            const int32_t columns = tk_clamp(left + w->kernel_w, 0, w->in_w) - first;
+            const tk_taps taps = tk_window_taps(w, x);
+            const int32_t first = taps.column + taps.first, columns = taps.end - taps.first;
             for (int32_t next = 0; next < w->in_c; next += 4) {
                 const int32_t channel = tk_clamp(next, 0, w->in_c - 4);
                 int8_t *out = tk_window_output(w, call, row) + x * w->out_c + channel;

@@ -67,8 +67,8 @@ TK_KERNEL int32x4_t tk_helium_pool_values(const tk_pooling *layer, const tk_call
                                           int32_t x, int32_t channel)
 {
     const tk_window *w = &layer->window;
-    const int32_t left = x * w->stride_w - w->pad_left, first = tk_clamp(left, 0, w->in_w);
-    const int32_t columns = tk_clamp(left + w->kernel_w, 0, w->in_w) - first;
+    const tk_taps taps = tk_window_taps(w, x);
+    const int32_t first = taps.column + taps.first, columns = taps.end - taps.first;
     int32x4_t result = vdupq_n_s32(layer->averages ? 0 : INT8_MIN);
     int32_t count = 0, sums[4];
     for (int32_t ky = 0; ky < w->kernel_h; ky++) {

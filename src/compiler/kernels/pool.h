@@ -19,18 +19,17 @@ TK_KERNEL int32_t tk_pool_value(const tk_pooling *layer, const tk_call *call, in
                                 int32_t channel)
 {
     const tk_window *w = &layer->window;
-    const int32_t left = x * w->stride_w - w->pad_left;
-    const int32_t first = tk_clamp(left, 0, w->in_w), end = tk_clamp(left + w->kernel_w, 0, w->in_w);
+    const tk_taps taps = tk_window_taps(w, x);
     int32_t result = layer->averages ? 0 : INT8_MIN, count = 0;
     for (int32_t ky = 0; ky < w->kernel_h; ky++) {
         const int8_t *line = tk_window_row(w, call, row, 0, ky);
         if (!line)
             continue;
-        for (int32_t column = first; column < end; column++) {
+        for (int32_t column = taps.column + taps.first; column < taps.column + taps.end; column++) {
             int32_t in = line[column * w->in_c + channel];
             result = layer->averages ? result + in : in > result ? in : result;
         }
-        count += end - first;
+        count += taps.end - taps.first;
     }
     return layer->averages ? tk_average(result, count) : result;
 }

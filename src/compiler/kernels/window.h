@@ -43,6 +43,13 @@ TK_KERNEL tk_taps tk_window_taps(const tk_window *w, int32_t x)
     return taps;
 }
 
+/* Whether each pixel is a window, so that whole rows run on into one long one. */
+TK_KERNEL int32_t tk_window_is_pixel(const tk_window *w)
+{
+    return w->kernel_h == 1 && w->kernel_w == 1 && w->stride_h * w->stride_w * w->pool == 1 &&
+           w->in_h == w->out_h && w->in_w == w->out_w && !w->pad_top && !w->pad_left;
+}
+
 TK_KERNEL int8_t *tk_window_output(const tk_window *w, const tk_call *call, int32_t row)
 {
     return call->out + tk_row_offset(row, call->out_ring, w->out_w * w->out_c);

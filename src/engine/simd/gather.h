@@ -51,7 +51,8 @@ INLINE bytes pool_of(const patch *p, ptrdiff_t channel, bool averages)
 
 static void run_pool(const void *given, const tk_call *call)
 {
-    const tk_pooling layer = *(const tk_pooling *)given;
+    tk_pooling layer = *(const tk_pooling *)given;
+    layer.window.dilation_w = 1; /* as it is; a constant spares the divisions */
     const tk_window *w = &layer.window;
     const finisher finish = finisher_of(&layer.finish);
     patch p = {.row_bytes = w->in_w * w->in_c, .pixel_bytes = w->in_c};
@@ -60,15 +61,10 @@ static void run_pool(const void *given, const tk_call *call)
         const int32_t top = row % w->out_h * w->stride_h - w->pad_top, y = TK_CLAMP(top, 0, w->in_h);
         const int8_t *line = call->a + (row / w->out_h * w->in_h + y) * p.row_bytes;
         p.rows = TK_CLAMP(top + w->kernel_h, 0, w->in_h) - y;
-        for (int32_t i = 0, left = -w->pad_left; i < w->out_w; i++, left += w->stride_w, out += w->in_c) {
-            p.first = line;
-            p.columns = w->kernel_w;
-            if (left < 0)
-                p.columns += left;
-            else
-                p.first += left * p.pixel_bytes;
-            if (left + w->kernel_w > w->in_w)
-                p.columns -= left + w->kernel_w - w->in_w;
+        for (int32_t x = 0; x < w->out_w; x++, out += w->in_c) {
+            const tk_taps taps = tk_window_taps(w, x);
+            p.first = line + (taps.column + taps.first) * p.pixel_bytes;
+            p.columns = taps.end - taps.first;
             for (ptrdiff_t c = 0; c < w->in_c; c += VECTOR_BYTES)
                 store_within(out + c, clamp_bytes(&finish, pool_of(&p, c, layer.averages)), w->in_c - c);
         }

@@ -266,10 +266,8 @@ static int strip_halfwords(const layer *l, int windows)
 static void choose_strip(layer *l, const tk_target *target, tk_savings savings)
 {
     const tk_window *w = l->window;
-    bool joins = w->kernel_h * w->kernel_w * w->stride_h * w->stride_w * w->pool == 1 &&
-                 w->in_h == w->out_h && w->in_w == w->out_w;
     bool odd = l->window_step % 2;
-    l->windows = w->out_w * w->pool * (joins ? l->step->rows : 1);
+    l->windows = w->out_w * w->pool * (tk_window_is_pixel(w) ? l->step->rows : 1);
     int wanted = savings.saves_ram    ? 2
                  : target->dual_issue ? 16
                                       : 8,
