@@ -1,0 +1,3 @@
+if(TUSKER_TOOL)
+  tusker_test(graph tk_graph)
+endif()
