@@ -26,6 +26,8 @@ X(DEPTHWISE_CONV_2D, 4, "XWb", I8 | F32, SHAPE(window), WEIGHTED, convolution, d
   NAMED("Conv", convolution), (2, STRIDES, WORD(depth_multiplier), BYTE(activation), DILATIONS)) \
 X(FULLY_CONNECTED, 9, "XWb", I8 | F32, SHAPE(dense), WEIGHTED, convolution, dense, \
   NAMED("Gemm", dense), (8, BYTE(activation), BYTE(weights_format), BYTE(keep_dims))) \
+X(TRANSPOSE_CONV, 67, "KWXb", I8 | F32, SHAPE(transposed), WEIGHTED, transposed, none, \
+  NAMED("ConvTranspose", transposed), (49, STRIDES, BYTE(activation))) \
 \
 /* Pools, reductions and resizing */ \
 X(AVERAGE_POOL_2D, 1, "X", I8 | F32, SHAPE(window), BLENDS, pool, pool, \

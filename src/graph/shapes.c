@@ -30,11 +30,19 @@ static tk_shape kernel_shape(const tk_graph *graph, const tk_op *op)
 void tk_op_window(const tk_graph *graph, const tk_op *op, tk_window_axis *rows, tk_window_axis *columns)
 {
     const tk_op_options *options = &op->options;
-    tk_shape in = tk_op_input(graph, op, 0)->shape, kernel = kernel_shape(graph, op);
+    bool transposed = op->kind == TK_OP_TRANSPOSE_CONV;
+    tk_shape in = graph->tensors[transposed ? op->outputs[0] : op->inputs[0]].shape,
+             kernel = kernel_shape(graph, op);
     *rows = tk_window_axis_of(options->padding, in.dims[1], kernel.dims[1], options->stride_h,
                               options->dilation_h);
     *columns = tk_window_axis_of(options->padding, in.dims[2], kernel.dims[2], options->stride_w,
                                  options->dilation_w);
+    for (int axis = 1; transposed && axis <= 2; axis++) {
+        tk_window_axis *window = axis == 1 ? rows : columns;
+        window->out = window->in;
+        window->in = tk_op_operand(graph, op, 'X')->shape.dims[axis];
+        window->after = (window->in - 1) * window->stride + window->kernel - window->out - window->before;
+    }
 }
 
 static bool check_bias(const tk_graph *graph, const tk_op *op, int32_t channels, tk_error *error)
@@ -45,20 +53,41 @@ static bool check_bias(const tk_graph *graph, const tk_op *op, int32_t channels,
     return true;
 }
 
-static bool infer_window(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+static bool check_window(const tk_graph *graph, const tk_op *op, const tk_shape *in, tk_error *error)
 {
     const tk_op_options *options = &op->options;
     tk_shape kernel = kernel_shape(graph, op);
-    if (out->rank != 4 || kernel.rank != 4 || !tk_shape_elements(out) || kernel.dims[3] < 1)
+    if (in->rank != 4 || kernel.rank != 4 || !tk_shape_elements(in) || kernel.dims[3] < 1)
         return tk_fail(error, "its input and filter must have 4 axes and not be empty");
     const int32_t sizes[] = {kernel.dims[1],    kernel.dims[2],      options->stride_h,
                              options->stride_w, options->dilation_h, options->dilation_w};
     for (int i = 0; i < TK_COUNT(sizes); i++)
         if (sizes[i] < 1 || sizes[i] > LARGEST_WINDOW)
             return tk_fail(error, "its kernel sizes, strides and dilations must be 1 to %d", LARGEST_WINDOW);
+    return (uint32_t)options->padding <= TK_PADDING_VALID ||
+           tk_fail(error, "its padding is neither SAME nor VALID");
+}
+
+static bool infer_transposed(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    const tk_shape in = *out, kernel = kernel_shape(graph, op);
+    if (!check_window(graph, op, &in, error) || !tk_op_integers(graph, op, 0, 4, out->dims, error))
+        return false;
+    if (out->dims[0] != in.dims[0] || out->dims[3] != kernel.dims[0] || in.dims[3] != kernel.dims[3] ||
+        (int64_t)in.dims[1] * op->options.stride_h > TK_MOST_ELEMENTS ||
+        (int64_t)in.dims[2] * op->options.stride_w > TK_MOST_ELEMENTS)
+        return tk_fail(error, "its input, filter and output do not match");
+    return check_bias(graph, op, kernel.dims[0], error);
+}
+
+static bool infer_window(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    if (!check_window(graph, op, out, error))
+        return false;
+    tk_shape kernel = kernel_shape(graph, op);
     tk_window_axis rows, columns;
     tk_op_window(graph, op, &rows, &columns);
-    if (rows.out < 1 || columns.out < 1 || (uint32_t)options->padding > TK_PADDING_VALID)
+    if (rows.out < 1 || columns.out < 1)
         return tk_fail(error, "its window does not fit its input");
     int32_t channels = out->dims[3], groups = channels / kernel.dims[3];
     bool matches = true;

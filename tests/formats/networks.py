@@ -139,6 +139,13 @@ FUNCTIONS = [
     dead_channels,
 ]
 OPSET_13 = {function.__name__: function for function in FUNCTIONS} | {
+    "transposed": lambda n: n.Relu(n.norm(n.ConvTranspose("x", n.weights(3, 6, 2, 2), strides=[2, 2]))),
+    "transposed_as_same": lambda n: n.ConvTranspose(
+        "x", n.weights(3, 5, 4, 4), n.weights(5), strides=[2, 2], pads=[1] * 4
+    ),
+    "transposed_and_cropped": lambda n: n.ConvTranspose(
+        "x", n.weights(3, 4, 3, 2), strides=[2, 3], pads=[1, 0, 1, 1], output_padding=[1, 2]
+    ),
     "symmetric_stride": lambda n: n.conv(strides=[2, 2], pads=[1] * 4),
     "same_upper": lambda n: n.conv(kernel=(3, 4), strides=[2, 1], auto_pad="SAME_UPPER"),
     "same_lower": lambda n: n.conv(kernel=(2, 4), auto_pad="SAME_LOWER"),

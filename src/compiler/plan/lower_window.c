@@ -1,8 +1,18 @@
 /* Convolutions, dense layers and pools. */
 #include "compiler/plan/lowering.h"
 
+#include "base/numbers.h"
 #include "compiler/plan/fixed_point.h"
 #include "graph/shapes.h"
+
+enum { MOST_PHASES = 1024 };
+
+static tk_window window_from(tk_window_axis rows, tk_window_axis columns, int32_t depth, int32_t channels)
+{
+    return (tk_window){rows.in,       columns.in,       depth,          rows.out,       columns.out,
+                       channels,      rows.kernel,      columns.kernel, rows.stride,    columns.stride,
+                       rows.dilation, columns.dilation, rows.before,    columns.before, 1};
+}
 
 static tk_window window_of(const tk_graph *graph, const tk_op *op)
 {
@@ -16,9 +26,7 @@ static tk_window window_of(const tk_graph *graph, const tk_op *op)
         depth = in->dims[3];
         tk_op_window(graph, op, &rows, &columns);
     }
-    return (tk_window){rows.in,       columns.in,       depth,          rows.out,       columns.out,
-                       channels,      rows.kernel,      columns.kernel, rows.stride,    columns.stride,
-                       rows.dilation, columns.dilation, rows.before,    columns.before, 1};
+    return window_from(rows, columns, depth, channels);
 }
 
 /* Looks through a PAD of rows and columns, whose zeros the window can supply itself. */
@@ -130,6 +138,69 @@ const char *tk_lower_convolution(tk_lowering *l, const tk_op *op)
     tk_step *step = add_convolution(l, op, input, window, tk_op_operand(l->graph, op, 'W'));
     if (op->kind == TK_OP_FULLY_CONNECTED)
         step->rows = 1;
+    return NULL;
+}
+
+/* The outputs `phase`, `phase + stride`... of a transposed convolution are an ordinary one of stride 1. Its
+ * tap t is the filter's `last_tap - t * stride`, or zero if that lies past the end. */
+static tk_window_axis phase_of(tk_window_axis whole, int32_t phase, int32_t *last_tap)
+{
+    int32_t first_tap = (phase + whole.before) % whole.stride, ahead = (phase + whole.before) / whole.stride;
+    int32_t taps = TK_MAX(TK_CEIL_DIV(whole.kernel - first_tap, whole.stride), ahead + 1);
+    *last_tap = first_tap + (taps - 1) * whole.stride;
+    return (tk_window_axis){whole.in,        TK_CEIL_DIV(whole.out - phase, whole.stride), taps, 1, 1,
+                            taps - 1 - ahead};
+}
+
+static void add_phase(tk_lowering *l, const tk_op *op, tk_window_axis rows, tk_window_axis columns,
+                      int32_t row, int32_t column)
+{
+    const tk_tensor *whole = tk_op_operand(l->graph, op, 'W'), *out = &l->graph->tensors[op->outputs[0]];
+    int32_t last_y, last_x, channels = whole->shape.dims[0], depth = whole->shape.dims[3];
+    tk_window_axis y = phase_of(rows, row, &last_y), x = phase_of(columns, column, &last_x);
+    tk_tensor filter = *whole;
+    filter.shape = TK_SHAPE(channels, y.kernel, x.kernel, depth);
+    size_t run = (size_t)depth * tk_type_size(filter.type);
+    char *next = tk_pool_alloc(l->pool, tk_tensor_bytes(&filter), 1);
+    filter.data = next;
+    for (int32_t i = 0; i < channels * y.kernel * x.kernel; i++, next += run) {
+        int32_t ky = last_y - i / x.kernel % y.kernel * rows.stride,
+                kx = last_x - i % x.kernel * columns.stride;
+        size_t tap = (size_t)((i / x.kernel / y.kernel * rows.kernel + ky) * columns.kernel + kx);
+        if (ky < rows.kernel && kx < columns.kernel)
+            memcpy(next, (const char *)whole->data + tap * run, run);
+    }
+    tk_step *step = add_convolution(l, op, op->inputs[2], window_from(y, x, depth, channels), &filter);
+    if (rows.stride * columns.stride == 1)
+        return;
+    const tk_shape shape = step->shape = TK_SHAPE(out->shape.dims[0], y.out, x.out, channels);
+    int32_t from_steps[TK_MAX_RANK], to_steps[TK_MAX_RANK], bytes = (int32_t)tk_type_size(out->type);
+    int part = step->output = tk_lowering_add_buffer(l, out->type, tk_shape_elements(&shape) * (size_t)bytes);
+    step->rows = tk_shape_rows(&shape);
+    tk_shape_steps(&shape, from_steps);
+    tk_shape_steps(&out->shape, to_steps);
+    int32_t start = row * to_steps[1] + column * to_steps[2];
+    to_steps[1] *= TK_MIN(rows.stride, rows.out);
+    to_steps[2] *= TK_MIN(columns.stride, columns.out);
+    step = tk_lowering_add_step(l, TK_STEP_COPY, tk_op_name(op), op->outputs[0]);
+    step->inputs[0] = part;
+    step->layer.copy = tk_copy_of(&shape, from_steps, to_steps, bytes);
+    step->layer.copy.to = start * bytes;
+    step->rows = step->layer.copy.axes[0].size;
+}
+
+const char *tk_lower_transposed(tk_lowering *l, const tk_op *op)
+{
+    const char *fault = check_weights(l, op);
+    if (fault)
+        return fault;
+    tk_window_axis rows, columns;
+    tk_op_window(l->graph, op, &rows, &columns);
+    if (rows.stride * columns.stride > MOST_PHASES)
+        return "with strides whose product is over 1024";
+    for (int32_t row = 0; row < TK_MIN(rows.stride, rows.out); row++)
+        for (int32_t column = 0; column < TK_MIN(columns.stride, columns.out); column++)
+            add_phase(l, op, rows, columns, row, column);
     return NULL;
 }
 

@@ -110,6 +110,44 @@ void tk_onnx_read_convolution(tk_importer *im, tk_op_kind kind)
     tk_onnx_output(im, tk_onnx_value_of(im, output, true));
 }
 
+/* Pads that are not SAME's are cut off afterwards. */
+void tk_onnx_read_transposed(tk_importer *im, tk_op_kind kind)
+{
+    int input = image_input(im),
+        filter = tk_onnx_transpose(im, weights_input(im, 1, 4), (int32_t[]){1, 2, 3, 0});
+    const tk_shape kernel = im->graph->tensors[filter].shape, in = im->graph->tensors[input].shape;
+    int32_t strides[2], dilations[2], pads[4], extra[2], begin[4] = {0};
+    read_sizes(im, "strides", 2, 1, strides);
+    read_sizes(im, "dilations", 2, 1, dilations);
+    read_sizes(im, "pads", 4, 0, pads);
+    read_sizes(im, "output_padding", 2, 0, extra);
+    if (tk_onnx_int(im, "group", 1) != 1 || dilations[0] * dilations[1] != 1 ||
+        tk_onnx_attribute(im, "output_shape") || strncmp(tk_onnx_text(im, "auto_pad", ""), "SAME", 4) == 0)
+        tk_onnx_refuse(im, "groups, dilations, output_shape and auto_pad are not supported");
+    tk_shape full = TK_SHAPE(in.dims[0], 0, 0, kernel.dims[0]), out = full;
+    bool same = true;
+    for (int i = 0; i < 2; i++) {
+        int64_t size = (int64_t)(in.dims[1 + i] - 1) * strides[i] + kernel.dims[1 + i] + extra[i];
+        full.dims[1 + i] = (int32_t)TK_MIN(size, TK_MOST_ELEMENTS);
+        out.dims[1 + i] = full.dims[1 + i] - (begin[1 + i] = pads[i]) - pads[2 + i];
+        tk_window_axis axis =
+            tk_window_axis_of(TK_PADDING_SAME, out.dims[1 + i], kernel.dims[1 + i], strides[i], 1);
+        same &= axis.before == pads[i] && axis.out == in.dims[1 + i];
+    }
+    tk_op_options options = tk_op_default_options();
+    options.stride_h = strides[0];
+    options.stride_w = strides[1];
+    options.padding = same ? TK_PADDING_SAME : TK_PADDING_VALID;
+    int bias = tk_onnx_has_input(im, 2) ? weights_input(im, 2, 1) : zeros(im, kernel.dims[0]);
+    int output = TK_EMIT(im, kind, &options, tk_onnx_indices(im, TK_SHAPE(4), same ? out.dims : full.dims),
+                         filter, input, bias);
+    if (!same && !tk_shape_equal(&full, &out)) {
+        int corner = tk_onnx_indices(im, TK_SHAPE(4), begin);
+        output = TK_EMIT(im, TK_OP_SLICE, NULL, output, corner, tk_onnx_indices(im, TK_SHAPE(4), out.dims));
+    }
+    tk_onnx_output(im, tk_onnx_value_of(im, output, true));
+}
+
 void tk_onnx_read_pool(tk_importer *im, tk_op_kind kind)
 {
     image_input(im);

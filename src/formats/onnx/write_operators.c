@@ -73,7 +73,12 @@ static void add_window(tk_exporter *ex, const tk_op *op)
     tk_op_window(ex->graph, op, &axes[0], &axes[1]);
     tk_export_ints(ex, "kernel_shape", 2, (int32_t[]){axes[0].kernel, axes[1].kernel});
     tk_export_ints(ex, "strides", 2, (int32_t[]){axes[0].stride, axes[1].stride});
-    tk_export_ints(ex, "pads", 4, (int32_t[]){axes[0].before, axes[1].before, axes[0].after, axes[1].after});
+    tk_export_ints(
+        ex, "pads", 4,
+        (int32_t[]){axes[0].before, axes[1].before, TK_MAX(axes[0].after, 0), TK_MAX(axes[1].after, 0)});
+    if (op->kind == TK_OP_TRANSPOSE_CONV)
+        tk_export_ints(ex, "output_padding", 2,
+                       (int32_t[]){TK_MAX(-axes[0].after, 0), TK_MAX(-axes[1].after, 0)});
 }
 
 static char *bias_of(tk_exporter *ex, const tk_op *op)
@@ -93,6 +98,15 @@ static char *write_convolution(tk_exporter *ex, const tk_op *op)
     add_window(ex, op);
     tk_export_ints(ex, "dilations", 2, (int32_t[]){op->options.dilation_h, op->options.dilation_w});
     tk_export_int(ex, "group", shape_of(ex, op->inputs[0])->dims[3] / (depthwise ? 1 : filter.dims[3]));
+    return name;
+}
+
+static char *write_transposed(tk_exporter *ex, const tk_op *op)
+{
+    char *weights = constant(ex, op->inputs[1], *shape_of(ex, op->inputs[1]), (int32_t[]){3, 0, 1, 2});
+    char *bias = bias_of(ex, op),
+         *name = TK_NODE(ex, "ConvTranspose", held(ex, op->inputs[2]), weights, bias);
+    add_window(ex, op);
     return name;
 }
 
