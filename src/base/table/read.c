@@ -31,6 +31,7 @@ typedef struct {
     tk_table *table;
     const char **cells; /* of the row being read; NULL while it has none */
     int field, line, row_line, overfull_line;
+    bool overfull;
 } reader;
 
 static bool is_ignored(char c)
@@ -172,7 +173,10 @@ static bool find_header(reader *r, const char **text, const char *end, tk_error 
             return tk_fail(error, "line %d: two columns mean \"%.*s\"; remove one", r->line,
                            name_length(column), column->names);
         r->table->present[i] = best.place[i];
+        r->table->place[i] = best.place[i];
     }
+    r->table->width = best.width;
+    r->table->separator = best.separator;
     list_other_headings(r);
     return true;
 }
@@ -184,7 +188,8 @@ static void take_cell(void *text, size_t length, void *context)
     r->field++;
     if (!*cell)
         return;
-    if (r->field > r->header.width && !r->overfull_line)
+    r->overfull |= r->field > r->header.width;
+    if (r->overfull && !r->overfull_line)
         r->overfull_line = r->row_line;
     for (int i = 0; i < r->column_count; i++) {
         if (r->header.place[i] != r->field)
@@ -200,13 +205,17 @@ static void take_row(int terminator, void *context)
     (void)terminator;
     reader *r = context;
     int headings = 0;
+    if (r->overfull && !r->cells)
+        r->cells = TK_NEW(r->pool, const char *, r->column_count);
     for (int i = 0; r->cells && i < r->column_count; i++) {
         r->cells[i] = r->cells[i] ? r->cells[i] : "";
         headings += is_heading(r->cells[i], r->columns[i].names);
     }
     if (r->cells && headings < r->header.matches)
-        *TK_APPEND(r->pool, r->table->rows, r->table->row_count) = (tk_row){r->row_line, r->cells};
+        *TK_APPEND(r->pool, r->table->rows, r->table->row_count) =
+            (tk_row){r->row_line, r->cells, r->overfull};
     r->cells = NULL;
+    r->overfull = false;
     r->field = r->row_line = 0;
 }
 
@@ -229,6 +238,7 @@ static bool read_rows(reader *r, const char *text, const char *end, tk_error *er
                        "line %d: a quotation mark is out of place; put the whole cell in quotation marks "
                        "and double those inside it",
                        r->row_line);
+    r->table->only_overfull = r->overfull_line;
     if (r->overfull_line)
         return tk_fail(error,
                        "line %d has more cells than the header; put a cell that contains '%c' in quotation "

@@ -16,14 +16,19 @@ typedef struct {
 typedef struct {
     int line;           /* where the row starts in the file, from 1 */
     const char **cells; /* in the order of the columns asked for; "" when empty or absent, never NULL */
+    bool overfull;      /* it has more cells than the header */
 } tk_row;
 
 typedef struct {
     tk_row *rows;
     int row_count;
     bool present[TK_TABLE_MAX_COLUMNS]; /* which of the columns asked for the header has */
+    int place[TK_TABLE_MAX_COLUMNS];    /* where, from 1 */
+    int width;
+    char separator;
     const char **other_headings;
     int other_count;
+    bool only_overfull; /* reading failed for such rows alone, so a caller may go on and name them all */
 } tk_table;
 
 /* Finds the header, below any title, and its separator (comma, semicolon, tab or bar). Other columns, empty
@@ -40,6 +45,7 @@ bool tk_table_number(const char *cell, double *value);
 typedef struct {
     FILE *stream;
     bool in_row;
+    char separator; /* 0 is a comma */
 } tk_table_writer;
 
 /* Text that a spreadsheet would take for a formula gets an apostrophe, which the reader takes off again. */

@@ -13,7 +13,7 @@ bool tk_table_looks_like_formula(const char *text)
 static void start_cell(tk_table_writer *writer)
 {
     if (writer->in_row)
-        putc(',', writer->stream);
+        putc(writer->separator ? writer->separator : ',', writer->stream);
     writer->in_row = true;
 }
 
@@ -25,7 +25,7 @@ void tk_table_put_text(tk_table_writer *writer, const char *text)
         text = tk_pool_printf(&pool, "'%s", text);
     size_t length = strlen(text);
     /* Some spreadsheets split at semicolons and tabs too. */
-    if (strpbrk(text, ",;\t\"\r\n") || (length && (text[0] == ' ' || text[length - 1] == ' ')))
+    if (strpbrk(text, ",;\t|\"\r\n") || (length && (text[0] == ' ' || text[length - 1] == ' ')))
         csv_fwrite(writer->stream, text, length);
     else
         fputs(text, writer->stream);
