@@ -206,7 +206,7 @@ enum {
     TK_MAX_STATUS_MINUTES = 7 * 24 * 60,
 };
 
-#define TK_DEFAULT_SETTINGS ((tk_settings){0, TK_MAX_FRAMES, 600, 24 * 60, false, 192, 0})
+#define TK_DEFAULT_SETTINGS ((tk_settings){0, TK_MAX_FRAMES, 600, 6 * 60, false, 192, 0})
 
 /* The answer to a downlink. */
 typedef struct {

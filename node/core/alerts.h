@@ -1,42 +1,44 @@
-/* The queue of alerts, and when each is sent.
+/* The queue of alerts and doubts, and when each is sent.
  *
- * Sightings less than a hold-off apart are one visit, with one place in the queue. Its first alert goes at
- * once, confirmed, and is repeated at growing intervals; later sightings go as one unconfirmed follow-up for
- * each hold-off. An alert leaves the queue only when it is acknowledged, or when the queue overflows, which
- * is counted. Once the day's downlinks are spent, repeats go unconfirmed. */
+ * A visit has one place in the queue, which holds its latest sighting. Until someone has heard of the visit
+ * it is repeated as fast as the airtime allows; after that, later sightings go as one follow-up for each
+ * hold-off. An alert leaves the queue only when it has arrived, or when the queue overflows, which is
+ * counted.
+ *
+ *     untold -> sent -> (at the server ->) heard */
 #pragma once
 
+#include "node/core/choice.h"
 #include "node/core/look.h"
-#include "node/core/state.h"
-
-/* An uplink that wants to go. */
-typedef struct {
-    tk_uplink uplink;
-    tk_rank rank;
-    bool confirmed, is_copy;
-    uint8_t visit; /* of an alert */
-} tk_uplink_job;
 
 typedef struct {
     tk_state *state;
-    /* The visit under way: */
-    uint8_t sightings; /* 0: none */
+    /* The latest visit: */
+    uint8_t sightings, count;
     bool heard;
-    uint32_t seen_s, sent_s;
+    bool sent_off; /* its alert was acknowledged, or went without asking for that */
+    uint32_t sent_s;
 } tk_alerts;
 
-/* True if it opens a visit. */
-bool tk_alerts_add(tk_alerts *alerts, const tk_look *look, uint32_t now_s);
+/* Gives the place in the queue, which lasts until the next call. */
+const tk_queued_alert *tk_alerts_add(tk_alerts *alerts, const tk_look *look, bool opens_visit,
+                                     uint32_t now_s);
 
-/* The most pressing alert that is due. */
-bool tk_alerts_next(const tk_alerts *alerts, uint32_t now_s, tk_uplink_job *job);
-/* When the next one that is not due yet will be, or UINT32_MAX. */
-uint32_t tk_alerts_wake_time(const tk_alerts *alerts, uint32_t now_s);
+static inline uint16_t tk_queued_alert_visit(const tk_queued_alert *alert)
+{
+    return tk_alert_visit(&(tk_alert){.sequence = alert->sequence, .sightings = alert->sightings});
+}
+
+void tk_alerts_offer(const tk_alerts *alerts, tk_choice *choice);
+/* Whether one that nobody has heard is worth every effort. */
+bool tk_alerts_are_urgent(const tk_alerts *alerts, uint32_t now_s);
 
 /* Just before the uplink goes to the modem. */
 void tk_alerts_sending(tk_alerts *alerts, const tk_uplink_job *job, uint32_t now_s);
 /* The modem may not have sent it after all. */
 void tk_alerts_held(tk_alerts *alerts, const tk_uplink_job *job, uint32_t now_s);
-void tk_alerts_acknowledged(tk_alerts *alerts, const tk_uplink_job *job);
+void tk_alerts_acknowledged(tk_alerts *alerts, const tk_uplink_job *job, uint32_t now_s);
+/* The station itself has answered. */
+void tk_alerts_heard(tk_alerts *alerts, uint16_t visit, uint32_t now_s);
 /* The network can be heard again, so nothing need wait any longer. */
 void tk_alerts_hurry(tk_alerts *alerts, uint32_t now_s);

@@ -1,4 +1,7 @@
-/* The field node: it sleeps until the PIR fires, looks, and reports. */
+/* The field node: it sleeps until the PIR fires or a look is due, looks, and reports.
+ *
+ *     node.c, node_commands.c  ->  watch.c  ->  installer.c  ->  radio.c, vision_link.c, battery.c, state.c
+ */
 #pragma once
 
 #include "node/core/radio.h"
@@ -6,10 +9,11 @@
 
 /* For whoever watches a simulated node. */
 typedef struct {
-    bool triggered; /* by the PIR, as against a check of the camera */
+    bool triggered; /* by the PIR, as against a look of the node's own */
     bool failed;
     tk_look look;
-    uint16_t sequence; /* of the alert that carries an elephant */
+    /* Of the alert or doubt that tells of it; `sightings` is 0 if none does. */
+    uint16_t sequence, visit;
     uint8_t sightings;
 } tk_look_report;
 
@@ -20,34 +24,34 @@ typedef struct {
     void (*observe)(void *board_context, const tk_look_report *report); /* may be NULL */
 } tk_node_parts;
 
-/* Allows a burst, and then one for each period. A zeroed one is full. */
+/* watch.c's own. */
 typedef struct {
-    uint32_t full_at_s;
-} tk_ration;
+    bool motion; /* not looked at yet */
+    uint8_t failed_looks, flat_checks, learning_checks;
+    uint32_t rest_until_s;
+    uint32_t checked_s;     /* when the camera and its view were last checked; 0: not since the start */
+    uint32_t recheck_s;     /* an early check; 0: none */
+    uint32_t siren_until_s; /* 0: it is off */
+    tk_ration triggers, stored_frames, shutters, sirens;
+} tk_watch;
 
 typedef struct {
     tk_node_parts parts;
     tk_state state;
+    tk_battery battery;
     tk_radio radio;
     tk_vision_link vision_link;
+    tk_watch watch;
     tk_terminal console;
     uint32_t console_until_s, walk_until_s; /* 0: closed, and not walking */
-
-    bool motion; /* not looked at yet */
-    bool battery_flat;
-    uint8_t failed_looks, checks_left;
-    uint32_t rest_until_s, check_s, chores_s;
-    tk_ration looks, stored_frames;
+    bool aim_is_new;                        /* a walk test has ended, and the vision part has not been told */
+    uint32_t chores_s;
 } tk_node;
 
 void tk_node_start(tk_node *node, const tk_node_parts *parts);
 
 /* Does what is due, and then sleeps until there may be more. Call it for ever. */
 void tk_node_step(tk_node *node);
-
-/* For ten minutes the LED follows the PIR and flashes for a person, and the console tells every look. */
-void tk_node_start_walk_test(tk_node *node);
-void tk_node_start_link_test(tk_node *node);
 
 /* For the console's tk_terminal, with the tk_node as `self`. */
 const char *tk_node_run_command(void *self, char *text, const tk_reply *reply);

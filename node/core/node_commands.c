@@ -1,5 +1,6 @@
 /* The first chip's console. It passes the vision part's commands on. */
-#include "node/core/node.h"
+#include "common/cells.h"
+#include "node/core/installer.h"
 
 #include <string.h>
 
@@ -47,6 +48,37 @@ static const char *region(void *self, char *const *arguments, const tk_reply *re
     return use_network(self, &network);
 }
 
+/* No downlink can change this: only who stands there can judge whom a siren would drive elephants towards. */
+static const char *set_siren(tk_node *node, const char *text)
+{
+    enum { LONGEST_S = 120 };
+    uint32_t seconds;
+    if (!tk_text_number(text, LONGEST_S, &seconds))
+        return "it goes from 1 to 120 seconds; 0 is off";
+    node->state.saved.siren_s = seconds;
+    return save(node);
+}
+
+static const char *battery(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)reply;
+    enum { LEAST_MAH = 100, MOST_MAH = 500000 };
+    tk_node *node = self;
+    tk_chemistry chemistry;
+    uint32_t usable_mah;
+    if (!tk_chemistry_parse(arguments[0], &chemistry))
+        return "the chemistries are Li-ion, LiFePO4 and Li-SOCl2";
+    if (!tk_text_number(arguments[1], MOST_MAH, &usable_mah) || usable_mah < LEAST_MAH)
+        return "give the usable charge of all cells together, from 100 to 500000 mAh";
+    if (arguments[2] && !tk_text_same(arguments[2], "SOLAR"))
+        return "the last word can only be SOLAR";
+    if (arguments[2] && !tk_cells[chemistry].rechargeable)
+        return "these cells must never be charged";
+    tk_battery_fit(&node->battery, chemistry, usable_mah, arguments[2] != NULL);
+    node->watch.rest_until_s = node->radio.reporter.condition_s = 0;
+    return save(node);
+}
+
 static const char *set(void *self, char *const *arguments, const tk_reply *reply)
 {
     (void)reply;
@@ -55,23 +87,29 @@ static const char *set(void *self, char *const *arguments, const tk_reply *reply
         uint8_t change;
         uint32_t most;
     } settings[] = {
-        {"THRESHOLD", "it goes from 1 to 1000; 0 is the model's own", TK_SET_THRESHOLD, UINT16_MAX},
+        {"THRESHOLD", "it goes from 1 to 996; 0 is the model's own", TK_SET_THRESHOLD, UINT16_MAX},
         {"FRAMES", "it goes from 1 to 5", TK_SET_FRAMES, UINT8_MAX},
         {"HOLDOFF", "it goes from 30 to 21600 seconds", TK_SET_HOLDOFF, UINT16_MAX},
         {"STATUS", "it goes from 60 to 10080 minutes", TK_SET_STATUS_INTERVAL, UINT16_MAX},
+        {"FAIRUSE", "it is 0 or 1", TK_SET_FAIR_USE, 1},
+        {"PICTURE", "it goes from 0 to 336 bytes, in steps of 48", TK_SET_PICTURE, UINT16_MAX},
+        {"TIMER", "it goes from 0 to 30 minutes, in steps of 2", TK_SET_TIMER, UINT8_MAX},
     };
     tk_node *node = self;
+    if (tk_text_same(arguments[0], "SIREN"))
+        return set_siren(node, arguments[1]);
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         if (!tk_text_same(arguments[0], settings[i].name))
             continue;
         uint32_t value;
         if (!tk_text_number(arguments[1], settings[i].most, &value) ||
-            !tk_state_change(&node->state,
-                             &(tk_downlink){0, settings[i].change, {value, value, value, value}}))
+            !tk_state_change(
+                &node->state,
+                &(tk_downlink){0, settings[i].change, {value, value, value, value, value, value, value}}))
             return settings[i].range;
         return save(node);
     }
-    return "the settings are THRESHOLD, FRAMES, HOLDOFF and STATUS";
+    return "the settings are THRESHOLD, FRAMES, HOLDOFF, STATUS, FAIRUSE, PICTURE, TIMER and SIREN";
 }
 
 static void tell_network(const tk_node *node, const tk_reply *reply)
@@ -85,9 +123,23 @@ static void tell_network(const tk_node *node, const tk_reply *reply)
                 network->has_region ? tk_regions[network->region].name : "no region,", network->spreading,
                 phases[node->radio.phase]);
     reply->line(reply->context, &line);
-    tk_spending spent = tk_airtime_log_total(&node->state.saved.airtime_log);
-    tk_say(reply, "last day: airtime %d of %d ms, downlinks %d of %d", spent.airtime_ms, TK_DAILY_AIRTIME_MS,
-           spent.downlinks, TK_DAILY_DOWNLINKS);
+    tk_spending spent = tk_airtime_last_day(&node->state.saved.airtime);
+    tk_say(reply, "last day: airtime %u ms, downlinks %u", (unsigned)spent.airtime_ms,
+           (unsigned)spent.downlinks);
+}
+
+static void tell_cells(const tk_node *node, const tk_reply *reply)
+{
+    tk_condition condition;
+    tk_battery_report(&node->battery, &condition);
+    tk_line line = {0};
+    tk_line_add(&line, "cells %s%s", tk_chemistry_name(condition.chemistry),
+                node->state.saved.pack.has_panel ? " with a panel" : "");
+    if (condition.charge_percent != TK_CHARGE_UNKNOWN)
+        tk_line_add(&line, ", %d percent left", condition.charge_percent);
+    if (condition.days_left != TK_DAYS_UNKNOWN)
+        tk_line_add(&line, ", for %d days", condition.days_left);
+    reply->line(reply->context, &line);
 }
 
 static const char *status(void *self, char *const *arguments, const tk_reply *reply)
@@ -100,12 +152,15 @@ static const char *status(void *self, char *const *arguments, const tk_reply *re
     tell_network(node, reply);
     tk_say(reply, "threshold %d, frames %d, holdoff %d s, status %d min", saved->threshold_permille,
            saved->frames, saved->holdoff_s, saved->status_minutes);
+    tk_say(reply, "fair use %d, picture %d bytes, timer %d min, siren %d s", (int)saved->airtime.fair_use,
+           saved->picture_bytes, saved->timer_minutes, saved->siren_s);
+    tell_cells(node, reply);
     tk_say(reply, "battery %d mV, %d C, last reset: %s", board->battery_mv(board->context),
            board->temperature_c(board->context), tk_reset_reason_name(board->reset_reason));
     tk_say(reply, "triggers %d, elephants %d, people %d; alerts waiting %d, given up %d", saved->triggers,
            saved->elephants, saved->people, saved->queued, saved->alerts_lost);
     for (int bit = 0; bit < TK_FAULT_COUNT; bit++)
-        if (saved->faults >> bit & 1)
+        if ((saved->faults | saved->conditions) >> bit & 1)
             tk_say(reply, "fault: %s", tk_fault_name(bit));
     return NULL;
 }
@@ -113,7 +168,7 @@ static const char *status(void *self, char *const *arguments, const tk_reply *re
 static const char *walk(void *self, char *const *arguments, const tk_reply *reply)
 {
     (void)arguments, (void)reply;
-    tk_node_start_walk_test(self);
+    tk_installer_start_walk_test(self);
     return NULL;
 }
 
@@ -123,11 +178,12 @@ static const char *link(void *self, char *const *arguments, const tk_reply *repl
     const tk_saved *saved = &((tk_node *)self)->state.saved;
     if (!saved->network.has_keys || !saved->network.has_region)
         return "it needs KEYS and REGION first";
-    if (tk_airtime_log_total(&saved->airtime_log).airtime_ms +
-            tk_airtime_us(saved->network.spreading, TK_MESSAGE_MAX_BYTES) / 1000 >=
-        TK_RANK_FOLLOW_UP)
-        return "the rest of the day's airtime is kept for elephants";
-    tk_node_start_link_test(self);
+    enum { LONGEST_WAIT_S = 120 };
+    if (tk_airtime_ready_s(&saved->airtime, TK_RANK_FOLLOW_UP,
+                           tk_airtime_ms(saved->network.spreading, TK_MESSAGE_MAX_BYTES)) >
+        tk_state_now(&((tk_node *)self)->state) + LONGEST_WAIT_S)
+        return "the rest of the airtime is kept for elephants; try later";
+    tk_installer_start_link_test(self);
     return NULL;
 }
 
@@ -136,7 +192,9 @@ static const char *help(void *self, char *const *arguments, const tk_reply *repl
 static const tk_shell_command commands[] = {
     {"KEYS", "DevEUI JoinEUI AppKey", "set the LoRaWAN identity", 3, 3, keys},
     {"REGION", "name [spreading factor]", "set the radio's region", 1, 2, region},
-    {"SET", "THRESHOLD|FRAMES|HOLDOFF|STATUS value", "change a setting", 2, 2, set},
+    {"SET", "THRESHOLD|FRAMES|HOLDOFF|STATUS|FAIRUSE|PICTURE|TIMER|SIREN value", "change a setting", 2, 2,
+     set},
+    {"BATTERY", "Li-ion|LiFePO4|Li-SOCl2 mAh [SOLAR]", "say that full cells have been fitted", 2, 3, battery},
     {"STATUS", "", "show settings, counts and faults", 0, 0, status},
     {"WALK", "", "for ten minutes, show what the PIR and the camera see", 0, 0, walk},
     {"LINK", "", "test whether the network hears the node", 0, 0, link},

@@ -1,44 +1,80 @@
 #include "node/core/radio.h"
 
-#include "common/crc.h"
+#include "common/cells.h"
 
 #define LISTEN_ON_US TK_MS(200) /* a downlink may be told just after the end of its uplink */
 
 enum {
-    ANSWER_LIMIT_S = 30,
-    JOIN_LIMIT_S = 60,
-    HELD_WAIT_S = 30,
+    ANSWER_LIMIT_S = 20,
+    JOIN_LIMIT_S = 30,
     MOST_NEWS = 8,
-    UNANSWERED_FOR_FAULT = 3,
-    UNANSWERED_FOR_REJOIN = 9, /* a day or more: the server may have forgotten the session */
+    UNANSWERED_FOR_REJOIN = 7, /* an alert's tries take a minute, which leaves another for the join */
+    FAIR_USE_UNANSWERED_FOR_REJOIN = 4,
+    MOST_HELD = 4,
+    EAGER_JOINS = 2, /* after a start or a new visit, these have the rank of what waits */
+    /* Waits after a first failure, and the longest: */
+    RESTART_S = 1,
+    HELD_S = 10,
+    JOIN_S = 20,
+    URGENT_JOIN_S = 4, /* the airtime sets the pace */
+    URGENT_RESTART_S = 30,
+    LONGEST_IN_VISIT_S = 600,
+    LONGEST_S = 3600,
     LINK_TEST_DOWNLINKS = 8,
+    LISTENING_MS = 400, /* both receive windows, or one downlink at SF10 */
 };
 
-void tk_radio_init(tk_radio *radio, tk_state *state, const tk_modem_driver *driver, tk_reply notices)
+void tk_radio_init(tk_radio *radio, tk_battery *battery, const tk_modem_driver *driver, tk_reply notices)
 {
-    *radio = (tk_radio){state, driver, {state->board, &state->saved.network}, notices, {state}, {state}};
+    tk_state *state = battery->state;
+    *radio = (tk_radio){state,
+                        battery,
+                        driver,
+                        {state->board, &state->saved.network},
+                        notices,
+                        .alerts = {state},
+                        .reporter = {state, battery}};
+    tk_visit_init(&radio->visit, state);
 }
 
-static void enter(tk_radio *radio, tk_radio_phase phase, uint32_t wait_s)
+static void enter(tk_radio *radio, tk_radio_phase phase, uint32_t until_s)
 {
     radio->phase = phase;
     radio->stirred = true;
-    radio->wait_until_s = tk_state_now(radio->state) + wait_s;
+    radio->wait_until_s = until_s;
     radio->listen_until_us = tk_board_now(radio->state->board) + LISTEN_ON_US;
 }
 
-/* Triples up to four hours, plus up to a quarter that differs between nodes, which may all have lost the same
- * gateway. */
-static uint32_t back_off(const tk_radio *radio, uint8_t *failures, uint32_t first_s)
+/* Counts a failure, and gives the time of the next try. */
+static uint32_t back_off(const tk_radio *radio, uint8_t *failures, uint32_t first_s, uint32_t urgent_s)
 {
-    enum { LONGEST_S = 4 * 3600 };
-    uint32_t wait_s = first_s;
-    for (int i = 0; i < *failures && wait_s < LONGEST_S; i++)
-        wait_s *= 3;
-    wait_s = wait_s < LONGEST_S ? wait_s : LONGEST_S;
+    uint32_t now_s = tk_state_now(radio->state), longest_s = LONGEST_S;
+    if (tk_alerts_are_urgent(&radio->alerts, now_s))
+        longest_s = urgent_s;
+    else if (tk_visit_is_recent(&radio->visit, now_s))
+        longest_s = LONGEST_IN_VISIT_S;
+    uint32_t retry_s = tk_state_retry_s(radio->state, first_s, *failures, longest_s);
     *failures += *failures < UINT8_MAX;
-    const tk_lorawan_settings *network = &radio->state->saved.network;
-    return wait_s + tk_crc16(*failures * 257, network->dev_eui, sizeof network->dev_eui) % (wait_s / 4 + 1);
+    return retry_s;
+}
+
+static void network_is_back(tk_radio *radio)
+{
+    tk_alerts_hurry(&radio->alerts, tk_state_now(radio->state));
+    tk_status_hurry(&radio->reporter);
+}
+
+static void tell_link_test(tk_radio *radio, bool sent, bool acknowledged)
+{
+    const char *result = "sent; the day's downlinks are spent, so look at the station";
+    if (acknowledged)
+        result = "heard";
+    else if (!sent)
+        result = "not sent";
+    else if (radio->job.confirmed)
+        result = "not heard";
+    tk_say(&radio->notices, "link test %d: %s", radio->job.uplink.link_test, result);
+    tk_board_blink(radio->state->board, acknowledged ? 5 : 1);
 }
 
 static void end_job(tk_radio *radio, tk_modem_news news)
@@ -46,66 +82,116 @@ static void end_job(tk_radio *radio, tk_modem_news news)
     const tk_uplink_job *job = &radio->job;
     uint32_t now_s = tk_state_now(radio->state);
     bool acknowledged = news == TK_MODEM_ACKNOWLEDGED, sent = acknowledged || news == TK_MODEM_SENT;
+    if (acknowledged && radio->unanswered)
+        network_is_back(radio);
     switch (job->uplink.kind) {
     case TK_UPLINK_ALERT:
+    case TK_UPLINK_DOUBT:
         if (acknowledged)
-            tk_alerts_acknowledged(&radio->alerts, job);
+            tk_alerts_acknowledged(&radio->alerts, job, now_s);
         else if (!sent)
             tk_alerts_held(&radio->alerts, job, now_s);
         break;
+    case TK_UPLINK_VISIT_END:
+        if (sent)
+            tk_visit_ended(&radio->visit, job, acknowledged);
+        break;
+    case TK_UPLINK_PICTURE:
+        if (sent)
+            tk_picture_sender_sent(&radio->picture, radio->state, job, acknowledged);
+        break;
     case TK_UPLINK_STATUS:
+    case TK_UPLINK_CONDITION:
         tk_status_ended(&radio->reporter, job, job->confirmed ? acknowledged : sent);
         break;
-    default: break;
     case TK_UPLINK_RECEIPT: radio->state->saved.receipt_due |= !sent; break;
     case TK_UPLINK_LINK_TEST:
-        tk_say(&radio->notices, "link test %d: %s", job->uplink.link_test,
-               acknowledged     ? "heard"
-               : !sent          ? "not sent"
-               : job->confirmed ? "not heard"
-                                : "sent; the day's downlinks are spent, so look at the station");
-        tk_board_blink(radio->state->board, acknowledged ? 5 : 1);
+        if (news == TK_MODEM_FLUSHED)
+            radio->link_test_due = true;
+        else
+            tell_link_test(radio, sent, acknowledged);
         break;
     }
-    if (acknowledged && radio->unanswered)
-        tk_alerts_hurry(&radio->alerts, now_s);
-    if (sent && job->confirmed)
-        radio->unanswered = acknowledged ? 0 : radio->unanswered + 1;
-    if (radio->unanswered >= UNANSWERED_FOR_FAULT)
-        tk_state_fault(radio->state, TK_FAULT_COVERAGE);
+    if (acknowledged)
+        radio->unanswered = 0;
+    else if (sent && job->confirmed &&
+             job->uplink.kind != TK_UPLINK_PICTURE) /* which is not worth a session */
+        radio->unanswered++;
+}
+
+static void stop(tk_radio *radio, uint32_t until_s)
+{
+    if (radio->phase == TK_RADIO_SENDING)
+        end_job(radio, TK_MODEM_BROKEN);
+    radio->unanswered = 0;
+    enter(radio, TK_RADIO_STOPPED, until_s);
 }
 
 void tk_radio_restart(tk_radio *radio)
 {
-    if (radio->phase == TK_RADIO_SENDING)
-        end_job(radio, TK_MODEM_BROKEN);
-    radio->unanswered = radio->failed_joins = 0;
-    enter(radio, TK_RADIO_STOPPED, 0);
+    radio->failed_joins = 0;
+    stop(radio, 0);
 }
 
 static void break_down(tk_radio *radio)
 {
-    uint8_t failed_joins = radio->failed_joins;
-    tk_radio_restart(radio);
-    radio->failed_joins = failed_joins;
-    radio->wait_until_s += back_off(radio, &radio->breakdowns, 1) - 1;
+    stop(radio, back_off(radio, &radio->breakdowns, RESTART_S, URGENT_RESTART_S) - RESTART_S);
     if (radio->breakdowns > 1) {
         tk_state_fault(radio->state, TK_FAULT_MODEM);
-        tk_say(&radio->notices, "the modem does not work");
+        tk_say(&radio->notices, "the modem does not work: %s",
+               radio->modem.problem ? radio->modem.problem : "it stopped answering");
     }
+}
+
+static void pay(tk_radio *radio, tk_rank rank, tk_spending cost)
+{
+    tk_airtime_spend(&radio->state->saved.airtime, rank, cost, tk_state_now(radio->state));
+    if (!cost.airtime_ms)
+        return;
+    tk_battery_draw(radio->battery, TK_TRANSMIT_UA, cost.airtime_ms);
+    tk_battery_draw(radio->battery, TK_RECEIVE_UA, LISTENING_MS);
+    tk_state_save_quickly(radio->state);
 }
 
 static void take_downlink(tk_radio *radio, const tk_modem_downlink *received)
 {
     tk_saved *saved = &radio->state->saved;
     tk_downlink downlink;
-    tk_airtime_log_spend(&saved->airtime_log, (tk_spending){.downlinks = !radio->job.confirmed});
-    if (received->port != TK_MESSAGE_PORT ||
-        tk_downlink_decode(received->bytes, received->size, &downlink) != TK_MESSAGE_OK)
+    uint16_t visit;
+    pay(radio, TK_RANK_NONE, (tk_spending){.downlinks = !radio->job.confirmed});
+    if (received->port != TK_MESSAGE_PORT)
         return;
-    saved->receipt_accepted = tk_state_change(radio->state, &downlink);
-    saved->receipt_request = downlink.request;
-    saved->receipt_due = radio->state->changed = true;
+    if (tk_heard_decode(received->bytes, received->size, &visit)) {
+        tk_alerts_heard(&radio->alerts, visit, tk_state_now(radio->state));
+    } else if (tk_downlink_decode(received->bytes, received->size, &downlink) == TK_MESSAGE_OK) {
+        saved->receipt_accepted = tk_state_change(radio->state, &downlink);
+        saved->receipt_request = downlink.request;
+        saved->receipt_has_options = (downlink.changes & TK_SET_OPTIONS) != 0;
+        saved->receipt_due = radio->state->changed = true;
+    }
+}
+
+static void take_end_of_uplink(tk_radio *radio, tk_modem_news news)
+{
+    end_job(radio, news);
+    if (news == TK_MODEM_HELD) {
+        enter(radio, TK_RADIO_IDLE, back_off(radio, &radio->breakdowns, HELD_S, HELD_S));
+    } else {
+        radio->breakdowns = 0;
+        enter(radio, TK_RADIO_IDLE, 0);
+    }
+    if (news == TK_MODEM_FLUSHED) { /* the empty frame may be longer than the one that was paid for */
+        uint32_t paid_ms = tk_job_airtime_ms(&radio->state->saved, &radio->job),
+                 used_ms = tk_airtime_ms(radio->state->saved.network.spreading, TK_MESSAGE_MAX_BYTES);
+        pay(radio, TK_RANK_NONE, (tk_spending){used_ms > paid_ms ? used_ms - paid_ms : 0});
+    }
+    bool fair_use = radio->state->saved.airtime.fair_use;
+    if (radio->breakdowns >= MOST_HELD) {
+        break_down(radio);
+    } else if (radio->unanswered >= (fair_use ? FAIR_USE_UNANSWERED_FOR_REJOIN : UNANSWERED_FOR_REJOIN)) {
+        tk_state_fault(radio->state, TK_FAULT_COVERAGE);
+        tk_radio_restart(radio);
+    }
 }
 
 static void take_news(tk_radio *radio, tk_modem_news news)
@@ -115,27 +201,17 @@ static void take_news(tk_radio *radio, tk_modem_news news)
         break_down(radio);
     } else if (joining && news == TK_MODEM_JOINED) {
         radio->failed_joins = 0;
-        tk_airtime_log_spend(&radio->state->saved.airtime_log, (tk_spending){.downlinks = 1});
-        tk_alerts_hurry(&radio->alerts, tk_state_now(radio->state));
+        pay(radio, TK_RANK_NONE, (tk_spending){.downlinks = 1});
+        network_is_back(radio);
         tk_say(&radio->notices, "joined");
         enter(radio, TK_RADIO_IDLE, 0);
     } else if (joining && news == TK_MODEM_UNJOINED) {
         radio->breakdowns = 0;
         tk_say(&radio->notices, "the join was not answered");
-        enter(radio, TK_RADIO_UNJOINED, back_off(radio, &radio->failed_joins, 20));
-    } else if (radio->phase == TK_RADIO_SENDING && news == TK_MODEM_FLUSHED) {
-        end_job(radio, news);
-        tk_alerts_hurry(&radio->alerts, tk_state_now(radio->state));
-        enter(radio, TK_RADIO_IDLE, 0);
-    } else if (radio->phase == TK_RADIO_SENDING &&
-               (news == TK_MODEM_HELD || news == TK_MODEM_SENT || news == TK_MODEM_ACKNOWLEDGED)) {
-        end_job(radio, news);
-        if (news == TK_MODEM_HELD)
-            enter(radio, TK_RADIO_IDLE, back_off(radio, &radio->breakdowns, HELD_WAIT_S));
-        else
-            enter(radio, TK_RADIO_IDLE, radio->breakdowns = 0);
-        if (radio->unanswered >= UNANSWERED_FOR_REJOIN || radio->breakdowns > UNANSWERED_FOR_FAULT)
-            break_down(radio);
+        enter(radio, TK_RADIO_UNJOINED, back_off(radio, &radio->failed_joins, JOIN_S, URGENT_JOIN_S));
+    } else if (radio->phase == TK_RADIO_SENDING && (news == TK_MODEM_HELD || news == TK_MODEM_FLUSHED ||
+                                                    news == TK_MODEM_SENT || news == TK_MODEM_ACKNOWLEDGED)) {
+        take_end_of_uplink(radio, news);
     }
 }
 
@@ -146,7 +222,7 @@ static bool awaits_modem(const tk_radio *radio)
 
 static void hear(tk_radio *radio)
 {
-    tk_airtime_log_advance(&radio->state->saved.airtime_log, tk_state_now(radio->state));
+    tk_airtime_advance(&radio->state->saved.airtime, tk_state_now(radio->state));
     for (int i = 0; i < MOST_NEWS && radio->phase != TK_RADIO_STOPPED; i++) {
         tk_modem_downlink downlink;
         tk_modem_news news = radio->driver->poll(&radio->modem, &downlink);
@@ -162,130 +238,127 @@ static void hear(tk_radio *radio)
         break_down(radio);
 }
 
-static void prefer(tk_uplink_job *best, const tk_uplink_job *rival)
+static tk_choice choose_alert(const tk_radio *radio)
 {
-    if (rival->rank > best->rank)
-        *best = *rival;
+    tk_choice choice = {&radio->state->saved, tk_state_now(radio->state), .wake_s = UINT32_MAX};
+    tk_alerts_offer(&radio->alerts, &choice);
+    return choice;
 }
 
-static uint16_t airtime_ms(int spreading, int bytes)
-{
-    return (uint16_t)((tk_airtime_us(spreading, bytes) + 999) / 1000);
-}
-
-static bool affords(const tk_radio *radio, tk_rank rank, uint16_t cost_ms)
-{
-    return tk_airtime_log_total(&radio->state->saved.airtime_log).airtime_ms + cost_ms <= (int)rank;
-}
-
-/* The uplink of the highest rank, but an elephant before all; rank 0 if there is none. */
-static tk_uplink_job choose(tk_radio *radio, uint32_t now_s)
+static tk_choice choose(tk_radio *radio)
 {
     const tk_saved *saved = &radio->state->saved;
-    tk_uplink_job best = {0}, rival;
-    if (tk_alerts_next(&radio->alerts, now_s, &best) && best.rank == TK_RANK_ELEPHANT) {
-        if (affords(radio, best.rank, airtime_ms(saved->network.spreading, TK_MESSAGE_MAX_BYTES)))
-            return best;
+    tk_choice choice = choose_alert(radio);
+    if (choice.waiting == TK_RANK_ELEPHANT && choice.best.rank != TK_RANK_ELEPHANT)
         tk_state_fault(radio->state, TK_FAULT_AIRTIME);
-    }
-    if (tk_status_next(&radio->reporter, now_s, &rival))
-        prefer(&best, &rival);
+    tk_visit_offer(&radio->visit, &choice);
+    tk_status_offer(&radio->reporter, &choice);
     if (saved->receipt_due) {
         tk_receipt receipt = {saved->receipt_request, saved->receipt_accepted,
-                              tk_state_settings(radio->state)};
-        prefer(&best, &(tk_uplink_job){{TK_UPLINK_RECEIPT, .receipt = receipt}, TK_RANK_FOLLOW_UP});
+                              tk_state_settings(radio->state), saved->receipt_has_options};
+        tk_choice_offer(&choice, &(tk_uplink_job){{TK_UPLINK_RECEIPT, .receipt = receipt}, TK_RANK_FOLLOW_UP},
+                        0);
     }
     if (radio->link_test_due)
-        prefer(&best,
-               &(tk_uplink_job){{TK_UPLINK_LINK_TEST, .link_test = radio->link_tests + 1},
-                                TK_RANK_FOLLOW_UP,
-                                tk_airtime_log_total(&saved->airtime_log).downlinks < LINK_TEST_DOWNLINKS});
-    return best;
+        tk_choice_offer(&choice,
+                        &(tk_uplink_job){{TK_UPLINK_LINK_TEST, .link_test = radio->link_tests + 1},
+                                         TK_RANK_FOLLOW_UP,
+                                         tk_airtime_may_confirm(&saved->airtime, LINK_TEST_DOWNLINKS)},
+                        0);
+    if (radio->phase == TK_RADIO_IDLE && !choice.waiting && radio->alerts.sent_off &&
+        tk_picture_sender_is_busy(&radio->picture, choice.now_s))
+        tk_picture_sender_offer(&radio->picture, radio->driver->room(&radio->modem), &choice);
+    return choice;
 }
 
-static void pay(tk_radio *radio, tk_spending cost)
-{
-    tk_airtime_log_spend(&radio->state->saved.airtime_log, cost);
-    tk_state_save(radio->state);
-}
-
-static void join(tk_radio *radio, tk_rank waiting)
+static void join(tk_radio *radio, const tk_choice *choice)
 {
     const tk_lorawan_settings *network = &radio->state->saved.network;
     int spreading =
         radio->driver->chooses_join_rate ? tk_regions[network->region].slowest_spreading : network->spreading;
-    uint16_t cost_ms = airtime_ms(spreading, TK_JOIN_BYTES);
-    /* Joins that keep failing must leave airtime for the day the gateway is back. */
-    tk_rank ceiling = radio->failed_joins < 2       ? TK_RANK_ELEPHANT
-                      : waiting == TK_RANK_ELEPHANT ? TK_RANK_FOLLOW_UP
-                                                    : TK_RANK_ROUTINE;
-    tk_rank rank = waiting < TK_RANK_ROUTINE ? TK_RANK_ROUTINE : waiting < ceiling ? waiting : ceiling;
-    if (!affords(radio, rank, cost_ms))
+    uint32_t cost_ms = tk_airtime_ms(spreading, TK_JOIN_BYTES);
+    tk_rank rank = tk_alerts_are_urgent(&radio->alerts, choice->now_s) ? TK_RANK_REPEAT : TK_RANK_ROUTINE;
+    if (radio->failed_joins < EAGER_JOINS && choice->waiting > rank)
+        rank = choice->waiting;
+    radio->wake_s = tk_airtime_ready_s(&radio->state->saved.airtime, rank, cost_ms);
+    if (radio->wake_s > choice->now_s)
         return;
-    pay(radio, (tk_spending){cost_ms});
-    enter(radio, TK_RADIO_JOINING, JOIN_LIMIT_S);
+    pay(radio, rank, (tk_spending){cost_ms});
+    enter(radio, TK_RADIO_JOINING, choice->now_s + JOIN_LIMIT_S);
     take_news(radio, radio->driver->join(&radio->modem));
 }
 
-static void send(tk_radio *radio, tk_uplink_job job, uint32_t now_s)
+static void send(tk_radio *radio, const tk_choice *choice)
 {
-    uint8_t bytes[TK_MESSAGE_MAX_BYTES];
-    uint16_t cost_ms =
-        airtime_ms(radio->state->saved.network.spreading, (int)tk_uplink_encode(&job.uplink, bytes));
-    if (!affords(radio, job.rank, cost_ms))
-        return;
-    switch (job.uplink.kind) {
-    case TK_UPLINK_ALERT: tk_alerts_sending(&radio->alerts, &job, now_s); break;
-    case TK_UPLINK_STATUS: tk_status_sending(&radio->reporter, &job, now_s); break;
-    default: break;
+    tk_uplink_job *job = &radio->job;
+    *job = choice->best;
+    switch (job->uplink.kind) {
+    case TK_UPLINK_ALERT:
+    case TK_UPLINK_DOUBT: tk_alerts_sending(&radio->alerts, job, choice->now_s); break;
+    case TK_UPLINK_VISIT_END: tk_visit_sending(&radio->visit, choice->now_s); break;
+    case TK_UPLINK_PICTURE: break;
+    case TK_UPLINK_STATUS:
+    case TK_UPLINK_CONDITION: tk_status_sending(&radio->reporter, job, choice->now_s); break;
     case TK_UPLINK_RECEIPT: radio->state->saved.receipt_due = false; break;
     case TK_UPLINK_LINK_TEST:
         radio->link_test_due = false;
         radio->link_tests++;
         break;
     }
-    radio->job = job;
-    pay(radio, (tk_spending){cost_ms, job.confirmed, job.is_copy});
-    enter(radio, TK_RADIO_SENDING, ANSWER_LIMIT_S);
-    size_t size = tk_uplink_encode(&job.uplink, bytes);
-    take_news(radio, radio->driver->send(&radio->modem, bytes, size, job.confirmed));
+    pay(radio, job->rank,
+        (tk_spending){tk_job_airtime_ms(&radio->state->saved, job), job->confirmed, job->is_copy});
+    enter(radio, TK_RADIO_SENDING, choice->now_s + ANSWER_LIMIT_S);
+    uint8_t bytes[TK_UPLINK_MAX_BYTES];
+    size_t size = tk_uplink_encode(&job->uplink, bytes);
+    take_news(radio, radio->driver->send(&radio->modem, bytes, size, job->confirmed));
 }
 
-static bool is_free(const tk_radio *radio, uint32_t now_s)
+static bool is_free(const tk_radio *radio)
 {
     const tk_lorawan_settings *network = &radio->state->saved.network;
-    return network->has_keys && network->has_region && !awaits_modem(radio) && now_s >= radio->wait_until_s;
+    return network->has_keys && network->has_region && !awaits_modem(radio) &&
+           tk_state_now(radio->state) >= radio->wait_until_s;
+}
+
+static bool is_listening(const tk_radio *radio)
+{
+    return tk_board_now(radio->state->board) < radio->listen_until_us;
 }
 
 void tk_radio_serve_urgent(tk_radio *radio)
 {
     hear(radio);
-    uint32_t now_s = tk_state_now(radio->state);
-    tk_uplink_job job;
-    if (radio->phase == TK_RADIO_IDLE && is_free(radio, now_s) &&
-        tk_alerts_next(&radio->alerts, now_s, &job) && job.rank == TK_RANK_ELEPHANT)
-        send(radio, job, now_s);
+    if (radio->phase != TK_RADIO_IDLE || !is_free(radio))
+        return;
+    tk_choice choice = choose_alert(radio);
+    if (choice.best.rank == TK_RANK_ELEPHANT)
+        send(radio, &choice);
 }
 
 bool tk_radio_serve(tk_radio *radio)
 {
     tk_radio_serve_urgent(radio);
-    if (radio->phase == TK_RADIO_STOPPED && is_free(radio, tk_state_now(radio->state))) {
+    if (radio->phase == TK_RADIO_STOPPED && is_free(radio)) {
         if (radio->driver->start(&radio->modem))
             enter(radio, TK_RADIO_UNJOINED, 0);
         else
             break_down(radio);
     }
-    uint32_t now_s = tk_state_now(radio->state);
-    bool listening = tk_board_now(radio->state->board) < radio->listen_until_us;
-    if (radio->phase != TK_RADIO_STOPPED && is_free(radio, now_s)) {
-        tk_uplink_job job = choose(radio, now_s);
-        if (radio->phase == TK_RADIO_UNJOINED)
-            join(radio, job.rank);
-        else if (job.rank && !listening)
-            send(radio, job, now_s);
+    radio->wake_s = UINT32_MAX;
+    if (radio->phase == TK_RADIO_UNJOINED && is_free(radio)) {
+        tk_choice choice = choose(radio);
+        join(radio, &choice);
+    } else if (radio->phase == TK_RADIO_IDLE && is_free(radio) && !is_listening(radio)) {
+        tk_choice choice = choose(radio);
+        radio->wake_s = choice.wake_s;
+        if (choice.best.rank)
+            send(radio, &choice);
+    } else if (is_listening(radio)) {
+        radio->wake_s = tk_state_now(radio->state) + 1;
+    } else if (radio->wait_until_s) {
+        radio->wake_s = radio->wait_until_s;
     }
-    if (!awaits_modem(radio) && !listening)
+    if (!awaits_modem(radio) && !is_listening(radio))
         radio->driver->rest(&radio->modem);
     bool stirred = radio->stirred;
     radio->stirred = false;
@@ -294,14 +367,12 @@ bool tk_radio_serve(tk_radio *radio)
 
 uint32_t tk_radio_wake_time(const tk_radio *radio)
 {
-    uint32_t now_s = tk_state_now(radio->state);
-    if (tk_board_now(radio->state->board) < radio->listen_until_us)
-        return now_s + 1;
-    return radio->wait_until_s > now_s ? radio->wait_until_s : tk_alerts_wake_time(&radio->alerts, now_s);
+    return is_listening(radio) ? tk_earlier(radio->wake_s, tk_state_now(radio->state) + 1) : radio->wake_s;
 }
 
 void tk_radio_hurry(tk_radio *radio)
 {
+    radio->failed_joins = 0;
     if (!awaits_modem(radio))
         radio->wait_until_s = 0;
 }

@@ -2,6 +2,7 @@
 
 #include "common/crc.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { FORMAT_AT = 0, SEQUENCE_AT = 4, RECORD_AT = 8, SEAL_BYTES = 4, SEAL_MARK = 0x5ea1 };
@@ -61,13 +62,20 @@ static int32_t find_newest(const tk_ring *ring)
     }
 }
 
+static void set_newest(tk_ring *ring, int32_t slot)
+{
+    ring->newest = slot;
+    ring->kept_block = slot < 0 ? -1 : slot / (int32_t)ring->slots_per_block;
+}
+
 void tk_ring_mount(tk_ring *ring, const tk_board *board, tk_area_name area, uint32_t format,
                    uint32_t record_bytes)
 {
     *ring = (tk_ring){board, board->areas[area], format, record_bytes, RECORD_AT + record_bytes + SEAL_BYTES};
     ring->slots_per_block = ring->area.block_bytes / ring->slot_bytes;
     ring->slots = ring->slots_per_block * ring->area.blocks;
-    ring->newest = find_newest(ring);
+    assert(record_bytes % sizeof(uint32_t) == 0 && ring->slots_per_block > 0 && ring->area.blocks >= 2);
+    set_newest(ring, find_newest(ring));
 }
 
 static bool is_blank(const uint8_t *bytes, uint32_t size)
@@ -75,25 +83,45 @@ static bool is_blank(const uint8_t *bytes, uint32_t size)
     return bytes[0] == 0xff && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-static uint32_t slot_after_newest(const tk_ring *ring)
+static uint32_t next_slot(const tk_ring *ring)
 {
+    if (ring->newest < 0)
+        return (uint32_t)(ring->kept_block + 1) * ring->slots_per_block % ring->slots;
     return (uint32_t)(ring->newest + 1) % ring->slots;
 }
 
-bool tk_ring_torn(const tk_ring *ring)
+bool tk_ring_load(tk_ring *ring, const tk_board *board, tk_area_name area, const tk_ring_format *formats,
+                  int count, void *record)
 {
-    return ring->newest >= 0 && !is_blank(slot_bytes(ring, slot_after_newest(ring)), ring->slot_bytes);
+    for (int i = 0; i < count; i++) {
+        tk_ring found;
+        tk_ring_mount(&found, board, area, formats[i].format, formats[i].record_bytes);
+        if (i == 0)
+            *ring = found;
+        const void *newest = tk_ring_newest(&found);
+        if (newest) {
+            memcpy(record, newest, found.record_bytes);
+            ring->kept_block = found.kept_block;
+            const uint8_t *next = slot_bytes(&found, next_slot(&found));
+            return !is_blank(next, found.slot_bytes);
+        }
+    }
+    return false;
 }
 
 static void clear_if_block_starts(const tk_ring *ring, uint32_t slot)
 {
-    if (slot % ring->slots_per_block == 0 && !is_blank(slot_bytes(ring, slot), ring->area.block_bytes))
+    if (slot % ring->slots_per_block != 0)
+        return;
+    assert((int32_t)(slot / ring->slots_per_block) != ring->kept_block);
+    if (!is_blank(slot_bytes(ring, slot), ring->area.block_bytes))
         ring->board->flash_erase(ring->board->context, slot_offset(ring, slot), ring->area.block_bytes);
 }
 
 static bool write_slot(const tk_ring *ring, uint32_t slot, uint32_t sequence, const void *record)
 {
     const tk_board *board = ring->board;
+    assert(is_blank(slot_bytes(ring, slot), ring->slot_bytes));
     uint32_t offset = slot_offset(ring, slot), header[] = {ring->format, sequence};
     uint32_t seal = make_seal(ring, header, record);
     board->flash_write(board->context, offset, header, sizeof header);
@@ -107,19 +135,25 @@ bool tk_ring_append(tk_ring *ring, const void *record)
     enum { MOST_FAILURES = 3 };
     uint32_t sequence =
         ring->newest < 0 ? 0 : word_at(slot_bytes(ring, (uint32_t)ring->newest) + SEQUENCE_AT);
-    uint32_t slot = slot_after_newest(ring);
-    /* Stop short of the block with the newest record. */
-    uint32_t usable = ring->newest < 0 ? ring->slots : ring->slots - 1 - ring->newest % ring->slots_per_block;
+    uint32_t slot = next_slot(ring), usable = ring->slots;
+    if (ring->kept_block >= 0) /* stop short of it */
+        usable = ((uint32_t)ring->kept_block * ring->slots_per_block + ring->slots - slot) % ring->slots;
     for (int failures = 0; usable-- && failures < MOST_FAILURES; slot = (slot + 1) % ring->slots) {
         clear_if_block_starts(ring, slot);
         if (!is_blank(slot_bytes(ring, slot), ring->slot_bytes))
             continue;
         if (write_slot(ring, slot, sequence + 1, record)) {
-            ring->newest = (int32_t)slot;
-            clear_if_block_starts(ring, slot_after_newest(ring));
+            set_newest(ring, (int32_t)slot);
+            clear_if_block_starts(ring, next_slot(ring));
             return true;
         }
         failures++;
     }
     return false;
+}
+
+void tk_ring_erase_ahead(const tk_ring *ring)
+{
+    if (ring->newest >= 0)
+        clear_if_block_starts(ring, (uint32_t)(ring->kept_block + 1) * ring->slots_per_block % ring->slots);
 }

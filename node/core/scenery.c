@@ -3,43 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMAT 0x544b5601u /* "TKV", version 1 */
-_Static_assert(sizeof(tk_view) == 608, "a new layout needs a new version, and code to read the old");
+static const tk_ring_format formats[] = {{0x544b5602u /* "TKV", version 2 */, sizeof(tk_surroundings)},
+                                         {0x544b5601u, TK_SCENERY_VIEWS * sizeof(tk_view)}};
+_Static_assert(sizeof(tk_view) == 608 && sizeof(tk_surroundings) == 2736,
+               "a new layout needs a new version, and may only add to the end of the old");
 
 enum { LEAST_CHANGE = 50 /* hundredths of a kelvin */, UNIT_GAIN = 256 };
-
-static uint16_t median_of(const uint16_t *values, int count)
-{
-    uint16_t median = 0;
-    for (uint16_t bit = 0x8000; bit; bit >>= 1) {
-        int below = 0;
-        for (int i = 0; i < count; i++)
-            below += values[i] < (median | bit);
-        median |= below <= count / 2 ? bit : 0;
-    }
-    return median;
-}
-
-void tk_sketch_make(tk_sketch *sketch, const uint16_t *pixels, int width)
-{
-    int side = width / TK_SKETCH_WIDTH;
-    uint16_t means[TK_SKETCH_CELLS];
-    for (int cell = 0; cell < TK_SKETCH_CELLS; cell++) {
-        const uint16_t *corner = pixels + (cell / TK_SKETCH_WIDTH * width + cell % TK_SKETCH_WIDTH) * side;
-        uint32_t sum = 0;
-        for (int y = 0; y < side; y++)
-            for (int x = 0; x < side; x++)
-                sum += corner[y * width + x];
-        means[cell] = (uint16_t)(sum / (uint32_t)(side * side));
-    }
-    sketch->median = median_of(means, TK_SKETCH_CELLS);
-    for (int cell = 0; cell < TK_SKETCH_CELLS; cell++) {
-        int warmth = means[cell] - sketch->median;
-        sketch->cells[cell] = (int16_t)(warmth > INT16_MAX   ? INT16_MAX
-                                        : warmth < INT16_MIN ? INT16_MIN
-                                                             : warmth);
-    }
-}
 
 typedef struct {
     bool warm[TK_SKETCH_CELLS], changed[TK_SKETCH_CELLS];
@@ -59,7 +28,7 @@ static int fit_gain(const tk_sketch *old, const tk_sketch *now, const bool *warm
                                                     : gain;
         }
     }
-    return count ? median_of(gains, count) : UNIT_GAIN;
+    return count ? tk_median(gains, count) : UNIT_GAIN;
 }
 
 static void subtract(const tk_sketch *old, const tk_sketch *now, difference *d)
@@ -90,15 +59,12 @@ static bool any_near(const bool *cells, int cell)
     return false;
 }
 
-static void mount(tk_scenery *scenery)
+tk_surroundings *tk_scenery_surroundings(tk_scenery *scenery)
 {
-    if (scenery->mounted)
-        return;
-    tk_ring_mount(&scenery->ring, scenery->board, TK_AREA_SCENERY, FORMAT, sizeof scenery->views);
-    const void *stored = tk_ring_newest(&scenery->ring);
-    if (stored)
-        memcpy(scenery->views, stored, sizeof scenery->views);
+    if (!scenery->mounted)
+        tk_ring_load(&scenery->ring, scenery->board, TK_AREA_SCENERY, formats, 2, &scenery->kept);
     scenery->mounted = true;
+    return &scenery->kept;
 }
 
 /* An unchanged view that is old enough becomes scenery, or follows the slow drift of the night. */
@@ -116,10 +82,10 @@ static void see_again(tk_scenery *scenery, tk_view *view, const tk_sketch *sketc
 void tk_scenery_compare(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s,
                         tk_comparison *comparison)
 {
-    mount(scenery);
+    tk_scenery_surroundings(scenery);
     comparison->match = TK_VIEW_NEW;
     int fewest_changes = TK_SKETCH_CELLS;
-    for (tk_view *view = scenery->views; view < scenery->views + TK_SCENERY_VIEWS; view++) {
+    for (tk_view *view = scenery->kept.views; view < scenery->kept.views + TK_SCENERY_VIEWS; view++) {
         if (!view->seen_s)
             continue;
         difference d;
@@ -139,7 +105,7 @@ void tk_scenery_compare(tk_scenery *scenery, const tk_sketch *sketch, uint32_t n
 static tk_view *least_needed(tk_scenery *scenery)
 {
     tk_view *oldest[2] = {NULL, NULL};
-    for (tk_view *view = scenery->views; view < scenery->views + TK_SCENERY_VIEWS; view++) {
+    for (tk_view *view = scenery->kept.views; view < scenery->kept.views + TK_SCENERY_VIEWS; view++) {
         tk_view **rival = &oldest[view->is_scenery != 0];
         if (!*rival || view->seen_s < (*rival)->seen_s)
             *rival = view;
@@ -149,8 +115,8 @@ static tk_view *least_needed(tk_scenery *scenery)
 
 void tk_scenery_remember(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s)
 {
-    mount(scenery);
-    for (const tk_view *view = scenery->views; view < scenery->views + TK_SCENERY_VIEWS; view++) {
+    tk_scenery_surroundings(scenery);
+    for (const tk_view *view = scenery->kept.views; view < scenery->kept.views + TK_SCENERY_VIEWS; view++) {
         difference d;
         subtract(&view->sketch, sketch, &d);
         if (view->seen_s && d.changed_count == 0)
@@ -158,6 +124,25 @@ void tk_scenery_remember(tk_scenery *scenery, const tk_sketch *sketch, uint32_t 
     }
     *least_needed(scenery) = (tk_view){now_s, false, *sketch};
     scenery->changed = true;
+}
+
+void tk_scenery_forget_departed(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s)
+{
+    enum { SUDDEN_S = 3 * TK_SCENERY_AGE_S };
+    tk_view *views = tk_scenery_surroundings(scenery)->views;
+    for (tk_view *view = views; view < views + TK_SCENERY_VIEWS; view++) {
+        if (!view->seen_s || now_s - view->seen_s > SUDDEN_S)
+            continue;
+        difference d;
+        subtract(&view->sketch, sketch, &d);
+        int cooled = 0;
+        for (int cell = 0; cell < TK_SKETCH_CELLS; cell++)
+            cooled += d.warm[cell] && sketch->cells[cell] < view->sketch.cells[cell] / 3;
+        if (4 * cooled > d.warm_count) {
+            scenery->changed |= view->is_scenery; /* a passing animal is not worth the flash's wear */
+            view->seen_s = view->is_scenery = 0;
+        }
+    }
 }
 
 void tk_scenery_paint_out(const tk_comparison *comparison, const tk_sketch *sketch, uint16_t *pixels,
@@ -172,7 +157,7 @@ void tk_scenery_paint_out(const tk_comparison *comparison, const tk_sketch *sket
 
 bool tk_scenery_save(tk_scenery *scenery)
 {
-    bool saved = !scenery->changed || tk_ring_append(&scenery->ring, scenery->views);
+    bool saved = !scenery->changed || tk_ring_append(&scenery->ring, &scenery->kept);
     scenery->changed = false;
     return saved;
 }

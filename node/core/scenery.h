@@ -1,25 +1,15 @@
 /* Views that the model calls an elephant, but that are still there long afterwards: a warm rock, a hut.
  *
  * A view is remembered when it is first called an elephant, and counts as scenery once it is seen again,
- * unchanged, at least twenty minutes later. Until then it alerts. Nothing else is ever held back, so at a
+ * unchanged, at least twenty minutes later. Until then it alerts, and from then on it is a doubt. What
+ * vanishes within the hour has walked away, and is forgotten. Nothing else is ever held back, so at a
  * site that does not fool the model this memory changes no verdict. */
 #pragma once
 
+#include "node/core/aim.h"
 #include "node/core/ring.h"
 
-enum {
-    TK_SKETCH_WIDTH = 20,
-    TK_SKETCH_HEIGHT = 15,
-    TK_SKETCH_CELLS = TK_SKETCH_WIDTH * TK_SKETCH_HEIGHT,
-    TK_SCENERY_VIEWS = 4,
-    TK_SCENERY_AGE_S = 20 * 60,
-};
-
-/* A frame in coarse cells, each as its warmth above the median cell's. */
-typedef struct {
-    uint16_t median;
-    int16_t cells[TK_SKETCH_CELLS];
-} tk_sketch;
+enum { TK_SCENERY_VIEWS = 4, TK_SCENERY_AGE_S = 20 * 60 };
 
 typedef struct {
     uint32_t seen_s; /* 0: unused */
@@ -27,11 +17,18 @@ typedef struct {
     tk_sketch sketch;
 } tk_view;
 
+/* All that the vision part keeps in flash about its place. */
+typedef struct {
+    tk_view views[TK_SCENERY_VIEWS];
+    /* Since version 2: */
+    tk_aim aim;
+} tk_surroundings;
+
 typedef struct {
     const tk_board *board;
     bool mounted, changed;
     tk_ring ring;
-    tk_view views[TK_SCENERY_VIEWS];
+    tk_surroundings kept;
 } tk_scenery;
 
 typedef enum {
@@ -45,12 +42,15 @@ typedef struct {
     bool warm_scenery[TK_SKETCH_CELLS]; /* what to paint out */
 } tk_comparison;
 
-void tk_sketch_make(tk_sketch *sketch, const uint16_t *pixels, int width);
+/* Reads them on the first call. Whoever changes them sets `changed`. */
+tk_surroundings *tk_scenery_surroundings(tk_scenery *scenery);
 
 /* For a frame that the model has called an elephant. */
 void tk_scenery_compare(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s,
                         tk_comparison *comparison);
 void tk_scenery_remember(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s);
+/* For one in which it has found none. */
+void tk_scenery_forget_departed(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s);
 
 /* Cools the scenery's warm parts to the frame's median, so that the model can judge the rest. */
 void tk_scenery_paint_out(const tk_comparison *comparison, const tk_sketch *sketch, uint16_t *pixels,

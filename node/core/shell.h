@@ -13,7 +13,7 @@ typedef struct {
 
 __attribute__((format(printf, 2, 3))) void tk_say(const tk_reply *reply, const char *format, ...);
 
-enum { TK_SHELL_MOST_ARGUMENTS = 3 };
+enum { TK_SHELL_MOST_ARGUMENTS = 4 };
 #define TK_SHELL_DAMAGED "the line is damaged or too long"
 
 /* A table of commands ends with a zeroed one. */

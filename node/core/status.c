@@ -2,10 +2,11 @@
 
 enum {
     LEAST_GAP_S = 60,
-    FIRST_REPEAT_S = 900,
-    MOST_REPEATS = 3,
+    LONGEST_REPEAT_S = 3600,
     LONG_SILENCE_S = 23 * 3600,
-    MOST_DOWNLINKS = 6
+    CONDITION_PERIOD_S = 24 * 3600,
+    FAIR_USE_REPEAT_S = 900,
+    FAIR_USE_DOWNLINKS = 4,
 };
 
 static unsigned at_most(unsigned value, unsigned limit)
@@ -20,32 +21,68 @@ void tk_status_count(tk_saved *saved, unsigned triggers, unsigned elephants, uns
     saved->people = at_most(saved->people + people, UINT8_MAX);
 }
 
-static bool regular_is_due(const tk_reporter *reporter, uint32_t now_s)
+static uint32_t next_regular_s(const tk_reporter *reporter)
 {
-    return !reporter->started || now_s - reporter->regular_s >= reporter->state->saved.status_minutes * 60u;
+    return reporter->started ? reporter->regular_s + reporter->state->saved.status_minutes * 60u : 0;
 }
 
-bool tk_status_next(const tk_reporter *reporter, uint32_t now_s, tk_uplink_job *job)
+static uint32_t or_retry(uint32_t due_s, const tk_retry *retry)
+{
+    return retry->unanswered ? tk_earlier(due_s, retry->due_s) : due_s;
+}
+
+static void offer_status(const tk_reporter *reporter, tk_choice *choice)
 {
     const tk_saved *saved = &reporter->state->saved;
-    uint32_t silence_s = saved->last_status_s ? now_s - saved->last_status_s : UINT32_MAX;
     bool has_news = saved->faults & ~(reporter->faults_told | TK_FAULT_COVERAGE);
-    bool repeats = reporter->unanswered && reporter->unanswered <= MOST_REPEATS &&
-                   silence_s >= (uint32_t)FIRST_REPEAT_S << 2 * (reporter->unanswered - 1);
-    if (silence_s < LEAST_GAP_S || !(has_news || repeats || regular_is_due(reporter, now_s)))
-        return false;
+    uint32_t due_s = has_news ? 0 : or_retry(next_regular_s(reporter), &reporter->status_retry);
     /* A node that keeps restarting has no news for the reserve. */
-    bool vital = (has_news && reporter->started) || silence_s >= LONG_SILENCE_S;
-    *job = (tk_uplink_job){.uplink.kind = TK_UPLINK_STATUS,
-                           .rank = vital ? TK_RANK_SIGN_OF_LIFE : TK_RANK_ROUTINE,
-                           .confirmed = tk_airtime_log_total(&saved->airtime_log).downlinks < MOST_DOWNLINKS};
-    return true;
+    bool vital = (has_news && reporter->started) || !saved->last_status_s ||
+                 choice->now_s - saved->last_status_s >= LONG_SILENCE_S;
+    tk_uplink_job job = {{TK_UPLINK_STATUS},
+                         vital ? TK_RANK_SIGN_OF_LIFE : TK_RANK_ROUTINE,
+                         tk_airtime_may_confirm(&saved->airtime, FAIR_USE_DOWNLINKS)};
+    tk_choice_offer(choice, &job,
+                    saved->last_status_s ? tk_later(due_s, saved->last_status_s + LEAST_GAP_S) : due_s);
+}
+
+static void offer_condition(const tk_reporter *reporter, tk_choice *choice)
+{
+    const tk_saved *saved = &reporter->state->saved;
+    const tk_condition *told = &reporter->condition;
+    bool fault_changed = told->faults != saved->conditions;
+    bool changed = fault_changed || told->chemistry != saved->pack.chemistry ||
+                   told->settings.status_minutes != saved->status_minutes ||
+                   told->settings.fair_use != saved->airtime.fair_use ||
+                   told->settings.picture_bytes != saved->picture_bytes ||
+                   told->settings.timer_minutes != saved->timer_minutes;
+    uint32_t period_s = changed ? LEAST_GAP_S : CONDITION_PERIOD_S;
+    tk_uplink_job job = {{TK_UPLINK_CONDITION},
+                         fault_changed ? TK_RANK_FOLLOW_UP : TK_RANK_ROUTINE,
+                         tk_airtime_may_confirm(&saved->airtime, FAIR_USE_DOWNLINKS)};
+    tk_choice_offer(
+        choice, &job,
+        reporter->condition_s ? or_retry(reporter->condition_s + period_s, &reporter->condition_retry) : 0);
+}
+
+void tk_status_offer(const tk_reporter *reporter, tk_choice *choice)
+{
+    offer_status(reporter, choice);
+    offer_condition(reporter, choice);
 }
 
 void tk_status_sending(tk_reporter *reporter, tk_uplink_job *job, uint32_t now_s)
 {
     tk_saved *saved = &reporter->state->saved;
     const tk_board *board = reporter->state->board;
+    if (job->uplink.kind == TK_UPLINK_CONDITION) {
+        reporter->condition =
+            (tk_condition){saved->conditions, .settings = tk_state_settings(reporter->state)};
+        tk_battery_report(reporter->battery, &reporter->condition);
+        reporter->condition_s = now_s;
+        job->uplink.condition = reporter->condition;
+        return;
+    }
     job->uplink.status = (tk_status){.battery_mv = board->battery_mv(board->context),
                                      .temperature_c = board->temperature_c(board->context),
                                      .faults = saved->faults,
@@ -55,9 +92,9 @@ void tk_status_sending(tk_reporter *reporter, tk_uplink_job *job, uint32_t now_s
                                      .people = saved->people,
                                      .alerts_lost = saved->alerts_lost,
                                      .model = reporter->model};
-    if (regular_is_due(reporter, now_s)) {
+    if (now_s >= next_regular_s(reporter)) {
         reporter->regular_s = now_s;
-        reporter->faults_told = reporter->unanswered = 0;
+        reporter->faults_told = reporter->status_retry.unanswered = 0;
     }
     reporter->started = true;
     reporter->faults_told |= saved->faults;
@@ -67,8 +104,15 @@ void tk_status_sending(tk_reporter *reporter, tk_uplink_job *job, uint32_t now_s
 
 void tk_status_ended(tk_reporter *reporter, const tk_uplink_job *job, bool arrived)
 {
-    reporter->unanswered = arrived ? 0 : reporter->unanswered + (reporter->unanswered < UINT8_MAX);
     tk_saved *saved = &reporter->state->saved;
+    bool is_status = job->uplink.kind == TK_UPLINK_STATUS;
+    tk_retry *retry = is_status ? &reporter->status_retry : &reporter->condition_retry;
+    retry->due_s =
+        tk_state_retry_s(reporter->state, saved->airtime.fair_use ? FAIR_USE_REPEAT_S : LEAST_GAP_S,
+                         retry->unanswered, LONGEST_REPEAT_S);
+    retry->unanswered = arrived ? 0 : retry->unanswered + (retry->unanswered < UINT8_MAX);
+    if (!is_status)
+        return;
     const tk_status *status = &job->uplink.status;
     if (arrived) {
         saved->faults &= ~status->faults;
@@ -76,4 +120,9 @@ void tk_status_ended(tk_reporter *reporter, const tk_uplink_job *job, bool arriv
     } else {
         tk_status_count(saved, status->triggers, status->elephants, status->people);
     }
+}
+
+void tk_status_hurry(tk_reporter *reporter)
+{
+    reporter->status_retry.due_s = reporter->condition_retry.due_s = 0;
 }

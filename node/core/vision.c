@@ -1,6 +1,7 @@
 #include "node/core/vision.h"
 
 #include "common/vote.h"
+#include "node/core/shutter.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,9 +20,8 @@ void tk_vision_camera_powered(tk_vision *vision, int64_t when_us)
     vision->camera_started = false;
 }
 
-tk_lepton_result tk_vision_capture(tk_vision *vision)
+static tk_lepton_result next_frame(tk_vision *vision)
 {
-    vision->has_look = vision->has_pixels = false;
     tk_lepton_result result = TK_LEPTON_OK;
     if (!vision->camera_started)
         result = tk_lepton_start(&vision->lepton, vision->board, vision->camera_powered_us);
@@ -29,15 +29,22 @@ tk_lepton_result tk_vision_capture(tk_vision *vision)
     return vision->camera_started ? tk_lepton_capture(&vision->lepton) : result;
 }
 
+tk_lepton_result tk_vision_capture(tk_vision *vision)
+{
+    vision->has_look = false;
+    vision->picture_waits = true;
+    return next_frame(vision);
+}
+
 const tk_picture *tk_vision_picture(tk_vision *vision)
 {
     static const tk_preparation shape = {TK_PICTURE_WIDTH, TK_PICTURE_HEIGHT, 1, TK_FIT_SQUASH, true};
-    if (!vision->has_pixels) {
+    if (vision->picture_waits) {
         tk_frame frame = tk_lepton_frame(&vision->lepton);
         tk_levels window = tk_prepare(&shape, &frame, &vision->picture.pixels[0][0]);
         vision->picture.coldest = window.black;
         vision->picture.hottest = window.white;
-        vision->has_pixels = true;
+        vision->picture_waits = false;
     }
     return &vision->picture;
 }
@@ -66,6 +73,12 @@ static opinion classify(const tk_vision *vision, float threshold)
     return result;
 }
 
+static bool is_person(const tk_node_model *model, int label)
+{
+    const char *name = model->labels ? model->labels[label] : "";
+    return tk_text_same(name, "human") || tk_text_same(name, "person");
+}
+
 /* Whether an elephant is only the remembered scenery. Where more has changed, the model is asked again. */
 static bool is_scenery(tk_vision *vision, const tk_sketch *sketch, float threshold, uint32_t clock_s)
 {
@@ -75,46 +88,89 @@ static bool is_scenery(tk_vision *vision, const tk_sketch *sketch, float thresho
         return comparison.match == TK_VIEW_SCENERY;
     tk_vision_picture(vision); /* before it is painted over */
     tk_scenery_paint_out(&comparison, sketch, vision->lepton.pixels, vision->lepton.width);
-    return classify(vision, threshold).label != vision->model->alert_class;
+    int label = classify(vision, threshold).label;
+    vision->look.people |= is_person(vision->model, label);
+    return label != vision->model->alert_class;
 }
 
-static tk_seen kind_of(const tk_node_model *model, int label)
+static bool can_correct(const tk_vision *vision)
 {
-    if (label == model->alert_class)
-        return TK_SEEN_SCENERY; /* or the vote would have been won */
-    const char *name = model->labels ? model->labels[label] : "";
-    return tk_text_same(name, "human") || tk_text_same(name, "person") ? TK_SEEN_PERSON : TK_SEEN_OTHER;
+    return !vision->lepton.corrected && !vision->lepton.shutter_locked;
 }
 
-tk_lepton_result tk_vision_look(tk_vision *vision, int frames, float threshold, uint32_t clock_s)
+/* Begins with the frame that is in `lepton`. */
+static tk_lepton_result vote_on_frames(tk_vision *vision, const tk_look_request *request, tk_sketch *sketch)
 {
-    threshold = threshold > 0 ? threshold : vision->model->threshold;
-    tk_vote vote = {frames, threshold > 0 ? threshold : 0.5f};
-    tk_vote_result outcome = TK_VOTE_OPEN;
-    tk_sketch sketch;
-    opinion last = {0};
-    float highest = 0;
-    while (outcome == TK_VOTE_OPEN) {
-        tk_lepton_result result = tk_vision_capture(vision);
+    const tk_node_model *model = vision->model;
+    tk_look *look = &vision->look;
+    float threshold = request->threshold > 0 ? request->threshold : model->threshold, highest = -1;
+    tk_vote vote = {request->frames, threshold > 0 ? threshold : 0.5f};
+    tk_vote_result outcome;
+    opinion last;
+    for (;;) {
+        last = classify(vision, threshold);
+        vision->picture_waits = last.probability > highest;
+        highest = fmaxf(highest, last.probability);
+        look->people |= is_person(model, last.label);
+        bool alerting = last.label == model->alert_class;
+        float probability = last.probability;
+        if (request->clock_s)
+            tk_sketch_make(sketch, vision->lepton.pixels, vision->lepton.width);
+        if (alerting && request->clock_s && is_scenery(vision, sketch, threshold, request->clock_s)) {
+            alerting = false;
+            probability = 0;
+        }
+        if ((outcome = tk_vote_cast(&vote, alerting, probability)) != TK_VOTE_OPEN)
+            break;
+        tk_vision_picture(vision);
+        tk_lepton_result result = next_frame(vision);
         if (result != TK_LEPTON_OK)
             return result;
-        last = classify(vision, threshold);
-        bool alerting = last.label == vision->model->alert_class;
-        float probability = last.probability;
-        if (alerting && clock_s) {
-            tk_sketch_make(&sketch, vision->lepton.pixels, vision->lepton.width);
-            alerting = !is_scenery(vision, &sketch, threshold, clock_s);
-            probability = alerting ? probability : 0;
-        }
-        highest = last.probability > highest ? last.probability : highest;
-        outcome = tk_vote_cast(&vote, alerting, probability);
     }
-    if (outcome == TK_VOTE_YES && clock_s)
-        tk_scenery_remember(&vision->scenery, &sketch, clock_s);
-    vision->picture.clock_s = clock_s;
-    vision->picture.look =
-        (tk_look){outcome == TK_VOTE_YES ? TK_SEEN_ELEPHANT : kind_of(vision->model, last.label), last.label,
-                  highest < 1 ? (uint8_t)lroundf(highest * 255) : 255, vote.yes, vote.yes + vote.no};
+    if (outcome == TK_VOTE_YES)
+        look->seen = TK_SEEN_ELEPHANT;
+    else if (last.label == model->alert_class)
+        look->seen = TK_SEEN_SCENERY;
+    else
+        look->seen = is_person(model, last.label) ? TK_SEEN_PERSON : TK_SEEN_OTHER;
+    look->doubt = look->seen == TK_SEEN_SCENERY ? TK_DOUBT_SCENERY : TK_DOUBT_NONE;
+    look->label = last.label;
+    look->confidence = highest < 1 ? (uint8_t)lroundf(highest * 255) : 255;
+    look->votes = vote.yes;
+    look->frames = vote.yes + vote.no;
+    return TK_LEPTON_OK;
+}
+
+static void learn_surroundings(tk_vision *vision, const tk_look_request *request, const tk_sketch *sketch)
+{
+    tk_look *look = &vision->look;
+    if (look->seen == TK_SEEN_ELEPHANT)
+        tk_scenery_remember(&vision->scenery, sketch, request->clock_s);
+    else if (!look->doubt)
+        tk_scenery_forget_departed(&vision->scenery, sketch, request->clock_s);
+    if (request->shutter == TK_SHUTTER_CHECK && vision->lepton.corrected &&
+        (look->seen == TK_SEEN_OTHER || look->seen == TK_SEEN_SCENERY || tk_aim_is_flat(sketch))) {
+        look->aim = tk_aim_check(&tk_scenery_surroundings(&vision->scenery)->aim, sketch);
+        vision->scenery.changed = true;
+    }
+}
+
+tk_lepton_result tk_vision_look(tk_vision *vision, const tk_look_request *request)
+{
+    tk_look *look = &vision->look;
+    tk_sketch sketch;
+    *look = (tk_look){0};
+    tk_lepton_result result = tk_vision_capture(vision);
+    if (result == TK_LEPTON_OK && request->shutter >= TK_SHUTTER_FIRST && can_correct(vision))
+        result = tk_shutter_correct(&vision->lepton, &look->pattern);
+    if (result == TK_LEPTON_OK)
+        result = vote_on_frames(vision, request, &sketch);
+    if (result != TK_LEPTON_OK)
+        return result;
+    if (request->clock_s)
+        learn_surroundings(vision, request, &sketch);
+    look->shutters = vision->lepton.corrections;
+    vision->picture.clock_s = request->clock_s;
     vision->has_look = true;
     return TK_LEPTON_OK;
 }

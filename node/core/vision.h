@@ -29,8 +29,9 @@ enum { TK_PICTURE_WIDTH = 80, TK_PICTURE_HEIGHT = 60 };
 typedef struct {
     uint32_t clock_s;
     uint16_t coldest, hottest;
-    tk_look look;
-    uint8_t unused[3];
+    uint8_t seen, label, confidence, votes, frames; /* as in a tk_look */
+    uint8_t has_visit;                              /* 0 in the first release */
+    uint16_t visit; /* the tk_alert_visit() by which a ranger's verdict finds it */
     uint8_t pixels[TK_PICTURE_HEIGHT][TK_PICTURE_WIDTH];
 } tk_picture;
 
@@ -39,7 +40,10 @@ typedef struct {
     const tk_node_model *model;
     int64_t camera_powered_us;
     bool camera_started;
-    bool has_look, has_pixels; /* in `picture` */
+    bool has_look;
+    bool picture_waits; /* the frame in `lepton` is the look's best, and is not yet in `picture` */
+    tk_look look;
+    tk_picture_boxes boxes; /* in that frame */
     tk_picture picture;
     tk_scenery scenery;
     tk_lepton lepton;
@@ -52,11 +56,17 @@ void tk_vision_camera_powered(tk_vision *vision, int64_t when_us);
 /* Starts the camera if need be. */
 tk_lepton_result tk_vision_capture(tk_vision *vision);
 
-/* Votes over at most `frames` frames and leaves the result in vision->picture.look. A threshold of 0 is the
- * model's own. With a clock of 0 the scenery is neither consulted nor learnt. */
-tk_lepton_result tk_vision_look(tk_vision *vision, int frames, float threshold, uint32_t clock_s);
+typedef struct {
+    int frames;       /* the most in a vote */
+    float threshold;  /* 0: the model's own */
+    uint32_t clock_s; /* 0: the surroundings are neither consulted nor learnt */
+    tk_shutter_use shutter;
+} tk_look_request;
 
-/* The last look, with its last frame. */
+/* Leaves the result in vision->look. */
+tk_lepton_result tk_vision_look(tk_vision *vision, const tk_look_request *request);
+
+/* The frame that was last captured or, after a look, the one most like an elephant. */
 const tk_picture *tk_vision_picture(tk_vision *vision);
 
 extern const tk_shell_command tk_vision_commands[];

@@ -1,3 +1,4 @@
+#include "common/thumbnail.h"
 #include "node/core/vision.h"
 #include "node/drivers/lepton_protocol.h"
 
@@ -54,18 +55,21 @@ static const char *flir(void *self, char *const *arguments, const tk_reply *repl
 static const char *ml(void *self, char *const *arguments, const tk_reply *reply)
 {
     tk_vision *vision = self;
-    uint32_t frames = TK_MAX_FRAMES, permille = 0, clock_s = 0;
+    uint32_t frames = TK_MAX_FRAMES, permille = 0, clock_s = 0, shutter = TK_SHUTTER_IN_DOUBT;
     if (arguments[0] && (!tk_text_number(arguments[0], TK_MAX_FRAMES, &frames) || !frames))
         return "frames go from 1 to 5";
-    if (arguments[1] && !tk_text_number(arguments[1], 1000, &permille))
-        return "the threshold goes from 0 to 1000";
+    if (arguments[1] && !tk_text_number(arguments[1], TK_MAX_THRESHOLD, &permille))
+        return "the threshold goes from 0 to 996";
     if (arguments[2] && !tk_text_number(arguments[2], UINT32_MAX, &clock_s))
         return "the clock is a number of seconds";
-    tk_lepton_result result = tk_vision_look(vision, (int)frames, (float)permille / 1000, clock_s);
+    if (arguments[3] && !tk_text_number(arguments[3], TK_SHUTTER_USE_COUNT - 1, &shutter))
+        return "the shutter is 0 never, 1 in doubt, 2 first or 3 a check";
+    tk_lepton_result result =
+        tk_vision_look(vision, &(tk_look_request){(int)frames, (float)permille / 1000, clock_s, shutter});
     if (result != TK_LEPTON_OK)
         return tk_lepton_result_text(result);
     tk_line line = {0};
-    tk_look_format(&vision->picture.look, &line);
+    tk_look_format(&vision->look, &line);
     reply->line(reply->context, &line);
     return NULL;
 }
@@ -96,9 +100,56 @@ static const char *store(void *self, char *const *arguments, const tk_reply *rep
             return no_such_shelf;
         if (!vision->has_look)
             return "there is no frame; run ML first";
+        uint32_t visit = 0;
+        if (arguments[1] && !tk_text_number(arguments[1], UINT16_MAX, &visit))
+            return "expected a visit's number";
+        tk_picture *picture = &vision->picture;
+        picture->seen = vision->look.seen;
+        picture->label = vision->look.label;
+        picture->confidence = vision->look.confidence;
+        picture->votes = vision->look.votes;
+        picture->frames = vision->look.frames;
+        picture->has_visit = arguments[1] != NULL;
+        picture->visit = (uint16_t)visit;
         saved &= tk_ring_append(&ring, tk_vision_picture(vision));
     }
     return saved ? NULL : "the flash does not keep what is written";
+}
+
+static const char *aimed(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments, (void)reply;
+    tk_scenery *scenery = &((tk_vision *)self)->scenery;
+    tk_scenery_surroundings(scenery)->aim = (tk_aim){0};
+    scenery->changed = true;
+    return NULL;
+}
+
+/* The stream that goes by radio, in lines of hex. */
+static const char *picture_stream(void *self, char *const *arguments, const tk_reply *reply)
+{
+    enum { LEAST_BYTES = 16, LINE_BYTES = 64 };
+    tk_vision *vision = self;
+    uint32_t most;
+    if (!tk_text_number(arguments[0], TK_PICTURE_MAX_BYTES, &most) || most < LEAST_BYTES)
+        return "a picture has 16 to 336 bytes";
+    if (!vision->has_look)
+        return "there is no frame; run ML first";
+    if (vision->look.seen != TK_SEEN_ELEPHANT && (!vision->look.doubt || vision->look.people))
+        return "it may show only people";
+    const tk_picture *picture = tk_vision_picture(vision);
+    /* The raw frame is no longer needed, and lends the coder its memory. */
+    _Static_assert(sizeof(tk_thumbnail_work) <= sizeof vision->lepton.pixels, "the coder must fit");
+    uint8_t stream[TK_PICTURE_MAX_BYTES];
+    size_t size = tk_picture_boxes_encode(&vision->boxes, stream);
+    size += tk_thumbnail_encode((tk_thumbnail_work *)vision->lepton.pixels, &picture->pixels[0][0],
+                                stream + size, most - size);
+    for (size_t at = 0; at < size; at += LINE_BYTES) {
+        tk_line line = {0};
+        tk_line_add_hex(&line, stream + at, size - at < LINE_BYTES ? size - at : LINE_BYTES);
+        reply->line(reply->context, &line);
+    }
+    return NULL;
 }
 
 static const char *frames(void *self, char *const *arguments, const tk_reply *reply)
@@ -110,12 +161,16 @@ static const char *frames(void *self, char *const *arguments, const tk_reply *re
         for (int32_t slot = 0; slot < (int32_t)ring.slots; slot++) {
             uint32_t number;
             const tk_picture *picture = tk_ring_record(&ring, slot, &number);
-            if (!picture)
+            if (!picture || picture->seen >= TK_SEEN_COUNT)
                 continue;
             tk_line line = {0};
             tk_line_add(&line, "frame %s %u clock %u coldest %d hottest %d ", shelves[shelf].name,
                         (unsigned)number, (unsigned)picture->clock_s, picture->coldest, picture->hottest);
-            tk_look_format(&picture->look, &line);
+            tk_look_format(&(tk_look){picture->seen, picture->label, picture->confidence, picture->votes,
+                                      picture->frames},
+                           &line);
+            if (picture->has_visit)
+                tk_line_add(&line, " visit %d", picture->visit);
             reply->line(reply->context, &line);
         }
     }
@@ -155,14 +210,17 @@ static const char *help(void *self, char *const *arguments, const tk_reply *repl
 const tk_shell_command tk_vision_commands[] = {
     {"BLINK", "", "flash the LED", 0, 0, blink},
     {"FLIR", "[FFC]", "take a frame, after closing the shutter if asked", 0, 1, flir},
-    {"ML", "[frames [threshold [clock]]]", "classify what is in view", 0, 3, ml},
+    {"ML", "[frames [threshold [clock [shutter]]]]", "classify what is in view", 0, 4, ml},
     {"MODEL", "", "the model's identity", 0, 0, model},
     {"FRAMES", "", "list the frames in flash", 0, 0, frames},
     {"FRAME", "LATEST|ALERTING number", "print one, in hex", 2, 2, frame},
     {"HELP", "", NULL, 0, 0, help},
-    /* From the first chip: the camera has had its quiet time; and write what the last look left to flash. */
+    /* From the first chip: the camera has had its quiet time; the installer has aimed it anew; code the last
+     * look's picture; and write what that look left to flash. */
     {"WARM", "", NULL, 0, 0, warm},
-    {"STORE", "[LATEST|ALERTING]", NULL, 0, 1, store},
+    {"AIMED", "", NULL, 0, 0, aimed},
+    {"PICTURE", "bytes", NULL, 1, 1, picture_stream},
+    {"STORE", "[LATEST|ALERTING [visit]]", NULL, 0, 2, store},
     {0},
 };
 

@@ -31,7 +31,8 @@ static tk_vision_link_result start_second_chip(tk_vision_link *vision_link, bool
 tk_vision_link_result tk_vision_link_open(tk_vision_link *vision_link, bool for_camera)
 {
     const tk_board *board = vision_link->board;
-    tk_board_wait_until(board, vision_link->off_since_us + LEAST_OFF_US);
+    tk_board_wait_until(board, vision_link->switched_us + LEAST_OFF_US);
+    vision_link->switched_us = tk_board_now(board);
     if (!vision_link->local)
         tk_board_set(board, TK_PIN_PROCESSOR_RESET, false);
     tk_board_set(board, TK_PIN_CAMERA_POWER, true);
@@ -50,7 +51,9 @@ void tk_vision_link_close(tk_vision_link *vision_link)
         vision_link->board->serial_open(vision_link->board->context, TK_SERIAL_LINK, false);
     tk_board_set(vision_link->board, TK_PIN_CAMERA_POWER, false);
     vision_link->on = false;
-    vision_link->off_since_us = tk_board_now(vision_link->board);
+    uint64_t now_us = tk_board_now(vision_link->board);
+    vision_link->on_us += now_us - vision_link->switched_us;
+    vision_link->switched_us = now_us;
 }
 
 static tk_vision_link_result await_reply(tk_vision_link *vision_link, const tk_reply *reply,

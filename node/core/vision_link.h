@@ -8,7 +8,8 @@ typedef struct {
     const tk_board *board;
     tk_vision *local; /* NULL if a second chip has the camera */
     bool on;
-    uint64_t off_since_us;
+    uint64_t switched_us; /* when it was last switched on or off */
+    uint64_t on_us;       /* in all, for whoever counts the charge */
     tk_line_reader reader;
 } tk_vision_link;
 

@@ -60,6 +60,7 @@ typedef struct {
     tk_modem_news (*poll)(tk_modem *modem, tk_modem_downlink *downlink);
     /* Nothing more is expected until the next start, join or send. */
     void (*rest)(tk_modem *modem);
+    uint16_t node_asleep_microamps; /* of a node that is built with it, for the count of charge */
 } tk_modem_driver;
 
 extern const tk_modem_driver tk_modem_e; /* an LR1110 with Semtech's Modem-E firmware, on SPI */

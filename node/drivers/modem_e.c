@@ -1,5 +1,6 @@
 /* The LR1110 with Modem-E. BUSY is high while it sleeps and, after a command, once the reply is ready. */
 #include "common/bytes.h"
+#include "common/cells.h"
 #include "common/crc.h"
 #include "node/drivers/modem.h"
 #include "node/drivers/modem_e_protocol.h"
@@ -286,4 +287,4 @@ static void rest(tk_modem *modem)
     (void)modem; /* it falls asleep by itself */
 }
 
-const tk_modem_driver tk_modem_e = {true, identify, start, join, send, room, poll, rest};
+const tk_modem_driver tk_modem_e = {true, identify, start, join, send, room, poll, rest, TK_SHIELD_SLEEP_UA};

@@ -1,6 +1,7 @@
 /* The RAK3172 with RUI3. In class A it speaks only after a command, so its port is closed in between. */
 #include "node/drivers/rak3172.h"
 
+#include "common/cells.h"
 #include "node/drivers/modem.h"
 #include "node/drivers/serial.h"
 
@@ -288,4 +289,4 @@ static void rest(tk_modem *modem)
     open_port(modem, false);
 }
 
-const tk_modem_driver tk_rak3172 = {false, identify, start, join, send, room, poll, rest};
+const tk_modem_driver tk_rak3172 = {false, identify, start, join, send, room, poll, rest, TK_SLEEP_UA};

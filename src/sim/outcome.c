@@ -29,7 +29,7 @@ static const tk_transmission *find_alert(const tk_sim *sim, const tk_sim_look *l
         tk_uplink uplink;
         if ((sim->transmissions[i].arrived || !must_arrive) &&
             tk_transmission_decode(&sim->transmissions[i], &uplink) && uplink.kind == TK_UPLINK_ALERT &&
-            uplink.alert.sequence == look->report.sequence &&
+            tk_alert_visit(&uplink.alert) == look->report.visit &&
             uplink.alert.sightings >= look->report.sightings)
             return &sim->transmissions[i];
     }
@@ -56,7 +56,7 @@ static void add_visit(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim, int
     outcome->false_visits += !is_true;
     outcome->visits_missing += !find_alert(sim, last, true);
     const tk_transmission *sent = find_alert(sim, opening, false);
-    if (sent && opening->trigger)
+    if (sent && opening->trigger && opening->report.triggered)
         *TK_APPEND(pool, outcome->delays_s, outcome->delay_count) =
             (double)(sent->start_us - opening->trigger->us) / 1e6;
 }
@@ -94,6 +94,8 @@ void tk_outcome_add(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim)
     outcome->alerts_waiting += sim->node.state.saved.queued;
     for (int i = 0; i < sim->look_count; i++) {
         const tk_look_report *report = &sim->looks[i].report;
+        if (report->sightings == 1 && !report->look.doubt)
+            add_visit(pool, outcome, sim, i);
         if (!report->triggered)
             continue;
         outcome->looks++;
@@ -101,9 +103,7 @@ void tk_outcome_add(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim)
         outcome->frames += report->failed ? 0 : report->look.frames;
         outcome->scenery += !report->failed && report->look.seen == TK_SEEN_SCENERY;
         outcome->elephants_shown += shows_elephant(&sim->looks[i]);
-        outcome->elephants_found += shows_elephant(&sim->looks[i]) && report->sightings;
-        if (report->sightings == 1)
-            add_visit(pool, outcome, sim, i);
+        outcome->elephants_found += shows_elephant(&sim->looks[i]) && report->look.seen == TK_SEEN_ELEPHANT;
     }
     add_transmissions(outcome, sim);
     if (outcome->delay_count)

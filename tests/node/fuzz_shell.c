@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tk_vision_init(&vision, &fuzzed.board, &model);
     tk_node_start(&node,
                   &(tk_node_parts){&fuzzed.board, &tk_rak3172, fuzzed_byte(&fuzzed) & 1 ? &vision : NULL});
-    node.check_s = fuzzed_byte(&fuzzed) & 1 ? 0 : UINT32_MAX;
+    node.watch.checked_s = fuzzed_byte(&fuzzed) & 1;
     for (int steps = 0; steps < 20 && fuzzed.size; steps++) {
         uint64_t start_us = fuzzed.now_us;
         tk_node_step(&node);

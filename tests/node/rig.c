@@ -53,3 +53,10 @@ rig_uplink *rig_arrived(rig *r, tk_uplink_kind kind, int *count)
     }
     return found;
 }
+
+void rig_keep_to_fair_use(rig *r)
+{
+    rig_run(r, 1);
+    assert_contains(tk_sim_type(r->sim, "SET FAIRUSE 1"), "OK");
+    r->sim->air.fair_use = true;
+}

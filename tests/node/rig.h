@@ -28,6 +28,8 @@ void rig_trouble(rig *r, tk_sim_fault trouble, int variety, uint64_t start_us, u
 /* Installs the node on the first call. Fails the test if the firmware breaks a rule. */
 tk_outcome rig_run(rig *r, uint64_t until_us);
 void rig_close(rig *r);
+/* Installs the node, sets it to fair use, and makes that a rule. */
+void rig_keep_to_fair_use(rig *r);
 
 typedef struct {
     uint64_t us;

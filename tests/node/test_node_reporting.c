@@ -13,19 +13,18 @@ static void a_herd_is_one_alert_and_a_follow_up_for_each_holdoff(void **state)
         assert_int_equal(rig_run(&r, TK_HOURS(25)).alerts_waiting, 0);
         int count;
         const rig_uplink *alerts = rig_arrived(&r, TK_UPLINK_ALERT, &count);
-        assert_int_equal(count, 5); /* the last follow-up twice, the second time confirmed */
-        assert_true(alerts[0].confirmed && alerts[0].uplink.alert.sightings == 1 &&
-                    alerts[0].uplink.alert.age_s == 0);
-        assert_true(!alerts[1].confirmed && alerts[1].us - alerts[0].us > MINUTES(9));
-        assert_true(alerts[4].confirmed && alerts[4].uplink.alert.sightings == 25);
-        assert_int_equal(alerts[4].uplink.alert.sequence, alerts[3].uplink.alert.sequence);
+        assert_int_equal(count, 4);
+        assert_true(alerts[0].uplink.alert.sightings == 1 && alerts[0].uplink.alert.age_s == 0);
+        assert_true(alerts[1].us - alerts[0].us > MINUTES(9) && alerts[3].uplink.alert.sightings == 25);
+        assert_int_equal(tk_alert_visit(&alerts[3].uplink.alert), alerts[0].uplink.alert.sequence);
 
         const rig_uplink *statuses = rig_arrived(&r, TK_UPLINK_STATUS, &count);
-        const tk_status *daily = &statuses[1].uplink.status;
-        assert_int_equal(count, 2);
-        assert_true(daily->triggers == 27 && daily->elephants == 25 && daily->people == 1 && !daily->faults);
-        assert_int_equal(daily->model, r.setup.model.identity & 0xffff);
-        assert_in_range(daily->battery_mv, 4100, 4200);
+        const tk_status *regular = &statuses[1].uplink.status;
+        assert_int_equal(count, 5);
+        assert_true(regular->triggers == 27 && regular->elephants == 25 && regular->people == 1 &&
+                    !regular->faults);
+        assert_int_equal(regular->model, r.setup.model.identity & 0xffff);
+        assert_in_range(regular->battery_mv, 4100, 4200);
         rig_close(&r);
     }
 }
@@ -66,31 +65,18 @@ static void alerts_that_overflow_the_queue_are_counted(void **state)
     rig_close(&r);
 }
 
-static void sixty_visits_a_day_all_go_at_once(void **state)
+static void with_fair_use_sixty_visits_a_day_all_go_at_once(void **state)
 {
     (void)state;
     rig r;
     rig_open(&r, ONE_CHIP);
     for (int i = 0; i < 180; i++)
         rig_trigger(&r, MINUTES(60 + 24 * i), TK_SUBJECT_ELEPHANT);
+    rig_keep_to_fair_use(&r);
+    tk_sim_type(r.sim, "SET PICTURE 0");
     tk_outcome outcome = rig_run(&r, TK_HOURS(74));
     assert_true(outcome.visits == 180 && outcome.visits_missing == 0);
     TK_CHECK(tk_outcome_delay_s(&outcome, 1) < 5, "%.1f s", tk_outcome_delay_s(&outcome, 1));
-    rig_close(&r);
-}
-
-static void a_spent_budget_is_reported(void **state)
-{
-    (void)state;
-    rig r;
-    rig_open(&r, ONE_CHIP);
-    r.setup.region = TK_REGION_EU868;
-    r.setup.spreading = 12;
-    for (int i = 0; i < 40; i++)
-        rig_trigger(&r, MINUTES(60 + 15 * i), TK_SUBJECT_ELEPHANT);
-    tk_outcome outcome = rig_run(&r, TK_HOURS(12));
-    assert_true(outcome.faults_reported & TK_FAULT_AIRTIME);
-    assert_true(outcome.busiest_day_s > 27);
     rig_close(&r);
 }
 
@@ -119,10 +105,22 @@ static void downlinks_are_acknowledged_and_kept(void **state)
         assert_int_equal(receipts[1].uplink.receipt.settings.frames, 2);
         rig_arrived(&r, TK_UPLINK_STATUS, &count);
         assert_int_equal(count, 3);
+        send_downlink(
+            &r,
+            (tk_downlink){9, TK_SET_OPTIONS, {.fair_use = true, .picture_bytes = 96, .timer_minutes = 30}});
+        rig_run(&r, TK_HOURS(7));
+        receipts = rig_arrived(&r, TK_UPLINK_RECEIPT, &count);
+        assert_true(count == 3 && receipts[2].uplink.receipt.has_options &&
+                    !receipts[1].uplink.receipt.has_options);
+        const rig_uplink *conditions = rig_arrived(&r, TK_UPLINK_CONDITION, &count);
+        const tk_settings *told = &conditions[count - 1].uplink.condition.settings;
+        assert_true(count == 3 && told->status_minutes == 120 && told->fair_use && told->picture_bytes == 96);
         tk_sim_cut_power(r.sim);
-        rig_run(&r, MINUTES(301));
+        rig_run(&r, TK_HOURS(7) + MINUTES(1));
         const char *status = tk_sim_type(r.sim, "STATUS");
         assert_contains(status, "threshold 900, frames 2, holdoff 60 s, status 120 min");
+        assert_contains(status, "fair use 1, picture 96 bytes, timer 30 min");
+        assert_contains(tk_sim_type(r.sim, "SET THRESHOLD 997"), "NOT OK");
         rig_close(&r);
     }
 }
@@ -133,11 +131,10 @@ static void a_stuck_pir_is_reported_and_elephants_still_are(void **state)
     rig r;
     rig_open(&r, ONE_CHIP);
     rig_trouble(&r, TK_SIM_FAULT_PIR, 0, MINUTES(10), TK_NEVER);
-    for (int i = 0; i < 5; i++) /* it stays for 100 s */
-        rig_trigger(&r, TK_HOURS(20) + TK_SECONDS(25 * i), TK_SUBJECT_ELEPHANT);
+    rig_trigger(&r, TK_HOURS(3), TK_SUBJECT_ELEPHANT);
     assert_int_equal(rig_run(&r, TK_HOURS(1)).faults_reported, TK_FAULT_PIR);
-    tk_outcome outcome = rig_run(&r, TK_HOURS(24));
-    assert_in_range(outcome.looks, 800, 1000);
+    tk_outcome outcome = rig_run(&r, TK_HOURS(4));
+    assert_in_range(outcome.looks, 1000, 1300);
     assert_true(outcome.visits == 1 && outcome.visits_missing == 0);
     rig_close(&r);
 }
@@ -196,11 +193,11 @@ static void joins_back_off(void **state)
     rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, 0, TK_HOURS(48));
     rig_run(&r, TK_HOURS(48));
     const tk_transmission *sent = r.sim->transmissions;
-    assert_in_range(r.sim->transmission_count, 10, 20);
+    assert_in_range(r.sim->transmission_count, 40, 60);
     for (int i = 2; i < 7; i++)
         assert_true(sent[i].is_join && sent[i].start_us - sent[i - 1].start_us >
-                                           2 * (sent[i - 1].start_us - sent[i - 2].start_us));
-    assert_true(rig_run(&r, TK_HOURS(54)).uplinks_arrived > 0);
+                                           (sent[i - 1].start_us - sent[i - 2].start_us) * 4 / 3);
+    assert_true(rig_run(&r, TK_HOURS(50)).uplinks_arrived > 0);
     rig_close(&r);
 }
 
@@ -210,8 +207,7 @@ int main(void)
         cmocka_unit_test(a_herd_is_one_alert_and_a_follow_up_for_each_holdoff),
         cmocka_unit_test(an_alert_outlasts_an_outage_and_tells_its_age),
         cmocka_unit_test(alerts_that_overflow_the_queue_are_counted),
-        cmocka_unit_test(sixty_visits_a_day_all_go_at_once),
-        cmocka_unit_test(a_spent_budget_is_reported),
+        cmocka_unit_test(with_fair_use_sixty_visits_a_day_all_go_at_once),
         cmocka_unit_test(downlinks_are_acknowledged_and_kept),
         cmocka_unit_test(a_stuck_pir_is_reported_and_elephants_still_are),
         cmocka_unit_test(a_dying_battery_is_reported_until_the_end),

@@ -56,7 +56,12 @@ static void the_rock_does_not_alert_but_elephants_do(void **state)
         }
         rig_trouble(&r, TK_SIM_FAULT_POWER, 0, MINUTES(270), MINUTES(271));
         tk_outcome outcome = rig_run(&r, TK_HOURS(12));
-        assert_int_equal(outcome.false_visits, 0);
+        assert_int_equal(outcome.false_visits, 1); /* when it is installed */
+        int count;
+        rig_arrived(&r, TK_UPLINK_DOUBT, &count);
+        assert_in_range(count, 1, 5); /* then, after the reset, and after each elephant */
+        rig_arrived(&r, TK_UPLINK_VISIT_END, &count);
+        assert_int_equal(count, 0);
         assert_int_equal(outcome.scenery, 11);
         assert_int_equal(outcome.elephants_found, 3);
         rig_close(&r);

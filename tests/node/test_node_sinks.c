@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Two nodes and no visitors give two statuses. */
+/* Two nodes and no visitors give two statuses and a condition each. */
 #define SIMULATE                                                                                         \
     "tusker simulate \"$TUSKER_SOURCE/models/elephant.tflite\" --inference-ms 200 --nodes 2 --events 0 " \
     "--herds 0 "
@@ -46,7 +46,7 @@ static void the_webhook_gets_every_uplink_with_the_secret(void **state)
     int port, listener = listen_on_loopback(&port), status;
     pid_t server = fork();
     if (server == 0)
-        serve(listener, (int[]){503, 200, 204, 401, 0});
+        serve(listener, (int[]){503, 200, 204, 200, 200, 200, 200, 401, 0});
     const char *output;
     for (int refused = 0; refused <= 1; refused++)
         assert_int_equal(tk_test_shell(&output,
@@ -56,7 +56,7 @@ static void the_webhook_gets_every_uplink_with_the_secret(void **state)
                          refused);
     assert_contains(output, "401; check $TUSKER_WEBHOOK_SECRET");
     assert_int_equal(waitpid(server, &status, 0), server);
-    assert_int_equal(WEXITSTATUS(status), 4);
+    assert_int_equal(WEXITSTATUS(status), 8);
     close(listener);
 }
 

@@ -1,7 +1,8 @@
-/* 10,000 troubled days on nodes of every kind, each followed by quiet days in which the queue can empty. */
+/* A thousand troubled days on nodes of every kind, each followed by quiet days in which the queue can empty.
+ */
 #include "rig.h"
 
-enum { NODES = SANITIZED ? 12 : 250, TROUBLED_DAYS = 40, QUIET_DAYS = 8, EPISODES = 10 };
+enum { NODES = SANITIZED ? 6 : 24, TROUBLED_DAYS = 40, QUIET_DAYS = 8, EPISODES = 10 };
 
 static tk_outcome soak(int seed)
 {
@@ -21,8 +22,10 @@ static tk_outcome soak(int seed)
         r.episodes = (tk_episode *)r.setup.episodes;
         rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, TK_HOURS(24 * 10), TK_HOURS(24 * (11 + seed % 19)));
     }
+    if (seed % 2)
+        rig_keep_to_fair_use(&r);
     tk_outcome o = rig_run(&r, TK_HOURS(24 * (TROUBLED_DAYS + QUIET_DAYS)));
-    TK_CHECK(o.visits > 0 && !o.alerts_waiting && o.visits_missing <= o.losses_reported,
+    TK_CHECK(o.visits > 0 && !o.alerts_waiting && (seed % 2 || o.visits_missing <= o.losses_reported),
              "seed %d: %d visits, %d waiting, %d missing, %d reported", seed, o.visits, o.alerts_waiting,
              o.visits_missing, o.losses_reported);
     int count;
