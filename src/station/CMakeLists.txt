@@ -1,12 +1,12 @@
 pkg_check_modules(STATION REQUIRED IMPORTED_TARGET GLOBAL
-                  sqlite3>=3.38 libmosquitto>=2.0 libcurl jansson libcjson inih libsodium popt)
+                  sqlite3>=3.38 libmosquitto>=2.0 libcurl jansson inih libsodium popt)
 find_package(Threads REQUIRED)
 find_path(TUSKER_LEAFLET leaflet.min.js PATHS /usr/share/javascript/leaflet REQUIRED)
 find_path(TUSKER_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS station.c */*.c)
 add_library(tk_station STATIC ${sources})
-target_link_libraries(tk_station PUBLIC tk_common tk_table tk_report tk_http PkgConfig::STATION Threads::Threads)
+target_link_libraries(tk_station PUBLIC tk_common tk_table tk_png tk_report tk_http PkgConfig::STATION Threads::Threads)
 
 file(GLOB schemas CONFIGURE_DEPENDS store/schema-*.sql)
 tusker_embed(tk_station tk_schemas ${schemas})

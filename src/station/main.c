@@ -1,11 +1,14 @@
 #include "base/file.h"
 #include "base/numbers.h"
-#include "station/alerts/sender.h"
+#include "station/alerts/sender_threads.h"
+#include "station/alerts/timekeeping.h"
 #include "station/channels/channel.h"
+#include "station/ingest/catch_up.h"
 #include "station/ingest/intake.h"
 #include "station/ingest/subscriber.h"
 #include "station/manage/roster.h"
 #include "station/store/export.h"
+#include "station/upkeep/influx.h"
 #include "station/upkeep/upkeep.h"
 #include "station/web/access.h"
 #include "station/web/server.h"
@@ -56,7 +59,8 @@ static status serve(job *j)
 
     static tk_station station;
     static tk_web_server server;
-    bool started = tk_station_open(&station, &j->config, &j->error);
+    bool started = tk_station_open(&station, &j->config, TK_STATION_REAL, &j->error) &&
+                   tk_timekeeping_start(&station, &j->error);
     if (started) {
         tk_intake_open(&station);
         started = tk_web_server_start(&server, &station, &j->error);
@@ -66,6 +70,7 @@ static status serve(job *j)
         fflush(stdout);
         tk_senders_start(&station);
         tk_subscriber_start(&station);
+        tk_catch_up_start(&station);
         tk_upkeep_start(&station);
         tk_influx_start(&station);
         sigwait(&endings, &(int){0});

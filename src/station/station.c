@@ -14,7 +14,7 @@
 
 enum { RESERVE_BYTES = 16 << 20, STOP_SECONDS = 3 };
 
-static const char *const part_names[] = {"storage", "MQTT broker", "heartbeat", "InfluxDB"};
+static const char *const part_names[] = {"storage", "MQTT broker", "network server", "heartbeat", "InfluxDB"};
 
 void tk_log(const char *format, ...)
 {
@@ -26,45 +26,81 @@ void tk_log(const char *format, ...)
     fprintf(stderr, "tusker-station: %s\n", line);
 }
 
-/* The reserve is the content of the lock file. */
+/* Never 0, which says that a part works. */
+static tk_time trouble_time(void)
+{
+    tk_time now = tk_monotonic();
+    return now ? now : 1;
+}
+
 void tk_station_keep_reserve(tk_station *station)
 {
     struct stat file;
     struct statvfs disk;
-    if (fstat(station->lock_file, &file) != 0 || fstatvfs(station->lock_file, &disk) != 0 ||
+    if (fstat(station->reserve_file, &file) != 0 || fstatvfs(station->reserve_file, &disk) != 0 ||
         file.st_size >= RESERVE_BYTES)
         return;
     bool roomy = (uint64_t)disk.f_bavail * disk.f_frsize >= 2 * (uint64_t)RESERVE_BYTES;
-    station->reserve_spent = !roomy || posix_fallocate(station->lock_file, 0, RESERVE_BYTES) != 0;
+    station->reserve_spent = !roomy || posix_fallocate(station->reserve_file, 0, RESERVE_BYTES) != 0;
 }
 
 static void spend_reserve(tk_station *station)
 {
     struct statvfs disk;
-    if (fstatvfs(station->lock_file, &disk) == 0 &&
-        (uint64_t)disk.f_bavail * disk.f_frsize < RESERVE_BYTES / 2 && ftruncate(station->lock_file, 0) == 0)
+    if (fstatvfs(station->reserve_file, &disk) == 0 &&
+        (uint64_t)disk.f_bavail * disk.f_frsize < RESERVE_BYTES / 2 &&
+        ftruncate(station->reserve_file, 0) == 0)
         station->reserve_spent = true;
 }
 
-bool tk_station_open(tk_station *station, const tk_config *config, tk_error *error)
+/* The lock is on the file itself, so no link leads around it. SQLite's own locks are of another kind, but
+ * closing any descriptor of the file would drop them: this one stays open until the connections are closed.
+ */
+static bool lock_database(tk_station *station, tk_error *error)
 {
-    *station = (tk_station){.config = config,
-                            .doubted_at = tk_now(),
-                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                            .outbox_changed = PTHREAD_COND_INITIALIZER,
-                            .stopped = PTHREAD_COND_INITIALIZER};
-    if (config->broker.url)
-        station->troubles[TK_PART_BROKER] = (tk_link_fault){tk_now(), "MQTT broker: connecting"};
-    const char *path = tk_pool_printf(&station->pool, "%s-reserve", config->database);
+    const char *path = station->config->database;
     station->lock_file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (station->lock_file < 0)
+        return tk_fail(error, "cannot open %s: %s", path, strerror(errno));
+    return flock(station->lock_file, LOCK_EX | LOCK_NB) == 0 ||
+           tk_fail(error, "another tusker-station is using %s", path);
+}
+
+/* The first release locks only the reserve. */
+static bool open_reserve(tk_station *station, tk_error *error)
+{
+    char *database = realpath(station->config->database, NULL);
+    const char *path =
+        tk_pool_printf(&station->pool, "%s-reserve", database ? database : station->config->database);
+    free(database);
+    station->reserve_file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (station->reserve_file < 0)
         return tk_fail(error, "cannot write %s: %s", path, strerror(errno));
-    if (flock(station->lock_file, LOCK_EX | LOCK_NB) != 0)
-        return tk_fail(error, "another tusker-station is using %s", config->database);
+    if (flock(station->reserve_file, LOCK_EX | LOCK_NB) != 0)
+        return tk_fail(error, "another tusker-station is using %s", station->config->database);
     spend_reserve(station);
+    return true;
+}
+
+bool tk_station_open(tk_station *station, const tk_config *config, tk_station_mode mode, tk_error *error)
+{
+    *station = (tk_station){.config = config,
+                            .is_virtual = mode == TK_STATION_VIRTUAL,
+                            .doubted_at = tk_monotonic(),
+                            .heard_at = tk_monotonic(),
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .sender_woken = PTHREAD_COND_INITIALIZER,
+                            .stopped = PTHREAD_COND_INITIALIZER,
+                            .reserve_file = -1};
+    if (config->broker.url)
+        station->troubles[TK_PART_BROKER] = (tk_link_fault){trouble_time(), "MQTT broker: connecting"};
+    if (!lock_database(station, error) || (!station->is_virtual && !open_reserve(station, error)))
+        return false;
     station->db = tk_db_open(config->database, TK_DB_CREATE, error);
     station->reader = station->db ? tk_db_open(config->database, TK_DB_EXISTING, error) : NULL;
-    if (station->reader)
+    if (station->reader && station->is_virtual)
+        tk_db_never_sync(station->db);
+    else if (station->reader)
         tk_station_keep_reserve(station);
     return station->reader;
 }
@@ -91,8 +127,9 @@ bool tk_station_stop(tk_station *station)
 {
     pthread_mutex_lock(&station->lock);
     station->stopping = true;
+    station->wakes++;
     pthread_cond_broadcast(&station->stopped);
-    pthread_cond_broadcast(&station->outbox_changed);
+    pthread_cond_broadcast(&station->sender_woken);
     pthread_mutex_unlock(&station->lock);
     struct timespec deadline = deadline_after(CLOCK_REALTIME, STOP_SECONDS * TK_SECOND);
     for (; station->thread_count; station->thread_count--)
@@ -105,12 +142,27 @@ void tk_station_close(tk_station *station)
 {
     tk_db_close(station->reader);
     tk_db_close(station->db);
+    if (station->reserve_file >= 0)
+        close(station->reserve_file);
     if (station->lock_file >= 0)
         close(station->lock_file);
     tk_pool_free(&station->pool);
 }
 
-bool tk_station_commit(tk_station *station, tk_error *error)
+void tk_station_wake_sender(tk_station *station)
+{
+    pthread_mutex_lock(&station->lock);
+    station->wakes++;
+    pthread_cond_broadcast(&station->sender_woken);
+    pthread_mutex_unlock(&station->lock);
+}
+
+void tk_station_begin(tk_station *station)
+{
+    tk_db_begin_write(station->db);
+}
+
+bool tk_station_commit_quietly(tk_station *station, tk_error *error)
 {
     bool queued = station->queued;
     station->queued = false;
@@ -119,12 +171,17 @@ bool tk_station_commit(tk_station *station, tk_error *error)
         return false;
     }
     if (queued) {
-        pthread_mutex_lock(&station->lock);
         station->outbox_version++;
-        pthread_cond_broadcast(&station->outbox_changed);
-        pthread_mutex_unlock(&station->lock);
+        tk_station_wake_sender(station);
     }
     return true;
+}
+
+bool tk_station_commit(tk_station *station, tk_error *error)
+{
+    bool stored = tk_station_commit_quietly(station, error);
+    station->changed = true;
+    return stored;
 }
 
 bool tk_station_sleep(tk_station *station, tk_time span)
@@ -138,14 +195,14 @@ bool tk_station_sleep(tk_station *station, tk_time span)
     return !station->stopping;
 }
 
-void tk_station_await_outbox(tk_station *station, uint64_t *version, tk_time span)
+void tk_station_await_wake(tk_station *station, uint64_t *wakes, tk_time span)
 {
     struct timespec deadline = deadline_after(CLOCK_MONOTONIC, span);
     pthread_mutex_lock(&station->lock);
-    while (!station->stopping && station->outbox_version == *version &&
-           pthread_cond_clockwait(&station->outbox_changed, &station->lock, CLOCK_MONOTONIC, &deadline) == 0)
+    while (station->wakes == *wakes &&
+           pthread_cond_clockwait(&station->sender_woken, &station->lock, CLOCK_MONOTONIC, &deadline) == 0)
         continue;
-    *version = station->outbox_version;
+    *wakes = station->wakes;
     pthread_mutex_unlock(&station->lock);
 }
 
@@ -154,16 +211,20 @@ void tk_station_report(tk_station *station, tk_part part, const char *trouble)
     pthread_mutex_lock(&station->lock);
     tk_link_fault old = station->troubles[part], now = {0};
     if (trouble) {
-        now.since = old.since ? old.since : tk_now();
+        now.since = old.since ? old.since : trouble_time();
         snprintf(now.text, sizeof now.text, "%s: %s", part_names[part], trouble);
     }
     station->troubles[part] = now;
     pthread_mutex_unlock(&station->lock);
-    /* A lost heartbeat is the only sign that a webhook may have been cut off too. */
+    /* A lost heartbeat may be the only sign that a webhook may have been cut off too. */
     bool carries_uplinks =
         part == TK_PART_HEARTBEAT ? !station->config->broker.url : part != TK_PART_INFLUXDB;
     if (carries_uplinks && (trouble || old.since))
-        station->doubted_at = tk_now();
+        station->doubted_at = tk_monotonic();
+    if (!trouble != !old.since)
+        station->changed = true;
+    if (station->is_virtual)
+        return;
     if (trouble && strcmp(old.text, now.text) != 0)
         tk_log("%s", now.text);
     else if (!trouble && old.since)
@@ -176,4 +237,17 @@ tk_link_fault tk_station_trouble(tk_station *station, tk_part part)
     tk_link_fault trouble = station->troubles[part];
     pthread_mutex_unlock(&station->lock);
     return trouble;
+}
+
+tk_time tk_station_deaf_since(tk_station *station)
+{
+    tk_time first = 0;
+    pthread_mutex_lock(&station->lock);
+    for (int part = 0; part <= TK_PART_NETWORK; part++) {
+        tk_time since = station->troubles[part].since;
+        if (since && (!first || since < first))
+            first = since;
+    }
+    pthread_mutex_unlock(&station->lock);
+    return first;
 }

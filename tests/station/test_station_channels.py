@@ -125,7 +125,7 @@ def test_a_dead_service_delays_no_other(make_station, make_service, hook):
         for channel in ("dead", "closed", "hook"):
             station.add_contact(f"Contact {i}", channel)
     station.hear(tts(1, alert()))
-    assert len(hook.got(10)) == 10 and len(dead.got(4)) == 4
+    assert len(hook.got(10)) == 10 and len(dead.got(10)) == 10
 
 
 class Mailbox(socketserver.StreamRequestHandler):

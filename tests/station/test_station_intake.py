@@ -47,8 +47,7 @@ def test_repeated_deliveries_count_once_and_restarted_counters_again(station):
 
 
 def test_a_repeated_alert_is_one_sighting_but_a_wiped_node_is_heard(station):
-    then = time.time() - 3000
-    station.hear(tts(1, alert(7), when=then), tts(1, alert(7, age=600), when=then + 620), tts(1, alert(7)))
+    station.hear(tts(1, alert(7, age=3000)), tts(1, alert(7, age=3010)), tts(1, alert(7)))
     assert kinds(station) == ["alert", "repeat", "alert"]
 
 

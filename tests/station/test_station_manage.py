@@ -143,7 +143,7 @@ def test_databases_that_it_must_not_touch(station, make_station, tmp_path):
 @pytest.mark.parametrize(
     "server, wrap, topic",
     [
-        ("tts", tts, "v3/herd@ttn/devices/fence-1/down/push"),
+        ("tts", tts, "v3/herd@ttn/devices/fence-1/down/replace"),
         ("chirpstack", chirpstack, f"application/a4d2e810/device/{eui(1).lower()}/command/down"),
     ],
 )
@@ -173,7 +173,7 @@ def test_settings_without_a_broker(make_station, hook, station):
     station.api(f"nodes/{eui(1)}/settings", {"frames": 3})
     request = hook.got(1)[0]
     assert (request.path, request.headers["Authorization"]) == (
-        "/webhooks/h/devices/fence-1/down/push",
+        "/webhooks/h/devices/fence-1/down/replace",
         "Bearer key",
     )
 

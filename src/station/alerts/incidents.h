@@ -1,40 +1,30 @@
-/* One herd is one incident.
- *
- * A sighting joins an incident that has a node nearby and has not gone quiet; otherwise it starts one. Each
- * address hears of each node once: first as a warning, then as updates. An incident ends as
- *   cleared     after a quiet time with a sound link, or by a ranger; those who were warned are told
- *   false       by a ranger; those who were warned are told
- *   superseded  when a new incident starts nearby while its all-clear is withheld
- *   unknown     after a day in doubt
- *   late        at once, if it was long over when it was reported
- *
- * Everything here runs inside a transaction. */
+/* One herd is one incident, made of visits: one for each stay at each place. These are a ranger's decisions
+ * about them. They run inside a write transaction, and return false if the subject does not exist or is past
+ * that step. */
 #pragma once
 
-#include "station/station.h"
+#include "station/alerts/all_clear.h"
+#include "station/alerts/warn.h"
 
-typedef struct {
-    const char *eui;
-    tk_time time;
-    int count;
-    bool doubtful_age;
-} tk_sighting;
-
-void tk_incident_sighting(tk_station *station, const tk_sighting *sighting);
-
-/* Ends holds and incidents whose time has come. */
-void tk_incidents_advance(tk_station *station);
-
-/* Why the link to all nodes is in doubt, or NULL. */
-const char *tk_link_doubt(tk_station *station);
-
-/* Why the silence of the nodes of incident `i` proves nothing, or NULL. ?1 is now, and ?2 the quiet time. */
-#define TK_NODE_DOUBT                                                                         \
-    "(SELECT name || CASE WHEN silent THEN ' is silent' WHEN faults & 23 THEN ' has a fault'" \
-    " ELSE ' lost an uplink' END FROM incident_nodes JOIN nodes USING (eui)"                  \
-    " WHERE incident = i.id AND (silent OR faults & 23 OR gap_at > ?1 - ?2))"
-
-/* A ranger's decisions. They return false if the incident does not exist or is past that step. */
+/* Stops the alert from going to further rangers, and warns villagers who were waiting for one. */
 bool tk_incident_acknowledge(tk_station *station, int64_t id);
-bool tk_incident_mark_false(tk_station *station, int64_t id);
 bool tk_incident_clear(tk_station *station, int64_t id);
+/* Marks the visits of one node. With a NULL `eui` it fails if the incident has visits at several places. */
+bool tk_incident_mark_false(tk_station *station, int64_t id, const char *eui);
+
+/* Warns everyone of what only rangers were told. */
+bool tk_visit_confirm(tk_station *station, int64_t id);
+bool tk_visit_clear(tk_station *station, int64_t id);
+/* Those who were warned are told, unless another visit still warns them. Undoing it warns them again. */
+bool tk_visit_mark_false(tk_station *station, int64_t id);
+bool tk_visit_undo_false(tk_station *station, int64_t id);
+
+/* Makes a visit one for all, without a ranger. */
+bool tk_visit_promote(tk_station *station, int64_t id);
+
+/* Ends holds and visits whose time has come. Returns when that is next. */
+tk_time tk_incidents_advance(tk_station *station);
+
+/* Why open incident `i` cannot be cleared yet, or NULL. */
+#define TK_INCIDENT_DOUBT \
+    "(SELECT doubt FROM visits WHERE incident = i.id AND ended IS NULL AND doubt IS NOT NULL)"

@@ -1,137 +1,167 @@
 #include "station/alerts/outbox.h"
 
+#include "base/numbers.h"
+#include "station/alerts/wording.h"
 #include "station/channels/channel.h"
+#include "station/core/sms.h"
 
-#include <string.h>
+#include <assert.h>
 
-enum { CHANNEL, ADDRESS, NAME, LANGUAGE, ROLE, HOME, NODE = HOME + 2, NODE_PLACE };
+#define PROBLEM_LIFE (7 * TK_DAY)
+enum { RINGS_PER_KM = 20 };
 
-static const char *format_time(tk_pool *pool, const tk_config *config, const char *language,
-                               tk_text_kind format, tk_time time)
+tk_recipient tk_recipient_read(tk_db_row *row)
 {
-    enum { SIZE = 200 };
-    return tk_time_format(time, tk_config_text(config, language, format), TK_NEW(pool, char, SIZE), SIZE);
-}
-
-static const char *describe_place(tk_pool *pool, const tk_config *config, tk_db_row *row)
-{
-    const char *language = tk_row_text(row, LANGUAGE), *node = tk_row_text(row, NODE);
-    tk_place home = tk_row_place(row, HOME), place = tk_row_place(row, NODE_PLACE);
-    if (!tk_place_valid(home) || !tk_place_valid(place))
-        return node;
-    const char *word = tk_config_text(config, language, TK_TEXT_DIRECTIONS);
-    for (int skip = tk_place_direction(home, place); skip > 0; skip--)
-        word += strcspn(word, ",") + 1;
-    word += strspn(word, " ");
-    const tk_field fields[] = {{"node", node},
-                               {"distance", tk_pool_printf(pool, "%.1f", tk_place_distance_km(home, place))},
-                               {"direction", tk_pool_printf(pool, "%.*s", (int)strcspn(word, ","), word)},
-                               {0}};
-    return tk_template_fill(pool, tk_config_text(config, language, TK_TEXT_PLACE), fields);
-}
-
-static const char *format_degrees(tk_pool *pool, double degrees)
-{
-    return isnan(degrees) ? "?" : tk_pool_printf(pool, "%.5f", degrees);
-}
-
-static const char *word(tk_pool *pool, const tk_config *config, const tk_notice *notice, tk_db_row *row)
-{
-    const char *language = tk_row_text(row, LANGUAGE);
-    const tk_field fields[] = {
-        {"name", tk_row_text(row, NAME)},
-        {"time", format_time(pool, config, language, TK_TEXT_TIME_FORMAT, notice->about)},
-        {"date", format_time(pool, config, language, TK_TEXT_DATE_FORMAT, notice->about)},
-        {"link", config->public_url},
-        {"node", tk_row_text(row, NODE)},
-        {"place", describe_place(pool, config, row)},
-        {"latitude", format_degrees(pool, tk_row_real(row, NODE_PLACE))},
-        {"longitude", format_degrees(pool, tk_row_real(row, NODE_PLACE + 1))},
-        notice->extra,
-        {0}};
-    char *text = tk_template_fill(pool, tk_config_text(config, language, notice->kind), fields);
-    for (size_t end = strlen(text); end && text[end - 1] == ' ';)
-        text[--end] = 0;
-    return text;
-}
-
-const char *tk_outbox_late_text(tk_pool *pool, const tk_config *config, const char *language,
-                                const char *text, tk_time about)
-{
-    const tk_field fields[] = {{"text", text},
-                               {"time", format_time(pool, config, language, TK_TEXT_TIME_FORMAT, about)},
-                               {"date", format_time(pool, config, language, TK_TEXT_DATE_FORMAT, about)},
-                               {0}};
-    return tk_template_fill(pool, tk_config_text(config, language, TK_TEXT_LATE), fields);
+    return (tk_recipient){tk_row_text(row, 0), tk_row_text(row, 1), tk_row_text(row, 2),
+                          tk_row_text(row, 3), tk_row_text(row, 4), tk_row_text(row, 5),
+                          tk_row_int(row, 6),  tk_row_place(row, 7)};
 }
 
 typedef struct {
     tk_time late_at, expires;
 } lifetime;
 
-static lifetime lifetime_of(const tk_config *config, const tk_notice *notice, const tk_channel_type *type,
-                            const char *role, tk_time now)
+static lifetime lifetime_of(const tk_config *config, const tk_notice *notice, const tk_recipient *to,
+                            tk_time now)
 {
-    if (notice->kind > TK_TEXT_TEST)
-        return (lifetime){INT64_MAX, now + 7 * TK_DAY};
-    if (notice->kind > TK_TEXT_UPDATE) /* "no sighting" is only true when it is written */
-        return (lifetime){INT64_MAX,
-                          now + (notice->kind == TK_TEXT_FALSE_ALARM ? config->stale : config->late)};
-    tk_time late_at = notice->doubtful_age ? 0 : notice->about + config->late;
-    if (type && type->cannot_say_late)
-        return (lifetime){late_at, late_at};
-    bool patient = strcmp(role, "ranger") == 0 && config->stale < TK_DAY; /* a ranger still wants to know */
-    return (lifetime){late_at, notice->about + (patient ? TK_DAY : config->stale)};
+    if (tk_text_is_problem(notice->kind))
+        return (lifetime){TK_NEVER, now + PROBLEM_LIFE};
+    if (notice->kind == TK_TEXT_FALSE_ALARM)
+        return (lifetime){TK_NEVER, now + config->stale};
+    if (!tk_text_is_sighting(notice->kind)) /* "no sighting" is only true when it is written */
+        return (lifetime){TK_NEVER, now + config->late};
+    tk_time late_at = notice->doubtful_age ? notice->about - TK_DAY : notice->about + config->late;
+    if (to->is_staff) /* a ranger still wants to know */
+        return (lifetime){late_at, now + TK_MAX(config->stale, TK_DAY)};
+    return (lifetime){late_at, (notice->corrects ? now : notice->about) + config->stale};
 }
 
-int64_t tk_outbox_queue(tk_station *station, const tk_notice *notice, tk_db_row *recipient)
+static int urgency_of(const tk_notice *notice, const tk_recipient *to)
+{
+    if (tk_text_is_problem(notice->kind))
+        return TK_URGENCY_PROBLEM;
+    if (!tk_text_is_sighting(notice->kind))
+        return TK_URGENCY_NEWS;
+    if (to->is_staff)
+        return TK_URGENCY_STAFF;
+    /* An address with no position may be a siren, or a whole village's group. */
+    double km = notice->place ? tk_place_distance_km(to->home, *notice->place) : NAN;
+    return 1 + (isnan(km) ? 0 : (int)fmin(km * RINGS_PER_KM, TK_URGENCY_STALLED - 2));
+}
+
+static const tk_channel_type *type_named(const tk_config *config, const char *channel)
+{
+    return channel && *channel ? tk_channel_type_of(tk_config_channel(config, channel)) : NULL;
+}
+
+int64_t tk_outbox_queue(tk_station *station, const tk_notice *notice, const tk_recipient *to)
 {
     const tk_config *config = station->config;
-    const tk_channel_type *type =
-        tk_channel_type_of(tk_config_channel(config, tk_row_text(recipient, CHANNEL)));
-    if (type && type->sightings_only && notice->kind > TK_TEXT_UPDATE && notice->kind != TK_TEXT_TEST)
+    const tk_channel_type *type = type_named(config, to->channel),
+                          *fallback = type_named(config, to->fallback_channel);
+    bool can_fall_back = fallback && tk_channel_carries(fallback, notice->kind);
+    assert(notice->kind < TK_TEXT_LATE);
+    if (!tk_channel_carries(type, notice->kind) && !can_fall_back)
         return 0;
     tk_pool pool = {0};
     tk_time now = tk_now();
-    lifetime life = lifetime_of(config, notice, type, tk_row_text(recipient, ROLE), now);
+    lifetime life = lifetime_of(config, notice, to, now);
+    const char *text = tk_word(&pool, station, notice, to), *channel = to->channel, *address = to->address;
+    if (!tk_channel_carries(type, notice->kind)) {
+        channel = to->fallback_channel;
+        address = to->fallback_address;
+        type = fallback;
+        can_fall_back = false;
+    }
     tk_db_run(
         station->db,
-        "INSERT INTO outbox (channel, address, name, language, kind, urgency, text, incident, eui, about,"
-        " created, late_at, expires) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        TK_TEXT(tk_row_text(recipient, CHANNEL)), TK_TEXT(tk_row_text(recipient, ADDRESS)),
-        TK_TEXT(tk_row_text(recipient, NAME)), TK_TEXT(tk_row_text(recipient, LANGUAGE)),
-        TK_TEXT(tk_text_rules[notice->kind].name), TK_INT(notice->kind),
-        TK_TEXT(word(&pool, config, notice, recipient)), TK_INT_OR_NULL(notice->incident, notice->incident),
-        TK_TEXT(notice->eui), TK_INT(notice->about), TK_INT(now), TK_INT(life.late_at), TK_INT(life.expires));
+        "INSERT INTO outbox (channel, address, name, language, kind, urgency, text, incident, visit, eui,"
+        " subject, about, created, late_at, expires, parts, fallback_channel, fallback_address, fallback_at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        TK_TEXT(channel), TK_TEXT(address), TK_TEXT(to->name), TK_TEXT(to->language),
+        TK_TEXT(tk_text_rules[notice->kind].name), TK_INT(urgency_of(notice, to)), TK_TEXT(text),
+        TK_INT(notice->incident), TK_INT(notice->visit), TK_TEXT(notice->eui), TK_TEXT(notice->subject),
+        TK_INT(notice->about), TK_INT(now), TK_INT(life.late_at),
+        TK_INT(type && type->cannot_say_late ? TK_MIN(life.late_at, life.expires) : life.expires),
+        TK_INT_OR_NULL(type && type->is_sms, tk_sms_measure(text).parts),
+        TK_TEXT(can_fall_back ? to->fallback_channel : NULL),
+        TK_TEXT(can_fall_back ? to->fallback_address : NULL),
+        TK_INT_OR_NULL(can_fall_back, now + config->fallback));
     tk_pool_free(&pool);
     station->queued = true;
     return tk_db_inserted_id(station->db);
 }
 
-void tk_outbox_tell_maintainers(tk_station *station, const tk_notice *notice)
+int tk_outbox_queue_each(tk_station *station, const tk_notice *notice, tk_db_row *recipients)
 {
-    tk_db_row *row = tk_db_query(station->db,
-                                 "SELECT " TK_RECIPIENT " FROM contacts c LEFT JOIN nodes n ON n.eui = ?"
-                                 " WHERE role = 'maintainer' AND " TK_IN_RANGE " GROUP BY channel, address",
-                                 TK_TEXT(notice->eui));
-    while (tk_db_next(station->db, row))
-        tk_outbox_queue(station, notice, row);
+    int count = 0;
+    while (tk_db_next(station->db, recipients)) {
+        tk_recipient to = tk_recipient_read(recipients);
+        count += tk_outbox_queue(station, notice, &to) != 0;
+    }
+    return count;
 }
 
 int64_t tk_outbox_test(tk_station *station, int64_t contact)
 {
-    tk_db_row *row = tk_db_first(station->db,
-                                 "SELECT " TK_RECIPIENT " FROM contacts c LEFT JOIN nodes n ON n.eui = ''"
-                                 " WHERE id = ?",
-                                 TK_INT(contact));
-    return row ? tk_outbox_queue(station, &(tk_notice){TK_TEXT_TEST, tk_now()}, row) : 0;
+    tk_db_row *row =
+        tk_db_first(station->db, "SELECT " TK_RECIPIENT " FROM contacts c WHERE id = ?", TK_INT(contact));
+    if (!row)
+        return 0;
+    tk_recipient to = tk_recipient_read(row);
+    return tk_outbox_queue(station, &(tk_notice){TK_TEXT_TEST, tk_now()}, &to);
 }
 
-void tk_outbox_expire(tk_station *station)
+static void fall_back(tk_station *station, tk_db_row *row)
 {
-    tk_db_run(
-        station->db,
-        "UPDATE outbox SET state = 'expired', finished = ?1, problem = ifnull(problem, 'too old to send')"
-        " WHERE state = 'pending' AND expires <= ?1",
-        TK_INT(tk_now()));
+    tk_db *db = station->db;
+    int64_t id = tk_row_int(row, 0);
+    const tk_channel_type *type = type_named(station->config, tk_row_text(row, 1));
+    int parts = tk_sms_measure(tk_row_text(row, 2)).parts;
+    sqlite3_reset(row);
+    bool copied = type && tk_db_run(db,
+                                    "INSERT INTO outbox (channel, address, name, language, kind, urgency, "
+                                    "text, incident, visit, eui, subject,"
+                                    " about, created, late_at, expires, parts) SELECT fallback_channel, "
+                                    "fallback_address, name, language, kind,"
+                                    " urgency, text, incident, visit, eui, subject, about, ?2, late_at, "
+                                    "iif(?3, min(late_at, expires), expires), ?4"
+                                    " FROM outbox WHERE id = ?1 AND state != 'cancelled' AND copy IS NULL",
+                                    TK_INT(id), TK_INT(tk_now()), TK_INT(type->cannot_say_late),
+                                    TK_INT_OR_NULL(type->is_sms, parts));
+    tk_db_run(db, "UPDATE outbox SET fallback_at = NULL, copy = ifnull(copy, ?) WHERE id = ?",
+              TK_INT_OR_NULL(copied, tk_db_inserted_id(db)), TK_INT(id));
+    station->queued |= copied;
+}
+
+tk_time tk_outbox_advance(tk_station *station)
+{
+    tk_db *db = station->db;
+    tk_time now = tk_now();
+    for (tk_db_row *row;
+         (row = tk_db_first(db, "SELECT id, fallback_channel, text FROM outbox WHERE fallback_at <= ?",
+                            TK_INT(now)));)
+        fall_back(station, row);
+    tk_db_run(db, "DELETE FROM outbox WHERE state = 'pending' AND kind = 'heard' AND expires <= ?",
+              TK_INT(now));
+    station->queued |=
+        tk_db_run(
+            db,
+            "UPDATE outbox SET state = 'expired', finished = ?1, problem = ifnull(problem, 'too old to send')"
+            " WHERE state = 'pending' AND expires <= ?1",
+            TK_INT(now)) > 0;
+    tk_time next = tk_db_integer(
+        db, "SELECT min(time) FROM (SELECT min(fallback_at) AS time FROM outbox WHERE fallback_at IS NOT NULL"
+            " UNION ALL SELECT min(expires) FROM outbox WHERE state = 'pending')");
+    return next ? next : TK_NEVER;
+}
+
+bool tk_outbox_is_sound(tk_db *db)
+{
+    return !tk_db_integer(
+        db,
+        "SELECT 1 FROM outbox o WHERE state NOT IN ('pending', 'sent', 'failed', 'expired', 'cancelled')"
+        " OR state != 'cancelled' AND (state = 'pending') != (finished IS NULL)"
+        " OR state != 'sent' AND (delivered OR check_at)"
+        " OR state = 'cancelled' AND EXISTS (SELECT 1 FROM outbox WHERE id = o.copy AND state = 'pending')");
 }

@@ -2,60 +2,17 @@
 
 #include "station/core/json.h"
 #include "station/core/names.h"
-#include "station/core/url.h"
 
 #include <regex.h>
 #include <stdarg.h>
 #include <string.h>
-#include <unistd.h>
 
-static const tk_channel_type *const types[] = {&tk_channel_twilio,      &tk_channel_telegram,
-                                               &tk_channel_ntfy,        &tk_channel_email,
-                                               &tk_channel_earthranger, &tk_channel_webhook,
-                                               &tk_channel_mqtt,        &tk_channel_program,
-                                               &tk_channel_log,         NULL};
-
-const tk_channel_type *tk_channel_type_of(const tk_service *service)
+bool tk_channel_carries(const tk_channel_type *type, tk_text_kind kind)
 {
-    for (int i = 0; service && types[i]; i++)
-        if (tk_service_is(service, types[i]->name))
-            return types[i];
-    return NULL;
-}
-
-static const char *lack_of(tk_pool *pool, const tk_service *service)
-{
-    if (strcasecmp(service->name, "mqtt") == 0 || strcasecmp(service->name, "downlink") == 0)
-        return "another name, such as sirens; the outbox keeps this one for downlinks";
-    const tk_channel_type *type = tk_channel_type_of(service);
-    if (!type) {
-        const char *list = "a type, one of";
-        for (int i = 0; types[i]; i++)
-            list = tk_pool_printf(pool, "%s %s", list, types[i]->name);
-        return list;
-    }
-    if (type->scheme && (!service->url || !tk_url_has_scheme(service->url, type->scheme)))
-        return tk_pool_printf(pool, "a url that starts with %s:// or %ss://", type->scheme, type->scheme);
-    if (type->needs & TK_NEEDS_PROGRAM && (!service->program || access(service->program, X_OK) != 0))
-        return "a program that can be run, with its full path";
-    return type->needs & TK_NEEDS_USER && !service->user       ? "a user"
-           : type->needs & TK_NEEDS_SECRET && !service->secret ? "a token"
-           : type->needs & TK_NEEDS_FROM && !service->from     ? "a from"
-                                                               : NULL;
-}
-
-bool tk_channels_check(const tk_config *config, tk_error *error)
-{
-    tk_pool pool = {0};
-    const char *lack = NULL;
-    for (int i = 0; !lack && i < config->channel_count; i++) {
-        const tk_service *c = &config->channels[i];
-        if ((lack = lack_of(&pool, c)))
-            tk_error_set(error, "%s: line %d: [channel %s] needs %s",
-                         config->path ? config->path : "the configuration", c->line, c->name, lack);
-    }
-    tk_pool_free(&pool);
-    return !lack;
+    _Static_assert(TK_TEXT_LATE <= 64, "each kind of message has a bit");
+    if (kind == TK_TEXT_PICTURE)
+        return type && type->pictures;
+    return !type || !type->kinds || type->kinds & TK_KIND(kind);
 }
 
 static bool matches(const char *text, const char *pattern)

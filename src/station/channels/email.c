@@ -48,6 +48,29 @@ static void compose(FILE *out, const char *from, const tk_outgoing *m)
     }
 }
 
+static CURL *prepare(tk_sending *s)
+{
+    tk_url url;
+    bool local = tk_url_parse(s->service->url, &url) && tk_host_is_loopback(url.host);
+    CURL *curl = tk_curl_prepare(s, s->service->url);
+    curl_easy_setopt(curl, CURLOPT_USE_SSL,
+                     (long)(local && !s->service->ca_file ? CURLUSESSL_NONE : CURLUSESSL_ALL));
+    return curl;
+}
+
+/* Replies 530 to 538 are about the login, which can be put right; 550 and above are about the message. */
+static tk_delivery perform(CURL *curl)
+{
+    enum { MAILBOX_UNAVAILABLE = 550 };
+    CURLcode code = curl_easy_perform(curl);
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    if (code == CURLE_OK)
+        return (tk_delivery){TK_SENT};
+    return tk_delivery_problem(status >= MAILBOX_UNAVAILABLE ? TK_FAILED : TK_RETRY, "%s (SMTP %ld)",
+                               curl_easy_strerror(code), status);
+}
+
 static tk_delivery send_email(tk_sending *s, const tk_outgoing *m)
 {
     FILE *mail = fmemopen(NULL, 2 * strlen(m->text) + strlen(s->service->from) * 2 + 2048, "w+");
@@ -55,25 +78,26 @@ static tk_delivery send_email(tk_sending *s, const tk_outgoing *m)
         return tk_delivery_problem(TK_RETRY, "out of memory");
     compose(mail, s->service->from, m);
     rewind(mail);
-    tk_url url;
-    bool local = tk_url_parse(s->service->url, &url) && tk_host_is_loopback(url.host);
-    CURL *curl = tk_curl_prepare(s, s->service->url);
+    CURL *curl = prepare(s);
     struct curl_slist *recipients = curl_slist_append(NULL, m->address);
-    curl_easy_setopt(curl, CURLOPT_USE_SSL,
-                     (long)(local && !s->service->ca_file ? CURLUSESSL_NONE : CURLUSESSL_ALL));
     curl_easy_setopt(curl, CURLOPT_MAIL_FROM, s->service->from);
     curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients);
     curl_easy_setopt(curl, CURLOPT_READDATA, mail);
     curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
-    CURLcode code = curl_easy_perform(curl);
-    long status = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    tk_delivery delivery = perform(curl);
     curl_slist_free_all(recipients);
     fclose(mail);
-    if (code == CURLE_OK)
-        return (tk_delivery){TK_SENT};
-    return tk_delivery_problem(status >= 500 ? TK_FAILED : TK_RETRY, "%s (SMTP %ld)",
-                               curl_easy_strerror(code), status);
+    return delivery;
+}
+
+/* Logs in and does nothing. */
+static tk_delivery probe_email(tk_sending *s, const tk_outgoing *m)
+{
+    (void)m;
+    CURL *curl = prepare(s);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "NOOP");
+    curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    return perform(curl);
 }
 
 const tk_channel_type tk_channel_email = {"email",
@@ -82,4 +106,5 @@ const tk_channel_type tk_channel_email = {"email",
                                           TK_NEEDS_FROM,
                                           "^[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9.-]+$",
                                           "an e-mail address",
-                                          2};
+                                          10,
+                                          .probe = probe_email};

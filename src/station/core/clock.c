@@ -5,11 +5,61 @@
 #include <stdlib.h>
 #include <time.h>
 
-tk_time tk_now(void)
+#define FOLLOW_WALL INT64_MIN
+enum { READING_MS = 20, READING_TRIES = 5 };
+
+static _Atomic tk_time real_offset = FOLLOW_WALL;
+static _Thread_local tk_time virtual_offset;
+static _Thread_local const tk_clock *virtual_clock;
+
+static tk_time read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * TK_SECOND + now.tv_nsec / 1000000;
+}
+
+tk_time tk_monotonic(void)
+{
+    return virtual_clock ? virtual_clock->monotonic : read_clock(CLOCK_BOOTTIME);
+}
+
+/* A pause between the two readings would look like a step. */
+tk_clock tk_clock_read(void)
+{
+    if (virtual_clock)
+        return *virtual_clock;
+    for (int tries = 1;; tries++) {
+        tk_clock clock = {.monotonic = tk_monotonic()};
+        clock.wall = read_clock(CLOCK_REALTIME);
+        if (tk_monotonic() - clock.monotonic <= READING_MS || tries == READING_TRIES)
+            return clock;
+    }
+}
+
+tk_time tk_clock_offset(void)
+{
+    return virtual_clock ? virtual_offset : real_offset;
+}
+
+tk_time tk_now(void)
+{
+    tk_time offset = tk_clock_offset();
+    return offset == FOLLOW_WALL ? tk_clock_read().wall : tk_monotonic() + offset;
+}
+
+void tk_clock_set_offset(tk_time offset)
+{
+    if (virtual_clock)
+        virtual_offset = offset;
+    else
+        real_offset = offset;
+}
+
+void tk_clock_use(const tk_clock *clock)
+{
+    virtual_clock = clock;
+    virtual_offset = FOLLOW_WALL;
 }
 
 bool tk_time_parse(const char *text, tk_time *time)

@@ -11,8 +11,24 @@ typedef int64_t tk_time;
 #define TK_MINUTE (60 * TK_SECOND)
 #define TK_HOUR (60 * TK_MINUTE)
 #define TK_DAY (24 * TK_HOUR)
+#define TK_NEVER INT64_MAX
 
+typedef struct {
+    tk_time wall, monotonic;
+} tk_clock;
+
+/* This computer's clocks, or those of tk_clock_use(). */
+tk_clock tk_clock_read(void);
+tk_time tk_monotonic(void);
+
+/* The wall clock. After tk_clock_set_offset() it is the monotonic one plus that offset, so that it steps only
+ * when the station has moved its stored times along; see alerts/timekeeping.h. */
 tk_time tk_now(void);
+void tk_clock_set_offset(tk_time offset);
+tk_time tk_clock_offset(void);
+
+/* Makes this thread read `clock`, or the computer's again with NULL. */
+void tk_clock_use(const tk_clock *clock);
 
 /* RFC 3339, with any number of decimals. */
 bool tk_time_parse(const char *text, tk_time *time);

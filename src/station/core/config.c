@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/table/table.h"
+#include "http/access.h"
 #include "station/core/template.h"
 #include "station/core/url.h"
 
@@ -14,7 +15,7 @@
 
 enum { MAX_FILE_BYTES = 1 << 20, MAX_LINE_BYTES = 4096, MAX_CHANNELS = 32, MIN_SECRET_LENGTH = 16 };
 
-typedef enum { TEXT, SPAN, NUMBER, URL, PATH, FILE_NAME, ZONE, ARGUMENT } value_type;
+typedef enum { TEXT, SPAN, NUMBER, URL, PATH, FILE_NAME, ZONE, ARGUMENT, SWITCH_OFF } value_type;
 
 typedef struct {
     const char *sections, *key; /* sections as in " mqtt influxdb " */
@@ -30,7 +31,7 @@ typedef struct {
     {                                                             \
         " " sections " ", key, type, offsetof(tk_service, member) \
     }
-#define EVERY_SERVICE "mqtt downlink influxdb heartbeat channel"
+#define EVERY_SERVICE "mqtt network downlink influxdb heartbeat channel"
 
 static const setting settings[] = {
     GENERAL("station", database, PATH),
@@ -43,27 +44,37 @@ static const setting settings[] = {
     GENERAL("web", webhook_secret, TEXT),
     GENERAL("web", tiles, TEXT),
     GENERAL("web", tiles_credit, TEXT),
+    GENERAL("web", mbtiles, FILE_NAME),
     GENERAL("alerts", quiet, SPAN),
     GENERAL("alerts", ask_timeout, SPAN),
     GENERAL("alerts", late, SPAN),
     GENERAL("alerts", stale, SPAN),
     GENERAL("alerts", link_timeout, SPAN),
+    GENERAL("alerts", escalate, SPAN),
+    GENERAL("alerts", fallback, SPAN),
     GENERAL("alerts", herd_km, NUMBER),
     GENERAL("alerts", low_battery_volts, NUMBER),
     SERVICE(EVERY_SERVICE, "url", URL, url),
     SERVICE(EVERY_SERVICE, "ca_file", FILE_NAME, ca_file),
-    SERVICE("downlink influxdb heartbeat channel", "timeout", SPAN, timeout),
+    SERVICE("mqtt channel", "certificate", FILE_NAME, certificate),
+    SERVICE("mqtt channel", "key", FILE_NAME, key),
+    SERVICE("network downlink influxdb heartbeat channel", "timeout", SPAN, timeout),
     SERVICE("mqtt influxdb channel", "user", TEXT, user),
     SERVICE("mqtt influxdb channel", "password", TEXT, secret),
-    SERVICE("downlink influxdb channel", "token", TEXT, secret),
+    SERVICE("network downlink influxdb channel", "token", TEXT, secret),
     SERVICE("mqtt", "server", TEXT, type),
     SERVICE("mqtt", "topic", TEXT, topic),
-    SERVICE("mqtt", "client_id", TEXT, client_id),
+    SERVICE("mqtt channel", "client_id", TEXT, client_id),
+    SERVICE("network", "application", TEXT, application),
     SERVICE("influxdb", "database", TEXT, database),
     SERVICE("influxdb", "org", TEXT, organisation),
     SERVICE("influxdb", "bucket", TEXT, bucket),
-    SERVICE("heartbeat", "interval", SPAN, interval),
+    SERVICE("network heartbeat channel", "interval", SPAN, interval),
     SERVICE("channel", "type", TEXT, type),
+    SERVICE("channel", "concurrency", NUMBER, concurrency),
+    SERVICE("channel", "capacity", NUMBER, capacity),
+    SERVICE("channel", "cost", NUMBER, cost),
+    SERVICE("channel", "probe", SWITCH_OFF, no_probe),
     SERVICE("channel", "from", TEXT, from),
     SERVICE("channel", "event_type", TEXT, event_type),
     SERVICE("channel", "program", FILE_NAME, program),
@@ -121,6 +132,9 @@ static bool set_value(parser *p, value_type type, void *target, const char *valu
     switch (type) {
     case SPAN: return parse_span(value, target, p->error);
     case ARGUMENT: return add_argument(target, value, p->error);
+    case SWITCH_OFF:
+        *(bool *)target = strcasecmp(value, "no") == 0;
+        return *(bool *)target || strcasecmp(value, "yes") == 0 || tk_fail(p->error, "expected yes or no");
     case NUMBER:
         return (tk_table_number(value, target) && *(double *)target >= 0) ||
                tk_fail(p->error, "expected a number, zero or above, with no unit");
@@ -173,7 +187,8 @@ static bool set_text(parser *p, const char *code, const char *key, const char *v
 static void *find_section(parser *p, const char *section, const char *name)
 {
     tk_config *config = p->config;
-    tk_service *fixed[] = {&config->broker, &config->downlink, &config->influxdb, &config->heartbeat, NULL};
+    tk_service *fixed[] = {&config->broker,   &config->network,   &config->downlink,
+                           &config->influxdb, &config->heartbeat, NULL};
     tk_service *service = NULL;
     for (int i = 0; fixed[i]; i++)
         if (strcasecmp(section, fixed[i]->name) == 0)
@@ -181,6 +196,7 @@ static void *find_section(parser *p, const char *section, const char *name)
     if (strcasecmp(section, "channel") == 0 && !(service = (tk_service *)tk_config_channel(config, name))) {
         service = TK_APPEND(p->pool, config->channels, config->channel_count);
         *service = new_service(name);
+        service->interval = 10 * TK_MINUTE;
     }
     int *line = service ? &service->line : strcasecmp(section, "web") == 0 ? &p->web_line : &p->alerts_line;
     if (!*line && strcasecmp(section, "station") != 0)
@@ -267,6 +283,8 @@ static bool check_service(const tk_service *service, const char *schemes, const 
     if (!service->url || !tk_url_has_scheme(service->url, schemes))
         return tk_fail(error, "line %d: [%s] needs a url that starts with %s:// or %ss://", service->line,
                        service->name, schemes, schemes);
+    if (!service->certificate != !service->key)
+        lack = "both a certificate and its key";
     return !lack || tk_fail(error, "line %d: [%s] needs %s", service->line, service->name, lack);
 }
 
@@ -289,10 +307,31 @@ static bool check_together(const parser *p, tk_error *error)
         c->influxdb.database ? !c->influxdb.bucket : c->influxdb.bucket && c->influxdb.organisation;
     return check_service(&c->broker, "mqtt", known_server ? NULL : "server = tts or server = chirpstack",
                          error) &&
+           check_service(&c->network, "http",
+                         !c->network.secret == !c->network.application ? NULL
+                                                                       : "both an application and a token",
+                         error) &&
            check_service(&c->downlink, "http", c->downlink.secret ? NULL : "a token", error) &&
            check_service(&c->influxdb, "http",
                          one_target ? NULL : "either a database, or an org and a bucket", error) &&
            check_service(&c->heartbeat, "http", NULL, error);
+}
+
+/* The Things Stack serves its API where it serves MQTT, to the same key. */
+static void complete_network(tk_pool *pool, tk_config *config)
+{
+    const tk_service *broker = &config->broker;
+    tk_service *network = &config->network;
+    tk_url url;
+    if (!tk_service_is(broker, "tts") || !broker->user || !broker->secret || network->secret ||
+        !tk_url_parse(broker->url, &url))
+        return;
+    if (!network->url && strcmp(url.scheme, "mqtts") == 0 && !tk_host_is_loopback(url.host)) {
+        network->url = tk_pool_printf(pool, strchr(url.host, ':') ? "https://[%s]" : "https://%s", url.host);
+        network->ca_file = broker->ca_file;
+    }
+    network->application = tk_pool_printf(pool, "%.*s", (int)strcspn(broker->user, "@"), broker->user);
+    network->secret = broker->secret;
 }
 
 bool tk_config_parse(tk_pool *pool, const char *text, const char *folder, tk_config *config, tk_error *error)
@@ -300,15 +339,19 @@ bool tk_config_parse(tk_pool *pool, const char *text, const char *folder, tk_con
     *config = (tk_config){.database = tk_pool_printf(pool, "%stusker-station.db", folder),
                           .listen = "127.0.0.1:8470",
                           .quiet = 30 * TK_MINUTE,
-                          .ask_timeout = 3 * TK_MINUTE,
+                          .ask_timeout = 90 * TK_SECOND,
+                          .escalate = 5 * TK_MINUTE,
+                          .fallback = 45 * TK_SECOND,
                           .late = 10 * TK_MINUTE,
                           .stale = TK_HOUR,
                           .herd_km = 2,
                           .broker = new_service("mqtt"),
+                          .network = new_service("network"),
                           .downlink = new_service("downlink"),
                           .influxdb = new_service("influxdb"),
                           .heartbeat = new_service("heartbeat")};
-    *TK_APPEND(pool, config->channels, config->channel_count) = (tk_service){.name = "log", .type = "log"};
+    *TK_APPEND(pool, config->channels, config->channel_count) =
+        (tk_service){.name = "log", .type = "log", .timeout = 15 * TK_SECOND};
     TK_APPEND(pool, config->languages, config->language_count)->code = "en";
 
     ini_max_line = MAX_LINE_BYTES;
@@ -323,7 +366,10 @@ bool tk_config_parse(tk_pool *pool, const char *text, const char *folder, tk_con
     json_decref(p.seen);
     if (bad_line && bad_line != p.failed_line)
         return tk_fail(error, "line %d: expected [section], name = value, or a # comment", bad_line);
-    return !p.failed_line && check_together(&p, error);
+    if (p.failed_line || !check_together(&p, error))
+        return false;
+    complete_network(pool, config);
+    return true;
 }
 
 bool tk_config_read(tk_pool *pool, const char *path, tk_config *config, tk_error *error)

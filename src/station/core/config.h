@@ -11,22 +11,25 @@ enum { TK_MAX_ARGUMENTS = 32 };
 typedef struct {
     const char *name;
     int line; /* of its first setting; 0 if the section is absent */
-    const char *type, *url, *user, *secret, *ca_file;
+    const char *type, *url, *user, *secret, *ca_file, *certificate, *key;
     tk_time timeout;
+    double concurrency, capacity, cost; /* 0: as is usual for its type */
     const char *from, *event_type, *program, *arguments[TK_MAX_ARGUMENTS + 1]; /* channels */
     const char *topic, *client_id;                                             /* the broker */
     const char *database, *organisation, *bucket;                              /* InfluxDB */
-    tk_time interval;                                                          /* the heartbeat */
+    const char *application;                                                   /* the network server */
+    tk_time interval; /* between heartbeats or probes */
+    bool no_probe;
 } tk_service;
 
 typedef struct {
     const char *path;
     const char *database, *timezone;
     tk_time keep; /* 0: for ever */
-    const char *listen, *public_url, *certificate, *key, *webhook_secret, *tiles, *tiles_credit;
-    tk_time quiet, ask_timeout, late, stale, link_timeout;
+    const char *listen, *public_url, *certificate, *key, *webhook_secret, *tiles, *tiles_credit, *mbtiles;
+    tk_time quiet, ask_timeout, late, stale, link_timeout, escalate, fallback;
     double herd_km, low_battery_volts;
-    tk_service broker, downlink, influxdb, heartbeat;
+    tk_service broker, network, downlink, influxdb, heartbeat;
     tk_service *channels;   /* "log" is always the first */
     tk_language *languages; /* "en" is always the first */
     int channel_count, language_count;

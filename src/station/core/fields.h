@@ -3,7 +3,7 @@
 
 #include "common/message.h"
 
-enum { TK_MAX_UPLINK_FIELDS = 10 };
+enum { TK_MAX_UPLINK_FIELDS = 12 };
 
 typedef struct {
     const char *name; /* NULL after the last */

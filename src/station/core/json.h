@@ -9,3 +9,10 @@ char *tk_json_text(tk_pool *pool, json_t *value);
 
 /* JSON's null for NAN. */
 json_t *tk_json_number(double value);
+
+/* "" if it is absent or is not text. */
+static inline const char *tk_json_member(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}

@@ -30,3 +30,8 @@ bool tk_name_valid(const char *name)
     json_decref(utf8);
     return valid;
 }
+
+bool tk_id_valid(const char *id)
+{
+    return !id[strspn(id, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")];
+}

@@ -14,3 +14,6 @@ bool tk_eui_parse(const char *text, tk_eui *eui);
 
 /* UTF-8, not empty, not too long, and on one line. */
 bool tk_name_valid(const char *name);
+
+/* Only letters, digits, - and _, so that it can stand in a topic or a path. */
+bool tk_id_valid(const char *id);

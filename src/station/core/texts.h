@@ -1,20 +1,40 @@
 /* What the station says, in English unless the configuration gives other words. */
 #pragma once
 
-/* The kinds of message come first, most urgent first; the outbox stores their names. */
+#include <stdbool.h>
+
+/* The kinds of message come first; the outbox stores their names. */
 typedef enum {
+    /* Of an elephant, for everyone. */
     TK_TEXT_ASK,
     TK_TEXT_WARNING,
     TK_TEXT_UPDATE,
+    /* Of an elephant, for rangers. */
+    TK_TEXT_POSSIBLE,
+    TK_TEXT_STRANGER,
+    TK_TEXT_DOUBT,
+    TK_TEXT_REPORT,
+    TK_TEXT_UNANSWERED,
+    /* Other news. */
     TK_TEXT_FALSE_ALARM,
     TK_TEXT_CLEAR,
+    TK_TEXT_DRILL,
+    TK_TEXT_PICTURE,
     TK_TEXT_TEST,
+    TK_TEXT_SIMULATED,
+    /* Problems, for staff. */
     TK_TEXT_SILENT,
     TK_TEXT_BATTERY,
+    TK_TEXT_BATTERY_DUE,
     TK_TEXT_CAMERA,
     TK_TEXT_FAULT,
     TK_TEXT_LINK,
+    TK_TEXT_GATEWAY,
+    TK_TEXT_CHANNEL,
+    TK_TEXT_CLOCK,
+    TK_TEXT_UNREACHED,
     TK_TEXT_DISK,
+    /* Parts of messages. */
     TK_TEXT_LATE,
     TK_TEXT_PLACE,
     TK_TEXT_DIRECTIONS,
@@ -28,6 +48,16 @@ typedef struct {
 } tk_text_rule;
 
 extern const tk_text_rule tk_text_rules[TK_TEXT_COUNT];
+
+static inline bool tk_text_is_sighting(tk_text_kind kind)
+{
+    return kind <= TK_TEXT_UNANSWERED;
+}
+
+static inline bool tk_text_is_problem(tk_text_kind kind)
+{
+    return kind >= TK_TEXT_SILENT && kind <= TK_TEXT_DISK;
+}
 
 typedef struct {
     const char *code;

@@ -1,44 +1,12 @@
-/* Read with cJSON, which takes a third of Jansson's time here. */
 #include "station/ingest/envelope.h"
 
 #include "base/numbers.h"
 #include "base/table/table.h"
+#include "station/core/json.h"
 
-#include <cjson/cJSON.h>
-#include <ctype.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <string.h>
-
-static cJSON *parse_whole(const char *text, size_t size)
-{
-    const char *end = text;
-    cJSON *root = cJSON_ParseWithLengthOpts(text, size, &end, false);
-    while (root && end < text + size && isspace((unsigned char)*end))
-        end++;
-    if (end == text + size)
-        return root;
-    cJSON_Delete(root);
-    return NULL;
-}
-
-static const cJSON *member(const cJSON *object, const char *key)
-{
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
-}
-
-/* Both servers leave zeros out. */
-static double number_of(const cJSON *value)
-{
-    double number = cJSON_GetNumberValue(value);
-    return isfinite(number) ? number : 0;
-}
-
-static const char *text_at(const cJSON *object, const char *key)
-{
-    const char *text = cJSON_GetStringValue(member(object, key));
-    return text ? text : "";
-}
 
 static void refuse(tk_envelope *e, const char *subject, const char *fault)
 {
@@ -67,51 +35,65 @@ static void make_key(tk_envelope *e, const char *scope, const char *payload)
     e->key = hash(text, strlen(text));
 }
 
-static int64_t read_count(tk_envelope *e, const cJSON *object, const char *key, double limit)
+static int64_t read_count(tk_envelope *e, const json_t *object, const char *key, double limit)
 {
-    const cJSON *value = member(object, key);
-    double number = number_of(value);
-    if ((!value || cJSON_IsNull(value) || cJSON_IsNumber(value)) && number >= 0 && number <= limit &&
+    const json_t *value = json_object_get(object, key);
+    double number = json_number_value(value);
+    if ((!value || json_is_null(value) || json_is_number(value)) && number >= 0 && number <= limit &&
         number == floor(number))
         return (int64_t)number;
     refuse(e, key, "is not a whole number in its range");
     return 0;
 }
 
-static const char *read_payload(tk_envelope *e, const cJSON *object, const char *key)
+static const char *read_payload(tk_envelope *e, const json_t *object, const char *key)
 {
-    const cJSON *value = member(object, key);
-    const char *text = text_at(object, key);
-    if ((value && !cJSON_IsString(value) && !cJSON_IsNull(value)) ||
+    const json_t *value = json_object_get(object, key);
+    const char *text = tk_json_member(object, key);
+    if ((value && !json_is_string(value) && !json_is_null(value)) ||
         sodium_base642bin(e->payload, sizeof e->payload, text, strlen(text), NULL, &e->payload_size, NULL,
                           sodium_base64_VARIANT_ORIGINAL) != 0)
         refuse(e, key, "is not a radio payload in base64");
     return text;
 }
 
-static void read_signal(tk_envelope *e, const cJSON *antennas)
+static void add_gateway(tk_envelope *e, const char *id)
 {
-    for (const cJSON *antenna = antennas ? antennas->child : NULL; antenna; antenna = antenna->next) {
-        double rssi = number_of(member(antenna, "rssi"));
+    id = *id && tk_id_valid(id) && strlen(id) <= TK_MAX_GATEWAY_ID_BYTES ? id : "unnamed";
+    for (int i = 0; i < e->gateway_count; i++)
+        if (strcmp(e->gateways[i], id) == 0)
+            return;
+    if (e->gateway_count < TK_MAX_GATEWAYS)
+        memcpy(e->gateways[e->gateway_count++], id, strlen(id) + 1);
+}
+
+/* Both servers leave zeros out. */
+static void read_antennas(tk_envelope *e, const json_t *antennas)
+{
+    for (size_t i = 0; i < json_array_size(antennas); i++) {
+        const json_t *antenna = json_array_get(antennas, i), *ids = json_object_get(antenna, "gateway_ids");
+        add_gateway(e, ids ? tk_json_member(ids, "gateway_id") : tk_json_member(antenna, "gatewayId"));
+        double rssi = json_number_value(json_object_get(antenna, "rssi"));
         if (rssi == 0 || rssi <= e->rssi)
             continue;
         e->rssi = rssi;
-        e->snr = number_of(member(antenna, "snr"));
+        e->snr = json_number_value(json_object_get(antenna, "snr"));
     }
 }
 
 /* A number, or ChirpStack's tags, which are text. */
-static double read_degrees(const cJSON *object, const char *key)
+static double read_degrees(const json_t *object, const char *key)
 {
-    const cJSON *value = member(object, key);
-    double degrees = number_of(value);
-    return cJSON_IsString(value) && !tk_table_number(cJSON_GetStringValue(value), &degrees) ? NAN : degrees;
+    const json_t *value = json_object_get(object, key);
+    double degrees = json_number_value(value);
+    return json_is_string(value) && !tk_table_number(json_string_value(value), &degrees) ? NAN : degrees;
 }
 
-static void read_place(tk_envelope *e, const cJSON *object, bool zeros_omitted)
+static void read_place(tk_envelope *e, const json_t *object, bool zeros_omitted)
 {
     tk_place place = {read_degrees(object, "latitude"), read_degrees(object, "longitude")};
-    bool whole = zeros_omitted || (member(object, "latitude") && member(object, "longitude"));
+    bool whole =
+        zeros_omitted || (json_object_get(object, "latitude") && json_object_get(object, "longitude"));
     if (whole && tk_place_valid(place) && (place.latitude != 0 || place.longitude != 0))
         e->place = place;
 }
@@ -119,8 +101,7 @@ static void read_place(tk_envelope *e, const cJSON *object, bool zeros_omitted)
 /* Identifiers go into topics and paths, so others are dropped. */
 static void copy_id(char *out, const char *id)
 {
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
-    if (!id[strspn(id, allowed)] && strlen(id) <= TK_MAX_ID_BYTES)
+    if (tk_id_valid(id) && strlen(id) <= TK_MAX_ID_BYTES)
         memcpy(out, id, strlen(id) + 1);
 }
 
@@ -134,62 +115,148 @@ static void read_common(tk_envelope *e, const char *eui, const char *name, const
         e->received = 0;
 }
 
-static void read_things_stack(tk_envelope *e, const cJSON *root, const cJSON *ids)
+/* A device that was activated by hand may have no EUI. It gets a steady one, so that its alerts count. */
+static void read_device(tk_envelope *e, const json_t *ids, const char *time)
 {
-    const cJSON *up = member(root, "uplink_message"), *join = member(root, "join_accept");
-    e->kind = up ? TK_ENVELOPE_UPLINK : join ? TK_ENVELOPE_JOIN : TK_ENVELOPE_IGNORED;
-    if (e->kind == TK_ENVELOPE_IGNORED)
-        return;
-    if (!cJSON_IsObject(up ? up : join))
-        refuse(e, up ? "uplink_message" : "join_accept", "is not an object");
-    const char *time = text_at(up ? up : join, "received_at");
-    read_common(e, text_at(ids, "dev_eui"), text_at(ids, "device_id"),
-                *time ? time : text_at(root, "received_at"));
-    copy_id(e->application, text_at(member(ids, "application_ids"), "application_id"));
-    copy_id(e->device, text_at(ids, "device_id"));
-    e->port = read_count(e, up, "f_port", UINT8_MAX);
-    e->counter = read_count(e, up, "f_cnt", UINT32_MAX);
-    read_signal(e, member(up, "rx_metadata"));
-    read_place(e, member(member(up, "locations"), "user"), true);
-    make_key(e, text_at(up ? up : join, "session_key_id"), read_payload(e, up, "frm_payload"));
+    const char *eui = tk_json_member(ids, "dev_eui"), *device = tk_json_member(ids, "device_id");
+    char made[TK_EUI_DIGITS + 1];
+    snprintf(made, sizeof made, "%016llX", (unsigned long long)hash(device, strlen(device)));
+    read_common(e, *eui || !*device ? eui : made, device, time);
+    copy_id(e->application, tk_json_member(json_object_get(ids, "application_ids"), "application_id"));
+    copy_id(e->device, device);
 }
 
-static void read_chirpstack(tk_envelope *e, const cJSON *root, const cJSON *info, const char *event)
+static void read_failed_downlink(tk_envelope *e, const json_t *failure, const json_t *ids)
 {
-    if (!event && member(root, "devAddr"))
-        event = member(root, "rxInfo") || member(root, "fPort") ? "up" : "join";
-    else if (!event)
-        event = member(root, "data") ? "up" : "";
-    e->kind = strcmp(event, "up") == 0     ? TK_ENVELOPE_UPLINK
-              : strcmp(event, "join") == 0 ? TK_ENVELOPE_JOIN
-                                           : TK_ENVELOPE_IGNORED;
-    if (e->kind == TK_ENVELOPE_IGNORED)
+    const char *cause = tk_json_member(json_object_get(failure, "error"), "name");
+    e->kind = TK_ENVELOPE_DOWNLINK_FAILED;
+    snprintf(e->problem, sizeof e->problem, "the network server refused it: %.60s",
+             *cause && tk_id_valid(cause) ? cause : "no reason given");
+    read_device(e, ids, "");
+    e->port = read_count(e, json_object_get(failure, "downlink"), "f_port", UINT8_MAX);
+    read_payload(e, json_object_get(failure, "downlink"), "frm_payload");
+}
+
+static void read_things_stack(tk_envelope *e, const json_t *root, const json_t *ids)
+{
+    const json_t *up = json_object_get(root, "uplink_message"),
+                 *body = up ? up : json_object_get(root, "join_accept");
+    const json_t *failure = json_object_get(root, "downlink_failed");
+    e->kind = TK_ENVELOPE_IGNORED;
+    if (failure)
+        read_failed_downlink(e, failure, ids);
+    if (!body)
         return;
-    read_common(e, text_at(info, "devEui"), text_at(info, "deviceName"), text_at(root, "time"));
-    copy_id(e->application, text_at(info, "applicationId"));
+    e->kind = up ? TK_ENVELOPE_UPLINK : TK_ENVELOPE_JOIN;
+    if (!json_is_object(body))
+        refuse(e, up ? "uplink_message" : "join_accept", "is not an object");
+    const char *time = tk_json_member(body, "received_at");
+    read_device(e, ids, *time ? time : tk_json_member(root, "received_at"));
+    e->simulated = json_is_true(json_object_get(root, "simulated"));
+    e->port = read_count(e, up, "f_port", UINT8_MAX);
+    e->counter = read_count(e, up, "f_cnt", UINT32_MAX);
+    read_antennas(e, json_object_get(up, "rx_metadata"));
+    read_place(e, json_object_get(json_object_get(up, "locations"), "user"), true);
+    make_key(e, tk_json_member(body, "session_key_id"), read_payload(e, up, "frm_payload"));
+}
+
+static void read_chirpstack(tk_envelope *e, const json_t *root, const json_t *info, const char *event)
+{
+    if (!event && json_object_get(root, "devAddr"))
+        event = json_object_get(root, "rxInfo") || json_object_get(root, "fPort") ? "up" : "join";
+    else if (!event)
+        event = json_object_get(root, "data") ? "up" : "";
+    e->kind = TK_ENVELOPE_IGNORED;
+    if (strcmp(event, "up") == 0)
+        e->kind = TK_ENVELOPE_UPLINK;
+    else if (strcmp(event, "join") == 0)
+        e->kind = TK_ENVELOPE_JOIN;
+    else
+        return;
+    /* `time` is the gateway's, and often wrong. */
+    const char *time = tk_json_member(json_array_get(json_object_get(root, "rxInfo"), 0), "nsTime");
+    read_common(e, tk_json_member(info, "devEui"), tk_json_member(info, "deviceName"),
+                *time ? time : tk_json_member(root, "time"));
+    copy_id(e->application, tk_json_member(info, "applicationId"));
     e->port = read_count(e, root, "fPort", UINT8_MAX);
     e->counter = read_count(e, root, "fCnt", UINT32_MAX);
-    read_signal(e, member(root, "rxInfo"));
-    read_place(e, member(info, "tags"), false);
-    make_key(e, text_at(root, "deduplicationId"), read_payload(e, root, "data"));
+    read_antennas(e, json_object_get(root, "rxInfo"));
+    read_place(e, json_object_get(info, "tags"), false);
+    make_key(e, tk_json_member(root, "deduplicationId"), read_payload(e, root, "data"));
+}
+
+/* A garbled name, or a formatter's odd output beside the payload, is no reason to lose an alert. */
+static json_t *parse_json(const char *text, size_t size)
+{
+    enum { FLAGS = JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL | JSON_DECODE_ANY, DELETE = 0x7f };
+    json_error_t error;
+    json_t *root = json_loadb(text, size, FLAGS, &error);
+    if (root || json_error_code(&error) != json_error_invalid_utf8)
+        return root;
+    tk_pool pool = {0};
+    char *ascii = tk_pool_copy(&pool, text, size);
+    for (size_t i = 0; i < size; i++)
+        if (ascii[i] & 0x80)
+            ascii[i] = DELETE;
+    root = json_loadb(ascii, size, FLAGS, NULL);
+    tk_pool_free(&pool);
+    return root;
 }
 
 void tk_envelope_parse(const char *text, size_t size, const char *event, tk_envelope *e)
 {
     *e = (tk_envelope){.rssi = NAN, .snr = NAN, .place = TK_NOWHERE};
-    cJSON *root = size <= TK_MAX_ENVELOPE_BYTES ? parse_whole(text, size) : NULL;
-    const cJSON *ids = member(root, "end_device_ids"), *info = member(root, "deviceInfo");
+    json_t *root = size <= TK_MAX_ENVELOPE_BYTES ? parse_json(text, size) : NULL;
+    const json_t *ids = json_object_get(root, "end_device_ids"), *info = json_object_get(root, "deviceInfo");
     if (size > TK_MAX_ENVELOPE_BYTES)
         refuse(e, "the message", "is over the limit of 64 KiB");
     else if (!root)
         refuse(e, "the message", "is not JSON (ChirpStack's Protobuf will not do), or is nested too deeply");
-    else if (cJSON_IsObject(ids))
+    else if (json_is_object(ids))
         read_things_stack(e, root, ids);
-    else if (cJSON_IsObject(info))
+    else if (json_is_object(info))
         read_chirpstack(e, root, info, event);
     else
         refuse(e, "the message", "is from neither The Things Stack v3 nor ChirpStack v4");
-    cJSON_Delete(root);
+    json_decref(root);
     if (e->kind == TK_ENVELOPE_BROKEN)
         e->key = hash(text, TK_MIN(size, TK_MAX_ENVELOPE_BYTES));
+}
+
+/* gw.ConnState: field 2 is the state, left out when it is 0 (offline); the others are short strings. */
+static bool says_online(const char *payload, size_t size)
+{
+    enum { STATE_TAG = 2 << 3, LENGTH_DELIMITED = 2, ONLINE = 1 };
+    json_t *root = size && *payload == '{' ? parse_json(payload, size) : NULL;
+    if (root) {
+        const json_t *state = json_object_get(root, "state");
+        bool online =
+            json_number_value(state) == ONLINE || strcmp(tk_json_member(root, "state"), "ONLINE") == 0;
+        json_decref(root);
+        return online;
+    }
+    const uint8_t *bytes = (const uint8_t *)payload;
+    for (size_t at = 0; at + 1 < size; at += 2 + ((bytes[at] & 7) == LENGTH_DELIMITED ? bytes[at + 1] : 0))
+        if (bytes[at] == STATE_TAG)
+            return bytes[at + 1] == ONLINE;
+    return false;
+}
+
+void tk_envelope_parse_published(const char *topic, const char *payload, size_t size, tk_envelope *e)
+{
+    const char *gateway = strstr(topic, "gateway/"), *event = strstr(topic, "/event/");
+    if (!gateway || (gateway > topic && gateway[-1] != '/') || strstr(topic, "/device")) {
+        tk_envelope_parse(payload, size, event ? event + strlen("/event/") : NULL, e);
+        return;
+    }
+    char id[TK_MAX_ID_BYTES];
+    gateway += strlen("gateway/");
+    const char *rest = gateway + strcspn(gateway, "/");
+    snprintf(id, sizeof id, "%.*s", (int)(rest - gateway), gateway);
+    *e = (tk_envelope){TK_ENVELOPE_IGNORED};
+    add_gateway(e, id);
+    if (strcmp(rest, "/event/stats") == 0)
+        e->kind = TK_ENVELOPE_GATEWAY_STATS;
+    else if (strcmp(rest, "/state/conn") == 0 && size <= TK_MAX_ENVELOPE_BYTES)
+        e->kind = says_online(payload, size) ? TK_ENVELOPE_GATEWAY_ONLINE : TK_ENVELOPE_GATEWAY_OFFLINE;
 }

@@ -1,15 +1,19 @@
 #include "station/ingest/intake.h"
 
+#include "station/alerts/timekeeping.h"
 #include "station/ingest/record.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { MAX_WAITING_BYTES = 8 << 20, OVERSIZE_SAMPLE_BYTES = 1024 };
+#define BACKLOG_START (5 * TK_SECOND)
+#define BACKLOG_GAP TK_SECOND /* a longer pause ends it */
 
 typedef struct entry {
     struct entry *next;
-    tk_time arrived;
+    tk_time arrived; /* by tk_monotonic() */
+    bool kept;
     tk_envelope envelope;
     size_t raw_size;
     char raw[]; /* only of a broken message */
@@ -21,12 +25,14 @@ struct tk_intake {
     entry *first, **end;
     size_t bytes;
     int count;
+    _Atomic tk_time kept_until;
 };
 
 void tk_intake_open(tk_station *station)
 {
     struct tk_intake *intake = station->intake = TK_NEW(&station->pool, struct tk_intake, 1);
-    *intake = (struct tk_intake){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, .end = &intake->first};
+    *intake = (struct tk_intake){PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, .end = &intake->first,
+                                 .kept_until = INT64_MIN};
 }
 
 static void remove_first(struct tk_intake *intake, int count)
@@ -58,18 +64,17 @@ bool tk_intake_full(tk_station *station)
     return full;
 }
 
-bool tk_intake_add(tk_station *station, const char *text, size_t size, const char *event, tk_error *error)
+static void append(tk_station *station, const tk_envelope *envelope, bool kept, const char *text, size_t size)
 {
-    tk_envelope envelope;
-    tk_envelope_parse(text, size, event, &envelope);
-    if (envelope.kind == TK_ENVELOPE_IGNORED)
-        return true;
-    bool broken = envelope.kind == TK_ENVELOPE_BROKEN;
-    size_t raw_size = !broken ? 0 : size > TK_MAX_ENVELOPE_BYTES ? OVERSIZE_SAMPLE_BYTES : size;
+    if (envelope->kind == TK_ENVELOPE_IGNORED)
+        return;
+    size_t raw_size = 0;
+    if (envelope->kind == TK_ENVELOPE_BROKEN)
+        raw_size = size > TK_MAX_ENVELOPE_BYTES ? OVERSIZE_SAMPLE_BYTES : size;
     entry *e = malloc(sizeof *e + raw_size);
     if (!e)
         abort();
-    *e = (entry){.arrived = tk_now(), .envelope = envelope, .raw_size = raw_size};
+    *e = (entry){.arrived = tk_monotonic(), .kept = kept, .envelope = *envelope, .raw_size = raw_size};
     memcpy(e->raw, text, raw_size);
 
     struct tk_intake *intake = station->intake;
@@ -79,18 +84,53 @@ bool tk_intake_add(tk_station *station, const char *text, size_t size, const cha
     intake->count++;
     intake->bytes += sizeof *e + raw_size;
     pthread_mutex_unlock(&intake->lock);
-    return !broken || tk_fail(error, "%s", envelope.problem);
 }
 
+bool tk_intake_add(tk_station *station, const char *text, size_t size, const char *event, tk_error *error)
+{
+    tk_envelope envelope;
+    tk_envelope_parse(text, size, event, &envelope);
+    append(station, &envelope, false, text, size);
+    return envelope.kind != TK_ENVELOPE_BROKEN || tk_fail(error, "%s", envelope.problem);
+}
+
+void tk_intake_resume(tk_station *station)
+{
+    station->intake->kept_until = tk_monotonic() + BACKLOG_START;
+}
+
+void tk_intake_publish(tk_station *station, const char *topic, const char *payload, size_t size)
+{
+    tk_envelope envelope;
+    tk_envelope_parse_published(topic, payload, size, &envelope);
+    tk_time now = tk_monotonic();
+    bool kept = now <= station->intake->kept_until;
+    if (kept && now + BACKLOG_GAP > station->intake->kept_until)
+        station->intake->kept_until = now + BACKLOG_GAP;
+    append(station, &envelope, kept, payload, size);
+}
+
+void tk_intake_recover(tk_station *station, const tk_envelope *envelope)
+{
+    append(station, envelope, true, "", 0);
+}
+
+/* A gateway's own messages are many, and the next makes up for one that a power cut loses. */
 static bool store_first(tk_station *station, int count, tk_error *error)
 {
-    tk_db_begin_write(station->db);
+    bool only_stats = count == 1 && station->intake->first->envelope.kind == TK_ENVELOPE_GATEWAY_STATS;
+    tk_timekeeping_follow_step(station);
+    if (only_stats)
+        tk_db_begin_unsynced_write(station->db);
+    else
+        tk_station_begin(station);
     const entry *e = NULL;
     for (int i = 0; i < count; i++) {
         e = e ? e->next : station->intake->first;
-        tk_record(station, &e->envelope, e->arrived, e->raw, e->raw_size);
+        tk_record(station, &e->envelope, tk_now() - (tk_monotonic() - e->arrived), e->kept, e->raw,
+                  e->raw_size);
     }
-    return tk_station_commit(station, error);
+    return only_stats ? tk_station_commit_quietly(station, error) : tk_station_commit(station, error);
 }
 
 bool tk_intake_flush(tk_station *station)

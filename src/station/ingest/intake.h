@@ -16,4 +16,11 @@ bool tk_intake_full(tk_station *station);
 /* Returns false, with the reason, for a malformed message, which is kept all the same. */
 bool tk_intake_add(tk_station *station, const char *text, size_t size, const char *event, tk_error *error);
 
+/* The same for a message by MQTT, and for one that the network server stored while the station was away. */
+void tk_intake_publish(tk_station *station, const char *topic, const char *payload, size_t size);
+void tk_intake_recover(tk_station *station, const tk_envelope *envelope);
+
+/* The broker has kept the station's session, so the messages that come first may be old. */
+void tk_intake_resume(tk_station *station);
+
 bool tk_intake_flush(tk_station *station);

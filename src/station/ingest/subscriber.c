@@ -24,39 +24,56 @@ typedef struct {
     const tk_service *broker;
     bool chirpstack, subscribed;
     bool owes_storage; /* an acknowledgement is queued for a message that is not on the disk yet */
-    int received;
+    int received, subscription;
     tk_error refusal;
 } session;
+
+/* A refusal of these is no failure: the station works without them. */
+static void subscribe_extras(const session *s, struct mosquitto *client, const char *application)
+{
+    char *gateways[] = {"+/gateway/+/event/stats", "+/gateway/+/state/conn", "gateway/+/event/stats",
+                        "gateway/+/state/conn"};
+    char failures[300];
+    snprintf(failures, sizeof failures, "v3/%s/devices/+/down/failed", application);
+    if (s->chirpstack)
+        mosquitto_subscribe_multiple(client, NULL, TK_COUNT(gateways), gateways, 0, 0, NULL);
+    else
+        mosquitto_subscribe(client, NULL, failures, 0);
+}
 
 static void on_connect(struct mosquitto *client, void *context, int code, int flags,
                        const mosquitto_property *unused)
 {
-    (void)flags, (void)unused;
+    enum { SESSION_PRESENT = 1 };
+    (void)unused;
     session *s = context;
-    char *topics[2][2] = {{"v3/+/devices/+/up", "v3/+/devices/+/join"},
-                          {"application/+/device/+/event/up", "application/+/device/+/event/join"}};
-    char own[2][300], **chosen = topics[s->chirpstack];
     if (code) {
         tk_error_set(&s->refusal, "%s",
                      s->chirpstack ? mosquitto_reason_string(code) : mosquitto_connack_string(code));
         return;
     }
+    if (flags & SESSION_PRESENT)
+        tk_intake_resume(s->station);
     /* The Things Stack's login names the application. */
-    for (int i = 0; i < 2 && !s->chirpstack && s->broker->user; i++) {
-        snprintf(own[i], sizeof own[i], "v3/%s%s", s->broker->user, chosen[i] + strlen("v3/+"));
-        chosen[i] = own[i];
-    }
-    if (s->broker->topic)
-        chosen[0] = (char *)s->broker->topic;
-    if (mosquitto_subscribe_multiple(client, NULL, s->broker->topic ? 1 : 2, chosen, 1, 0, NULL) !=
-        MOSQ_ERR_SUCCESS)
+    const char *application = s->broker->user ? s->broker->user : "+", *endings[] = {"up", "join"};
+    char own[2][300], *topics[] = {s->broker->topic ? (char *)s->broker->topic : own[0], own[1]};
+    for (int i = 0; i < 2; i++)
+        if (s->chirpstack)
+            snprintf(own[i], sizeof own[i], "application/+/device/+/event/%s", endings[i]);
+        else
+            snprintf(own[i], sizeof own[i], "v3/%s/devices/+/%s", application, endings[i]);
+    subscribe_extras(s, client, application);
+    if (mosquitto_subscribe_multiple(client, &s->subscription, s->broker->topic ? 1 : 2, topics, 1, 0,
+                                     NULL) != MOSQ_ERR_SUCCESS)
         tk_error_set(&s->refusal, "the topic is not valid");
 }
 
 static void on_subscribe(struct mosquitto *client, void *context, int id, int count, const int *granted)
 {
-    (void)client, (void)id;
+    (void)client;
     session *s = context;
+    if (id != s->subscription)
+        return;
     s->subscribed = count > 0 && granted[0] <= 2;
     if (s->subscribed)
         tk_station_report(s->station, TK_PART_BROKER, NULL);
@@ -68,10 +85,8 @@ static void on_message(struct mosquitto *client, void *context, const struct mos
 {
     (void)client;
     session *s = context;
-    const char *event = strstr(message->topic, "/event/");
-    tk_error ignored;
-    tk_intake_add(s->station, message->payload ? message->payload : "", (size_t)message->payloadlen,
-                  event ? event + strlen("/event/") : NULL, &ignored);
+    tk_intake_publish(s->station, message->topic, message->payload ? message->payload : "",
+                      (size_t)message->payloadlen);
     s->owes_storage |= message->qos > 0;
     s->received++;
 }

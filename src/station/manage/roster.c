@@ -96,7 +96,7 @@ static bool store_node(job *j)
     j->added = tk_db_run(j->db, "INSERT OR IGNORE INTO nodes (eui, name, added) VALUES (?1, ?1, ?2)",
                          TK_TEXT(eui.text), TK_INT(tk_now()));
     tk_db_run(j->db,
-              "UPDATE nodes SET name = ifnull(?2, name), latitude = iif(?3, ?4, latitude),"
+              "UPDATE nodes SET listed = 1, name = ifnull(?2, name), latitude = iif(?3, ?4, latitude),"
               " longitude = iif(?3, ?5, longitude) WHERE eui = ?1",
               TK_TEXT(eui.text), TK_TEXT(name), TK_INT(j->has_place_columns), TK_PLACE(place));
     return true;
@@ -167,7 +167,9 @@ static bool store_contact(job *j)
         return tk_fail(j->error, "another contact has the same name, role and address");
     j->id = j->id ? j->id : same;
     j->added = !j->id;
-    tk_db_run(j->db, "REPLACE INTO contacts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    tk_db_run(j->db,
+              "REPLACE INTO contacts (id, name, role, channel, address, language, latitude, longitude, "
+              "radius_km, ask_first) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
               TK_INT_OR_NULL(j->id, j->id), TK_TEXT(name), TK_TEXT(role), TK_TEXT(channel->name),
               TK_TEXT(address), TK_TEXT(language->code), TK_PLACE(place), TK_REAL(radius), TK_INT(ask_first));
     j->id = tk_db_inserted_id(j->db);

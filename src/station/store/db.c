@@ -10,14 +10,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { APPLICATION_ID = 0x5475736b /* "Tusk" */, CACHE_SLOTS = 251, BUSY_TIMEOUT_MS = 4000 };
+enum { APPLICATION_ID = 0x5475736b /* "Tusk" */, CACHE_SLOTS = 1021, BUSY_TIMEOUT_MS = 4000 };
 
 extern const tk_embedded tk_schemas[];
 
 struct tk_db {
     sqlite3 *handle;
     pthread_mutex_t lock;
-    bool failed, unsynced;
+    bool failed, unsynced, never_synced;
     tk_error failure;
     struct {
         const char *sql;
@@ -122,7 +122,7 @@ static void execute(tk_db *db, const char *script)
 static void begin_write(tk_db *db, bool unsynced)
 {
     pthread_mutex_lock(&db->lock);
-    if (unsynced != db->unsynced)
+    if (unsynced != db->unsynced && !db->never_synced)
         execute(db, unsynced ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
     db->unsynced = db->failed ? db->unsynced : unsynced;
     tk_db_run(db, "BEGIN IMMEDIATE");
@@ -136,6 +136,12 @@ void tk_db_begin_write(tk_db *db)
 void tk_db_begin_unsynced_write(tk_db *db)
 {
     begin_write(db, true);
+}
+
+void tk_db_never_sync(tk_db *db)
+{
+    db->never_synced = true;
+    execute(db, "PRAGMA synchronous = OFF");
 }
 
 bool tk_db_end(tk_db *db, tk_error *error)

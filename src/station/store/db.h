@@ -21,6 +21,8 @@ void tk_db_begin_read(tk_db *db);
 void tk_db_begin_write(tk_db *db);
 /* For what a power cut may undo without harm: it does not wait for the disk. */
 void tk_db_begin_unsynced_write(tk_db *db);
+/* For a database that is thrown away. */
+void tk_db_never_sync(tk_db *db);
 /* When it returns true, what was written is on the disk. */
 bool tk_db_end(tk_db *db, tk_error *error);
 /* Makes the transaction fail with this message. */

@@ -1,4 +1,4 @@
-#include "station/upkeep/upkeep.h"
+#include "station/upkeep/influx.h"
 
 #include "base/numbers.h"
 #include "station/channels/http_client.h"
@@ -57,7 +57,8 @@ static int64_t write_batch(forwarder *f, FILE *out)
     tk_db_begin_read(db);
     tk_db_row *row =
         tk_db_query(db,
-                    "SELECT id, time, kind, eui, iif(kind IN ('alert', 'status', 'receipt', 'link_test'),"
+                    "SELECT id, time, kind, eui, iif(kind IN ('alert', 'status', 'receipt', 'link_test', "
+                    "'doubt', 'visit_end', 'condition'),"
                     " name, NULL), payload, e.rssi, e.snr FROM events e LEFT JOIN nodes USING (eui) WHERE"
                     " id > ifnull((SELECT value FROM meta WHERE name = 'forwarded'), 0) ORDER BY id LIMIT ?",
                     TK_INT(f->batch));
@@ -116,7 +117,7 @@ static tk_time forward(forwarder *f, tk_time last_pause)
     tk_error ignored;
     tk_db_begin_unsynced_write(f->station->db);
     tk_db_run(f->station->db, "REPLACE INTO meta VALUES ('forwarded', ?)", TK_INT(last));
-    return tk_station_commit(f->station, &ignored) ? 0 : longer;
+    return tk_station_commit_quietly(f->station, &ignored) ? 0 : longer;
 }
 
 static void *run(void *context)

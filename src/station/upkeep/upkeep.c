@@ -1,107 +1,122 @@
 #include "station/upkeep/upkeep.h"
 
-#include "base/progress.h"
+#include "base/numbers.h"
+#include "station/alerts/gateways.h"
 #include "station/alerts/health.h"
 #include "station/alerts/incidents.h"
-#include "station/alerts/outbox.h"
-#include "station/channels/http_client.h"
+#include "station/alerts/pictures.h"
+#include "station/alerts/timekeeping.h"
 #include "station/ingest/intake.h"
 
-#include <stdlib.h>
+#define SHORTEST_REST (TK_SECOND / 4)
+#define LONGEST_REST (5 * TK_MINUTE)
+#define TIDY_EVERY TK_HOUR
 
-#define TICK (TK_SECOND / 2)
-enum { TICKS_PER_TIDYING = 1200 };
-
-/* A little at a time, so that uplinks never wait long. Returns whether more is left. The newest event stays,
- * so that its number is not used again. */
+/* A little at a time, so that uplinks never wait long; returns whether more is left. A row must be old both
+ * by the clock and by the time that the station has run. The newest event stays, so that its number is not
+ * used again. */
 static bool remove_old(tk_station *station)
 {
+    enum { EVENT, MESSAGE, INCIDENT, TIME };
     tk_db *db = station->db;
-    tk_time now = tk_now(), cutoff = now - station->config->keep;
+    tk_time now = tk_now(), keep = station->config->keep;
     tk_db_run(db, "DELETE FROM sessions WHERE expires < ?", TK_INT(now));
-    if (!station->config->keep)
+    tk_db_row *mark =
+        keep ? tk_db_first(
+                   db,
+                   "SELECT max(last_event), max(last_message), max(last_incident), max(time) FROM runtime"
+                   " WHERE ran <= ifnull((SELECT value FROM meta WHERE name = 'ran'), 0) - ?",
+                   TK_INT(keep))
+             : NULL;
+    if (!mark)
         return false;
+    tk_time cutoff = now - keep;
     int removed =
         tk_db_run(db,
-                  "DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT 2000) AND time < ?"
-                  " AND id < (SELECT max(id) FROM events)"
-                  " AND (? OR id <= (SELECT value FROM meta WHERE name = 'forwarded'))",
-                  TK_INT(cutoff), TK_INT(!station->config->influxdb.url));
-    removed += tk_db_run(db,
-                         "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox ORDER BY id LIMIT 2000) AND"
-                         " state != 'pending' AND created < ? AND"
-                         " NOT EXISTS (SELECT 1 FROM incidents WHERE id = incident AND ended IS NULL)",
-                         TK_INT(cutoff));
-    tk_db_row *row =
-        tk_db_query(db,
-                    "DELETE FROM incidents WHERE id IN (SELECT id FROM incidents WHERE started < ?1 AND"
-                    " ended < ?1 LIMIT 500) RETURNING id",
-                    TK_INT(cutoff));
+                  "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id <= ? ORDER BY id LIMIT "
+                  "2000) AND time < ?"
+                  " AND id < (SELECT max(id) FROM events) AND (? OR id <= (SELECT value FROM meta WHERE name "
+                  "= 'forwarded'))",
+                  TK_INT(tk_row_int(mark, EVENT)), TK_INT(cutoff), TK_INT(!station->config->influxdb.url));
+    removed += tk_db_run(
+        db,
+        "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE id <= ? ORDER BY id LIMIT 2000) AND"
+        " state != 'pending' AND created < ? AND NOT EXISTS (SELECT 1 FROM incidents WHERE id = incident AND "
+        "ended IS NULL)",
+        TK_INT(tk_row_int(mark, MESSAGE)), TK_INT(cutoff));
+    tk_db_row *row = tk_db_query(db,
+                                 "DELETE FROM incidents WHERE id IN (SELECT id FROM incidents WHERE id <= ?1 "
+                                 "AND ended < ?2 LIMIT 500) RETURNING id",
+                                 TK_INT(tk_row_int(mark, INCIDENT)), TK_INT(cutoff));
     for (; tk_db_next(db, row); removed++)
-        tk_db_run(db, "DELETE FROM incident_nodes WHERE incident = ?", TK_INT(tk_row_int(row, 0)));
+        tk_db_run(db, "DELETE FROM visits WHERE incident = ?", TK_INT(tk_row_int(row, 0)));
     if (!removed) {
+        cutoff = TK_MIN(cutoff, tk_row_int(mark, TIME));
         tk_db_run(db, "DELETE FROM activity WHERE quarter < ?", TK_INT(cutoff / (15 * TK_MINUTE)));
         tk_db_run(db, "DELETE FROM sequences WHERE time < ?", TK_INT(cutoff));
     }
     return removed;
 }
 
-/* A computer without a clock battery jumps when it learns the time; that is not a quiet night. */
-static void notice_clock_jump(tk_station *station, tk_time *offset)
+/* Returns when there is next something to do, by the wall clock. */
+static tk_time look_after(tk_upkeep *upkeep, tk_station *station)
 {
-    tk_time now = tk_now(), current = now - (tk_time)(tk_seconds() * TK_SECOND);
-    if (llabs(current - *offset) > TK_MINUTE)
-        station->doubted_at = now;
-    *offset = current;
+    const tk_config *config = station->config;
+    tk_timekeeping_mark(station);
+    tk_health_check(station);
+    tk_gateways_check(station);
+    tk_time next = tk_incidents_advance(station), pictures = tk_pictures_advance(station),
+            outbox = tk_outbox_advance(station);
+    next = TK_MIN(next, TK_MIN(pictures, outbox));
+    if (upkeep->tidy_at <= upkeep->ran_at)
+        upkeep->tidy_at =
+            upkeep->ran_at +
+            (remove_old(station) ? 0 : TK_MIN(TIDY_EVERY, config->keep ? config->keep : TIDY_EVERY));
+    return next;
 }
 
-static void *keep_time(void *context)
+tk_time tk_upkeep_run(tk_upkeep *upkeep, tk_station *station)
+{
+    const tk_config *config = station->config;
+    tk_timekeeping_follow_step(station);
+    tk_time now = tk_monotonic();
+    if (!upkeep->has_run)
+        *upkeep = (tk_upkeep){true, .due = now, .tidy_at = now};
+    if (station->changed)
+        upkeep->due = TK_MIN(upkeep->due, upkeep->ran_at + SHORTEST_REST);
+    if (now < upkeep->due)
+        return upkeep->due;
+    upkeep->ran_at = now;
+    bool stored = tk_intake_flush(station);
+    station->changed = false;
+    tk_db_begin_unsynced_write(station->db);
+    tk_time rest = look_after(upkeep, station);
+    rest = rest == TK_NEVER ? LONGEST_REST : rest - tk_now();
+    tk_error error;
+    bool done = tk_station_commit_quietly(station, &error);
+    if (!done || stored)
+        tk_station_report(station, TK_PART_STORAGE, done ? NULL : error.message);
+    rest = TK_MIN(TK_MIN(rest, upkeep->tidy_at - now),
+                  TK_MIN(LONGEST_REST, TK_MIN(config->quiet, config->late) / 2));
+    upkeep->due = now + (done && stored ? TK_MAX(rest, SHORTEST_REST) : SHORTEST_REST);
+    return upkeep->due;
+}
+
+static void *run(void *context)
 {
     tk_station *station = context;
-    tk_time offset = 0;
-    bool more_to_remove = false;
-    for (unsigned tick = 0; tk_station_sleep(station, tick ? TICK : 0); tick++) {
-        notice_clock_jump(station, &offset);
+    tk_upkeep upkeep = {0};
+    do {
+        bool was_spent = station->reserve_spent;
         tk_station_keep_reserve(station);
-        bool stored = tk_intake_flush(station);
-        tk_db_begin_write(station->db);
-        tk_incidents_advance(station);
-        tk_health_check(station);
-        tk_outbox_expire(station);
-        if (more_to_remove || tick % TICKS_PER_TIDYING == 0)
-            more_to_remove = remove_old(station);
-        tk_error error;
-        if (!tk_station_commit(station, &error))
-            tk_station_report(station, TK_PART_STORAGE, error.message);
-        else if (stored)
-            tk_station_report(station, TK_PART_STORAGE, NULL);
-    }
-    return NULL;
-}
-
-/* A station that can neither hear nor store is as good as dead, and stays silent too. */
-static void *beat(void *context)
-{
-    tk_station *station = context;
-    const tk_service *service = &station->config->heartbeat;
-    tk_sending sending = {service};
-    for (tk_time pause = 0; tk_station_sleep(station, pause);) {
-        pause = TK_SECOND;
-        if (tk_station_trouble(station, TK_PART_STORAGE).since ||
-            tk_station_trouble(station, TK_PART_BROKER).since)
-            continue;
-        tk_delivery delivery = tk_http_send(&sending, &(tk_http_request){service->url}, NULL);
-        tk_station_report(station, TK_PART_HEARTBEAT, delivery.result == TK_SENT ? NULL : delivery.problem);
-        tk_pool_free(&sending.pool);
-        pause = service->interval;
-    }
-    curl_easy_cleanup(sending.curl);
+        if (was_spent != station->reserve_spent)
+            station->changed = true;
+        tk_upkeep_run(&upkeep, station);
+    } while (tk_station_sleep(station, SHORTEST_REST));
     return NULL;
 }
 
 void tk_upkeep_start(tk_station *station)
 {
-    tk_station_spawn(station, keep_time, station);
-    if (station->config->heartbeat.url)
-        tk_station_spawn(station, beat, station);
+    tk_station_spawn(station, run, station);
 }

@@ -1,10 +1,16 @@
-/* The threads that work by the clock. */
+/* All that is done by the clock: time-outs, all-clears, fallbacks, looking for problems, and retention. */
 #pragma once
 
 #include "station/station.h"
 
-/* Time-outs, all-clears, silent nodes, retention and the heartbeat. */
-void tk_upkeep_start(tk_station *station);
+/* By tk_monotonic(). It starts zeroed. */
+typedef struct {
+    bool has_run;
+    tk_time ran_at, due, tidy_at;
+} tk_upkeep;
 
-/* Forwards events to InfluxDB, if one is configured, from wherever it last got to. */
-void tk_influx_start(tk_station *station);
+/* Does what is due. Returns when to call it next, by tk_monotonic(), if no transaction comes before. */
+tk_time tk_upkeep_run(tk_upkeep *upkeep, tk_station *station);
+
+/* Starts a thread that calls it. */
+void tk_upkeep_start(tk_station *station);

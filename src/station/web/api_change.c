@@ -21,7 +21,10 @@ static int acknowledge(tk_api_call *call)
 
 static int mark_false(tk_api_call *call)
 {
-    return found(call, tk_incident_mark_false(call->station, call->id), "incident");
+    return found(call,
+                 tk_incident_mark_false(call->station, call->id,
+                                        json_string_value(json_object_get(call->object, "eui"))),
+                 "incident, or it has several nodes and no eui was given");
 }
 
 static int clear(tk_api_call *call)

@@ -1,5 +1,6 @@
 /* The API's GET calls. Each reads a bounded part of an index, so none slows down as events pile up. */
 #include "station/alerts/incidents.h"
+#include "station/alerts/problems.h"
 #include "station/channels/channel.h"
 #include "station/web/call.h"
 
@@ -61,57 +62,11 @@ static int get_station(tk_api_call *call)
     return MHD_HTTP_OK;
 }
 
-static void list_contact_problems(tk_api_call *call, json_t *problems)
-{
-    bool anyone = false;
-    tk_db_row *row = tk_db_query(
-        call->db, "SELECT channel, count(*), total(role != 'maintainer') FROM contacts GROUP BY 1");
-    while (tk_db_next(call->db, row)) {
-        anyone |= tk_row_int(row, 2) > 0;
-        if (!tk_config_channel(call->station->config, tk_row_text(row, 0)))
-            json_array_append_new(
-                problems, json_sprintf("%s contacts cannot be reached: the configuration has no [channel %s]",
-                                       tk_row_text(row, 1), tk_row_text(row, 0)));
-    }
-    if (!anyone)
-        json_array_append_new(
-            problems,
-            json_string("Nobody will be warned: there are no villagers or rangers among the contacts"));
-    row = tk_db_query(
-        call->db,
-        "SELECT count(*) || ' waiting for ' || channel || ': ' || max(problem) FROM outbox WHERE"
-        " state = 'pending' AND attempts GROUP BY channel UNION ALL"
-        " SELECT count(*) || ' not delivered by ' || channel || ' in the last day: ' || max(problem) FROM"
-        " outbox WHERE state IN ('failed', 'expired') AND finished > ? GROUP BY +channel",
-        TK_INT(tk_now() - TK_DAY));
-    while (tk_db_next(call->db, row))
-        json_array_append_new(problems, json_sprintf("Messages: %s", tk_row_text(row, 0)));
-}
-
-static json_t *list_problems(tk_api_call *call)
-{
-    tk_station *station = call->station;
-    json_t *problems = json_array();
-    for (int part = 0; part < TK_PART_COUNT; part++) {
-        tk_link_fault trouble = tk_station_trouble(station, part);
-        if (trouble.since)
-            json_array_append_new(problems, json_string(trouble.text));
-    }
-    if (station->reserve_spent)
-        json_array_append_new(problems, json_string("The disk is full, or nearly"));
-    if (!station->config->broker.url && !station->config->webhook_secret)
-        json_array_append_new(
-            problems,
-            json_string("No uplink can arrive: the configuration has neither [mqtt] nor a webhook_secret"));
-    list_contact_problems(call, problems);
-    return problems;
-}
-
 static int get_overview(tk_api_call *call)
 {
     tk_time now = tk_now();
     tk_api_call_put(call, "now", json_integer(now));
-    tk_api_call_put(call, "problems", list_problems(call));
+    tk_api_call_put(call, "problems", tk_problems_list(call->station, call->db));
     tk_api_call_put(call, "link_doubt", json_string(tk_link_doubt(call->station)));
     tk_api_call_put_row(
         call, "counts",
@@ -121,11 +76,9 @@ static int get_overview(tk_api_call *call)
             " AS ailing_nodes, (SELECT count(*) FROM incidents WHERE ended IS NULL) AS open_incidents,"
             " (SELECT max(id) FROM events) AS last_event FROM nodes"));
     tk_api_call_put_rows(call, "incidents",
-                         tk_db_query(call->db,
-                                     "SELECT " INCIDENT_COLUMNS ", quiet_at, " TK_NODE_DOUBT
-                                     " AS doubt FROM incidents i WHERE"
-                                     " ended IS NULL ORDER BY id DESC LIMIT 100",
-                                     TK_INT(now), TK_INT(call->station->config->quiet)));
+                         tk_db_query(call->db, "SELECT " INCIDENT_COLUMNS ", quiet_at, " TK_INCIDENT_DOUBT
+                                               " AS doubt FROM incidents i WHERE"
+                                               " ended IS NULL ORDER BY id DESC LIMIT 100"));
     return MHD_HTTP_OK;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "http/access.h"
+#include "station/alerts/problems.h"
 #include "station/ingest/intake.h"
 #include "station/manage/roster.h"
 #include "station/store/export.h"
@@ -27,6 +28,9 @@ static void answer_health(tk_request *r)
         send_member(r, MHD_HTTP_SERVICE_UNAVAILABLE, "status", "storage is failing");
     else if (tk_station_trouble(station, TK_PART_BROKER).since)
         send_member(r, MHD_HTTP_SERVICE_UNAVAILABLE, "status", "the MQTT broker is out of reach");
+    else if (!tk_station_healthy(station))
+        send_member(r, MHD_HTTP_SERVICE_UNAVAILABLE, "status",
+                    "warnings may be held back; see the first page");
     else
         send_member(r, MHD_HTTP_OK, "status", "ok");
 }

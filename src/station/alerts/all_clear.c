@@ -1,0 +1,192 @@
+#include "station/alerts/all_clear.h"
+
+#include "base/numbers.h"
+#include "station/alerts/gateways.h"
+#include "station/alerts/health.h"
+#include "station/alerts/warn.h"
+
+/* A node whose alert was lost in an outage sends its next within this time. */
+#define AFTER_OUTAGE (15 * TK_MINUTE)
+#define MOVED_KM 0.2
+
+/* A node that reports ends keeps looking whatever its PIR does, and has just shown that its modem works. */
+_Static_assert((TK_FAULT_CAMERA | TK_FAULT_PROCESSOR | TK_FAULT_COVERED | TK_FAULT_MOVED) == 773 &&
+                   (TK_FAULT_MODEM | TK_FAULT_PIR) == 18,
+               "as in IS_BLIND");
+#define IS_BLIND "(n.faults & iif(n.reports_end, 773, 773 | 18))"
+
+/* Why visit `v` of node `n` cannot be cleared, or NULL. ?1 is now and ?2 the quiet time. */
+#define DOUBT                                                                                             \
+    "CASE WHEN v.eui IS NULL THEN 'only a ranger ends a report'"                                          \
+    " WHEN n.muted_until > ?1 THEN name || ' is muted'"                                                   \
+    " WHEN silent THEN name || ' is silent'"                                                              \
+    " WHEN " IS_BLIND " AND NOT (reports_end AND ifnull(empty_at > status_at, 0) AND faults < 256) THEN " \
+    "name || ' has a fault'"                                                                              \
+    " WHEN empty_at IS NULL THEN name || ' has not yet said that it sees none'"                           \
+    " WHEN NOT reports_end AND gap_at > ?1 - ?2 THEN name || ' lost an uplink' END"
+
+const char *tk_link_doubt(tk_station *station)
+{
+    const tk_config *config = station->config;
+    tk_time now = tk_monotonic();
+    if (tk_station_trouble(station, TK_PART_BROKER).since)
+        return "the MQTT broker is out of reach";
+    if (tk_station_trouble(station, TK_PART_STORAGE).since)
+        return "uplinks cannot be stored";
+    if (tk_station_deaf_since(station))
+        return "the network server cannot be heard";
+    if (!config->broker.url && tk_station_trouble(station, TK_PART_HEARTBEAT).since)
+        return "the heartbeat is not getting out";
+    if (config->link_timeout && station->heard_at + config->link_timeout < now)
+        return "no node has been heard for too long";
+    if (station->doubted_at + TK_MIN(config->quiet, AFTER_OUTAGE) > now)
+        return "the station or its link was down a short while ago";
+    return NULL;
+}
+
+void tk_incident_settle(tk_station *station, int64_t id)
+{
+    tk_db_run(station->db,
+              "UPDATE incidents SET ended = iif(open, NULL, ifnull(ended, ?2)), hold_until = iif(open, "
+              "hold_until, NULL),"
+              " outcome = iif(open, NULL, worst) FROM (SELECT ended IS NULL AS open, outcome AS worst FROM "
+              "visits WHERE incident = ?1"
+              " ORDER BY ended IS NOT NULL, instr('unknown cleared superseded late false', outcome) LIMIT 1) "
+              "WHERE id = ?1",
+              TK_INT(id), TK_INT(tk_now()));
+}
+
+bool tk_visit_close(tk_station *station, int64_t id, const char *outcome, bool by_ranger)
+{
+    int64_t incident = tk_db_integer(station->db,
+                                     "UPDATE visits SET ended = ?, outcome = ?, by_ranger = ?, doubt = NULL "
+                                     "WHERE id = ? AND ended IS NULL RETURNING incident",
+                                     TK_INT(tk_now()), TK_TEXT(outcome), TK_INT(by_ranger), TK_INT(id));
+    if (incident)
+        tk_incident_settle(station, incident);
+    return incident;
+}
+
+static void close_visits(tk_station *station)
+{
+    enum { ID, GONE, QUIET, HAS_DOUBT };
+    tk_db *db = station->db;
+    tk_time now = tk_now();
+    tk_db_run(db,
+              "UPDATE visits SET doubt = found FROM (SELECT v.id AS visit, " DOUBT
+              " AS found FROM visits v LEFT JOIN nodes n USING (eui)"
+              " WHERE ended IS NULL) WHERE id = visit AND doubt IS NOT found",
+              TK_INT(now), TK_INT(station->config->quiet));
+    bool link_is_sound = !tk_link_doubt(station);
+    tk_db_row *row = tk_db_query(db,
+                                 "SELECT v.id, v.last_seen < ?1 - ?3 OR v.eui IS NOT NULL AND (n.eui IS NULL "
+                                 "OR distance_km(v.latitude, v.longitude, n.latitude,"
+                                 " n.longitude) > ?4), last_sighting + ?2 <= ?1, doubt IS NOT NULL FROM "
+                                 "visits v LEFT JOIN nodes n USING (eui) WHERE ended IS NULL ORDER BY +v.id",
+                                 TK_INT(now), TK_INT(station->config->quiet),
+                                 TK_INT(TK_DAY + station->config->quiet), TK_REAL(MOVED_KM));
+    while (tk_db_next(db, row)) {
+        if (tk_row_int(row, GONE))
+            tk_visit_close(station, tk_row_int(row, ID), "unknown", false);
+        else if (link_is_sound && tk_row_int(row, QUIET) && !tk_row_int(row, HAS_DOUBT))
+            tk_visit_close(station, tk_row_int(row, ID), "cleared", false);
+    }
+}
+
+typedef struct {
+    tk_place place;
+    bool is_blind; /* otherwise there is an elephant */
+} obstacle;
+
+typedef struct {
+    tk_pool pool;
+    obstacle *all;
+    int count;
+} obstacles;
+
+static obstacles find_obstacles(tk_db *db)
+{
+    obstacles found = {0};
+    tk_db_row *row = tk_db_query(
+        db,
+        "SELECT latitude, longitude, busy_until <= ?1 FROM nodes n WHERE (busy_until > ?1 OR silent "
+        "OR " IS_BLIND
+        " AND NOT (reports_end AND ifnull(empty_at > status_at, 0) AND faults < 256) OR " TK_NODE_IS_CUT_OFF
+        ") AND " TK_NODE_IS_TRUSTED " UNION ALL SELECT v.latitude, v.longitude, 0 FROM visits v WHERE ended "
+        "IS NULL AND (audience = 'all' OR eui IS NULL)",
+        TK_INT(tk_now()));
+    while (tk_db_next(db, row))
+        *TK_APPEND(&found.pool, found.all, found.count) =
+            (obstacle){tk_row_place(row, 0), tk_row_int(row, 2)};
+    return found;
+}
+
+/* For someone with no position, a blind node matters only if it stands near the visit. */
+static bool is_in_doubt(tk_station *station, const obstacles *list, const tk_recipient *to, tk_place visit,
+                        bool by_ranger)
+{
+    tk_db_row *home = tk_db_query(
+        station->db, "SELECT latitude, longitude, radius_km FROM contacts WHERE channel = ? AND address = ?",
+        TK_TEXT(to->channel), TK_TEXT(to->address));
+    while (list->count && tk_db_next(station->db, home)) {
+        for (const obstacle *o = list->all; o < list->all + list->count; o++) {
+            bool out_of_range = tk_place_distance_km(tk_row_place(home, 0), o->place) > tk_row_real(home, 2);
+            bool elsewhere = !tk_place_valid(tk_row_place(home, 0)) &&
+                             tk_place_distance_km(visit, o->place) > station->config->herd_km;
+            if (!out_of_range && !(o->is_blind && (elsewhere || by_ranger)))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Returns false if the address must go on waiting. */
+static bool reassure(tk_station *station, const obstacles *list, const char *channel, const char *address)
+{
+    enum { VISIT, CLEARED, BY_RANGER, RECENT };
+    tk_db *db = station->db;
+    tk_db_row *last =
+        tk_db_first(db,
+                    "SELECT v.id, outcome = 'cleared', by_ranger, v.last_seen > ?3 FROM warned w CROSS JOIN "
+                    "visits v ON v.id = w.visit CROSS JOIN outbox o ON o.id = message"
+                    " WHERE w.channel = ?1 AND w.address = ?2 AND outcome != 'false' AND o.kind IN ('ask', "
+                    "'warning', 'update') AND (state IN ('pending', 'sent') OR copy)"
+                    " ORDER BY outcome = 'unknown' DESC, v.last_seen DESC, v.id DESC",
+                    TK_TEXT(channel), TK_TEXT(address), TK_INT(tk_now() - TK_DAY - station->config->quiet));
+    tk_db_row *contact = tk_db_first(
+        db, "SELECT " TK_RECIPIENT " FROM contacts c WHERE channel = ? AND address = ? AND stopped IS NULL",
+        TK_TEXT(channel), TK_TEXT(address));
+    tk_visit visit;
+    if (!last || !contact || !tk_row_int(last, CLEARED) || !tk_row_int(last, RECENT) ||
+        !tk_visit_read(db, tk_row_int(last, VISIT), &visit))
+        return true;
+    tk_recipient to = tk_recipient_read(contact);
+    bool by_ranger = tk_row_int(last, BY_RANGER);
+    if ((!by_ranger && tk_link_doubt(station)) || is_in_doubt(station, list, &to, visit.place, by_ranger))
+        return false;
+    tk_notice notice = tk_visit_notice(&visit, TK_TEXT_CLEAR);
+    tk_outbox_queue(station, &notice, &to);
+    return true;
+}
+
+void tk_all_clear_advance(tk_station *station)
+{
+    tk_db *db = station->db;
+    if (tk_db_integer(db, "SELECT 1 FROM visits WHERE ended IS NULL"))
+        close_visits(station);
+    if (!tk_db_integer(db, "SELECT 1 FROM (SELECT DISTINCT visit FROM warned) LEFT JOIN visits ON id = visit "
+                           "WHERE ended IS NOT NULL OR id IS NULL"))
+        return;
+    obstacles list = find_obstacles(db);
+    tk_db_row *row = tk_db_query(
+        db, "SELECT channel, address FROM warned LEFT JOIN visits ON id = visit GROUP BY channel, address"
+            " HAVING NOT max(id IS NOT NULL AND ended IS NULL AND audience = 'all') AND max(ended IS NOT "
+            "NULL OR id IS NULL) ORDER BY min(message)");
+    while (tk_db_next(db, row))
+        if (reassure(station, &list, tk_row_text(row, 0), tk_row_text(row, 1)))
+            tk_db_run(db,
+                      "DELETE FROM warned WHERE channel = ? AND address = ? AND NOT EXISTS (SELECT 1 FROM "
+                      "visits WHERE id = visit AND ended IS NULL)",
+                      TK_TEXT(tk_row_text(row, 0)), TK_TEXT(tk_row_text(row, 1)));
+    tk_pool_free(&list.pool);
+}

@@ -1,0 +1,19 @@
+/* Finds a dead gateway: from its own messages where it sends any, and otherwise from what it has failed to
+ * hear. Only gateways that have heard one of the site's nodes count. Runs inside a write transaction. */
+#pragma once
+
+#include "station/station.h"
+
+/* Node `n` has been heard only by gateways that are now dead. */
+#define TK_NODE_IS_CUT_OFF                                                                                   \
+    "ifnull((SELECT min(dead) FROM gateway_nodes JOIN gateways ON id = gateway WHERE eui = n.eui AND share " \
+    ">= 0.6), 0)"
+
+/* For each uplink: the first, and then the second for each gateway that heard it. */
+void tk_gateways_expect(tk_station *station, const char *eui);
+void tk_gateway_heard_node(tk_station *station, const char *gateway, const char *eui, tk_time time);
+
+void tk_gateway_stats(tk_station *station, const char *gateway, tk_time time);
+void tk_gateway_connection(tk_station *station, const char *gateway, bool online, tk_time time);
+
+void tk_gateways_check(tk_station *station);

@@ -1,0 +1,91 @@
+/* Twilio's 201 means only that it has queued a message; its status, read back later, is the receipt. */
+#include "base/numbers.h"
+#include "station/channels/http_client.h"
+#include "station/core/url.h"
+
+#include <string.h>
+
+enum { QUEUE_FULL = 21611, QUEUE_OVERFLOW = 30001, ACCOUNT_SUSPENDED = 30002, VALIDITY_OVER = 30036 };
+enum { LONGEST_VALIDITY_S = 36000 };
+
+/* `path` follows the account's. The answer is the caller's to release. */
+static json_t *ask(tk_sending *s, const char *path, const char *form, tk_delivery *delivery)
+{
+    const char *account = tk_url_escape(&s->pool, s->service->user);
+    const char *url = tk_url_join(&s->pool, s->service->url,
+                                  tk_pool_printf(&s->pool, "2010-04-01/Accounts/%s%s.json", account, path));
+    tk_http_reply reply;
+    *delivery = tk_http_send(s, &(tk_http_request){url, TK_FORM_TYPE, form}, &reply);
+    json_t *answer = json_loads(reply.body, 0, NULL);
+    json_int_t code = json_integer_value(json_object_get(answer, "code"));
+    if (delivery->result == TK_SENT || !code)
+        return answer;
+    tk_delivery_explain(delivery, tk_pool_printf(&s->pool, "error %lld", code));
+    if (code == QUEUE_FULL || code == QUEUE_OVERFLOW) {
+        delivery->result = TK_RETRY;
+        delivery->throttle = TK_CHANNEL_THROTTLED;
+    }
+    return answer;
+}
+
+static tk_delivery create(tk_sending *s, const char *path, const tk_outgoing *m, const char *more)
+{
+    const char *form = tk_pool_printf(&s->pool, "To=%s&From=%s&%s", tk_url_escape(&s->pool, m->address),
+                                      tk_url_escape(&s->pool, s->service->from), more);
+    tk_delivery delivery;
+    json_t *answer = ask(s, path, form, &delivery);
+    if (delivery.result == TK_SENT)
+        tk_delivery_refer(&delivery, tk_json_member(answer, "sid"));
+    json_decref(answer);
+    return delivery;
+}
+
+/* Twilio drops a message that it cannot send before it would be late; the outbox then sends it marked. */
+static tk_delivery send_text(tk_sending *s, const tk_outgoing *m)
+{
+    long long validity = TK_CLAMP((m->expires - tk_now()) / TK_SECOND, 1, LONGEST_VALIDITY_S);
+    return create(
+        s, "/Messages", m,
+        tk_pool_printf(&s->pool, "ValidityPeriod=%lld&Body=%s", validity, tk_url_escape(&s->pool, m->text)));
+}
+
+static tk_delivery check_text(tk_sending *s, const tk_outgoing *m)
+{
+    tk_delivery delivery;
+    json_t *answer = ask(s, tk_pool_printf(&s->pool, "/Messages/%s", m->reference), NULL, &delivery);
+    const char *status = delivery.result == TK_SENT ? tk_json_member(answer, "status") : "";
+    json_int_t code = json_integer_value(json_object_get(answer, "error_code"));
+    bool again = code == VALIDITY_OVER || code == QUEUE_OVERFLOW || code == ACCOUNT_SUSPENDED;
+    if (strcmp(status, "delivered") == 0 || strcmp(status, "read") == 0)
+        delivery = (tk_delivery){TK_DELIVERED};
+    else if (strcmp(status, "failed") == 0 || strcmp(status, "undelivered") == 0)
+        delivery = tk_delivery_problem(again ? TK_RETRY : TK_FAILED, "%s, error %lld", status, code);
+    else
+        delivery = (tk_delivery){strcmp(status, "sent") == 0 ? TK_SENT : TK_NO_NEWS};
+    json_decref(answer);
+    return delivery;
+}
+
+static tk_delivery probe_account(tk_sending *s, const tk_outgoing *m)
+{
+    (void)m;
+    tk_delivery delivery;
+    json_t *answer = ask(s, "", NULL, &delivery);
+    const char *status = tk_json_member(answer, "status");
+    if (strcmp(status, "suspended") == 0 || strcmp(status, "closed") == 0)
+        delivery = tk_delivery_problem(TK_RETRY, "the account is %s", status);
+    json_decref(answer);
+    return delivery;
+}
+
+const tk_channel_type tk_channel_twilio = {"twilio",
+                                           send_text,
+                                           "http",
+                                           TK_NEEDS_USER | TK_NEEDS_SECRET | TK_NEEDS_FROM,
+                                           TK_PHONE_ADDRESSES,
+                                           TK_WEB_CONCURRENCY,
+                                           TK_WEB_GAP,
+                                           .probe = probe_account,
+                                           .check = check_text,
+                                           .phone_numbers = true,
+                                           .is_sms = true};

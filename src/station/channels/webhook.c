@@ -1,0 +1,61 @@
+/* The plain HTTP calls: a webhook, the heartbeat, and those to the network server. */
+#include "station/channels/http_client.h"
+#include "station/core/url.h"
+
+#include <string.h>
+
+static tk_delivery send_webhook(tk_sending *s, const tk_outgoing *m)
+{
+    return tk_http_send(
+        s, &(tk_http_request){s->service->url, TK_JSON_TYPE, tk_outgoing_json(&s->pool, m), "Bearer"}, NULL);
+}
+
+const tk_channel_type tk_channel_webhook = {
+    "webhook",         send_webhook,          "http", .concurrency = TK_WEB_CONCURRENCY,
+    .gap = TK_WEB_GAP, .probe = tk_http_probe};
+
+static tk_delivery send_downlink(tk_sending *s, const tk_outgoing *m)
+{
+    const char *url = tk_url_join(&s->pool, s->service->url,
+                                  tk_pool_printf(&s->pool, "devices/%s/down/%s", m->address,
+                                                 strcmp(m->kind, "heard") == 0 ? "push" : "replace"));
+    return tk_http_send(s, &(tk_http_request){url, TK_JSON_TYPE, m->text, "Bearer"}, NULL);
+}
+
+const tk_channel_type tk_channel_http_downlink = {"downlink", send_downlink};
+
+static tk_delivery beat(tk_sending *s, const tk_outgoing *m)
+{
+    (void)m;
+    return tk_http_send(s, &(tk_http_request){s->service->url}, NULL);
+}
+
+const tk_channel_type tk_channel_heartbeat = {"heartbeat", .probe = beat};
+
+/* The Things Stack grants a subscription to a key that may not read, and then sends it nothing. That is the
+ * only answer that counts as TK_FAILED. */
+static tk_delivery probe_network(tk_sending *s, const tk_outgoing *m)
+{
+    if (!s->service->application)
+        return tk_http_probe(s, m);
+    const char *path = tk_pool_printf(&s->pool, "api/v3/applications/%s/rights",
+                                      tk_url_escape(&s->pool, s->service->application));
+    tk_http_reply reply;
+    tk_delivery delivery = tk_http_send(
+        s, &(tk_http_request){tk_url_join(&s->pool, s->service->url, path), .token_scheme = "Bearer"},
+        &reply);
+    if (delivery.result != TK_SENT) {
+        delivery.result = TK_RETRY;
+        return delivery;
+    }
+    bool may_read = strstr(reply.body, "\"RIGHT_APPLICATION_TRAFFIC_READ\"") ||
+                    strstr(reply.body, "\"RIGHT_APPLICATION_ALL\"") ||
+                    strstr(reply.body, "\"RIGHT_APPLICATION_LINK\"") || strstr(reply.body, "\"RIGHT_ALL\"");
+    json_t *answer = json_loads(reply.body, 0, NULL);
+    if (answer && !may_read)
+        delivery = tk_delivery_problem(TK_FAILED, "the API key lacks the right to read application traffic");
+    json_decref(answer);
+    return delivery;
+}
+
+const tk_channel_type tk_channel_network = {"network", .probe = probe_network};
