@@ -99,8 +99,8 @@ typedef struct {
     tk_reset_reason reset_reason;
 
     /* For the self-test and for updates. A port may leave any of them NULL. */
-    uint32_t (*cycles)(void *context); /* the core's own count, which wraps */
-    /* Whether nothing at the far end drives or pulls the pin. The camera is off. */
+    uint32_t (*count_cycles)(void *context, void (*work)(void *argument), void *argument);
+    /* Whether nothing at the far end drives or pulls the pin. Asking may upset what is there. */
     bool (*floats)(void *context, tk_pin pin);
     /* Appends its place on the board and where it leads. */
     void (*name_pin)(void *context, tk_pin pin, tk_line *line);

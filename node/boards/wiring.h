@@ -22,6 +22,10 @@ typedef struct {
     uint8_t former;              /* if not 0, where the first release had it; nodes wired so still work */
 } tk_wiring_row;
 
+/* To see whether a wire is whole, a port charges its pin through the chip's own pull, lets go and reads it. A
+ * bare pin keeps its level for milliseconds; 1 MOhm takes it away in microseconds. */
+enum { TK_PROBE_CHARGE_US = 50, TK_PROBE_HOLD_US = 300 };
+
 /* NULL if the build does not use the pin. */
 static inline const tk_wiring_row *tk_wiring_find(const tk_wiring_row *rows, tk_build build, tk_pin pin)
 {

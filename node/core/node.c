@@ -9,6 +9,7 @@ void tk_node_start(tk_node *node, const tk_node_parts *parts)
     const tk_board *board = parts->board;
     *node = (tk_node){.parts = *parts,
                       .vision_link = {board, parts->vision},
+                      .update = {board},
                       .console = {board, TK_SERIAL_CONSOLE, tk_node_run_command, node}};
     tk_state_load(&node->state, board);
     tk_battery_init(&node->battery, &node->state, parts->modem->node_asleep_microamps + TK_PIR_UA);
@@ -35,6 +36,7 @@ void tk_node_step(tk_node *node)
 {
     node->parts.board->feed_watchdog(node->parts.board->context);
     bool worked = tk_installer_serve(node);
+    tk_state_condition(&node->state, TK_FAULT_UPDATE, tk_update_failed(&node->update));
     worked |= tk_watch_serve(node);
     if (tk_state_now(&node->state) >= node->chores_s) {
         tk_battery_check(&node->battery);
@@ -44,6 +46,7 @@ void tk_node_step(tk_node *node)
     worked |= tk_radio_serve(&node->radio);
     if (node->state.changed)
         tk_state_save(&node->state);
+    tk_update_serve(&node->update);
     if (!worked) /* or a wait in that work may have swallowed a reason to wake */
         sleep(node);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "node/core/radio.h"
+#include "node/core/update.h"
 #include "node/core/vision_link.h"
 
 /* For whoever watches a simulated node. */
@@ -42,6 +43,7 @@ typedef struct {
     tk_radio radio;
     tk_vision_link vision_link;
     tk_watch watch;
+    tk_update update;
     tk_terminal console;
     uint32_t console_until_s, walk_until_s; /* 0: closed, and not walking */
     bool aim_is_new;                        /* a walk test has ended, and the vision part has not been told */

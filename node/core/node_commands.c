@@ -1,6 +1,7 @@
 /* The first chip's console. It passes the vision part's commands on. */
 #include "common/cells.h"
 #include "node/core/installer.h"
+#include "node/core/selftest.h"
 
 #include <string.h>
 
@@ -187,6 +188,15 @@ static const char *link(void *self, char *const *arguments, const tk_reply *repl
     return NULL;
 }
 
+static const char *selftest(void *self, char *const *arguments, const tk_reply *reply)
+{
+    uint32_t wait_s = TK_SELFTEST_USUAL_WAIT_S;
+    if (arguments[0] && !tk_text_number(arguments[0], TK_SELFTEST_MOST_WAIT_S, &wait_s))
+        return "it waits 0 to 60 seconds for the PIR";
+    tk_selftest(self, wait_s, reply);
+    return NULL;
+}
+
 static const char *help(void *self, char *const *arguments, const tk_reply *reply);
 
 static const tk_shell_command commands[] = {
@@ -198,6 +208,7 @@ static const tk_shell_command commands[] = {
     {"STATUS", "", "show settings, counts and faults", 0, 0, status},
     {"WALK", "", "for ten minutes, show what the PIR and the camera see", 0, 0, walk},
     {"LINK", "", "test whether the network hears the node", 0, 0, link},
+    {"SELFTEST", "[seconds for the PIR]", "go through every wire and part", 0, 1, selftest},
     {"HELP", "", NULL, 0, 0, help},
     {0},
 };
@@ -207,12 +218,15 @@ static const char *help(void *self, char *const *arguments, const tk_reply *repl
     (void)self, (void)arguments;
     tk_shell_help(commands, reply);
     tk_shell_help(tk_vision_commands, reply);
+    tk_shell_help(tk_update_commands, reply);
     return NULL;
 }
 
 const char *tk_node_run_command(void *self, char *text, const tk_reply *reply)
 {
     tk_node *node = self;
+    if (tk_shell_find(tk_update_commands, text))
+        return tk_shell_run(tk_update_commands, &node->update, text, reply);
     const tk_shell_command *passed_on = tk_shell_find(tk_vision_commands, text);
     if (!passed_on || !passed_on->help)
         return tk_shell_run(commands, self, text, reply);

@@ -1,4 +1,5 @@
 #include "common/thumbnail.h"
+#include "node/core/selftest_vision.h"
 #include "node/core/vision.h"
 #include "node/drivers/lepton_protocol.h"
 
@@ -177,6 +178,26 @@ static const char *frames(void *self, char *const *arguments, const tk_reply *re
     return NULL;
 }
 
+static void print_rows(const tk_picture *picture, const tk_reply *reply)
+{
+    for (int row = 0; row < TK_PICTURE_HEIGHT; row++) {
+        tk_line line = {0};
+        tk_line_add(&line, "row %d ", row);
+        tk_line_add_hex(&line, picture->pixels[row], TK_PICTURE_WIDTH);
+        reply->line(reply->context, &line);
+    }
+}
+
+static const char *view(void *self, char *const *arguments, const tk_reply *reply)
+{
+    (void)arguments;
+    tk_lepton_result result = tk_vision_capture(self);
+    if (result != TK_LEPTON_OK)
+        return tk_lepton_result_text(result);
+    print_rows(tk_vision_picture(self), reply);
+    return NULL;
+}
+
 static const char *frame(void *self, char *const *arguments, const tk_reply *reply)
 {
     tk_ring ring;
@@ -189,12 +210,7 @@ static const char *frame(void *self, char *const *arguments, const tk_reply *rep
         const tk_picture *picture = tk_ring_record(&ring, slot, &number);
         if (!picture || number != wanted)
             continue;
-        for (int row = 0; row < TK_PICTURE_HEIGHT; row++) {
-            tk_line line = {0};
-            tk_line_add(&line, "row %d ", row);
-            tk_line_add_hex(&line, picture->pixels[row], TK_PICTURE_WIDTH);
-            reply->line(reply->context, &line);
-        }
+        print_rows(picture, reply);
         return NULL;
     }
     return "no such frame";
@@ -214,6 +230,8 @@ const tk_shell_command tk_vision_commands[] = {
     {"MODEL", "", "the model's identity", 0, 0, model},
     {"FRAMES", "", "list the frames in flash", 0, 0, frames},
     {"FRAME", "LATEST|ALERTING number", "print one, in hex", 2, 2, frame},
+    {"VIEW", "", "print what the camera sees now, in hex", 0, 0, view},
+    {"SELFTEST", "", NULL, 0, 1, tk_selftest_vision},
     {"HELP", "", NULL, 0, 0, help},
     /* From the first chip: the camera has had its quiet time; the installer has aimed it anew; code the last
      * look's picture; and write what that look left to flash. */

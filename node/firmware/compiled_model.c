@@ -46,5 +46,12 @@ static void score(void *context, const tk_frame *frame, float *probabilities)
     tk_output_decode(&output, MODEL_OUTPUT_IS_LOGITS, model_output(), probabilities);
 }
 
+static void run(void *context)
+{
+    (void)context;
+    model_run();
+}
+
 const tk_node_model tk_compiled_model = {
-    NULL, score, SCORE_COUNT > 1 ? SCORE_COUNT : 2, labels, MODEL_ALERT_CLASS, MODEL_THRESHOLD, MODEL_ID};
+    NULL,     score,      SCORE_COUNT > 1 ? SCORE_COUNT : 2, labels, MODEL_ALERT_CLASS, MODEL_THRESHOLD,
+    MODEL_ID, .run = run, .modelled_cycles = MODELLED_CYCLES};

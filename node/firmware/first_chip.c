@@ -1,4 +1,5 @@
-/* The nRF52840's program. The build sets MODEM to a driver, and HAS_CAMERA to 1 for the one-chip node. */
+/* The nRF52840's program. The build sets WIRING to a tk_build, MODEM to a driver, and HAS_CAMERA to 1 for the
+ * one-chip node. */
 #include "node/boards/nrf52840/board.h"
 #include "node/core/node.h"
 #include "node/firmware/compiled_model.h"
@@ -6,7 +7,7 @@
 int main(void)
 {
     static tk_node node;
-    tk_node_parts parts = {tk_nrf52840_start(HAS_CAMERA), &MODEM};
+    tk_node_parts parts = {tk_nrf52840_start(WIRING), &MODEM};
 #if HAS_CAMERA
     static tk_vision vision;
     tk_vision_init(&vision, parts.board, &tk_compiled_model);

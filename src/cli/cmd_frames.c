@@ -41,7 +41,11 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
     (void)count;
     tk_pool pool = {0};
     tk_download download;
-    bool done = tk_download_frames(&pool, arguments[0], folder, &download, error);
+    tk_console console;
+    bool done = (tk_console_open(&pool, arguments[0], &console, error) &&
+                 tk_download_frames(&console, folder, &download, error)) ||
+                tk_fail_within(error, "%s", arguments[0]);
+    tk_console_close(&console);
     if (done)
         report(&download);
     tk_pool_free(&pool);

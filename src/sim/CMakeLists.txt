@@ -6,4 +6,4 @@ file(GLOB devices CONFIGURE_DEPENDS devices/*.c)
 add_library(tk_devices STATIC ${devices})
 target_link_libraries(tk_devices PUBLIC tk_common m)
 
-tusker_part(sim tk_devices tk_node tk_download tk_scenes tk_eval tk_profile OpenMP::OpenMP_C PkgConfig::SIM)
+tusker_part(sim tk_devices tk_node tk_node_host tk_scenes tk_eval tk_profile OpenMP::OpenMP_C PkgConfig::SIM)

@@ -214,13 +214,6 @@ static int serial_read(void *context, tk_serial port)
     return chip->in[port] ? tk_wire_read(chip->in[port], chip->sim->now_us) : -1;
 }
 
-void tk_sim_end_flash_work(tk_sim_chip *chip, uint64_t end_us, bool has_power)
-{
-    if (!has_power)
-        tk_sim_reset(chip->sim, TK_RESET_POWER);
-    tk_sim_pass(chip->sim, end_us - chip->sim->now_us, chip);
-}
-
 static void flash_write(void *context, uint32_t offset, const void *words, size_t bytes)
 {
     tk_sim_chip *chip = context;
@@ -266,10 +259,12 @@ static void feed_watchdog(void *context)
     tk_sim_pass(sim, STEP_CYCLES / chip->megahertz, chip);
 }
 
-static uint32_t cycles(void *context)
+static uint32_t count_cycles(void *context, void (*work)(void *argument), void *argument)
 {
     const tk_sim_chip *chip = context;
-    return (uint32_t)(chip->sim->now_us * chip->megahertz);
+    uint64_t start_us = chip->sim->now_us;
+    work(argument);
+    return (uint32_t)((chip->sim->now_us - start_us) * chip->megahertz);
 }
 
 /* A shield has no resistors on its SPI lines. */
@@ -320,8 +315,8 @@ static void make_chip(tk_sim *sim, tk_sim_chip *chip, const tk_area *areas, size
                              battery_mv,
                              temperature_c,
                              feed_watchdog,
-                             .cycles = cycles,
-                             .floats = chip == &sim->first ? floats : NULL,
+                             .count_cycles = count_cycles,
+                             .floats = floats,
                              .name_pin = name_pin,
                              .restart = restart};
     memcpy(chip->board.areas, areas, sizeof chip->board.areas);

@@ -12,11 +12,16 @@ uint64_t tk_sim_next_change(tk_sim *sim);
 void tk_sim_rise(tk_sim *sim, tk_pin pin);
 uint16_t tk_sim_battery_mv(const tk_sim *sim);
 
-/* Lets a write or an erasure take its time, or resets the node if the power failed in it. */
-void tk_sim_end_flash_work(tk_sim_chip *chip, uint64_t end_us, bool has_power);
-
 /* Leaves the firmware wherever it is. */
 _Noreturn void tk_sim_reset(tk_sim *sim, tk_reset_reason reason);
+
+/* Lets a write or an erasure take its time, or resets the node if the power failed in it. */
+static inline void tk_sim_end_flash_work(tk_sim_chip *chip, uint64_t end_us, bool has_power)
+{
+    if (!has_power)
+        tk_sim_reset(chip->sim, TK_RESET_POWER);
+    tk_sim_pass(chip->sim, end_us - chip->sim->now_us, chip);
+}
 
 static inline bool tk_sim_is_cut(const tk_sim *sim, tk_pin pin)
 {

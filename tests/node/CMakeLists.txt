@@ -2,15 +2,16 @@ if(NOT TARGET tk_sim)
   return()
 endif()
 
-add_library(node_rig STATIC rig.c)
+add_library(node_rig STATIC rig.c cable.c)
 target_link_libraries(node_rig PUBLIC tk_sim tk_testing)
 target_compile_definitions(node_rig PUBLIC SANITIZED=$<BOOL:${TUSKER_SANITIZE}>) # the long tests are then shorter
 foreach(name camera reporting warning visits released power_cuts soak scenery console commands sinks)
   tusker_test(node_${name} node_rig)
 endforeach()
-foreach(name parts battery)
+foreach(name parts battery update commissioning)
   tusker_test(hardware_${name} node_rig)
 endforeach()
+set_tests_properties(hardware_update PROPERTIES LABELS "unit;slow")
 tusker_python_test(registers)
 
 if(NOT TUSKER_SANITIZE AND NOT TUSKER_FUZZ) # Renode cannot load a sanitized library

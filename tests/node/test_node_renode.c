@@ -1,4 +1,7 @@
 /* The images that would be flashed, run in Renode against the simulator's device models. */
+#include "base/numbers.h"
+#include "node/core/update.h"
+#include "node/host/upload.h"
 #include "renode/bridge.h"
 #include "sim/outcome.h"
 #include "sim/view.h"
@@ -49,20 +52,26 @@ static void assert_sent(const tk_transmission *sent, tk_uplink expected)
     assert_memory_equal(sent->bytes, bytes, sent->size);
 }
 
-static void run_build(const char *build, const char *first_image, int width)
+static const char *open_bench(const char *name)
 {
-    tk_pool *pool = &tk_test_pool;
-    const char *bench = tk_test_scratch(build), *scripts = tk_test_source("tests/node/renode"), *log;
+    const char *bench = tk_test_scratch(name);
     tk_error error;
     TK_CHECK(tk_folder_make(bench, &error), "%s", error.message);
-    write_picture(tk_pool_printf(pool, "%s/empty", bench), width, false);
-    float probability = write_picture(tk_pool_printf(pool, "%s/elephant", bench), width, true);
+    return bench;
+}
+
+/* Gives what the console printed. */
+static const char *run_renode(const char *bench, const char *build, const char *first_image, int width,
+                              const char *scenario)
+{
+    tk_pool *pool = &tk_test_pool;
+    const char *scripts = tk_test_source("tests/node/renode"), *log;
     const char *script =
         tk_pool_printf(pool,
                        "logLevel 3; $first=\"%s/%s.hex\"; $second=\"%s/two-chip-stm32f767.hex\"; "
                        "$console=\"%s/console\"; $width=%d; $keys=\"" TK_BRIDGE_KEYS "\"; "
-                       "include \"%s/%s.resc\"; include \"%s/scenario.resc\"",
-                       images, first_image, images, bench, width, scripts, build, scripts);
+                       "include \"%s/%s.resc\"; include \"%s/%s.resc\"",
+                       images, first_image, images, bench, width, scripts, build, scripts, scenario);
     int status = tk_test_shell(
         &log,
         "%s && TUSKER_BENCH='%s' XDG_CONFIG_HOME='%s' LD_LIBRARY_PATH=\"$TUSKER_BUILD/tests/node\" "
@@ -72,7 +81,17 @@ static void run_build(const char *build, const char *first_image, int width)
 
     size_t size;
     assert_string_equal(read_result(bench, "violations", &size, log), "none");
-    const char *console = read_result(bench, "console", &size, log);
+    return read_result(bench, "console", &size, log);
+}
+
+static void run_build(const char *build, const char *first_image, int width)
+{
+    tk_pool *pool = &tk_test_pool;
+    const char *bench = open_bench(build);
+    write_picture(tk_pool_printf(pool, "%s/empty", bench), width, false);
+    float probability = write_picture(tk_pool_printf(pool, "%s/elephant", bench), width, true);
+    const char *console = run_renode(bench, build, first_image, width, "scenario");
+    size_t size;
     const tk_transmission *sent = read_result(bench, "air", &size, console);
     TK_CHECK(size == 3 * sizeof *sent && sent[0].is_join, "%zu frames\n%s", size / sizeof *sent, console);
     uint16_t identity = (uint16_t)tk_graph_identity(tk_runner_graph(model.runner));
@@ -105,6 +124,80 @@ static void two_chips_with_a_lepton_2_5(void **state)
     run_build("two-chip", "two-chip-nrf52840", 80);
 }
 
+static FILE *open_lines(const char *bench, const char *name, const char *first)
+{
+    FILE *lines = fopen(tk_pool_printf(&tk_test_pool, "%s/%s", bench, name), "w");
+    TK_CHECK(lines, "cannot write %s", name);
+    fputs(first, lines);
+    return lines;
+}
+
+static void put_firmware(FILE *lines, const void *firmware, uint32_t bytes)
+{
+    for (uint32_t offset = 0; offset < bytes; offset += TK_UPDATE_PIECE_BYTES)
+        fprintf(lines, "%s\n", tk_upload_command(&tk_test_pool, firmware, bytes, offset));
+    fputs("UPDATE START\n", lines);
+    fclose(lines);
+}
+
+static tk_update_file read_update(const char *name)
+{
+    tk_update_file file;
+    tk_error error;
+    TK_CHECK(tk_update_file_read(&tk_test_pool, tk_pool_printf(&tk_test_pool, "%s/%s.update", images, name),
+                                 &file, &error),
+             "%s", error.message);
+    return file;
+}
+
+/* The smallest real image, without its second chip. */
+static void an_update_goes_through_and_bad_ones_do_not(void **state)
+{
+    (void)state;
+    enum { WAIT_FOR_EVER = 0xe7fdbf30 }; /* wfi, and a branch back to it */
+    const char *bench = open_bench("update");
+    tk_update_file good = read_update("two-chip-nrf52840"), foreign = read_update("one-chip-rak3172");
+    struct {
+        tk_firmware_header header;
+        uint8_t padding[TK_FIRMWARE_HEADER_BYTES - sizeof(tk_firmware_header)];
+        uint32_t stack, reset, code;
+    } hanging = {good.headers[1], .stack = 0x20001000,
+                 good.headers[1].address + TK_FIRMWARE_HEADER_BYTES + 8 + 1, WAIT_FOR_EVER};
+    hanging.header.bytes = sizeof hanging;
+
+    FILE *lines = open_lines(bench, "refused", TK_BRIDGE_KEYS "\nSET HOLDOFF 777\nVERSION\n");
+    fprintf(lines, "%s\n", tk_upload_command(&tk_test_pool, foreign.bytes[1], foreign.headers[1].bytes, 0));
+    put_firmware(lines, &hanging, sizeof hanging); /* with the good one's CRC */
+    hanging.header.crc = tk_firmware_crc((const uint8_t *)&hanging, sizeof hanging);
+    put_firmware(open_lines(bench, "hanging", ""), &hanging, sizeof hanging);
+    put_firmware(open_lines(bench, "good", "VERSION\n"), good.bytes[1], good.headers[1].bytes);
+    fclose(open_lines(bench, "keep", "VERSION\nUPDATE KEEP\n"));
+    fclose(open_lines(bench, "after", "VERSION\nSTATUS\n"));
+
+    const char *console = run_renode(bench, "first-chip", "two-chip-nrf52840", 80, "update");
+    const char *expected[] = {
+        tk_pool_printf(&tk_test_pool, "%08X proven\r\nspare slot at 331776, empty", good.headers[0].crc),
+        "NOT OK that firmware is for another board",
+        "NOT OK the firmware is damaged",
+        "Tusker node",
+        tk_pool_printf(&tk_test_pool, "%08X proven\r\nspare slot at 331776, unproven", good.headers[0].crc),
+        "Tusker node",
+        tk_pool_printf(&tk_test_pool, "%08X unproven\r\nspare slot at 8192, proven", good.headers[1].crc),
+        "Tusker node",
+        tk_pool_printf(&tk_test_pool, "%08X proven\r\nspare slot at 8192, proven", good.headers[1].crc),
+        "DevEUI 0102030405060708",
+        "holdoff 777",
+    };
+    for (int i = 0; i < TK_COUNT(expected); i++) {
+        const char *found = strstr(console, expected[i]);
+        TK_CHECK(found, "no \"%s\" in:\n%s", expected[i], console + TK_MAX((int)strlen(console) - 3000, 0));
+        console = found + 1;
+    }
+    /* The debug port is left open, the reset pin is enabled, and errata 246 and 66 are worked around. */
+    size_t size;
+    assert_string_equal(read_result(bench, "words", &size, ""), "5a 5a 12 12 2 50 ");
+}
+
 static int build_images(void **state)
 {
     (void)state;
@@ -130,7 +223,7 @@ static int close_model(void **state)
     return 0;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     if (getenv("TUSKER_CONDA")) /* conda-forge's launcher needs these */
         activation =
@@ -144,6 +237,9 @@ int main(void)
         cmocka_unit_test(one_chip_with_a_lepton_3_5),
         cmocka_unit_test(one_chip_with_a_lepton_2_5_and_a_rak3172),
         cmocka_unit_test(two_chips_with_a_lepton_2_5),
+        cmocka_unit_test(an_update_goes_through_and_bad_ones_do_not),
     };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, build_images, close_model);
 }

@@ -13,12 +13,18 @@
 #define SYST_RVR REGISTER(0xe000e014)
 #define SYST_CVR REGISTER(0xe000e018)
 #define NVIC_ISER(irq) REGISTER(0xe000e100 + (irq) / 32 * 4)
+#define NVIC_ICPR(irq) REGISTER(0xe000e280 + (irq) / 32 * 4)
+#define SCB_VTOR REGISTER(0xe000ed08)
 #define SCB_AIRCR REGISTER(0xe000ed0c)
 #define SCB_CCR REGISTER(0xe000ed14)
 #define SCB_CPACR REGISTER(0xe000ed88)
 #define SCB_ICIALLU REGISTER(0xe000ef50)
 #define SCB_DCIMVAC REGISTER(0xe000ef5c)
 #define SCB_DCISW REGISTER(0xe000ef60)
+#define DEBUG_DEMCR REGISTER(0xe000edfc)
+#define DWT_CTRL REGISTER(0xe0001000)
+#define DWT_CYCCNT REGISTER(0xe0001004)
+#define DWT_LAR REGISTER(0xe0001fb0)
 
 typedef void (*tk_interrupt_handler)(void);
 
@@ -42,6 +48,17 @@ _Noreturn static inline void tk_restart(void)
     SCB_AIRCR = 0x05fa0004;
     for (;;)
         tk_barrier();
+}
+
+/* For a tk_board: */
+void tk_port_restart(void *context);
+uint32_t tk_port_count_cycles(void *context, void (*work)(void *argument), void *argument);
+
+/* For about so many cycles. */
+static inline void tk_spin(uint32_t cycles)
+{
+    cycles /= 3; /* of each round on a Cortex-M4; an M7 is quicker */
+    __asm__ volatile("1: subs %0, #1\n\tbne 1b" : "+l"(cycles) : : "cc");
 }
 
 static inline void tk_enable_interrupt(int irq)

@@ -1,10 +1,10 @@
-/* Time, sleep, flash, the watchdog and the sensors. */
+/* Time, sleep, the watchdog and the sensors. */
 #include "node/boards/nrf52840/board.h"
 
 #include "node/boards/nrf52840/parts.h"
 #include "node/boards/nrf52840/storage.h"
 
-enum { TICKS_PER_S = 32768, COUNTER_MASK = 0xffffff, LEAST_SLEEP_TICKS = 3, CRASH_MARK = 0xc5 };
+enum { COUNTER_MASK = 0xffffff, LEAST_SLEEP_TICKS = 3, CRASH_MARK = 0xc5 };
 
 volatile bool tk_nrf_woken;
 
@@ -38,46 +38,27 @@ static void alarm_interrupt(void)
     tk_nrf_woken = true;
 }
 
+/* Erratum 87: a flag that the FPU has raised keeps the chip awake. */
+static void quieten_fpu(void)
+{
+    enum { EXCEPTION_FLAGS = 0x9f };
+    uint32_t status;
+    __asm__ volatile("vmrs %0, fpscr" : "=r"(status));
+    __asm__ volatile("vmsr fpscr, %0" : : "r"(status & ~EXCEPTION_FLAGS));
+    tk_barrier();
+    NVIC_ICPR(FPU_IRQ) = 1u << FPU_IRQ % 32;
+}
+
 static void sleep_until(void *context, uint64_t us)
 {
     (void)context;
     uint64_t end = (us * 512 + 15624) / 15625, latest = ticks() + TK_LONGEST_SLEEP_S * TICKS_PER_S;
     end = end < latest ? end : latest;
     REG(RTC1, CC) = (uint32_t)end & COUNTER_MASK;
+    quieten_fpu();
     while (!tk_nrf_woken && end >= ticks() + LEAST_SLEEP_TICKS) /* a nearer alarm may not go off */
         tk_await_interrupt(&tk_nrf_woken);
     tk_nrf_woken = false;
-}
-
-/* The processor stalls while the flash is at work. */
-static void set_flash_mode(uint32_t mode)
-{
-    tk_await_bits(&REG(NVMC, READY), 1);
-    REG(NVMC, CONFIG) = mode;
-    tk_barrier();
-}
-
-static void flash_write(void *context, uint32_t offset, const void *words, size_t bytes)
-{
-    (void)context;
-    set_flash_mode(NVMC_CONFIG_WEN_WEN);
-    for (size_t at = 0; at < bytes; at += 4) {
-        uint32_t word;
-        __builtin_memcpy(&word, (const uint8_t *)words + at, sizeof word);
-        REGISTER(TK_NRF52840_STORAGE_START + offset + at) = word;
-        tk_await_bits(&REG(NVMC, READY), 1);
-    }
-    set_flash_mode(NVMC_CONFIG_WEN_REN);
-}
-
-static void flash_erase(void *context, uint32_t offset, size_t bytes)
-{
-    (void)context;
-    for (size_t at = 0; at < bytes; at += TK_NRF52840_PAGE_BYTES) {
-        set_flash_mode(NVMC_CONFIG_WEN_EEN);
-        REG(NVMC, ERASEPAGE) = TK_NRF52840_STORAGE_START + offset + at;
-    }
-    set_flash_mode(NVMC_CONFIG_WEN_REN);
 }
 
 /* Half the battery's voltage is on AIN2, and full scale is 3.6 V. */
@@ -126,12 +107,27 @@ static tk_reset_reason take_reset_reason(void)
     bool crashed = REG(POWER, GPREGRET2) == CRASH_MARK || reasons & BIT(POWER_RESETREAS_LOCKUP);
     REG(POWER, RESETREAS) = reasons;
     REG(POWER, GPREGRET2) = 0;
-    return crashed                                   ? TK_RESET_CRASH
-           : reasons & BIT(POWER_RESETREAS_DOG)      ? TK_RESET_WATCHDOG
-           : reasons & BIT(POWER_RESETREAS_SREQ)     ? TK_RESET_REQUESTED
-           : reasons & BIT(POWER_RESETREAS_RESETPIN) ? TK_RESET_PIN
-           : reasons                                 ? TK_RESET_OTHER
-                                                     : TK_RESET_POWER;
+    if (crashed)
+        return TK_RESET_CRASH;
+    if (reasons & BIT(POWER_RESETREAS_DOG))
+        return TK_RESET_WATCHDOG;
+    if (reasons & BIT(POWER_RESETREAS_SREQ))
+        return TK_RESET_REQUESTED;
+    if (reasons & BIT(POWER_RESETREAS_RESETPIN))
+        return TK_RESET_PIN;
+    return reasons ? TK_RESET_OTHER : TK_RESET_POWER;
+}
+
+static void work_around_errata(void)
+{
+    REGISTER(0x4007ac84) = 2; /* 246: or it may draw 350 uA asleep */
+    /* 66: the thermometer's six slopes, six offsets and five limits must be copied from the factory's. */
+    for (int i = 0; i < 6; i++) {
+        (&REG(TEMP, A0))[i] = (&REG(FICR, TEMP_A0))[i];
+        (&REG(TEMP, B0))[i] = (&REG(FICR, TEMP_B0))[i];
+    }
+    for (int i = 0; i < 5; i++)
+        (&REG(TEMP, T0))[i] = (&REG(FICR, TEMP_T0))[i];
 }
 
 static void start_clock(void)
@@ -143,26 +139,24 @@ static void start_clock(void)
     tk_enable_interrupt(RTC1_IRQ);
 }
 
-const tk_board *tk_nrf52840_start(bool has_camera)
+const tk_board *tk_nrf52840_start(tk_build build)
 {
     static tk_board board = {.now_us = now_us,
                              .sleep_until = sleep_until,
-                             .flash = (const uint8_t *)TK_NRF52840_STORAGE_START,
                              .areas = TK_NRF52840_AREAS,
-                             .flash_write = flash_write,
-                             .flash_erase = flash_erase,
                              .battery_mv = battery_mv,
                              .temperature_c = temperature_c,
-                             .feed_watchdog = feed_watchdog};
+                             .feed_watchdog = feed_watchdog,
+                             .count_cycles = tk_port_count_cycles,
+                             .restart = tk_port_restart};
     board.reset_reason = take_reset_reason();
+    work_around_errata();
     REG(POWER, DCDCEN) = 1;
     REG(NVMC, ICACHECNF) = BIT(NVMC_ICACHECNF_CACHEEN);
     start_clock();
-    REG(WDT, CRV) = TK_WATCHDOG_S * TICKS_PER_S;
-    REG(WDT, CONFIG) = BIT(WDT_CONFIG_SLEEP);
-    REG(WDT, RREN) = 1;
-    REG(WDT, TASKS_START) = 1;
-    tk_nrf_pins_start(&board, has_camera);
+    tk_nrf_start_watchdog();
+    tk_nrf_flash_start(&board);
+    tk_nrf_pins_start(&board, build);
     tk_nrf_buses_start(&board);
     tk_nrf_serial_start(&board);
     return &board;

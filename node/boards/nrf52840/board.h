@@ -1,7 +1,7 @@
-/* The nRF52840 DK. docs/node.md has the wiring. */
+/* The nRF52840 DK. wiring.h has its pins. */
 #pragma once
 
-#include "node/board.h"
+#include "node/boards/wiring.h"
 
-/* Starts the clocks and the watchdog. Without the camera, a second chip has it. */
-const tk_board *tk_nrf52840_start(bool has_camera);
+/* Starts the clocks and the watchdog. */
+const tk_board *tk_nrf52840_start(tk_build build);

@@ -36,23 +36,43 @@ static void spi(void *context, tk_spi bus, const uint8_t *out, uint8_t *in, size
         SPIM(ENABLE) = 0;
 }
 
+static bool on_former_i2c_pins;
+
+static void connect_i2c(bool connected)
+{
+    uint32_t (*number)(tk_pin) = on_former_i2c_pins ? tk_nrf_former_number : tk_nrf_number;
+    uint32_t mode = connected ? PIN_OPEN_DRAIN | PIN_PULL_UP : PIN_UNUSED;
+    tk_nrf_configure(REG(TWI0, PSEL_SCL) = number(TK_PIN_CAMERA_SCL), mode);
+    tk_nrf_configure(REG(TWI0, PSEL_SDA) = number(TK_PIN_CAMERA_SDA), mode);
+}
+
+/* A camera that does not answer may be wired as the first release had it. */
+static void try_other_i2c_pins(void)
+{
+    if (tk_nrf_former_number(TK_PIN_CAMERA_SDA) == NO_PIN)
+        return;
+    connect_i2c(false);
+    on_former_i2c_pins = !on_former_i2c_pins;
+    connect_i2c(true);
+}
+
 void tk_nrf_connect_camera(bool connected)
 {
+    uint32_t select = tk_nrf_number(TK_PIN_CAMERA_SELECT), sck = tk_nrf_number(TK_PIN_CAMERA_SCK),
+             miso = tk_nrf_number(TK_PIN_CAMERA_MISO);
+    connect_i2c(connected);
     if (connected) {
-        tk_nrf_output(PIN_CAMERA_SELECT, true, 0);
-        tk_nrf_output(PIN_CAMERA_SCK, true, PIN_STRONG);
-        tk_nrf_configure(PIN_CAMERA_SCK, PIN_OUTPUT | PIN_STRONG); /* SPIM reads its own clock */
-        tk_nrf_configure(PIN_CAMERA_MISO, PIN_PULL_DOWN);
-        tk_nrf_configure(PIN_CAMERA_SDA, PIN_OPEN_DRAIN);
-        tk_nrf_configure(PIN_CAMERA_SCL, PIN_OPEN_DRAIN);
+        tk_nrf_output(select, true, 0);
+        tk_nrf_output(sck, true, PIN_STRONG);
+        tk_nrf_configure(sck, PIN_OUTPUT | PIN_STRONG); /* SPIM reads its own clock */
+        tk_nrf_configure(miso, PIN_PULL_DOWN);
         return;
     }
     REG(SPIM3, ENABLE) = 0;
     ERRATUM_195 = 1;
-    static const uint8_t pins[] = {PIN_CAMERA_SELECT, PIN_CAMERA_SCK, PIN_CAMERA_MISO, PIN_CAMERA_SDA,
-                                   PIN_CAMERA_SCL};
-    for (size_t i = 0; i < sizeof pins; i++)
-        tk_nrf_configure(pins[i], PIN_UNUSED);
+    tk_nrf_configure(select, PIN_UNUSED);
+    tk_nrf_configure(sck, PIN_UNUSED);
+    tk_nrf_configure(miso, PIN_UNUSED);
 }
 
 static void begin_i2c(uint8_t address, uint32_t shortcuts)
@@ -79,6 +99,8 @@ static bool end_i2c(bool done, bool stops_by_itself)
         REG(TWI0, TASKS_STOP) = 1;
     done &= tk_await_bits(&REG(TWI0, EVENTS_STOPPED), 1) && !REG(TWI0, EVENTS_ERROR);
     REG(TWI0, ENABLE) = 0;
+    if (!done)
+        try_other_i2c_pins();
     return done;
 }
 
@@ -114,14 +136,14 @@ static bool i2c_read(void *context, uint8_t address, uint8_t *bytes, size_t size
 
 void tk_nrf_buses_start(tk_board *board)
 {
-    tk_nrf_configure(PIN_MODEM_SCK, PIN_OUTPUT);
-    tk_nrf_output(PIN_MODEM_MOSI, false, 0);
-    tk_nrf_configure(PIN_MODEM_MISO, PIN_PULL_DOWN);
-    configure_spi(SPIM2_BASE, PIN_MODEM_SCK, PIN_MODEM_MOSI, PIN_MODEM_MISO, SPIM3_FREQUENCY_FREQUENCY_M4, 0);
-    configure_spi(SPIM3_BASE, PIN_CAMERA_SCK, NO_PIN, PIN_CAMERA_MISO, SPIM3_FREQUENCY_FREQUENCY_M16,
-                  BIT(SPIM3_CONFIG_CPOL) | BIT(SPIM3_CONFIG_CPHA));
-    REG(TWI0, PSEL_SCL) = PIN_CAMERA_SCL;
-    REG(TWI0, PSEL_SDA) = PIN_CAMERA_SDA;
+    uint32_t sck = tk_nrf_number(TK_PIN_MODEM_SCK), mosi = tk_nrf_number(TK_PIN_MODEM_MOSI),
+             miso = tk_nrf_number(TK_PIN_MODEM_MISO);
+    tk_nrf_configure(sck, PIN_OUTPUT);
+    tk_nrf_output(mosi, false, 0);
+    tk_nrf_configure(miso, PIN_PULL_DOWN);
+    configure_spi(SPIM2_BASE, sck, mosi, miso, SPIM3_FREQUENCY_FREQUENCY_M4, 0);
+    configure_spi(SPIM3_BASE, tk_nrf_number(TK_PIN_CAMERA_SCK), NO_PIN, tk_nrf_number(TK_PIN_CAMERA_MISO),
+                  SPIM3_FREQUENCY_FREQUENCY_M16, BIT(SPIM3_CONFIG_CPOL) | BIT(SPIM3_CONFIG_CPHA));
     REG(TWI0, FREQUENCY) = TWI0_FREQUENCY_FREQUENCY_K100;
     board->spi = spi;
     board->i2c_write = i2c_write;

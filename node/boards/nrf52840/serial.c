@@ -7,15 +7,16 @@
 
 typedef struct {
     uint32_t base;
-    int irq, tx, rx;
+    int irq;
+    uint32_t tx, rx;
     bool open;
     volatile uint8_t received;
     tk_inbox *inbox;
 } uart_port;
 
 static tk_inbox inboxes[2];
-static uart_port console = {UARTE0_BASE, UARTE0_IRQ, PIN_CONSOLE_TX, PIN_CONSOLE_RX, .inbox = &inboxes[0]};
-static uart_port peer = {UARTE1_BASE, UARTE1_IRQ, PIN_PEER_TX, PIN_PEER_RX, .inbox = &inboxes[1]};
+static uart_port console = {UARTE0_BASE, UARTE0_IRQ, CONSOLE_TX, CONSOLE_RX, .inbox = &inboxes[0]};
+static uart_port peer = {UARTE1_BASE, UARTE1_IRQ, .inbox = &inboxes[1]};
 
 static uart_port *find(tk_serial port)
 {
@@ -49,8 +50,8 @@ static void open_uart(uart_port *uart)
     tk_nrf_output(uart->tx, true, 0);
     tk_nrf_configure(uart->rx, PIN_PULL_UP);
     uart->inbox->first = uart->inbox->end;
-    UARTE(PSEL_TXD) = (uint32_t)uart->tx;
-    UARTE(PSEL_RXD) = (uint32_t)uart->rx;
+    UARTE(PSEL_TXD) = uart->tx;
+    UARTE(PSEL_RXD) = uart->rx;
     UARTE(BAUDRATE) = UARTE0_BAUDRATE_BAUDRATE_BAUD115200;
     UARTE(ENABLE) = UARTE0_ENABLE_ENABLE_ENABLED;
     UARTE(RXD_PTR) = (uintptr_t)&uart->received;
@@ -110,6 +111,9 @@ static int serial_read(void *context, tk_serial port)
 
 void tk_nrf_serial_start(tk_board *board)
 {
+    bool has_link = tk_nrf_number(TK_PIN_LINK_TX) != NO_PIN;
+    peer.tx = tk_nrf_number(has_link ? TK_PIN_LINK_TX : TK_PIN_MODEM_TX);
+    peer.rx = tk_nrf_number(has_link ? TK_PIN_LINK_RX : TK_PIN_MODEM_RX);
     board->serial_open = serial_open;
     board->serial_write = serial_write;
     board->serial_read = serial_read;

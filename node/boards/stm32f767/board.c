@@ -1,10 +1,10 @@
-/* Clocks, caches, time and flash. The first chip is this one's watchdog. */
+/* Clocks, caches and time. The first chip is this one's watchdog. */
 #include "node/boards/stm32f767/board.h"
 
 #include "node/boards/stm32f767/parts.h"
 #include "node/boards/stm32f767/storage.h"
 
-enum { CYCLES_PER_MS = CORE_HZ / 1000, CACHE_LINE = 32, CACHE_SETS = 128, CACHE_WAYS = 4 };
+enum { CYCLES_PER_MS = CORE_HZ / 1000, CACHE_SETS = 128, CACHE_WAYS = 4 };
 
 volatile bool tk_stm_woken;
 static volatile uint32_t milliseconds;
@@ -71,70 +71,20 @@ static void sleep_until(void *context, uint64_t us)
     tk_stm_woken = false;
 }
 
-/* An erasure takes seconds, but the processor stalls through most of it. */
-static void await_flash(void)
-{
-    tk_barrier();
-    for (int polls = 0; polls < CORE_HZ && REG(FLASH, SR) & BIT(FLASH_SR_BSY); polls++)
-        continue;
-}
-
-static void begin_flash(uint32_t job)
-{
-    enum { WORD_WIDE = 2 };
-    REG(FLASH, KEYR) = 0x45670123;
-    REG(FLASH, KEYR) = 0xcdef89ab;
-    REG(FLASH, SR) = REG(FLASH, SR); /* clears old errors */
-    REG(FLASH, CR) = WORD_WIDE << FLASH_CR_PSIZE_BIT | job;
-    tk_barrier();
-}
-
-static void end_flash(uint32_t offset, size_t bytes)
-{
-    REG(FLASH, CR) = BIT(FLASH_CR_LOCK);
-    for (uint32_t at = offset / CACHE_LINE * CACHE_LINE; at < offset + bytes; at += CACHE_LINE)
-        SCB_DCIMVAC = TK_STM32F767_FLASH_START + at;
-    tk_barrier();
-}
-
-static void flash_write(void *context, uint32_t offset, const void *words, size_t bytes)
-{
-    (void)context;
-    begin_flash(BIT(FLASH_CR_PG));
-    for (size_t at = 0; at < bytes; at += 4) {
-        uint32_t word;
-        __builtin_memcpy(&word, (const uint8_t *)words + at, sizeof word);
-        REGISTER(TK_STM32F767_FLASH_START + offset + at) = word;
-        await_flash();
-    }
-    end_flash(offset, bytes);
-}
-
-/* Each block is one sector: 0 to 3 have 32 KiB, 4 has 128, and the rest 256. */
-static void flash_erase(void *context, uint32_t offset, size_t bytes)
-{
-    (void)context;
-    uint32_t sector = offset < 0x20000 ? offset / 0x8000 : 4 + offset / 0x40000;
-    begin_flash(BIT(FLASH_CR_SER) | sector << FLASH_CR_SNB_BIT);
-    REG(FLASH, CR) |= BIT(FLASH_CR_STRT);
-    await_flash();
-    end_flash(offset, bytes);
-}
-
 const tk_board *tk_stm32f767_start(void)
 {
     enum { SYSTICK_FROM_CORE_WITH_INTERRUPT = 7 };
     static tk_board board = {.now_us = now_us,
                              .sleep_until = sleep_until,
-                             .flash = (const uint8_t *)TK_STM32F767_FLASH_START,
                              .areas = TK_STM32F767_AREAS,
-                             .flash_write = flash_write,
-                             .flash_erase = flash_erase};
+                             .count_cycles = tk_port_count_cycles,
+                             .restart = tk_port_restart};
     start_clocks();
     start_caches();
     SYST_RVR = CYCLES_PER_MS - 1;
     SYST_CVR = 0;
     SYST_CSR = SYSTICK_FROM_CORE_WITH_INTERRUPT;
+    tk_stm_flash_start(&board);
     tk_stm_buses_start(&board);
     return &board;
 }

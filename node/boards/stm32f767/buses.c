@@ -1,13 +1,14 @@
 /* Pins, SPI, I2C and the serial ports. Nothing uses DMA, so the data cache needs no care here. */
 #include "node/boards/stm32f767/parts.h"
+#include "node/boards/stm32f767/wiring.h"
 
 #include <string.h>
 
-#define GPIO(name) REGISTER(port + GPIOA_##name)
+#define GPIO(name) REGISTER(GPIOA_BASE + number / 16 * (GPIOB_BASE - GPIOA_BASE) + GPIOA_##name)
 #define USART(name) REGISTER(base + USART2_##name)
 
-enum { OUTPUT = 1, ALTERNATE = 2, FAST = 2, PULL_UP = 1 };
-enum { LED_PIN = 0, SELECT_PIN = 4 }; /* of port B */
+enum { INPUT, OUTPUT, ALTERNATE, FAST = 2 };
+enum { NO_PULL, PULL_UP, PULL_DOWN };
 enum { SPI_AT_13_5_MHZ = 2, I2C_FROM_HSI = 2, I2C_100_KHZ_AT_16_MHZ = 0x30420f13 };
 
 static tk_inbox link_inbox, console_inbox;
@@ -17,28 +18,41 @@ static void set_field(volatile uint32_t *reg, int index, int bits, uint32_t valu
     *reg = (*reg & ~(((1u << bits) - 1) << index * bits)) | value << index * bits;
 }
 
+static int number_of(tk_pin pin)
+{
+    const tk_wiring_row *row = tk_wiring_find(tk_stm32f767_wiring, TK_BUILD_TWO_CHIP, pin);
+    return row ? row->number : -1;
+}
+
+static void set_pin(void *context, tk_pin pin, bool level)
+{
+    (void)context;
+    int number = number_of(pin);
+    if (number >= 0)
+        GPIO(BSRR) = 1u << number % 16 << (level ? 0 : 16);
+}
+
 static void configure_pins(void)
 {
-    static const struct {
-        uint32_t port;
-        uint8_t pin, mode, function, open_drain, pull;
+    const struct {
+        int number;
+        uint8_t mode, function, open_drain, pull;
     } pins[] = {
-        {GPIOB_BASE, LED_PIN, OUTPUT},
-        {GPIOB_BASE, SELECT_PIN, OUTPUT},
-        {GPIOA_BASE, 5, ALTERNATE, 5},
-        {GPIOA_BASE, 6, ALTERNATE, 5},
-        {GPIOA_BASE, 7, ALTERNATE, 5},
-        {GPIOB_BASE, 8, ALTERNATE, 4, true},
-        {GPIOB_BASE, 9, ALTERNATE, 4, true},
-        {GPIOD_BASE, 5, ALTERNATE, 7},
-        {GPIOD_BASE, 6, ALTERNATE, 7, false, PULL_UP},
-        {GPIOD_BASE, 8, ALTERNATE, 7},
-        {GPIOD_BASE, 9, ALTERNATE, 7, false, PULL_UP},
+        {number_of(TK_PIN_LED), OUTPUT},
+        {number_of(TK_PIN_CAMERA_SELECT), OUTPUT},
+        {number_of(TK_PIN_CAMERA_SCK), ALTERNATE, 5},
+        {number_of(TK_PIN_CAMERA_MISO), ALTERNATE, 5},
+        {TK_PA(7), ALTERNATE, 5}, /* MOSI, which stays low; the first release had the camera's on it */
+        {number_of(TK_PIN_CAMERA_SCL), ALTERNATE, 4, true},
+        {number_of(TK_PIN_CAMERA_SDA), ALTERNATE, 4, true},
+        {number_of(TK_PIN_LINK_TX), ALTERNATE, 7},
+        {number_of(TK_PIN_LINK_RX), ALTERNATE, 7, false, PULL_UP},
+        {TK_PD(8), ALTERNATE, 7}, /* the console, through the ST-LINK */
+        {TK_PD(9), ALTERNATE, 7, false, PULL_UP},
     };
-    REGISTER(GPIOB_BASE + GPIOA_BSRR) = 1u << SELECT_PIN;
+    set_pin(NULL, TK_PIN_CAMERA_SELECT, true);
     for (size_t i = 0; i < sizeof pins / sizeof *pins; i++) {
-        uint32_t port = pins[i].port;
-        int pin = pins[i].pin;
+        int number = pins[i].number, pin = number % 16;
         set_field(pin < 8 ? &GPIO(AFRL) : &GPIO(AFRH), pin % 8, 4, pins[i].function);
         set_field(&GPIO(OTYPER), pin, 1, pins[i].open_drain);
         set_field(&GPIO(OSPEEDR), pin, 2, FAST);
@@ -47,10 +61,29 @@ static void configure_pins(void)
     }
 }
 
-static void set_pin(void *context, tk_pin pin, bool level)
+static bool floats(void *context, tk_pin pin)
 {
     (void)context;
-    REGISTER(GPIOB_BASE + GPIOA_BSRR) = 1u << (pin == TK_PIN_LED ? LED_PIN : SELECT_PIN) << (level ? 0 : 16);
+    int number = number_of(pin);
+    if (number < 0)
+        return false;
+    bool keeps = true;
+    set_field(&GPIO(MODER), number % 16, 2, INPUT);
+    for (uint32_t level = 0; level < 2; level++) {
+        set_field(&GPIO(PUPDR), number % 16, 2, level ? PULL_UP : PULL_DOWN);
+        tk_spin(TK_PROBE_CHARGE_US * (CORE_HZ / 1000000));
+        set_field(&GPIO(PUPDR), number % 16, 2, NO_PULL);
+        tk_spin(TK_PROBE_HOLD_US * (CORE_HZ / 1000000));
+        keeps &= (GPIO(IDR) >> number % 16 & 1) == level;
+    }
+    configure_pins();
+    return keeps;
+}
+
+static void name_pin(void *context, tk_pin pin, tk_line *line)
+{
+    (void)context;
+    tk_stm32f767_name_wire(pin, line);
 }
 
 /* Only the camera is on SPI, and it is only read. Keeping a byte ahead leaves no gaps in the clock. */
@@ -175,6 +208,8 @@ void tk_stm_buses_start(tk_board *board)
     REG(SPI1, CR1) |= BIT(SPI1_CR1_SPE);
     configure_pins();
     board->set_pin = set_pin;
+    board->floats = floats;
+    board->name_pin = name_pin;
     board->spi = spi;
     board->i2c_write = i2c_write;
     board->i2c_read = i2c_read;

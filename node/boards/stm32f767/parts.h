@@ -5,7 +5,7 @@
 #include "node/boards/cortex-m/cortex_m.h"
 #include "node/boards/stm32f767/registers.h"
 
-enum { CORE_HZ = 216000000, APB1_HZ = CORE_HZ / 4 };
+enum { CORE_HZ = 216000000, APB1_HZ = CORE_HZ / 4, CACHE_LINE = 32 };
 
 extern volatile bool tk_stm_woken;
 
@@ -16,6 +16,7 @@ static inline void tk_stm_enable_clocks(volatile uint32_t *enables, uint32_t bit
     (void)*enables;
 }
 
+void tk_stm_flash_start(tk_board *board);
 void tk_stm_buses_start(tk_board *board);
 void tk_stm_link_interrupt(void);
 void tk_stm_console_interrupt(void);

@@ -29,8 +29,6 @@
 #define RCC_DKCFGR2 0x90u
 #define RCC_DKCFGR2_I2C1SEL_BIT 16u
 
-#define GPIOD_BASE 0x40020c00u
-
 #define GPIOB_BASE 0x40020400u
 
 #define GPIOA_BASE 0x40020000u
@@ -38,6 +36,7 @@
 #define GPIOA_OTYPER 0x4u
 #define GPIOA_OSPEEDR 0x8u
 #define GPIOA_PUPDR 0xcu
+#define GPIOA_IDR 0x10u
 #define GPIOA_BSRR 0x18u
 #define GPIOA_AFRL 0x20u
 #define GPIOA_AFRH 0x24u

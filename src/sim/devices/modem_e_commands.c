@@ -11,9 +11,21 @@ enum {
     HAS_RF_SWITCH = 2,
     HAS_AMPLIFIERS = 4,
     HAS_ALL = 7,
+    BOOT_US = 600000,
     REJOIN_US = 20000000,
     TIME_SYNC_EVENT = 0x0d
 };
+
+void tk_modem_e_model_reset(tk_modem_e_model *modem, uint64_t now_us, bool held)
+{
+    if (!held && !modem->in_reset)
+        return;
+    modem->in_reset = held;
+    memset(&modem->live, 0, sizeof modem->live);
+    modem->live.mac.identity.region = -1;
+    modem->live.phase = TK_MODEM_E_BOOTING;
+    modem->live.phase_end_us = held || modem->firmware == TK_LR1110_TRANSCEIVER ? TK_NEVER : now_us + BOOT_US;
+}
 
 void tk_modem_e_model_raise(tk_modem_e_model *modem, uint8_t type, const uint8_t *data, size_t size)
 {

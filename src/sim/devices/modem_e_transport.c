@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { BOOT_US = 600000, WAKE_US = 700, WORK_US = 500, SETTLE_US = 3000 };
+enum { WAKE_US = 700, WORK_US = 500, SETTLE_US = 3000 };
 
 #define DAMAGE_CHANCE 0.03f
 
@@ -14,17 +14,6 @@ static void enter(tk_modem_e_model *modem, int phase, uint64_t end_us)
 {
     modem->live.phase = phase;
     modem->live.phase_end_us = end_us;
-}
-
-void tk_modem_e_model_reset(tk_modem_e_model *modem, uint64_t now_us, bool held)
-{
-    if (!held && !modem->in_reset)
-        return;
-    modem->in_reset = held;
-    memset(&modem->live, 0, sizeof modem->live);
-    modem->live.mac.identity.region = -1;
-    enter(modem, TK_MODEM_E_BOOTING,
-          held || modem->firmware == TK_LR1110_TRANSCEIVER ? TK_NEVER : now_us + BOOT_US);
 }
 
 static void advance(tk_modem_e_model *modem, uint64_t now_us)

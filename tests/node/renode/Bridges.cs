@@ -1,6 +1,8 @@
-// Renode peripherals that pass bytes, pins and the time to the device models in bridge.c, and the three
+// Renode peripherals that pass bytes, pins and the time to the device models in bridge.c, and the
 // on-chip blocks that Renode lacks.
 using System;
+using System.Collections.Generic;
+using System.IO;
 using System.Linq;
 using System.Runtime.InteropServices;
 using Antmicro.Renode.Core;
@@ -162,6 +164,70 @@ namespace Antmicro.Renode.Peripherals.Tusker
         readonly IMachine machine;
         readonly bool stm32;
         uint control;
+    }
+
+    // Words that keep what is written, across resets too.
+    public class Words : IDoubleWordPeripheral
+    {
+        public Words(uint blank = 0) { this.blank = blank; }
+
+        public uint ReadDoubleWord(long offset) => words.TryGetValue(offset, out var word) ? word : blank;
+        public void Fix(long offset, uint value) { words[offset] = value; isFixed.Add(offset); }
+        public void Reset() { }
+
+        public void WriteDoubleWord(long offset, uint value)
+        {
+            if(!isFixed.Contains(offset))
+                words[offset] = value;
+        }
+
+        readonly Dictionary<long, uint> words = new Dictionary<long, uint>();
+        readonly HashSet<long> isFixed = new HashSet<long>();
+        readonly uint blank;
+    }
+
+    // Types the lines of a file of the bench, each after the answer to the last.
+    public class Typist : IPeripheral
+    {
+        public Typist(IMachine machine, IUART console)
+        {
+            this.machine = machine;
+            this.console = console;
+            console.CharReceived += Hear;
+        }
+
+        public void Type(string name)
+        {
+            lines = new Queue<string>(File.ReadAllLines(InBench(name)));
+            TypeNext();
+        }
+
+        public void Peek(ulong address) => File.AppendAllText(InBench("words"), $"{machine.SystemBus.ReadDoubleWord(address):x} ");
+        public void Reset() { }
+
+        static string InBench(string name) => Path.Combine(Environment.GetEnvironmentVariable("TUSKER_BENCH"), name);
+
+        void TypeNext()
+        {
+            if(lines.Count > 0)
+                foreach(var letter in lines.Dequeue() + "\r")
+                    console.WriteChar((byte)letter);
+        }
+
+        void Hear(byte value)
+        {
+            heard += (char)value;
+            if(value != '\n')
+                return;
+            if(heard.StartsWith("OK") || heard.StartsWith("NOT OK"))
+                machine.ScheduleAction(TimeInterval.FromMicroseconds(100), _ => TypeNext());
+            heard = "";
+        }
+
+        readonly IMachine machine;
+        readonly IUART console;
+        Queue<string> lines = new Queue<string>();
+        string heard = "";
     }
 
     // The nRF52840's SAADC, with 1.95 V on every input.
