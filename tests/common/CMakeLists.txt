@@ -1,5 +1,6 @@
 tusker_test(prepare tk_common)
 tusker_test(boxes tk_common)
+tusker_test(verdict tk_common)
 tusker_test(messages tk_common)
 tusker_test(thumbnail tk_common)
 tusker_fuzzer(thumbnail tk_common)
