@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 
+#define LEAST_IN_VIEW 0.35f /* of a box, for it to teach */
+
 static inline int reflect(int i, int size)
 {
     i = i < 0 ? -1 - i : i >= size ? 2 * size - 1 - i : i;
@@ -38,8 +40,35 @@ static inline void sample_between(const tk_canvas *canvas, const uint8_t *pictur
     }
 }
 
+/* The inverse of what tk_canvas_warp() does to a pixel. A box is small, so only its middle is turned. */
+static void move_boxes(const tk_canvas *canvas, tk_boxes *boxes, int dx, int dy, bool mirror, float scale,
+                       float angle)
+{
+    float width = (float)canvas->width, height = (float)canvas->height;
+    float cosine = cosf(angle) / scale, sine = sinf(angle) / scale;
+    int kept = 0;
+    for (int i = 0; i < boxes->count; i++) {
+        tk_box b = boxes->items[i];
+        float u = (b.x0 + b.x1 - 1) / 2 * width - (float)dx, v = (b.y0 + b.y1 - 1) / 2 * height - (float)dy;
+        float x = 0.5f + (mirror ? -1.0f : 1.0f) * (cosine * u + sine * v) / width;
+        float y = 0.5f + (cosine * v - sine * u) / height;
+        float across = (b.x1 - b.x0) / scale / 2, down = (b.y1 - b.y0) / scale / 2;
+        b = (tk_box){TK_MAX(x - across, 0),
+                     TK_MAX(y - down, 0),
+                     TK_MIN(x + across, 1),
+                     TK_MIN(y + down, 1),
+                     b.score,
+                     b.label};
+        if ((b.x1 - b.x0) * (b.y1 - b.y0) < LEAST_IN_VIEW * 4 * across * down)
+            b.score = 0;
+        if (b.x1 > b.x0 && b.y1 > b.y0)
+            boxes->items[kept++] = b;
+    }
+    boxes->count = kept;
+}
+
 void tk_canvas_warp(const tk_canvas *canvas, const uint8_t *picture, const tk_augment *augment,
-                    tk_random *random)
+                    tk_random *random, tk_boxes *boxes)
 {
     int reach_x = (int)lroundf(augment->shift * (float)canvas->width);
     int reach_y = (int)lroundf(augment->shift * (float)canvas->height);
@@ -48,10 +77,14 @@ void tk_canvas_warp(const tk_canvas *canvas, const uint8_t *picture, const tk_au
     bool mirror = tk_random_chance(random, augment->flip);
     if (augment->zoom == 0 && augment->rotate == 0) {
         copy_shifted(canvas, picture, dx, dy, mirror);
+        if (boxes)
+            move_boxes(canvas, boxes, dx, dy, mirror, 1, 0);
         return;
     }
     float scale = powf(1 + augment->zoom, tk_random_between(random, -1, 1));
     float angle = tk_random_between(random, -1, 1) * augment->rotate * (float)M_PI / 180;
+    if (boxes)
+        move_boxes(canvas, boxes, dx, dy, mirror, scale, angle);
     float cosine = scale * cosf(angle), sine = scale * sinf(angle);
     float middle_x = (float)(canvas->width - 1) / 2, middle_y = (float)(canvas->height - 1) / 2;
     float *out = canvas->pixels;

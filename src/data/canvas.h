@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "common/boxes.h"
 #include "common/prepare.h"
 #include "data/augment.h"
 
@@ -16,9 +17,10 @@ static inline int tk_canvas_size(const tk_canvas *canvas)
 }
 
 /* Copies an 8-bit picture of the canvas's shape, shifted, mirrored, zoomed and turned, with black 0 and
- * white 1. Beyond its edges the picture is reflected. */
+ * white 1. Beyond its edges the picture is reflected. `boxes`, unless NULL, move with it: one that leaves the
+ * canvas is dropped, and one that mostly does gets a score of 0. */
 void tk_canvas_warp(const tk_canvas *canvas, const uint8_t *picture, const tk_augment *augment,
-                    tk_random *random);
+                    tk_random *random, tk_boxes *boxes);
 
 void tk_canvas_vary_intensity(const tk_canvas *canvas, float strength, tk_random *random);
 void tk_canvas_vary_colour(const tk_canvas *canvas, float strength, tk_random *random);

@@ -24,10 +24,14 @@ typedef struct {
     float mottling; /* how uneven its surface temperature is */
 } tk_body;
 
-/* `stride` is the place in the walking cycle, in radians. */
-void tk_body_elephant(tk_body *body, tk_renderer *renderer, float stride);
+typedef struct {
+    uint64_t number; /* any; equal numbers give the same kind: cattle, goat, dog, or one that is made up */
+    bool unseen;     /* one of the kinds that are kept out of training */
+} tk_species;
+
+/* `stride` is the place in the walking cycle, in radians. An `unseen` build is kept out of training. */
+void tk_body_elephant(tk_body *body, tk_renderer *renderer, float stride, bool unseen);
 void tk_body_human(tk_body *body, tk_renderer *renderer, float stride);
-/* `species` is any number; equal numbers give the same kind: cattle, goat, dog, pig, deer, horse... */
-void tk_body_livestock(tk_body *body, tk_renderer *renderer, float stride, unsigned species);
+void tk_body_animal(tk_body *body, tk_renderer *renderer, float stride, tk_species species);
 /* Boulders, logs and tanks, so that being drawn as a solid does not mark a thing as alive. */
 void tk_body_object(tk_body *body, tk_renderer *renderer);

@@ -4,6 +4,8 @@
 #include "scenes/landscape.h"
 #include "scenes/sensor.h"
 
+#include <string.h>
+
 enum { BACKGROUNDS_PER_RECORDING = 4, LEAST_SIDE = 16 };
 
 static void add_empty_frames(tk_pool *pool, tk_composer *composer)
@@ -18,6 +20,17 @@ static void add_empty_frames(tk_pool *pool, tk_composer *composer)
             *TK_APPEND(pool, cutouts->backgrounds, cutouts->background_count) =
                 tk_corpus_picture(corpus, sample);
     }
+}
+
+/* A small or cut-off elephant is only a blob, and would teach that every blob is one. */
+static void keep_recognisable(tk_cutout_list *list, int picture_height)
+{
+    int kept = 0;
+    for (const tk_cutout *c = list->items; c < list->items + list->count; c++)
+        if (10 * c->height >= 3 * picture_height && !c->at_left && !c->at_right &&
+            (!c->at_bottom || 3 * c->height > 2 * picture_height))
+            list->items[kept++] = *c;
+    list->count = kept;
 }
 
 bool tk_composer_init(tk_pool *pool, tk_composer *composer, const tk_corpus *corpus, tk_error *error)
@@ -35,9 +48,13 @@ bool tk_composer_init(tk_pool *pool, tk_composer *composer, const tk_corpus *cor
     }
     composer->cutouts = tk_cutouts_collect(pool, corpus, composer->empty_class);
     add_empty_frames(pool, composer);
+    tk_cutout_list *elephants = NULL;
+    for (int c = 0; c < dataset->class_count; c++)
+        if (composer->specs[c].subject == TK_SUBJECT_ELEPHANT)
+            keep_recognisable(elephants = &composer->cutouts.by_class[c], corpus->preparation.height);
     for (int c = 0; c < dataset->class_count; c++) {
         tk_subject_spec *spec = &composer->specs[c];
-        spec->cutouts = &composer->cutouts.by_class[c];
+        *spec = (tk_subject_spec){spec->subject, c, &composer->cutouts.by_class[c], elephants};
         if (c != composer->empty_class && spec->subject == TK_SUBJECT_NONE && spec->cutouts->count == 0)
             return tk_fail(
                 error,
@@ -131,7 +148,7 @@ static void paint_vacant_frame(const tk_composer *composer, tk_renderer *rendere
     const tk_cutouts *cutouts = &composer->cutouts;
     const uint8_t *picture =
         cutouts->backgrounds[tk_random_below(&renderer->random, cutouts->background_count)];
-    tk_canvas_warp(&renderer->canvas, picture, &view, &renderer->random);
+    tk_canvas_warp(&renderer->canvas, picture, &view, &renderer->random, NULL);
     tk_canvas_stretch(&renderer->canvas);
 }
 
@@ -154,21 +171,29 @@ static void paint_background(const tk_composer *composer, tk_renderer *renderer,
         renderer->canvas.pixels[i] = kelvin * (renderer->canvas.pixels[i] - 0.4f);
 }
 
-/* People beside an elephant do not change the class, so they must not decide it. */
-static void add_bystanders(const tk_composer *composer, tk_renderer *renderer)
+/* A class that ranks lower does not change the frame's, so it must not decide it. */
+static void add_bystanders(const tk_composer *composer, tk_renderer *renderer, tk_subject subject)
 {
-    const tk_subject_spec *spec =
-        &composer->specs[tk_random_below(&renderer->random, composer->corpus->dataset->class_count)];
-    if (spec->subject == TK_SUBJECT_HUMAN)
-        tk_subjects_place(renderer, &(tk_subject_spec){spec->subject, spec->cutouts, .whole = true});
+    for (int c = 0; c < composer->corpus->dataset->class_count; c++) {
+        tk_subject_spec spec = composer->specs[c];
+        spec.whole = true;
+        bool people = spec.subject == TK_SUBJECT_HUMAN && subject == TK_SUBJECT_LIVESTOCK;
+        bool lesser = spec.subject == TK_SUBJECT_HUMAN || spec.subject == TK_SUBJECT_LIVESTOCK;
+        if ((people || (lesser && subject == TK_SUBJECT_ELEPHANT)) &&
+            tk_maybe(renderer, people ? 0.06f : 0.13f))
+            tk_subjects_place(renderer, &spec);
+    }
 }
 
-/* Elephants come more often, as missing one costs most. */
+/* Elephants and other animals come more often, as they are the hardest to tell apart. */
 static int choose_class(const tk_composer *composer, tk_renderer *renderer)
 {
-    int classes = composer->corpus->dataset->class_count, label = tk_random_below(&renderer->random, classes);
-    bool again = composer->specs[label].subject != TK_SUBJECT_ELEPHANT && tk_maybe(renderer, 0.5f);
-    return again ? tk_random_below(&renderer->random, classes) : label;
+    for (;;) {
+        int label = tk_random_below(&renderer->random, composer->corpus->dataset->class_count);
+        tk_subject subject = composer->specs[label].subject;
+        if (subject == TK_SUBJECT_ELEPHANT || subject == TK_SUBJECT_LIVESTOCK || tk_maybe(renderer, 0.35f))
+            return label;
+    }
 }
 
 int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sample, tk_random random)
@@ -180,12 +205,55 @@ int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sam
     tk_landscape_clutter(renderer);
 
     int label = choose_class(composer, renderer);
-    if (composer->specs[label].subject == TK_SUBJECT_ELEPHANT && tk_maybe(renderer, 0.6f))
-        add_bystanders(composer, renderer);
+    add_bystanders(composer, renderer, composer->specs[label].subject);
     if (label == composer->empty_class ? tk_maybe(renderer, 0.6f)
                                        : tk_subjects_place(renderer, &composer->specs[label]))
         tk_landscape_foreground(renderer);
     tk_canvas_stretch(&renderer->canvas);
     tk_sensor_vary(&renderer->canvas, &renderer->random, renderer->heat);
     return label;
+}
+
+static float between(const float *pixels, int width, float x, float y)
+{
+    const float *near = pixels + (int)y * width + (int)x;
+    float across = x - (float)(int)x, upper = near[0] + across * (near[1] - near[0]);
+    return upper + (y - (float)(int)y) * (near[width] + across * (near[width + 1] - near[width]) - upper);
+}
+
+void tk_composer_recede(const tk_composer *composer, tk_renderer *renderer, int sample, tk_random random,
+                        tk_boxes *boxes)
+{
+    const tk_canvas *canvas = &renderer->canvas;
+    int width = canvas->width, height = canvas->height;
+    float edge = 0;
+    tk_renderer_begin(renderer, random);
+    float share = tk_any(renderer, 0.42f, 0.8f), soft = tk_any(renderer, 2, 6) * renderer->scale;
+    tk_sensor_blur(canvas, 0.3f * (1 - share), renderer->heat);
+    for (int y = 0; y < height; y++)
+        edge += (canvas->pixels[y * width] + canvas->pixels[y * width + width - 1]) / (float)(2 * height);
+    const float *frame = memcpy(renderer->source, canvas->pixels, tk_canvas_size(canvas) * sizeof(float));
+    paint_background(composer, renderer, sample);
+    tk_canvas_stretch(canvas);
+    float busy = tk_any_scale(renderer, 0.01f, 0.5f), level = edge * tk_any(renderer, 0.7f, 1.1f);
+    tk_point corner = {tk_any(renderer, 0, 1 - share), tk_any(renderer, 0, 1 - share)};
+    for (int y = 0, i = 0; y < height; y++) {
+        float v = ((float)y + 0.5f - corner.y * (float)height) / share - 0.5f;
+        for (int x = 0; x < width; x++, i++) {
+            float u = ((float)x + 0.5f - corner.x * (float)width) / share - 0.5f;
+            float inside = TK_MIN(TK_MIN(u, (float)width - 1.01f - u), TK_MIN(v, (float)height - 1.01f - v));
+            canvas->pixels[i] = level + busy * (canvas->pixels[i] - 0.5f);
+            if (inside > 0)
+                canvas->pixels[i] +=
+                    tk_unit(inside / soft) * (between(frame, width, u, v) - canvas->pixels[i]);
+        }
+    }
+    tk_canvas_stretch(canvas);
+    for (tk_box *box = boxes->items; box < boxes->items + boxes->count; box++)
+        *box = (tk_box){corner.x + share * box->x0,
+                        corner.y + share * box->y0,
+                        corner.x + share * box->x1,
+                        corner.y + share * box->y1,
+                        box->score,
+                        box->label};
 }

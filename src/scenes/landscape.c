@@ -362,8 +362,9 @@ static void paint_thing(tk_renderer *renderer, float choice, float warmth)
     } else if (choice < 0.66f) {
         tk_body body;
         tk_body_object(&body, renderer);
-        tk_figure_body(renderer, &body,
-                       (tk_pose){at, height / body.height, tk_any(renderer, 0, 6.3f), 0.1f, warmth});
+        tk_figure_body(
+            renderer, &body,
+            (tk_pose){at, height / body.height, tk_any(renderer, 0, 6.3f), 0.1f, warmth, .label = -1});
     } else if (choice < 0.75f) {
         paint_building(renderer, height * 0.7f, mean + warmth, warmth / 2);
     } else if (choice < 0.83f) { /* a post, a door or a box */

@@ -2,11 +2,14 @@
 
 #include "base/numbers.h"
 #include "scenes/composer.h"
+#include "scenes/figure.h"
 #include "scenes/sensor.h"
 
 #include <string.h>
 
 enum { MOST_REPEATS = 100 };
+
+#define RECEDE_CHANCE 0.3f /* of a real frame, where there are scenes */
 
 struct tk_loader {
     tk_pool pool;
@@ -76,19 +79,46 @@ static int deal(const tk_loader *loader, int64_t number)
     return loader->deck[shuffled(key, number % loader->deck_size, loader->deck_size)];
 }
 
-/* The sample, or a scene in its place. Returns the label of what it drew. */
-static int draw(const tk_loader *loader, int sample, const tk_canvas *canvas, tk_renderer *renderer,
-                tk_random *random)
+static bool is_empty_class(const tk_dataset *dataset, int label)
+{
+    tk_subject subject;
+    return tk_subject_parse(dataset->classes[label], &subject) && subject == TK_SUBJECT_NONE;
+}
+
+static void draw_sample(const tk_loader *loader, int sample, tk_renderer *renderer, tk_random *random,
+                        tk_truth *truth)
 {
     const tk_augment *augment = &loader->augment;
     int label = loader->corpus->dataset->samples[sample].label;
+    tk_corpus_boxes(loader->corpus, sample, &truth->boxes);
+    truth->unboxed = is_empty_class(loader->corpus->dataset, label) ? -1 : label;
+    for (int i = 0; i < truth->boxes.count; i++) {
+        truth->boxes.items[i].score = 1;
+        if (truth->boxes.items[i].label == label)
+            truth->unboxed = -1;
+    }
+    tk_canvas_warp(&renderer->canvas, tk_corpus_picture(loader->corpus, sample), augment, random,
+                   &truth->boxes);
+    if (augment->scenes > 0 && tk_random_chance(random, RECEDE_CHANCE))
+        tk_composer_recede(&loader->composer, renderer, sample, (tk_random){tk_random_bits(random)},
+                           &truth->boxes);
+    if (augment->sensor > 0 && tk_random_chance(random, augment->sensor))
+        tk_sensor_vary(&renderer->canvas, random, renderer->heat);
+}
+
+/* The sample, or a scene in its place. Returns the label of what it drew. */
+static int draw(const tk_loader *loader, int sample, const tk_canvas *canvas, tk_renderer *renderer,
+                tk_random *random, tk_truth *truth)
+{
+    const tk_augment *augment = &loader->augment;
+    int label = loader->corpus->dataset->samples[sample].label;
+    renderer->canvas = *canvas;
     if (augment->scenes > 0 && tk_random_chance(random, augment->scenes)) {
-        renderer->canvas = *canvas;
         label = tk_composer_draw(&loader->composer, renderer, sample, (tk_random){tk_random_bits(random)});
+        tk_figure_boxes(renderer, &truth->boxes);
+        truth->unboxed = -1;
     } else {
-        tk_canvas_warp(canvas, tk_corpus_picture(loader->corpus, sample), augment, random);
-        if (augment->sensor > 0 && tk_random_chance(random, augment->sensor))
-            tk_sensor_vary(canvas, random, renderer->heat);
+        draw_sample(loader, sample, renderer, random, truth);
     }
     if (augment->intensity > 0)
         tk_canvas_vary_intensity(canvas, augment->intensity, random);
@@ -106,7 +136,22 @@ static bool needs_stage(const tk_augment *augment)
     return augment->scenes > 0 || augment->sensor > 0;
 }
 
+/* The fainter picture of a blend teaches nothing about places. */
+static void add_faint(tk_truth *truth, const tk_truth *faint)
+{
+    for (int i = 0; i < faint->boxes.count && truth->boxes.count < TK_MOST_BOXES; i++) {
+        truth->boxes.items[truth->boxes.count] = faint->boxes.items[i];
+        truth->boxes.items[truth->boxes.count++].score = 0;
+    }
+}
+
 void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *images, float *targets)
+{
+    tk_loader_batch_with_truth(loader, first, count, images, targets, NULL);
+}
+
+void tk_loader_batch_with_truth(const tk_loader *loader, int64_t first, int count, float *images,
+                                float *targets, tk_truth *truths)
 {
     const tk_preparation *shape = &loader->corpus->preparation;
     size_t size = tk_prepared_bytes(shape);
@@ -120,14 +165,16 @@ void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *i
     for (int i = 0; i < count; i++, images += size, targets += classes) {
         tk_random random = tk_random_stream(loader->seed, (uint64_t)(first + i));
         tk_canvas canvas = {images, shape->width, shape->height, shape->channels};
-        int label = draw(loader, deal(loader, first + i), &canvas, &renderer, &random);
+        tk_truth unwanted, faint, *truth = truths ? &truths[i] : &unwanted;
+        int label = draw(loader, deal(loader, first + i), &canvas, &renderer, &random, truth);
         targets[label] = 1;
         if (!tk_random_chance(&random, loader->augment.mixup))
             continue;
         int partner = loader->deck[tk_random_bits(&random) % (uint64_t)loader->deck_size];
         float weight = tk_random_between(&random, 0, 0.5f);
         targets[label] -= weight;
-        targets[draw(loader, partner, &other, &renderer, &random)] += weight;
+        targets[draw(loader, partner, &other, &renderer, &random, &faint)] += weight;
+        add_faint(truth, &faint);
         for (size_t j = 0; j < size; j++)
             images[j] += weight * (other.pixels[j] - images[j]);
     }

@@ -17,9 +17,11 @@ tk_renderer tk_renderer_make(tk_pool *pool, int width, int height)
                          .coarse = TK_NEW(pool, float, 2 * size),
                          .fine = TK_NEW(pool, float, 2 * size),
                          .backdrop = TK_NEW(pool, float, size),
+                         .source = TK_NEW(pool, float, size),
                          .cover = TK_NEW(pool, float, size),
                          .heat = TK_NEW(pool, float, size),
-                         .depth = TK_NEW(pool, float, size)};
+                         .depth = TK_NEW(pool, float, size),
+                         .owner = TK_NEW(pool, uint8_t, size)};
 }
 
 /* The row wraps round, and is written twice so that it can be read from any start. */
@@ -71,10 +73,18 @@ static void make_texture(tk_renderer *renderer, float *plane, float cells, float
     tk_renderer_add_noise(renderer, plane, rows, size, slant, tk_any(renderer, 0.5f, 1.1f));
 }
 
+float tk_renderer_horizon(tk_random *random)
+{
+    return tk_random_chance(random, 0.2f) ? tk_random_between(random, -30, 4)
+                                          : tk_random_between(random, 4, 44);
+}
+
 void tk_renderer_begin(tk_renderer *renderer, tk_random random)
 {
     renderer->random = random;
-    renderer->horizon = tk_maybe(renderer, 0.2f) ? tk_any(renderer, -30, 4) : tk_any(renderer, 4, 44);
+    renderer->boxes.count = 0;
+    memset(renderer->owner, 0, tk_canvas_size(&renderer->canvas));
+    renderer->horizon = tk_renderer_horizon(&renderer->random);
     make_texture(renderer, renderer->coarse, tk_any_scale(renderer, 4, 10),
                  tk_any_scale(renderer, 0.8f, 1.3f));
     make_texture(renderer, renderer->fine, tk_any_scale(renderer, 14, 30),

@@ -2,9 +2,11 @@
  * Places are in scene units whatever the resolution: the frame is 60 high, and y grows downwards. */
 #pragma once
 
+#include "common/boxes.h"
 #include "data/canvas.h"
 
 #define TK_SCENE_UNITS_HIGH 60.0f
+#define TK_SCENE_FOCAL_LENGTH 86.0f /* a Lepton's, in scene units */
 
 typedef struct {
     tk_canvas canvas;
@@ -13,7 +15,10 @@ typedef struct {
     tk_random random;
     float *coarse, *fine;        /* textures of about unit strength, two frames high */
     float *backdrop;             /* the canvas as tk_renderer_keep_backdrop() last found it */
+    float *source;               /* a real frame that is being painted in */
     float *cover, *heat, *depth; /* the figure being drawn; see figure.h */
+    tk_boxes boxes; /* of the subjects so far; each score is the area in view when it was drawn */
+    uint8_t *owner; /* for each pixel, the box of the subject that shows there, from 1 */
 } tk_renderer;
 
 typedef struct {
@@ -31,6 +36,9 @@ typedef struct {
 } tk_region;
 
 tk_renderer tk_renderer_make(tk_pool *pool, int width, int height);
+
+/* The horizon that a scene begun with these random numbers has. */
+float tk_renderer_horizon(tk_random *random);
 
 /* Starts a scene: new textures and a new horizon. */
 void tk_renderer_begin(tk_renderer *renderer, tk_random random);

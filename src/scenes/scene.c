@@ -1,9 +1,10 @@
 #include "scenes/scene.h"
 
 #include "base/numbers.h"
+#include "scenes/figure.h"
 #include "scenes/landscape.h"
 #include "scenes/sensor.h"
-#include "scenes/subjects.h"
+#include "scenes/visit.h"
 
 #include <strings.h>
 
@@ -36,7 +37,14 @@ bool tk_subject_parse(const char *name, tk_subject *subject)
     return false;
 }
 
-void tk_scene_render(const tk_scene *scene, int width, int height, uint16_t *centikelvin)
+tk_mount tk_scene_mount(uint64_t place)
+{
+    tk_random random = tk_random_stream(place, 0);
+    tk_ground ground = tk_visit_ground(tk_renderer_horizon(&random));
+    return tk_ground_mount(&ground, TK_LEPTON_2_VIEW_DEGREES);
+}
+
+int tk_scene_render(const tk_scene *scene, int width, int height, uint16_t *centikelvin)
 {
     const float noise_kelvin = 0.05f; /* a Lepton's */
     tk_pool pool = {0};
@@ -48,7 +56,12 @@ void tk_scene_render(const tk_scene *scene, int width, int height, uint16_t *cen
 
     renderer.random = tk_random_stream(scene->visit, 1);
     if (scene->subject != TK_SUBJECT_NONE)
-        tk_subjects_place(&renderer, &(tk_subject_spec){scene->subject, NULL, true, scene->seconds});
+        tk_visit_draw(&renderer, scene);
+    tk_boxes boxes;
+    tk_figure_boxes(&renderer, &boxes);
+    int elephants = 0;
+    for (int i = 0; i < boxes.count; i++)
+        elephants += boxes.items[i].label == TK_SUBJECT_ELEPHANT && boxes.items[i].score > 0;
     tk_random noise =
         tk_random_stream(scene->visit + 31 * scene->place, 2 + (uint64_t)llroundf(1000 * scene->seconds));
     tk_sensor_blur(&renderer.canvas, 0.15f, renderer.heat);
@@ -56,4 +69,5 @@ void tk_scene_render(const tk_scene *scene, int width, int height, uint16_t *cen
     for (int i = 0; i < width * height; i++)
         centikelvin[i] = (uint16_t)(100 * TK_CLAMP(ground_kelvin + renderer.canvas.pixels[i], 200, 500));
     tk_pool_free(&pool);
+    return elephants;
 }

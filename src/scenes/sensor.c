@@ -34,16 +34,43 @@ static void fill_noise(float *values, int count, float strength, tk_random *rand
     }
 }
 
-void tk_sensor_noise(const tk_canvas *canvas, float strength, tk_random *random, float *spare)
+static void add_noise(const tk_canvas *canvas, float strength, float stripes, tk_random *random, float *spare)
 {
     assert(canvas->width > 0 && canvas->height > 0);
     float columns[canvas->width], rows[canvas->height];
-    fill_noise(columns, canvas->width, strength * tk_random_between(random, 0, 0.7f), random);
+    fill_noise(columns, canvas->width, strength * stripes, random);
     fill_noise(rows, canvas->height, strength * tk_random_between(random, 0, 0.35f), random);
     fill_noise(spare, tk_canvas_size(canvas), strength, random);
     for (int y = 0; y < canvas->height; y++)
         for (int x = 0; x < canvas->width; x++)
             canvas->pixels[y * canvas->width + x] += spare[y * canvas->width + x] + columns[x] + rows[y];
+}
+
+void tk_sensor_noise(const tk_canvas *canvas, float strength, tk_random *random, float *spare)
+{
+    add_noise(canvas, strength, tk_random_between(random, 0, 0.7f), random, spare);
+}
+
+/* What preparation leaves of a fire, a lamp or a dead pixel: a patch at one end of the scale or just beyond.
+ */
+static void add_spot(const tk_canvas *canvas, tk_random *random)
+{
+    bool hot = tk_random_chance(random, 0.8f);
+    int side = hot ? 1 + tk_random_below(random, 1 + TK_MIN(canvas->width, canvas->height) / 8) : 1;
+    int left = tk_random_below(random, canvas->width - side + 1);
+    int top = tk_random_below(random, canvas->height - side + 1);
+    float level = hot ? tk_random_between(random, 0.85f, side > 3 ? 1.1f : 1.7f) : 0;
+    for (int y = top; y < top + side; y++)
+        for (int x = left; x < left + side; x++)
+            canvas->pixels[y * canvas->width + x] = level;
+}
+
+/* Likewise of a cold sky. */
+static void add_sky(const tk_canvas *canvas, tk_random *random)
+{
+    int rows = 1 + tk_random_below(random, 1 + canvas->height / 10);
+    for (int i = 0; i < rows * canvas->width; i++)
+        canvas->pixels[i] = 0;
 }
 
 /* A lens that is warmer or colder than when the camera last calibrated itself. */
@@ -80,12 +107,24 @@ void tk_sensor_vary(const tk_canvas *canvas, tk_random *random, float *spare)
         tk_sensor_blur(canvas, tk_random_between(random, pass ? 0.2f : 0.05f, 0.3f), spare);
     if (tk_random_chance(random, 0.3f))
         shade(canvas, tk_random_between(random, -0.4f, 0.5f), random);
-    tk_sensor_noise(canvas, 0.002f * powf(11, tk_random_between(random, 0, 1)), random, spare);
-    if (tk_random_chance(random, 0.35f)) {
+    bool uncorrected =
+        tk_random_chance(random, 0.17f); /* no flat-field correction: strong columns and grain */
+    if (uncorrected)
+        add_noise(canvas, tk_random_between(random, 0.008f, 0.036f), tk_random_between(random, 0.7f, 1.6f),
+                  random, spare);
+    else
+        tk_sensor_noise(canvas, 0.0015f * powf(9, tk_random_between(random, 0, 1)), random, spare);
+    if (!uncorrected && tk_random_chance(random, 0.35f)) {
         tk_canvas_stretch(canvas);
         equalise(canvas, tk_random_between(random, 0.3f, 1), tk_random_between(random, 0.03f, 0.2f));
     }
-    if (tk_random_chance(random, 0.25f))
+    if (!uncorrected && tk_random_chance(random, 0.25f))
         tk_sensor_blur(canvas, tk_random_between(random, -0.35f, 0), spare);
     tk_canvas_stretch(canvas);
+    if (tk_random_chance(random, 0.06f))
+        add_sky(canvas, random);
+    if (tk_random_chance(random, 0.12f)) {
+        add_spot(canvas, random);
+        tk_canvas_stretch(canvas);
+    }
 }

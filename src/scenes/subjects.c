@@ -10,19 +10,26 @@ static const struct {
     float close_chance, group_chance;
     int largest_group;
 } ranges[TK_SUBJECT_COUNT] = {
-    [TK_SUBJECT_ELEPHANT] = {9, 56, 85, 0.1f, 0.45f, 7},
-    [TK_SUBJECT_HUMAN] = {8, 60, 260, 0.15f, 0.45f, 6},
-    [TK_SUBJECT_LIVESTOCK] = {10, 52, 80, 0.1f, 0.45f, 6},
+    [TK_SUBJECT_ELEPHANT] = {9.5f, 56, 78, 0.06f, 0.45f, 7},
+    [TK_SUBJECT_HUMAN] = {7, 60, 260, 0.15f, 0.45f, 6},
+    [TK_SUBJECT_LIVESTOCK] = {7, 56, 120, 0.14f, 0.4f, 6},
     [TK_SUBJECT_NONE] = {10, 55, 80, 0.05f, 0.3f, 3},
 };
 
 /* A smaller subject is never partly hidden: what is left would be a blob, and teach false alarms. */
 #define LEAST_HIDDEN_HEIGHT 22
 
+#define CUTOUT_CHANCE 0.45f /* for a class that has plenty */
+/* Nearly all real cut-outs are elephants. So that looking real does not make an elephant, rendered animals
+ * borrow their skin, and an elephant turned on its back or its head stands for some other animal. */
+#define HIDE_CHANCE 0.4f
+#define TURNED_CHANCE 0.1f
+#define LEAST_TURNED_HEIGHT 18
+
 typedef struct {
     float height, contrast, yaw, pitch;
     tk_point feet;
-    unsigned species;
+    uint64_t species;
 } placing;
 
 static float choose_yaw(tk_renderer *renderer)
@@ -38,18 +45,17 @@ static placing place_leader(tk_renderer *renderer, const tk_subject_spec *spec)
     float least = ranges[spec->subject].least, most = ranges[spec->subject].most;
     placing p = {.contrast = tk_landscape_contrast(renderer),
                  .yaw = choose_yaw(renderer),
-                 .species = (unsigned)tk_random_bits(&renderer->random)};
-    bool close = !spec->plain && !spec->whole && tk_maybe(renderer, ranges[spec->subject].close_chance);
+                 .species = tk_random_bits(&renderer->random)};
+    bool close = !spec->whole && tk_maybe(renderer, ranges[spec->subject].close_chance);
     p.height =
         close ? tk_any_scale(renderer, most, ranges[spec->subject].closest)
-        : spec->plain
-            ? tk_any(renderer, 20, 42)
-            : (tk_any_scale(renderer, least, most) + tk_any_scale(renderer, least, most) * 0.3f) / 1.2f;
-    p.pitch = renderer->horizon < 4 ? tk_any(renderer, 0.1f, 0.75f) : tk_any(renderer, -0.05f, 0.35f);
-    bool may_hide = !spec->plain && p.height > LEAST_HIDDEN_HEIGHT;
-    float margin = spec->plain ? 0.3f * renderer->width
-                   : close     ? 0.2f * renderer->width
-                               : (may_hide && tk_maybe(renderer, 0.25f) ? 0.08f : 0.4f) * p.height;
+              : (tk_any_scale(renderer, least, most) + tk_any_scale(renderer, least, most) * 0.3f) / 1.2f;
+    bool from_above = renderer->horizon < 4 || tk_maybe(renderer, 0.2f);
+    p.pitch = from_above ? tk_any(renderer, 0.1f, 0.7f) : tk_any(renderer, -0.05f, 0.35f);
+    bool may_hide = p.height > LEAST_HIDDEN_HEIGHT;
+    float margin = (may_hide && tk_maybe(renderer, 0.25f) ? 0.12f : 0.4f) * p.height;
+    if (close)
+        margin = 0.25f * renderer->width;
     p.feet.x = tk_any(renderer, margin, renderer->width - margin);
     if (close) { /* people are seen from the head down, animals anywhere */
         float hidden = p.height - TK_SCENE_UNITS_HIGH;
@@ -64,9 +70,7 @@ static placing place_leader(tk_renderer *renderer, const tk_subject_spec *spec)
     }
     if (spec->subject == TK_SUBJECT_HUMAN) /* clothes hide their warmth */
         p.contrast *= tk_any(renderer, 0.55f, 1);
-    if (spec->plain)
-        p.contrast = fmaxf(p.contrast, 4);
-    else if (tk_maybe(renderer, 0.03f))
+    if (tk_maybe(renderer, 0.02f))
         p.contrast *= -0.6f;
     return p;
 }
@@ -89,44 +93,60 @@ static placing place_follower(tk_renderer *renderer, const tk_subject_spec *spec
 }
 
 /* A cut-out of about that height, or NULL. */
-static const tk_cutout *choose_cutout(tk_renderer *renderer, const tk_subject_spec *spec, float height)
+static const tk_cutout *choose_cutout(tk_renderer *renderer, const tk_cutout_list *list, float height)
 {
-    bool must = spec->subject == TK_SUBJECT_NONE;
-    int count = spec->cutouts ? spec->cutouts->count : 0;
-    if (count == 0 || !(must || tk_maybe(renderer, 0.5f * (float)count / (float)(count + 200))))
-        return NULL;
-    const tk_cutout *cutout = NULL;
-    for (int attempt = 0; attempt < 6; attempt++) {
-        cutout = &spec->cutouts->items[tk_random_below(&renderer->random, count)];
+    for (int attempt = 0; list && list->count > 0 && attempt < 6; attempt++) {
+        const tk_cutout *cutout = &list->items[tk_random_below(&renderer->random, list->count)];
         float enlargement = height * renderer->scale / (float)cutout->height;
         bool cut_off = cutout->at_left || cutout->at_right || cutout->at_bottom;
-        if ((!cut_off || height > LEAST_HIDDEN_HEIGHT) && enlargement > 0.45f &&
+        if ((!cut_off || height > LEAST_HIDDEN_HEIGHT) && enlargement > 0.3f &&
             enlargement < (cutout->height > 16 ? 2.1f : 1.5f))
             return cutout;
     }
-    return must ? cutout : NULL;
+    return NULL;
+}
+
+/* Returns whether it drew one. */
+static bool draw_cutout(tk_renderer *renderer, const tk_subject_spec *spec, tk_pose pose, float height)
+{
+    bool must = spec->subject == TK_SUBJECT_NONE;
+    int count = spec->cutouts->count;
+    const tk_cutout *cutout = NULL;
+    float roll = 0;
+    if (must || tk_maybe(renderer, CUTOUT_CHANCE * (float)count / (float)(count + 200))) {
+        cutout = choose_cutout(renderer, spec->cutouts, height);
+        if (!cutout && must)
+            cutout = &spec->cutouts->items[tk_random_below(&renderer->random, count)];
+    } else if (spec->subject == TK_SUBJECT_LIVESTOCK && height > LEAST_TURNED_HEIGHT &&
+               tk_maybe(renderer, TURNED_CHANCE)) {
+        cutout = choose_cutout(renderer, spec->elephants, height);
+        roll = tk_any(renderer, 0.45f, 1.55f) * (float)M_PI;
+        if (cutout && (cutout->at_left || cutout->at_right || cutout->at_bottom))
+            return false;
+    }
+    if (!cutout)
+        return false;
+    pose.scale = height / (float)cutout->height;
+    tk_figure_cutout(renderer, cutout, pose, roll);
+    return true;
 }
 
 static void draw(tk_renderer *renderer, const tk_subject_spec *spec, placing p)
 {
-    tk_pose pose = {p.feet, 0, p.yaw, p.pitch, p.contrast};
-    const tk_cutout *cutout = choose_cutout(renderer, spec, p.height);
-    if (cutout) {
-        pose.scale = p.height / (float)cutout->height;
-        tk_figure_cutout(renderer, cutout, pose);
+    tk_pose pose = {p.feet, 0, p.yaw, p.pitch, p.contrast, spec->label};
+    if (draw_cutout(renderer, spec, pose, p.height))
         return;
-    }
     tk_body body;
-    float stride = tk_any(renderer, 0, 2 * (float)M_PI) + 4 * spec->seconds;
+    float stride = tk_any(renderer, 0, 2 * (float)M_PI);
     if (spec->subject == TK_SUBJECT_ELEPHANT)
-        tk_body_elephant(&body, renderer, stride);
+        tk_body_elephant(&body, renderer, stride, false);
     else if (spec->subject == TK_SUBJECT_HUMAN)
         tk_body_human(&body, renderer, stride);
     else
-        tk_body_livestock(&body, renderer, stride, p.species);
+        tk_body_animal(&body, renderer, stride, (tk_species){p.species});
+    if (spec->subject != TK_SUBJECT_HUMAN && tk_maybe(renderer, HIDE_CHANCE))
+        pose.hide = choose_cutout(renderer, spec->elephants, fmaxf(p.height, LEAST_HIDDEN_HEIGHT));
     pose.scale = p.height / body.height;
-    /* To and fro, so that a long visit stays in view. */
-    pose.feet.x += 0.2f * renderer->width * cosf(p.yaw) * sinf(0.035f * pose.scale * spec->seconds);
     tk_figure_body(renderer, &body, pose);
 }
 
@@ -142,8 +162,8 @@ bool tk_subjects_place(tk_renderer *renderer, const tk_subject_spec *spec)
         draw(renderer, spec,
              place_follower(renderer, spec, &leader, 1 - depth * (float)i / (float)followers));
     draw(renderer, spec, leader);
-    bool in_front = group && !spec->plain && !spec->whole && leader.height < 45 && leader.feet.y < 52 &&
-                    tk_maybe(renderer, 0.3f);
+    bool in_front =
+        group && !spec->whole && leader.height < 45 && leader.feet.y < 52 && tk_maybe(renderer, 0.3f);
     for (int i = in_front ? tk_any_count(renderer, 1, 2) : 0; i > 0; i--) { /* only their tops show */
         placing p = place_follower(renderer, spec, &leader, tk_any(renderer, 1.1f, 1.6f));
         p.feet.y = TK_SCENE_UNITS_HIGH + p.height * tk_any(renderer, 0.15f, 0.6f);

@@ -124,7 +124,7 @@ static void adapting_learns_one_class_and_keeps_the_rest(void **state)
     for (int i = 0; i < 8; i++)
         tk_fixture_picture(tk_pool_printf(&tk_test_pool, "site/livestock/%d.png", i), 9, i);
     const char *adapted = tk_test_scratch("site.tflite");
-    EXPECT(0, "tusker adapt '%s' '%s' -o '%s' --steps 40 --json", model, tk_test_scratch("site"), adapted);
+    EXPECT(0, "tusker adapt '%s' '%s' -o '%s' --steps 70 --json", model, tk_test_scratch("site"), adapted);
     json_t *report = parsed();
     assert_int_equal(number_in(json_object_get(json_object_get(report, "before"), "local"), "count"), 0);
     assert_int_equal(number_in(json_object_get(json_object_get(report, "after"), "local"), "count"), 8);
