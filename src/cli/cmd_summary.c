@@ -1,4 +1,5 @@
 #include "cli/train_options.h"
+#include "train/activation.h"
 #include "train/arch.h"
 #include "train/pretrained.h"
 
@@ -8,46 +9,51 @@ static int class_count, as_json;
 
 static void print_layer(const tk_layer *layer, int index)
 {
-    const tk_layer_spec *spec = &layer->spec;
     char inputs[32] = "", detail[64] = "", shape[48];
-    if (tk_layer_input_count(spec) == 2)
-        snprintf(inputs, sizeof inputs, "%d,%d", spec->input, spec->other);
-    else if (index > 0 && spec->input != index - 1)
-        snprintf(inputs, sizeof inputs, "%d", spec->input);
-    int used = spec->stride && !layer->flat
-                   ? snprintf(detail, sizeof detail, "%dx%d/%d ", spec->height, spec->width, spec->stride)
+    if (layer->input_count > 1)
+        snprintf(inputs, sizeof inputs, "%d,%d%s", layer->inputs[0], layer->inputs[1],
+                 layer->input_count > 2 ? ",.." : "");
+    else if (index > 0 && *layer->inputs != index - 1)
+        snprintf(inputs, sizeof inputs, "%d", *layer->inputs);
+    int used = layer->rows.kernel && !layer->flat
+                   ? snprintf(detail, sizeof detail, "%dx%d/%d ", layer->rows.kernel, layer->columns.kernel,
+                              layer->rows.stride)
                    : 0;
-    snprintf(detail + used, sizeof detail - used, "%s%s", spec->norm ? "norm " : "",
-             spec->activation ? tk_activation_name(spec->activation) : "");
-    if (spec->kind == TK_LAYER_DROPOUT)
-        snprintf(detail, sizeof detail, "%g", spec->dropout_permille / 1000.0);
+    snprintf(detail + used, sizeof detail - used, "%s%s", layer->norm ? "norm " : "",
+             layer->activation ? tk_activation_name(layer->activation) : "");
+    if (layer->gradient == TK_GRADIENT_DROPOUT)
+        snprintf(detail, sizeof detail, "%g", layer->op->options.rate);
+    if (layer->gradient == TK_GRADIENT_NONE && index > 0)
+        snprintf(detail, sizeof detail, "no gradient");
     used = layer->flat ? 0 : snprintf(shape, sizeof shape, "%dx%dx", layer->height, layer->width);
     snprintf(shape + used, sizeof shape - used, "%d", layer->channels);
     printf("%5d %4d  %-11s %-7s %-17s %12s %10zu %13llu\n", index, layer->line, tk_layer_name(layer), inputs,
            detail, shape, layer->parameters, (unsigned long long)layer->multiply_adds);
 }
 
-static void print_network(const tk_network *network)
+static void print_network(const tk_trainable *trainable)
 {
     printf("%5s %4s  %-11s %-25s %12s %10s %13s\n", "layer", "line", "kind", "reads", "output", "parameters",
            "multiply-adds");
-    for (int i = 0; i < network->layer_count; i++)
-        print_layer(&network->layers[i], i);
-    printf("%-62s %10zu %13llu\n", "total", network->parameters, (unsigned long long)network->multiply_adds);
+    for (int i = 0; i < trainable->layer_count; i++)
+        print_layer(&trainable->layers[i], i);
+    printf("%-62s %10zu %13llu\n", "total", trainable->parameters,
+           (unsigned long long)trainable->multiply_adds);
 }
 
-static json_t *network_json(const tk_network *network)
+static json_t *network_json(const tk_trainable *trainable)
 {
     json_t *layers = json_array();
-    for (const tk_layer *layer = network->layers; layer < network->layers + network->layer_count; layer++)
+    for (const tk_layer *layer = trainable->layers; layer < trainable->layers + trainable->layer_count;
+         layer++)
         json_array_append_new(layers,
                               json_pack("{ss si s[iii] ss sI sI}", "kind", tk_layer_name(layer), "line",
                                         layer->line, "shape", layer->height, layer->width, layer->channels,
-                                        "activation", tk_activation_name(layer->spec.activation),
-                                        "parameters", (json_int_t)layer->parameters, "multiply_adds",
+                                        "activation", tk_activation_name(layer->activation), "parameters",
+                                        (json_int_t)layer->parameters, "multiply_adds",
                                         (json_int_t)layer->multiply_adds));
-    return json_pack("{sI sI so}", "parameters", (json_int_t)network->parameters, "multiply_adds",
-                     (json_int_t)network->multiply_adds, "layers", layers);
+    return json_pack("{sI sI so}", "parameters", (json_int_t)trainable->parameters, "multiply_adds",
+                     (json_int_t)trainable->multiply_adds, "layers", layers);
 }
 
 static tk_exit summarise(tk_pool *pool, const char *name, tk_error *error)
@@ -61,14 +67,16 @@ static tk_exit summarise(tk_pool *pool, const char *name, tk_error *error)
         return tk_bad_usage(error, "name an architecture file, or one of %s", tk_arch_names(pool));
     if (class_count < 0 || class_count == 1)
         return tk_bad_usage(error, "--class-count must be at least 2");
-    tk_network network = {0};
-    if (!tk_train_network(pool, &options, class_count, &network, &(tk_pretrained){0}, error))
-        return TK_EXIT_FAILED;
-    if (as_json)
-        tk_print_json(network_json(&network));
-    else
-        print_network(&network);
-    return TK_EXIT_DONE;
+    tk_trainable trainable = {0};
+    tk_pretrained pretrained = {0};
+    bool built = tk_train_graph(&options, class_count, &trainable, &pretrained, error);
+    if (built && as_json)
+        tk_print_json(network_json(&trainable));
+    else if (built)
+        print_network(&trainable);
+    tk_trainable_free(&trainable);
+    tk_trainable_free(&pretrained.trainable);
+    return built ? TK_EXIT_DONE : TK_EXIT_FAILED;
 }
 
 static tk_exit run_command(int count, const char *const *arguments, tk_error *error)

@@ -70,6 +70,15 @@ static json_t *outcome_json(const tk_run *run, const tk_run_outcome *outcome, co
                      device, "epochs", history_json(run));
 }
 
+static void name_frozen_layers(const tk_trainable *trainable)
+{
+    for (int i = 1; i < trainable->frozen; i++)
+        if (trainable->layers[i].gradient == TK_GRADIENT_NONE)
+            fprintf(stderr,
+                    "note: layer %d (%s) has no gradient, so it and the layers before it stay frozen\n", i,
+                    tk_op_name(trainable->layers[i].op));
+}
+
 static bool train(tk_run *run, const tk_train_options *options, const tk_corpus *corpus, tk_error *error)
 {
     int done;
@@ -79,6 +88,7 @@ static bool train(tk_run *run, const tk_train_options *options, const tk_corpus 
                corpus->train_count, corpus->validation_count);
     if (!as_json && options->init)
         printf("%.1f%% of the parameters start from %s\n", 100 * tk_run_inherited_share(run), options->init);
+    name_frozen_layers(tk_run_trainable(run));
     if (!as_json && done > 0)
         printf("Continuing from the checkpoint of epoch %d\n", done);
     for (; done < options->epochs; done++) {

@@ -28,7 +28,17 @@ bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runne
         return tk_fail(error, "the model's output is not one list of scores; get it with `tusker run --raw`");
 
     tk_notes *notes = &classifier->notes;
-    int classes = TK_MAX((int)tk_port_elements(output), 2); /* a single score is that of the second class */
+    classifier->layout = (tk_box_layout){notes->label_count, notes->grid_rows, notes->grid_columns};
+    classifier->scores = *output;
+    if (notes->grid_rows) {
+        size_t cells = (size_t)notes->grid_rows * notes->grid_columns, values = tk_port_elements(output);
+        if (output->type == TK_UINT8 ||
+            values != notes->label_count + cells * tk_box_cell_values(&classifier->layout))
+            return tk_fail(error, "the model's output is not the heat map that its notes describe");
+        classifier->scores.bytes = output->bytes / values * notes->label_count;
+    }
+    int classes = TK_MAX((int)tk_port_elements(&classifier->scores),
+                         2); /* a single score is that of the second class */
     if (notes->label_count && notes->label_count != classes)
         return tk_fail(error, "the model has %d labels for %d classes", notes->label_count, classes);
     if (!notes->label_count) {
@@ -61,7 +71,16 @@ void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_me
     const tk_notes *notes = &classifier->notes;
     tk_input_encode(model->inputs, notes->input_low, notes->input_high, picture, memory->input);
     tk_runner_run(classifier->runner, memory->input, memory->output, memory->workspace);
-    tk_output_decode(model->outputs, classifier->gives_logits, memory->output, scores);
+    tk_output_decode(&classifier->scores, classifier->gives_logits, memory->output, scores);
+}
+
+void tk_classifier_boxes(const tk_classifier *classifier, const tk_classifier_memory *memory,
+                         float least_score, tk_boxes *boxes)
+{
+    const tk_port *port = &classifier->scores;
+    tk_box_output output = {port->type == TK_FLOAT32 ? memory->output : NULL, memory->output, port->scale,
+                            port->zero_point};
+    tk_boxes_decode(&classifier->layout, &output, least_score, boxes);
 }
 
 void tk_classifier_prepare(const tk_classifier *classifier, const tk_frame *frame, uint8_t *picture)

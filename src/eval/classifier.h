@@ -9,11 +9,14 @@ typedef struct {
     const tk_runner *runner;
     tk_notes notes; /* complete: what the model left out is filled in by the rules in docs/data.md */
     tk_preparation preparation;
-    bool stretch_deep; /* 16-bit grey frames are stretched even though the preparation does not say so */
-    bool gives_logits; /* the model ends without a softmax */
+    tk_box_layout layout; /* it has rows if the model is a detector */
+    tk_port scores;       /* the start of the output: the frame's scores */
+    bool stretch_deep;    /* 16-bit grey frames are stretched even though the preparation does not say so */
+    bool gives_logits;    /* the model ends without a softmax */
 } tk_classifier;
 
-/* Fails unless the model takes one image and gives one list of scores. Holds nothing that needs closing. */
+/* Fails unless the model takes one image and gives one list of scores, which a detector follows with its heat
+ * map. Holds nothing that needs closing. */
 bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error);
 
 /* One thread's memory. */
@@ -29,6 +32,11 @@ void tk_classifier_prepare(const tk_classifier *classifier, const tk_frame *fram
 /* Fills notes.label_count scores. */
 void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_memory *memory,
                          const uint8_t *picture, float *scores);
+
+/* The subjects in the picture that was last classified with this memory, as shares of it. A classifier gives
+ * none. */
+void tk_classifier_boxes(const tk_classifier *classifier, const tk_classifier_memory *memory,
+                         float least_score, tk_boxes *boxes);
 
 /* Reads and classifies on all cores. problems[i] gets the reason why sample i was unusable, or NULL. */
 void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples, int count,

@@ -128,6 +128,8 @@ int *tk_graph_producers(tk_pool *pool, const tk_graph *graph)
 
 bool tk_graph_gives_logits(const tk_graph *graph)
 {
+    if (graph->notes.grid_rows) /* a detector joins a softmax and a logistic function */
+        return false;
     for (int i = graph->op_count - 1; i >= 0; i--) {
         tk_op_kind kind = graph->ops[i].kind;
         if (kind != TK_OP_QUANTIZE && kind != TK_OP_DEQUANTIZE && kind != TK_OP_RESHAPE &&

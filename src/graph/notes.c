@@ -6,6 +6,7 @@
  *     stretch 1
  *     range 00000000 3f800000   floats are their bits in hexadecimal: exact, and the same in every locale
  *     alert 0 3f000000          class and threshold
+ *     grid 8 10                 a detector's rows and columns; only notes that have it say version 2
  */
 #include "graph/notes.h"
 
@@ -18,7 +19,7 @@
 #include <strings.h>
 
 #define HEADING "tusker-notes "
-enum { VERSION = 1 };
+enum { VERSION = 2, MOST_CELLS_A_SIDE = 2048 };
 
 static const char *const fit_names[] = {"squash", "crop", "pad"};
 
@@ -34,11 +35,11 @@ static unsigned bits_of(float value)
 
 const char *tk_notes_format(tk_pool *pool, const tk_notes *notes)
 {
-    size_t room = 128;
+    size_t room = 160;
     for (int i = 0; i < notes->label_count; i++)
         room += strlen(notes->labels[i]) + sizeof "label \n";
     char *text = TK_NEW(pool, char, room);
-    char *end = text + sprintf(text, HEADING "%d\n", VERSION);
+    char *end = text + sprintf(text, HEADING "%d\n", notes->grid_rows ? VERSION : 1);
     for (int i = 0; i < notes->label_count; i++) {
         end += sprintf(end, "label ");
         for (const char *c = notes->labels[i]; *c; c++)
@@ -48,6 +49,8 @@ const char *tk_notes_format(tk_pool *pool, const tk_notes *notes)
     if (notes->has_preparation)
         end += sprintf(end, "fit %s\nstretch %d\nrange %08x %08x\n", tk_fit_name(notes->fit), notes->stretch,
                        bits_of(notes->input_low), bits_of(notes->input_high));
+    if (notes->grid_rows)
+        end += sprintf(end, "grid %d %d\n", notes->grid_rows, notes->grid_columns);
     if (notes->has_threshold)
         sprintf(end, "alert %x %08x\n", (unsigned)notes->alert_class, bits_of(notes->threshold));
     return text;
@@ -70,6 +73,11 @@ static bool parse_line(tk_pool *pool, const char *key, const char *value, tk_not
         return tk_fit_parse(value, &notes->fit);
     } else if (strcmp(key, "stretch") == 0) {
         notes->stretch = strcmp(value, "1") == 0;
+    } else if (strcmp(key, "grid") == 0) {
+        char *end;
+        long rows = strtol(value, &end, 10), columns = strtol(end, &end, 10);
+        notes->grid_rows = (int)rows, notes->grid_columns = (int)columns;
+        return !*end && TK_MIN(rows, columns) >= 1 && TK_MAX(rows, columns) <= MOST_CELLS_A_SIDE;
     } else if (strcmp(key, "range") == 0 && parse_pair(value, &first, &second)) {
         notes->has_preparation = true;
         notes->input_low = first.value;
@@ -93,7 +101,7 @@ bool tk_notes_parse(tk_pool *pool, const char *text, size_t size, tk_notes *note
     if (strncmp(heading, HEADING, strlen(HEADING)) != 0)
         return tk_fail(error, "its labels and preparation cannot be read");
     long version = strtol(heading + strlen(HEADING), NULL, 10);
-    if (version != VERSION)
+    if (version < 1 || version > VERSION)
         return tk_fail(error, "its notes have version %ld; a newer Tusker is needed", version);
     for (int number = 2; rest && *rest; number++) {
         char *value = strsep(&rest, "\n");

@@ -18,6 +18,8 @@ typedef struct {
     bool has_threshold;
     int alert_class;
     float threshold; /* the least probability of alert_class that raises an alert */
+
+    int grid_rows, grid_columns; /* of a detector's heat map (common/boxes.h); else 0 */
 } tk_notes;
 
 /* The versioned text that files hold. */

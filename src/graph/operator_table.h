@@ -20,128 +20,128 @@
 /* clang-format off */
 #define TK_OPERATORS(X) \
 /* Layers with weights */ \
-X(CONV_2D, 3, "XWb", I8 | F32, SHAPE(window), WEIGHTED, convolution, convolution, \
+X(CONV_2D, 3, "XWb", I8 | F32, SHAPE(window), WEIGHTED, convolution, CONVOLUTION, \
   NAMED("Conv", convolution), (1, STRIDES, BYTE(activation), DILATIONS)) \
-X(DEPTHWISE_CONV_2D, 4, "XWb", I8 | F32, SHAPE(window), WEIGHTED, convolution, depthwise, \
+X(DEPTHWISE_CONV_2D, 4, "XWb", I8 | F32, SHAPE(window), WEIGHTED, convolution, DEPTHWISE, \
   NAMED("Conv", convolution), (2, STRIDES, WORD(depth_multiplier), BYTE(activation), DILATIONS)) \
-X(FULLY_CONNECTED, 9, "XWb", I8 | F32, SHAPE(dense), WEIGHTED, convolution, dense, \
+X(FULLY_CONNECTED, 9, "XWb", I8 | F32, SHAPE(dense), WEIGHTED, convolution, CONVOLUTION, \
   NAMED("Gemm", dense), (8, BYTE(activation), BYTE(weights_format), BYTE(keep_dims))) \
-X(TRANSPOSE_CONV, 67, "KWXb", I8 | F32, SHAPE(transposed), WEIGHTED, transposed, none, \
+X(TRANSPOSE_CONV, 67, "KWXb", I8 | F32, SHAPE(transposed), WEIGHTED, transposed, NONE, \
   NAMED("ConvTranspose", transposed), (49, STRIDES, BYTE(activation))) \
 \
 /* Pools, reductions and resizing */ \
-X(AVERAGE_POOL_2D, 1, "X", I8 | F32, SHAPE(window), BLENDS, pool, pool, \
+X(AVERAGE_POOL_2D, 1, "X", I8 | F32, SHAPE(window), BLENDS, pool, MEAN, \
   NAMED("AveragePool", pool), (5, STRIDES, WORD(filter_w), WORD(filter_h), BYTE(activation))) \
-X(MAX_POOL_2D, 17, "X", I8 | F32, SHAPE(window), SELECTS, pool, pool, \
+X(MAX_POOL_2D, 17, "X", I8 | F32, SHAPE(window), SELECTS, pool, MAXIMUM, \
   NAMED("MaxPool", pool), (5, STRIDES, WORD(filter_w), WORD(filter_h), BYTE(activation))) \
-X(MEAN, 40, "XK", I8 | F32, SHAPE(reduction), FREE, reduction, reduction, \
+X(MEAN, 40, "XK", I8 | F32, SHAPE(reduction), FREE, reduction, MEAN, \
   NAMED("ReduceMean", reduction), (27, BYTE(keep_dims))) \
-X(REDUCE_MAX, 82, "XK", I8 | F32, SHAPE(reduction), SELECTS, reduction, reduction, \
+X(REDUCE_MAX, 82, "XK", I8 | F32, SHAPE(reduction), SELECTS, reduction, MAXIMUM, \
   NAMED("ReduceMax", reduction), (27, BYTE(keep_dims))) \
-X(REDUCE_PROD, 81, "XK", CONSTANTS, SHAPE(reduction), NONE, none, none, \
+X(REDUCE_PROD, 81, "XK", CONSTANTS, SHAPE(reduction), NONE, none, NONE, \
   ABSENT, (27, BYTE(keep_dims))) \
-X(SOFTMAX, 25, "X", I8 | F32, SHAPE(rows), PROBABILITY, softmax, softmax, \
+X(SOFTMAX, 25, "X", I8 | F32, SHAPE(rows), PROBABILITY, softmax, NONE, \
   NAMED("Softmax", softmax), (9, WORD(beta))) \
-X(RESIZE_BILINEAR, 23, "XK", I8 | F32, SHAPE(resize), BLENDS, resize, resize, \
+X(RESIZE_BILINEAR, 23, "XK", I8 | F32, SHAPE(resize), BLENDS, resize, GATHER, \
   NAMED("Resize", resize), (15, UNUSED, UNUSED, BYTE(align_corners), BYTE(half_pixel_centers))) \
-X(RESIZE_NEAREST_NEIGHBOR, 97, "XK", I8 | F32, SHAPE(resize), SELECTS, resize, resize, \
+X(RESIZE_NEAREST_NEIGHBOR, 97, "XK", I8 | F32, SHAPE(resize), SELECTS, resize, GATHER, \
   NAMED("Resize", resize), (74, BYTE(align_corners), BYTE(half_pixel_centers))) \
 \
 /* Two tensors, broadcast */ \
-X(ADD, 0, "XX", I8 | F32, MAP(a + b), FREE, elementwise, elementwise, \
+X(ADD, 0, "XX", I8 | F32, MAP(a + b), FREE, elementwise, ELEMENTWISE, \
   NAMED("Add", binary), (11, BYTE(activation))) \
-X(SUB, 41, "XX", I8 | F32, MAP(a - b), FREE, elementwise, elementwise, \
+X(SUB, 41, "XX", I8 | F32, MAP(a - b), FREE, elementwise, ELEMENTWISE, \
   NAMED("Sub", binary), (28, BYTE(activation))) \
-X(MUL, 18, "XX", I8 | F32, MAP(a * b), FREE, elementwise, elementwise, \
+X(MUL, 18, "XX", I8 | F32, MAP(a * b), FREE, elementwise, ELEMENTWISE, \
   NAMED("Mul", binary), (21, BYTE(activation))) \
-X(DIV, 42, "XX", F32, MAP(a / b), NONE, elementwise, elementwise, \
+X(DIV, 42, "XX", F32, MAP(a / b), NONE, elementwise, ELEMENTWISE, \
   NAMED("Div", binary), (29, BYTE(activation))) \
-X(MAXIMUM, 55, "XX", I8 | F32, MAP(a > b ? a : b), SELECTS, elementwise, elementwise, \
+X(MAXIMUM, 55, "XX", I8 | F32, MAP(a > b ? a : b), SELECTS, elementwise, ELEMENTWISE, \
   NAMED("Max", binary), (0)) \
-X(MINIMUM, 57, "XX", I8 | F32, MAP(a < b ? a : b), SELECTS, elementwise, elementwise, \
+X(MINIMUM, 57, "XX", I8 | F32, MAP(a < b ? a : b), SELECTS, elementwise, ELEMENTWISE, \
   NAMED("Min", binary), (0)) \
-X(POW, 78, "XX", F32, MAP(powf(a, b)), NONE, elementwise, elementwise, \
+X(POW, 78, "XX", F32, MAP(powf(a, b)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Pow", binary), (0)) \
-X(FLOOR_DIV, 90, "XX", F32, MAP(floorf(a / b)), NONE, elementwise, elementwise, \
+X(FLOOR_DIV, 90, "XX", F32, MAP(floorf(a / b)), NONE, elementwise, ELEMENTWISE, \
   SPELT(binary), (0)) \
-X(FLOOR_MOD, 95, "XX", F32, MAP(a - b * floorf(a / b)), NONE, elementwise, elementwise, \
+X(FLOOR_MOD, 95, "XX", F32, MAP(a - b * floorf(a / b)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Mod", binary), (0)) \
 \
 /* One tensor, element by element */ \
-X(ABS, 101, "X", I8 | F32, MAP(fabsf(a)), NONE, elementwise, elementwise, \
+X(ABS, 101, "X", I8 | F32, MAP(fabsf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Abs", unary), (0)) \
-X(COS, 108, "X", F32, MAP(cosf(a)), NONE, elementwise, elementwise, \
+X(COS, 108, "X", F32, MAP(cosf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Cos", unary), (0)) \
-X(ELU, 111, "X", I8 | F32, MAP(a < 0 ? expm1f(a) : a), FREE, elementwise, elementwise, \
+X(ELU, 111, "X", I8 | F32, MAP(a < 0 ? expm1f(a) : a), FREE, elementwise, ELEMENTWISE, \
   NAMED("Elu", elu), (0)) \
-X(EXP, 47, "X", I8 | F32, MAP(expf(a)), NONE, elementwise, elementwise, \
+X(EXP, 47, "X", I8 | F32, MAP(expf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Exp", unary), (0)) \
-X(FLOOR, 8, "X", F32, MAP(floorf(a)), NONE, elementwise, elementwise, \
+X(FLOOR, 8, "X", F32, MAP(floorf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Floor", unary), (0)) \
 X(GELU, 150, "X", I8 | F32, \
   MAP(approximate ? 0.5f * a * (1 + tanhf(0.797884561f * (a + 0.044715f * a * a * a))) \
-                  : 0.5f * a * erfcf(a * -0.707106781f)), NONE, elementwise, elementwise, \
+                  : 0.5f * a * erfcf(a * -0.707106781f)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Gelu", unary), (116, BYTE(approximate))) \
-X(HARD_SWISH, 117, "X", I8 | F32, MAP(a * TK_LIMIT(a + 3, 0, 6) / 6), FREE, elementwise, elementwise, \
+X(HARD_SWISH, 117, "X", I8 | F32, MAP(a * TK_LIMIT(a + 3, 0, 6) / 6), FREE, elementwise, ELEMENTWISE, \
   NAMED("HardSwish", unary), (0)) \
-X(LEAKY_RELU, 98, "X", I8 | F32, MAP(a > 0 ? a : a * alpha), FREE, elementwise, elementwise, \
+X(LEAKY_RELU, 98, "X", I8 | F32, MAP(a > 0 ? a : a * alpha), FREE, elementwise, ELEMENTWISE, \
   NAMED("LeakyRelu", unary), (75, WORD(alpha))) \
-X(LOG, 73, "X", I8 | F32, MAP(logf(a)), NONE, elementwise, elementwise, \
+X(LOG, 73, "X", I8 | F32, MAP(logf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Log", unary), (0)) \
 X(LOGISTIC, 14, "X", I8 | F32, /* with the cut-offs of the reference kernel */ \
-  MAP(a > 16.619047f ? 1 : a < -9 ? expf(a) : 1 / (1 + expf(-a))), PROBABILITY, elementwise, elementwise, \
+  MAP(a > 16.619047f ? 1 : a < -9 ? expf(a) : 1 / (1 + expf(-a))), PROBABILITY, elementwise, ELEMENTWISE, \
   NAMED("Sigmoid", unary), (0)) \
-X(NEG, 59, "X", F32, MAP(-a), NONE, elementwise, elementwise, \
+X(NEG, 59, "X", F32, MAP(-a), NONE, elementwise, ELEMENTWISE, \
   NAMED("Neg", unary), (0)) \
-X(RELU, 19, "X", I8 | F32, MAP(a < 0 ? 0 : a), SELECTS, elementwise, elementwise, \
+X(RELU, 19, "X", I8 | F32, MAP(a < 0 ? 0 : a), SELECTS, elementwise, ELEMENTWISE, \
   NAMED("Relu", unary), (0)) \
-X(RELU6, 21, "X", I8 | F32, MAP(TK_LIMIT(a, 0, 6)), SELECTS, elementwise, elementwise, \
+X(RELU6, 21, "X", I8 | F32, MAP(TK_LIMIT(a, 0, 6)), SELECTS, elementwise, ELEMENTWISE, \
   SPELT(unary), (0)) \
-X(RELU_N1_TO_1, 20, "X", I8 | F32, MAP(TK_LIMIT(a, -1, 1)), NONE, elementwise, elementwise, \
+X(RELU_N1_TO_1, 20, "X", I8 | F32, MAP(TK_LIMIT(a, -1, 1)), NONE, elementwise, ELEMENTWISE, \
   SPELT(unary), (0)) \
-X(RSQRT, 76, "X", F32, MAP(1 / sqrtf(a)), NONE, elementwise, elementwise, \
+X(RSQRT, 76, "X", F32, MAP(1 / sqrtf(a)), NONE, elementwise, ELEMENTWISE, \
   SPELT(unary), (0)) \
-X(SIN, 66, "X", F32, MAP(sinf(a)), NONE, elementwise, elementwise, \
+X(SIN, 66, "X", F32, MAP(sinf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Sin", unary), (0)) \
-X(SQRT, 75, "X", F32, MAP(sqrtf(a)), NONE, elementwise, elementwise, \
+X(SQRT, 75, "X", F32, MAP(sqrtf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Sqrt", unary), (0)) \
-X(SQUARE, 92, "X", F32, MAP(a * a), NONE, elementwise, elementwise, \
+X(SQUARE, 92, "X", F32, MAP(a * a), NONE, elementwise, ELEMENTWISE, \
   SPELT(unary), (0)) \
-X(TANH, 28, "X", I8 | F32, MAP(tanhf(a)), SIGNED_UNIT, elementwise, elementwise, \
+X(TANH, 28, "X", I8 | F32, MAP(tanhf(a)), SIGNED_UNIT, elementwise, ELEMENTWISE, \
   NAMED("Tanh", unary), (0)) \
 \
 /* Changes of type */ \
-X(QUANTIZE, 114, "X", I8 | U8 | F32, SHAPE(same), NONE, elementwise, none, ABSENT, (0)) \
-X(DEQUANTIZE, 6, "X", I8 | U8, SHAPE(same), NONE, elementwise, none, ABSENT, (0)) \
-X(CAST, 53, "X", CONSTANTS, SHAPE(same), NONE, none, none, ABSENT, (0)) \
-X(SHAPE, 77, "X", CONSTANTS, SHAPE(rank), NONE, none, none, ABSENT, (0)) \
+X(QUANTIZE, 114, "X", I8 | U8 | F32, SHAPE(same), NONE, elementwise, NONE, ABSENT, (0)) \
+X(DEQUANTIZE, 6, "X", I8 | U8, SHAPE(same), NONE, elementwise, NONE, ABSENT, (0)) \
+X(CAST, 53, "X", CONSTANTS, SHAPE(same), NONE, none, NONE, ABSENT, (0)) \
+X(SHAPE, 77, "X", CONSTANTS, SHAPE(rank), NONE, none, NONE, ABSENT, (0)) \
 \
 /* Rearranging */ \
-X(RESHAPE, 22, "Xk", ANY, RESHAPES, SELECTS, reshape, reshape, NAMED("Reshape", reshape), (0)) \
-X(SQUEEZE, 43, "X", ANY, RESHAPES, SELECTS, reshape, reshape, SPELT(reshape), (0)) \
-X(EXPAND_DIMS, 70, "XK", ANY, RESHAPES, SELECTS, reshape, reshape, SPELT(reshape), (0)) \
-X(CONCATENATION, 2, "X+", ANY, MOVES(join), SELECTS, moves, moves, \
+X(RESHAPE, 22, "Xk", ANY, RESHAPES, SELECTS, reshape, GATHER, NAMED("Reshape", reshape), (0)) \
+X(SQUEEZE, 43, "X", ANY, RESHAPES, SELECTS, reshape, GATHER, SPELT(reshape), (0)) \
+X(EXPAND_DIMS, 70, "XK", ANY, RESHAPES, SELECTS, reshape, GATHER, SPELT(reshape), (0)) \
+X(CONCATENATION, 2, "X+", ANY, MOVES(join), SELECTS, moves, GATHER, \
   NAMED("Concat", concatenation), (10, WORD(axis), BYTE(activation))) \
-X(PACK, 83, "X+", ANY, MOVES(join), SELECTS, moves, moves, ABSENT, (59, WORD(count), WORD(axis))) \
-X(SPLIT, 49, "KX>+", ANY, MOVES(split), SELECTS, moves, moves, SPELT(slice), (35, WORD(count))) \
-X(SPLIT_V, 102, "XKK>+", ANY, MOVES(split), SELECTS, moves, moves, SPELT(slice), (79, WORD(count))) \
-X(SLICE, 65, "XKK", ANY, MOVES(slice), SELECTS, moves, moves, SPELT(slice), (0)) \
-X(STRIDED_SLICE, 45, "XKKK", ANY, MOVES(strided_slice), SELECTS, moves, moves, NAMED("Slice", slice), \
+X(PACK, 83, "X+", ANY, MOVES(join), SELECTS, moves, GATHER, ABSENT, (59, WORD(count), WORD(axis))) \
+X(SPLIT, 49, "KX>+", ANY, MOVES(split), SELECTS, moves, GATHER, SPELT(slice), (35, WORD(count))) \
+X(SPLIT_V, 102, "XKK>+", ANY, MOVES(split), SELECTS, moves, GATHER, SPELT(slice), (79, WORD(count))) \
+X(SLICE, 65, "XKK", ANY, MOVES(slice), SELECTS, moves, GATHER, SPELT(slice), (0)) \
+X(STRIDED_SLICE, 45, "XKKK", ANY, MOVES(strided_slice), SELECTS, moves, GATHER, NAMED("Slice", slice), \
   (32, WORD(begin_mask), WORD(end_mask), WORD(ellipsis_mask), WORD(new_axis_mask), WORD(shrink_axis_mask), \
    BYTE(end_is_offset))) \
-X(GATHER, 36, "XK", ANY, MOVES(gather), SELECTS, moves, moves, \
+X(GATHER, 36, "XK", ANY, MOVES(gather), SELECTS, moves, GATHER, \
   NAMED("Gather", gather), (23, WORD(axis), WORD(batch_dims))) \
-X(PAD, 34, "XK", ANY, MOVES(pad), SELECTS, moves, moves, NAMED("Pad", pad), (0)) \
-X(PADV2, 60, "XKX", ANY, MOVES(pad), SELECTS, moves, moves, NAMED("Pad", pad), (0)) \
-X(TRANSPOSE, 39, "XK", ANY, MOVES(transpose), SELECTS, moves, moves, NAMED("Transpose", transpose), (0)) \
-X(SPACE_TO_BATCH_ND, 38, "XKK", ANY, MOVES(exchange_space_and_batch), SELECTS, moves, moves, ABSENT, (0)) \
-X(BATCH_TO_SPACE_ND, 37, "XKK", ANY, MOVES(exchange_space_and_batch), SELECTS, moves, moves, ABSENT, (0)) \
+X(PAD, 34, "XK", ANY, MOVES(pad), SELECTS, moves, GATHER, NAMED("Pad", pad), (0)) \
+X(PADV2, 60, "XKX", ANY, MOVES(pad), SELECTS, moves, GATHER, NAMED("Pad", pad), (0)) \
+X(TRANSPOSE, 39, "XK", ANY, MOVES(transpose), SELECTS, moves, GATHER, NAMED("Transpose", transpose), (0)) \
+X(SPACE_TO_BATCH_ND, 38, "XKK", ANY, MOVES(exchange_space_and_batch), SELECTS, moves, GATHER, ABSENT, (0)) \
+X(BATCH_TO_SPACE_ND, 37, "XKK", ANY, MOVES(exchange_space_and_batch), SELECTS, moves, GATHER, ABSENT, (0)) \
 \
 /* Tusker's own, which only its checkpoints hold */ \
-X(MISH, TK_OWN_OPERATORS, "X", F32, MAP(a * tanhf(logf(expf(a) + 1))), NONE, elementwise, elementwise, \
+X(MISH, TK_OWN_OPERATORS, "X", F32, MAP(a * tanhf(logf(expf(a) + 1))), NONE, elementwise, ELEMENTWISE, \
   SPELT(unary), (0)) \
-X(BATCH_NORM, TK_OWN_OPERATORS + 1, "XWWWW", F32, SHAPE(same), NONE, none, none, ABSENT, (0)) \
-X(DROPOUT, TK_OWN_OPERATORS + 2, "X", F32, SHAPE(same), NONE, none, none, ABSENT, (0))
+X(BATCH_NORM, TK_OWN_OPERATORS + 1, "XWWWW", F32, SHAPE(same), NONE, none, NONE, ABSENT, (0)) \
+X(DROPOUT, TK_OWN_OPERATORS + 2, "X", F32, SHAPE(same), NONE, none, DROPOUT, ABSENT, (75, WORD(rate)))
 /* clang-format on */
 
 enum { TK_OWN_OPERATORS = 256, TK_OPERATOR_NUMBERS = 288 };

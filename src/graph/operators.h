@@ -54,10 +54,9 @@ typedef struct {
     int32_t align_corners, half_pixel_centers;
     int32_t begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask, end_is_offset;
     int32_t weights_format, batch_dims, approximate;
-    float alpha;   /* LEAKY_RELU */
-    float beta;    /* SOFTMAX */
-    float epsilon; /* BATCH_NORM */
-    float rate;    /* DROPOUT */
+    float alpha; /* LEAKY_RELU */
+    float beta;  /* SOFTMAX */
+    float rate;  /* DROPOUT */
 } tk_op_options;
 
 /* Strides, dilations, depth multiplier and beta of 1. */

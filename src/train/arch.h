@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/embedded.h"
-#include "train/network.h"
+#include "train/layers.h"
 #include "train/options.h"
 
 /* The built-in ones, as a list for messages. */
@@ -15,9 +15,10 @@ typedef struct {
     const tk_train_options
         *options;    /* arch, arch_text, set, width, input, stem_stride, activation, dropout, normalise */
     int class_count; /* 0: 4 for a grey input and 10 for colour, as in the literature */
-    const tk_network
-        *base; /* the network of --init, or NULL; without an architecture, it is the architecture */
+    const tk_trainable
+        *base; /* the graph of --init, or NULL; without an architecture, it is the architecture */
 } tk_arch_request;
 
-/* Fills an empty network. Messages name the file and the line. */
-bool tk_arch_build(tk_pool *pool, const tk_arch_request *request, tk_network *network, tk_error *error);
+/* Fills a zeroed trainable, which the caller frees whatever the result. Messages name the file and the line.
+ */
+bool tk_arch_build(const tk_arch_request *request, tk_trainable *trainable, tk_error *error);

@@ -1,9 +1,10 @@
-/* All of the trainer's heavy arithmetic. A back end turns a network into a program that takes a fixed number
+/* All of the trainer's heavy arithmetic. A back end turns a graph into a program that takes a fixed number
  * of pictures forward and backward in one pass. Several workers can run passes of one program at once. */
 #pragma once
 
+#include "base/random.h"
 #include "quantize/quantize.h"
-#include "train/network.h"
+#include "train/layers.h"
 
 enum { TK_PASS_MULTIPLE = 16 };
 
@@ -23,12 +24,13 @@ typedef struct {
     const char *name;
     /* `pictures` is a multiple of TK_PASS_MULTIPLE. The program lives in the pool. If the workers run in an
      * OpenMP team of more `threads`, the others help them. */
-    tk_backend_program *(*open)(tk_pool *pool, const tk_network *network, int pictures, int workers,
+    tk_backend_program *(*open)(tk_pool *pool, const tk_trainable *trainable, int pictures, int workers,
                                 int threads);
     /* Needed whenever the mode or the weights have changed. */
     void (*load)(tk_backend_program *program, const tk_mode *mode);
-    /* images: pictures x height x width x channels, from 0 to 1. logits: pictures x classes.
-     * In training, each norm adds its mean and variance to their places in `gradients`. */
+    /* images: pictures x height x width x channels, from 0 to 1. logits: for each picture, the graph's
+     * outputs back to back. In training, each norm adds its mean and variance to their places in `gradients`.
+     */
     void (*forward)(tk_backend_program *program, int worker, const float *images, tk_random random,
                     float *logits, float *gradients);
     /* Adds the gradients of the worker's last forward pass to those that it was given. */

@@ -1,7 +1,11 @@
 #include "train/checkpoint.h"
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "formats/safetensors/safetensors.h"
+#include "formats/tflite/tflite.h"
+#include "graph/fold.h"
+#include "train/weights.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,9 +13,8 @@
 
 #define FORMAT "tusker-checkpoint"
 
-enum { VERSION = 1, SPEC_FIELDS = 12, EPOCH_FIELDS = 7 };
+enum { VERSION = 2, EPOCH_FIELDS = 7 };
 
-_Static_assert(sizeof(tk_layer_spec) == SPEC_FIELDS * sizeof(int32_t), "a new field needs a new version");
 _Static_assert(sizeof(tk_epoch) == EPOCH_FIELDS * sizeof(double), "a new field needs a new version");
 
 typedef struct {
@@ -22,23 +25,24 @@ typedef struct {
 /* The tensors whose sizes follow from the network. */
 static tensor_list list_state(tk_pool *pool, const tk_checkpoint *checkpoint)
 {
-    const tk_network *network = &checkpoint->network;
+    const tk_trainable *trainable = &checkpoint->trainable;
     const tk_optimiser *optimiser = &checkpoint->optimiser;
     tensor_list list = {0};
-    for (const tk_slot *slot = network->slots; slot < network->slots + network->slot_count; slot++) {
-        const tk_layer_spec *spec = &network->layers[slot->layer].spec;
-        *TK_APPEND(pool, list.tensors, list.count) = (tk_stored_tensor){
-            tk_pool_printf(pool, "layer%d.%s", slot->layer, tk_role_name(slot->role)),
-            "F32",
-            slot->role == TK_ROLE_KERNEL ? 4 : 1,
-            {slot->rows, slot->columns / (spec->height * spec->width), spec->height, spec->width},
-            checkpoint->weights + slot->start};
+    for (const tk_slot *slot = trainable->slots; slot < trainable->slots + trainable->slot_count; slot++) {
+        const tk_layer *layer = &trainable->layers[slot->layer];
+        *TK_APPEND(pool, list.tensors, list.count) =
+            (tk_stored_tensor){tk_pool_printf(pool, "layer%d.%s", slot->layer, tk_role_name(slot->role)),
+                               "F32",
+                               slot->role == TK_ROLE_KERNEL ? 4 : 1,
+                               {slot->rows, slot->columns / TK_MAX(tk_layer_taps(layer), 1),
+                                layer->rows.kernel, layer->columns.kernel},
+                               checkpoint->weights + slot->start};
     }
     const tk_stored_tensor whole[] = {
-        {"kept", "F32", 1, {network->weight_count}, checkpoint->kept},
-        {"optimiser.first", "F32", 1, {network->weight_count}, optimiser->first},
-        {"optimiser.second", "F32", 1, {network->weight_count}, optimiser->second},
-        {"optimiser.steps", "I32", 1, {network->layer_count}, optimiser->steps},
+        {"kept", "F32", 1, {trainable->weight_count}, checkpoint->kept},
+        {"optimiser.first", "F32", 1, {trainable->weight_count}, optimiser->first},
+        {"optimiser.second", "F32", 1, {trainable->weight_count}, optimiser->second},
+        {"optimiser.steps", "I32", 1, {trainable->layer_count}, optimiser->steps},
         {"inherited", "I32", 1, {1}, &checkpoint->inherited}};
     for (size_t i = 0; i < sizeof whole / sizeof *whole; i++)
         *TK_APPEND(pool, list.tensors, list.count) = whole[i];
@@ -72,15 +76,15 @@ static const char *fetch_text(tk_pool *pool, const tk_safetensors *file, const c
 bool tk_checkpoint_write(const char *path, const tk_checkpoint *checkpoint, tk_error *error)
 {
     tk_pool pool = {0};
-    const tk_network *network = &checkpoint->network;
     tensor_list state = list_state(&pool, checkpoint);
-    tk_layer_spec *specs = TK_NEW(&pool, tk_layer_spec, network->layer_count);
-    for (int i = 0; i < network->layer_count; i++)
-        specs[i] = network->layers[i].spec;
+    size_t size;
+    const void *model = tk_tflite_serialize(&pool, &checkpoint->trainable.graph, &size);
+    size_t words = TK_CEIL_DIV(size, sizeof(int32_t));
+    const void *padded = memcpy(TK_NEW(&pool, int32_t, words), model, size);
     tk_stored_tensor *tensors = TK_NEW(&pool, tk_stored_tensor, state.count + 2);
     tensors[0] =
         (tk_stored_tensor){"history", "F64", 2, {checkpoint->epochs, EPOCH_FIELDS}, checkpoint->history};
-    tensors[1] = (tk_stored_tensor){"layers", "I32", 2, {network->layer_count, SPEC_FIELDS}, specs};
+    tensors[1] = (tk_stored_tensor){"graph", "I32", 1, {words}, padded};
     memcpy(tensors + 2, state.tensors, state.count * sizeof *tensors);
     json_t *metadata = json_pack("{ss so so so so}", "format", FORMAT, "version", json_sprintf("%d", VERSION),
                                  "recipe", store_text(&pool, checkpoint->recipe), "notes",
@@ -91,26 +95,25 @@ bool tk_checkpoint_write(const char *path, const tk_checkpoint *checkpoint, tk_e
     return written;
 }
 
-static bool read_network(tk_pool *pool, const tk_safetensors *file, tk_network *network, tk_error *error)
+static bool read_graph(const tk_safetensors *file, tk_checkpoint *checkpoint, tk_error *error)
 {
+    tk_trainable *trainable = &checkpoint->trainable;
     size_t size = 0;
-    const char *specs = tk_safetensors_find(file, "layers", &size);
-    for (size_t at = 0; at + sizeof(tk_layer_spec) <= size; at += sizeof(tk_layer_spec)) {
-        tk_layer_spec spec;
-        memcpy(&spec, specs + at, sizeof spec);
-        if (tk_network_add(pool, network, spec, error) < 0)
-            return false;
-    }
-    return (tk_network_features(network) > 0 && network->weight_count * sizeof(float) <= file->size) ||
-           tk_fail(error, "it lacks its network");
+    const void *bytes = tk_safetensors_find(file, checkpoint->version == 1 ? "layers" : "graph", &size);
+    if (!bytes)
+        return tk_fail(error, "it lacks its network");
+    bool read = checkpoint->version == 1 ? tk_checkpoint_v1_graph(bytes, size, &trainable->graph, error)
+                                         : tk_tflite_parse(bytes, size, &trainable->graph, error);
+    return read && tk_graph_fold(&trainable->graph, error) && tk_trainable_index(trainable, error) &&
+           (trainable->weight_count * sizeof(float) <= file->size || tk_fail(error, "it lacks its weights"));
 }
 
 static bool read_state(tk_pool *pool, const tk_safetensors *file, tk_checkpoint *checkpoint, tk_error *error)
 {
-    size_t size = 0, weights = checkpoint->network.weight_count;
+    size_t size = 0, weights = checkpoint->trainable.weight_count;
     checkpoint->weights = TK_NEW(pool, float, weights);
     checkpoint->kept = TK_NEW(pool, float, weights);
-    checkpoint->optimiser = tk_optimiser_make(pool, &checkpoint->network, &(tk_train_options){0});
+    checkpoint->optimiser = tk_optimiser_make(pool, &checkpoint->trainable, &(tk_train_options){0});
     tensor_list list = list_state(pool, checkpoint);
     for (const tk_stored_tensor *tensor = list.tensors; tensor < list.tensors + list.count; tensor++) {
         const void *data = tk_safetensors_find(file, tensor->name, &size);
@@ -126,29 +129,33 @@ static bool read_state(tk_pool *pool, const tk_safetensors *file, tk_checkpoint 
     return true;
 }
 
-static bool read_contents(tk_pool *pool, const tk_safetensors *file, tk_checkpoint *checkpoint,
-                          tk_error *error)
+static bool read_contents(const tk_safetensors *file, tk_checkpoint *checkpoint, tk_error *error)
 {
+    tk_pool *pool = &checkpoint->trainable.graph.pool;
     if (strcmp(tk_safetensors_text(file, "format"), FORMAT) != 0)
         return tk_fail(error, "it is not a Tusker checkpoint");
-    if (strtol(tk_safetensors_text(file, "version"), NULL, 10) > VERSION)
+    long version = strtol(tk_safetensors_text(file, "version"), NULL, 10);
+    if (version > VERSION)
         return tk_fail(error, "a newer Tusker wrote it");
+    checkpoint->version = (int)version;
+    if (!read_graph(file, checkpoint, error))
+        return false;
     const char *notes = fetch_text(pool, file, "notes");
     checkpoint->recipe = fetch_text(pool, file, "recipe");
     checkpoint->data = strtoull(tk_safetensors_text(file, "data"), NULL, 16);
     return tk_notes_parse(pool, notes, strlen(notes), &checkpoint->notes, error) &&
-           read_network(pool, file, &checkpoint->network, error) && read_state(pool, file, checkpoint, error);
+           read_state(pool, file, checkpoint, error);
 }
 
-bool tk_checkpoint_read(tk_pool *pool, const char *path, tk_checkpoint *checkpoint, tk_error *error)
+bool tk_checkpoint_read(const char *path, tk_checkpoint *checkpoint, tk_error *error)
 {
     tk_pool own = {0};
     tk_safetensors file = {0};
     size_t size;
     *checkpoint = (tk_checkpoint){0};
-    const void *bytes = tk_file_read(&own, path, 5 * sizeof(float) * TK_MAX_WEIGHTS, &size, error);
-    bool read = bytes && tk_safetensors_parse(bytes, size, &file, error) &&
-                read_contents(pool, &file, checkpoint, error);
+    const void *bytes = tk_file_read(&own, path, 6 * sizeof(float) * TK_MAX_WEIGHTS, &size, error);
+    bool read =
+        bytes && tk_safetensors_parse(bytes, size, &file, error) && read_contents(&file, checkpoint, error);
     if (bytes && !read)
         tk_error_prefix(error, "cannot use the checkpoint %s", path);
     json_decref(file.header);

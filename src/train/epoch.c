@@ -44,7 +44,8 @@ float tk_run_rate(const tk_run *run, int64_t step)
 static void fill_training(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     const tk_run *run = context;
-    tk_loader_batch(run->loader, first, count, minibatch->images, minibatch->targets);
+    tk_loader_batch_with_truth(run->loader, first, count, minibatch->images, minibatch->targets,
+                               minibatch->truths);
     if (run->teacher)
         tk_teacher_advise(run->teacher, worker, minibatch->images, count, minibatch->soft_targets);
 }
@@ -74,7 +75,7 @@ bool tk_run_train(tk_run *run, int epoch, float fixed_rate, tk_epoch *result, tk
     }
     tk_progress_clear(&run->progress);
     if (done == run->steps && result->loss < WORST_EPOCH_LOSS &&
-        all_finite(run->learner->weights, run->state.network.weight_count))
+        all_finite(run->learner->weights, run->state.trainable.weight_count))
         return true;
     return tk_fail(error,
                    "the loss diverged in epoch %d (%.3g at step %d); try a lower --rate, such as %.1g, "
@@ -98,9 +99,12 @@ static void fill_plain(void *context, int worker, int64_t first, int count, cons
 tk_results tk_run_classify(tk_run *run, tk_pool *pool, const float *weights, const int *samples, int count)
 {
     const tk_dataset *dataset = run->corpus->dataset;
-    float *scores = TK_NEW(pool, float, (size_t)count * dataset->class_count);
+    size_t classes = (size_t)dataset->class_count, values = run->state.trainable.output_values;
+    float *scores = TK_NEW(pool, float, count *values);
     tk_learner_predict(run->learner, weights, &(tk_source){fill_plain, &(selection){run->corpus, samples}},
                        count, scores);
+    for (size_t i = 0; i < (size_t)count; i++) /* without a detector's cells */
+        memmove(scores + i * classes, scores + i * values, classes * sizeof *scores);
     return tk_results_of_samples(pool, dataset, samples, count, scores);
 }
 
@@ -160,7 +164,7 @@ bool tk_run_epoch(tk_run *run, tk_error *error)
     epoch->seconds = tk_seconds() - started;
     state->epochs++;
     if (tk_run_kept_epoch(run) == state->epochs)
-        memcpy(state->kept, state->weights, state->network.weight_count * sizeof(float));
+        memcpy(state->kept, state->weights, state->trainable.weight_count * sizeof(float));
     return !run->folder || save(run, error);
 }
 

@@ -3,8 +3,9 @@
 #include "eval/classifier.h"
 #include "eval/threshold.h"
 #include "formats/tflite/tflite.h"
-#include "train/export.h"
+#include "train/deploy.h"
 #include "train/run.h"
+#include "train/weights.h"
 
 #include <string.h>
 
@@ -56,14 +57,14 @@ static void fill_calibration(void *context, int index, float *input)
 static bool calibrate(finisher *work, tk_error *error)
 {
     tk_run *run = work->run;
-    const tk_network *network = &run->state.network;
+    const tk_trainable *trainable = &run->state.trainable;
     tk_graph graph = {0};
-    const int *tensors = tk_network_export(network, run->state.kept, &work->notes, &graph);
+    const int *tensors = tk_trainable_deploy(trainable, run->state.kept, &work->notes, &graph);
     tk_samples samples = {CALIBRATION_PICTURES, fill_calibration, work, run->options.threads};
     work->ranges = tk_calibrate(&run->pool, &graph, &samples, error);
-    work->grids = TK_NEW(&run->pool, tk_grid, network->layer_count);
-    for (int i = 1; work->ranges && i < network->layer_count; i++)
-        if (network->layers[i].spec.kind != TK_LAYER_DROPOUT)
+    work->grids = TK_NEW(&run->pool, tk_grid, trainable->layer_count);
+    for (int i = 1; work->ranges && i < trainable->layer_count; i++)
+        if (trainable->layers[i].gradient != TK_GRADIENT_DROPOUT)
             work->grids[i] = tk_range_grid(work->ranges[tensors[i]]);
     tk_graph_free(&graph);
     return work->ranges != NULL;
@@ -72,7 +73,7 @@ static bool calibrate(finisher *work, tk_error *error)
 static bool make_int8(const finisher *work, const float *weights, tk_graph *int8, tk_error *error)
 {
     tk_graph graph = {0};
-    tk_network_export(&work->run->state.network, weights, &work->notes, &graph);
+    tk_trainable_deploy(&work->run->state.trainable, weights, &work->notes, &graph);
     bool made = tk_quantize(&graph, work->ranges, int8, error);
     tk_graph_free(&graph);
     return made;
@@ -106,9 +107,9 @@ static bool tune_for_int8(const finisher *work, int epochs, candidate *tuned, tk
 {
     tk_run *run = work->run;
     tk_learner *learner = run->learner;
-    memcpy(learner->weights, run->state.kept, run->state.network.weight_count * sizeof(float));
+    memcpy(learner->weights, run->state.kept, run->state.trainable.weight_count * sizeof(float));
     learner->optimiser =
-        tk_optimiser_make(&run->pool, &run->state.network,
+        tk_optimiser_make(&run->pool, &run->state.trainable,
                           &(tk_train_options){.optimiser = TK_OPTIMISER_ADAM, .momentum = 0.9f});
     learner->mode.grids = work->grids;
     learner->mode.frozen = 0;
@@ -177,7 +178,7 @@ static bool write_files(const finisher *work, const tk_graph *int8, bool report,
 {
     tk_run *run = work->run;
     tk_graph graph = {0};
-    tk_network_export(&run->state.network, run->state.kept, &work->notes, &graph);
+    tk_trainable_deploy(&run->state.trainable, run->state.kept, &work->notes, &graph);
     bool written = tk_tflite_write(tk_run_path(run, TK_RUN_FLOAT_MODEL), &graph, error) &&
                    tk_tflite_write(tk_run_path(run, TK_RUN_MODEL), int8, error);
     tk_graph_free(&graph);
@@ -194,7 +195,7 @@ bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_graph *
     finisher work = {run, run->state.notes};
     choose_samples(&work);
     tk_results results = tk_run_classify(run, &run->pool, run->state.kept, work.samples, work.count);
-    *outcome = (tk_run_outcome){run->state.network.parameters, run->state.network.multiply_adds,
+    *outcome = (tk_run_outcome){run->state.trainable.parameters, run->state.trainable.multiply_adds,
                                 tk_run_kept_epoch(run),
                                 .float_metrics = tk_metrics_measure(&run->pool, &results, NULL)};
     candidate model;
@@ -214,19 +215,20 @@ bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_graph *
 bool tk_train_untrained_graph(const tk_train_options *options, int class_count, tk_graph *graph,
                               size_t *parameters, tk_error *error)
 {
-    tk_pool pool = {0};
-    tk_network network = {0};
-    bool built = tk_train_network(&pool, options, class_count, &network, &(tk_pretrained){0}, error);
+    tk_trainable trainable = {0};
+    tk_pretrained pretrained = {0};
+    bool built = tk_train_graph(options, class_count, &trainable, &pretrained, error);
     if (built) {
-        float *weights = TK_NEW(&pool, float, network.weight_count);
-        tk_network_randomise(&network, (uint64_t)options->seed, weights);
-        if (options->normalise == TK_NORMALISE_IMAGE) /* a flat mean would be exported in a cheaper form */
-            weights[network.layers->mean] = 0.1f;
-        tk_network_export(&network, weights,
-                          &(tk_notes){.has_preparation = true, .input_low = -1, .input_high = 127.0f / 128},
-                          graph);
-        *parameters = network.parameters;
+        float *weights = TK_NEW(&trainable.graph.pool, float, trainable.weight_count);
+        tk_weights_randomise(&trainable, (uint64_t)options->seed, weights);
+        if (options->normalise == TK_NORMALISE_IMAGE) /* a flat mean would be deployed in a cheaper form */
+            weights[trainable.layers->mean] = 0.1f;
+        tk_trainable_deploy(&trainable, weights,
+                            &(tk_notes){.has_preparation = true, .input_low = -1, .input_high = 127.0f / 128},
+                            graph);
+        *parameters = trainable.parameters;
     }
-    tk_pool_free(&pool);
+    tk_trainable_free(&trainable);
+    tk_trainable_free(&pretrained.trainable);
     return built;
 }

@@ -1,18 +1,11 @@
-/* A network being trained: its weights, its optimiser, and the threads that share each batch.
+/* A graph being trained: its weights, its optimiser, and the threads that share each batch.
  *
  * A batch is cut into passes, which threads take in a fixed order, and their gradients are summed in a fixed
  * order. So the result depends on the number of threads but not on their timing. */
 #pragma once
 
+#include "train/loss.h"
 #include "train/optimiser.h"
-
-/* Where a source puts some pictures and what should be answered for them. */
-typedef struct {
-    float *images;  /* count x height x width x channels, from 0 to 1 */
-    float *targets; /* count x classes */
-    float
-        *soft_targets; /* count x classes: a teacher's probabilities, read only if teacher_share is above 0 */
-} tk_minibatch;
 
 typedef struct {
     /* Called from several threads at once, each with its own `worker` below learner->workers. */
@@ -21,13 +14,13 @@ typedef struct {
 } tk_source;
 
 typedef struct {
-    const tk_network *network;
+    const tk_trainable *trainable;
     const tk_backend *backend;
     tk_backend_program *program;
     float *weights;
     tk_optimiser optimiser;
-    tk_mode mode; /* the caller may set input_low, input_high, frozen and grids */
-    float label_smoothing, teacher_share, temperature;
+    tk_mode mode;             /* the caller may set input_low, input_high, frozen and grids */
+    const tk_loss *losses[2]; /* one for each of the graph's outputs */
     uint64_t seed;
     int pass_size, workers, threads; /* a worker runs passes; further threads help within them */
     struct tk_worker_state *states;
@@ -39,7 +32,7 @@ typedef struct {
 } tk_tally;
 
 /* With random weights, and inputs from -1 to 127/128, which int8 holds exactly. It lives in the pool. */
-tk_learner *tk_learner_open(tk_pool *pool, const tk_network *network, const tk_backend *backend,
+tk_learner *tk_learner_open(tk_pool *pool, const tk_trainable *trainable, const tk_backend *backend,
                             const tk_train_options *options);
 
 /* The gradients of the mean loss of pictures `first` to first + count - 1, laid out as the weights. */
@@ -49,6 +42,7 @@ float *tk_learner_gradients(tk_learner *learner, const tk_source *source, int64_
 /* One optimiser step on those pictures. */
 tk_tally tk_learner_step(tk_learner *learner, const tk_source *source, int64_t first, int count, float rate);
 
-/* count x classes probabilities for the source's first pictures, with the given weights. */
+/* What the deployed model would give for the source's first pictures, with the given weights: count x
+ * trainable->output_values probabilities. */
 void tk_learner_predict(tk_learner *learner, const float *weights, const tk_source *source, int count,
                         float *scores);

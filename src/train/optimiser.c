@@ -110,21 +110,21 @@ static void follow_statistics(share s, int step, int passes)
         s.weights[i] += pace * (s.gradients[i] / (float)passes - s.weights[i]);
 }
 
-static bool is_hidden_matrix(const tk_network *network, const tk_slot *slot)
+static bool is_hidden_matrix(const tk_trainable *trainable, const tk_slot *slot)
 {
-    return slot->role == TK_ROLE_KERNEL && network->layers[slot->layer].spec.kind == TK_LAYER_CONV &&
-           slot->layer < network->layer_count - 1;
+    const tk_layer *layer = &trainable->layers[slot->layer];
+    return slot->role == TK_ROLE_KERNEL && layer->gradient == TK_GRADIENT_CONVOLUTION && !layer->gives_logits;
 }
 
-void tk_optimiser_step(tk_optimiser *optimiser, const tk_backend *backend, const tk_network *network,
+void tk_optimiser_step(tk_optimiser *optimiser, const tk_backend *backend, const tk_trainable *trainable,
                        const tk_update *update, float *gradients, float *weights)
 {
-    for (int i = update->frozen; i < network->layer_count; i++)
+    for (int i = update->frozen; i < trainable->layer_count; i++)
         optimiser->steps[i]++;
 #pragma omp parallel for schedule(dynamic) num_threads(update->threads)
-    for (int i = network->slot_count - 1; i >= 0; i--) {
-        const tk_slot *slot = &network->slots[i];
-        if (slot->layer == 0 || slot->layer < update->frozen)
+    for (int i = trainable->slot_count - 1; i >= 0; i--) {
+        const tk_slot *slot = &trainable->slots[i];
+        if (slot->layer < TK_MAX(update->frozen, 1))
             continue;
         size_t at = slot->start;
         share s = {slot->count,
@@ -139,21 +139,21 @@ void tk_optimiser_step(tk_optimiser *optimiser, const tk_backend *backend, const
             follow_statistics(s, optimiser->steps[slot->layer], update->statistics_passes);
         else if (optimiser->kind == TK_OPTIMISER_SGD)
             step_sgd(s);
-        else if (optimiser->kind == TK_OPTIMISER_MUON && is_hidden_matrix(network, slot))
+        else if (optimiser->kind == TK_OPTIMISER_MUON && is_hidden_matrix(trainable, slot))
             step_muon(s, backend, slot);
         else
             step_adam(s, optimiser->steps[slot->layer], optimiser->kind != TK_OPTIMISER_ADAM);
     }
 }
 
-tk_optimiser tk_optimiser_make(tk_pool *pool, const tk_network *network, const tk_train_options *options)
+tk_optimiser tk_optimiser_make(tk_pool *pool, const tk_trainable *trainable, const tk_train_options *options)
 {
     return (tk_optimiser){options->optimiser,
                           options->momentum,
                           options->weight_decay,
-                          TK_NEW(pool, float, network->weight_count),
-                          TK_NEW(pool, float, network->weight_count),
-                          TK_NEW(pool, int32_t, network->layer_count)};
+                          TK_NEW(pool, float, trainable->weight_count),
+                          TK_NEW(pool, float, trainable->weight_count),
+                          TK_NEW(pool, int32_t, trainable->layer_count)};
 }
 
 float tk_optimiser_usual_rate(tk_optimiser_kind kind)

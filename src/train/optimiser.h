@@ -19,10 +19,10 @@ typedef struct {
     int threads;
 } tk_update;
 
-tk_optimiser tk_optimiser_make(tk_pool *pool, const tk_network *network, const tk_train_options *options);
+tk_optimiser tk_optimiser_make(tk_pool *pool, const tk_trainable *trainable, const tk_train_options *options);
 
 /* May overwrite the gradients. */
-void tk_optimiser_step(tk_optimiser *optimiser, const tk_backend *backend, const tk_network *network,
+void tk_optimiser_step(tk_optimiser *optimiser, const tk_backend *backend, const tk_trainable *trainable,
                        const tk_update *update, float *gradients, float *weights);
 
 float tk_optimiser_usual_rate(tk_optimiser_kind kind);

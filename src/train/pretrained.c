@@ -1,51 +1,135 @@
 #include "train/pretrained.h"
 
-#include "formats/load/load.h"
+#include "base/numbers.h"
+#include "graph/fold.h"
 #include "train/arch.h"
 #include "train/checkpoint.h"
+#include "train/weights.h"
 
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-static bool read_model(tk_pool *pool, const char *path, tk_pretrained *pretrained, tk_error *error)
+/* An integer input was calibrated on real pictures, so its range is theirs. */
+static void note_input_range(tk_graph *graph)
 {
-    tk_graph graph = {0};
-    bool read =
-        tk_graph_load(path, &graph, error) && (tk_pretrained_from_graph(pool, &graph, pretrained, error) ||
-                                               tk_fail_within(error, "cannot train %s", path));
-    if (read) {
-        pretrained->notes.labels = TK_NEW(pool, const char *, graph.notes.label_count);
-        for (int i = 0; i < graph.notes.label_count; i++)
-            pretrained->notes.labels[i] = tk_pool_printf(pool, "%s", graph.notes.labels[i]);
-    }
-    tk_graph_free(&graph);
-    return read;
+    const tk_tensor *input = &graph->tensors[graph->inputs[0]];
+    if (graph->notes.has_preparation || input->scale_count != 1)
+        return;
+    graph->notes.input_low =
+        (float)((input->type == TK_INT8 ? -128 : 0) - input->zero_point) * input->scales[0];
+    graph->notes.input_high = graph->notes.input_low + 255 * input->scales[0];
 }
 
-bool tk_pretrained_read(tk_pool *pool, const char *path, tk_pretrained *pretrained, tk_error *error)
+/* An int8 filter whose output cannot be negative has a ReLU, whether it says so or not. */
+static void make_float(tk_graph *graph)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        path = tk_pool_printf(pool, "%s/" TK_CHECKPOINT_NAME, path);
-    const char *extension = strrchr(path, '.');
-    if (!extension || strcasecmp(extension, ".safetensors") != 0)
-        return read_model(pool, path, pretrained, error);
-    tk_checkpoint checkpoint;
-    if (!tk_checkpoint_read(pool, path, &checkpoint, error))
+    for (tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
+        const tk_tensor *output = op->output_count == 1 ? &graph->tensors[op->outputs[0]] : &(tk_tensor){0};
+        bool filters = tk_op_is_known(op) && tk_operator_of(op->kind)->rule == TK_RULE_WEIGHTED;
+        if (filters && !op->options.activation && output->scale_count && output->type == TK_INT8 &&
+            output->zero_point == -128)
+            op->options.activation = TK_FUSED_RELU;
+    }
+    for (tk_tensor *tensor = graph->tensors; tensor < graph->tensors + graph->tensor_count; tensor++)
+        if (tensor->scale_count || tensor->type == TK_FLOAT16)
+            *tensor = (tk_tensor){tensor->name, TK_FLOAT32, tensor->shape,
+                                  tk_float_constant(&graph->pool, tensor), .is_state = tensor->is_state};
+}
+
+/* Readers pass over changes of type, and a reshape over the reshape before it. */
+static void pass_over_idle_ops(tk_graph *graph, const int *producers)
+{
+    for (tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++)
+        for (int i = 0; i < op->input_count; i++) {
+            int producer = op->inputs[i] == TK_NO_TENSOR ? -1 : producers[op->inputs[i]];
+            const tk_op *before = producer < 0 ? NULL : &graph->ops[producer];
+            if (before && (before->kind == TK_OP_QUANTIZE || before->kind == TK_OP_DEQUANTIZE ||
+                           (tk_op_only_reshapes(before->kind) && op->kind == TK_OP_RESHAPE)))
+                op->inputs[i] = before->inputs[0];
+        }
+}
+
+/* The tensor before the softmax or logistic function, which the loss has itself. */
+static int find_logits(const tk_graph *graph, const int *producers, int tensor)
+{
+    for (const tk_op *op; producers[tensor] >= 0; tensor = op->inputs[0]) {
+        op = &graph->ops[producers[tensor]];
+        bool ends = op->kind == TK_OP_SOFTMAX || op->kind == TK_OP_LOGISTIC || op->kind == TK_OP_QUANTIZE ||
+                    op->kind == TK_OP_DEQUANTIZE || tk_op_only_reshapes(op->kind);
+        if (!ends)
+            break;
+    }
+    return tensor;
+}
+
+/* A dense layer that flattens its input itself gets a RESHAPE to do so. */
+static void spell_out_flattening(tk_graph *graph)
+{
+    for (int k = 0; k < graph->op_count; k++) {
+        tk_op dense = graph->ops[k];
+        const tk_shape *in =
+            dense.kind == TK_OP_FULLY_CONNECTED ? &tk_op_input(graph, &dense, 0)->shape : NULL;
+        int32_t depth = in ? tk_op_input(graph, &dense, 1)->shape.dims[1] : 0;
+        if (!in || tk_shape_elements(in) != (size_t)depth || in->rank == 0 || in->dims[in->rank - 1] == depth)
+            continue;
+        int sizes = tk_graph_add_constant(graph, "shape", TK_INT32, TK_SHAPE(2), (int32_t[]){1, depth});
+        int flat = tk_graph_add_tensor(graph, "features", TK_FLOAT32, TK_SHAPE(1, depth));
+        tk_op reshape = *tk_graph_add_op(graph, TK_OP_RESHAPE, 2, (int[]){dense.inputs[0], sizes}, 1, &flat);
+        memmove(graph->ops + k + 1, graph->ops + k, (size_t)(graph->op_count - 1 - k) * sizeof dense);
+        graph->ops[k] = reshape;
+        dense.inputs[0] = flat;
+    }
+}
+
+bool tk_pretrained_prepare(tk_pretrained *pretrained, tk_error *error)
+{
+    tk_graph *graph = &pretrained->trainable.graph;
+    if (graph->input_count != 1 || graph->output_count != 1)
+        return tk_fail(error, "it does not take one picture and give one output");
+    note_input_range(graph);
+    make_float(graph);
+    const int *producers = tk_graph_producers(&graph->pool, graph);
+    pass_over_idle_ops(graph, producers);
+    int last = find_logits(graph, producers, graph->outputs[0]);
+    const tk_op *join = producers[last] < 0 ? NULL : &graph->ops[producers[last]];
+    graph->output_count = 0, graph->outputs = NULL;
+    if (graph->notes.grid_rows && join && join->kind == TK_OP_CONCATENATION)
+        for (int i = 0; i < join->input_count; i++)
+            tk_graph_add_output(graph, find_logits(graph, producers, join->inputs[i]));
+    else
+        tk_graph_add_output(graph, last);
+    spell_out_flattening(graph);
+    if (!tk_graph_fold(graph, error) || !tk_trainable_index(&pretrained->trainable, error))
         return false;
-    *pretrained = (tk_pretrained){checkpoint.network, checkpoint.kept, checkpoint.notes};
+    pretrained->weights = tk_weights_read(&graph->pool, &pretrained->trainable);
     return true;
 }
 
-bool tk_train_network(tk_pool *pool, const tk_train_options *options, int class_count, tk_network *network,
-                      tk_pretrained *pretrained, tk_error *error)
+static bool read_pretrained(const char *path, tk_pretrained *pretrained, tk_error *error)
 {
-    *pretrained = (tk_pretrained){0};
-    if (options->init && !tk_pretrained_read(pool, options->init, pretrained, error))
-        return false;
-    tk_arch_request request = {options, class_count, options->init ? &pretrained->network : NULL};
-    return tk_arch_build(pool, &request, network, error);
+    struct stat status;
+    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    const char *extension = strrchr(path, '.');
+    if (!is_folder && (!extension || strcasecmp(extension, ".safetensors") != 0))
+        return tk_graph_load(path, &pretrained->trainable.graph, error) &&
+               (tk_pretrained_prepare(pretrained, error) || tk_fail_within(error, "cannot train %s", path));
+    tk_pool pool = {0};
+    tk_checkpoint checkpoint;
+    bool read = tk_checkpoint_read(is_folder ? tk_pool_printf(&pool, "%s/" TK_CHECKPOINT_NAME, path) : path,
+                                   &checkpoint, error);
+    *pretrained = (tk_pretrained){checkpoint.trainable, checkpoint.kept};
+    pretrained->trainable.graph.notes = checkpoint.notes;
+    tk_pool_free(&pool);
+    return read;
+}
+
+bool tk_train_graph(const tk_train_options *options, int class_count, tk_trainable *trainable,
+                    tk_pretrained *pretrained, tk_error *error)
+{
+    tk_arch_request request = {options, class_count, options->init ? &pretrained->trainable : NULL};
+    return (!options->init || read_pretrained(options->init, pretrained, error)) &&
+           tk_arch_build(&request, trainable, error);
 }
 
 int tk_notes_find_label(const tk_notes *notes, const char *label)
@@ -56,20 +140,20 @@ int tk_notes_find_label(const tk_notes *notes, const char *label)
     return -1;
 }
 
-static int channels_into(const tk_network *network, int layer)
+/* How many channels each of the layer's outputs reads. */
+static int depth_of(const tk_trainable *trainable, const tk_layer *layer)
 {
-    return network->layers[network->layers[layer].spec.input].channels;
+    return layer->gradient == TK_GRADIENT_CONVOLUTION ? trainable->layers[*layer->inputs].channels : 1;
 }
 
-/* Strides, activations and, but for the first convolution's, the number of channels in do not matter. */
-static bool layers_match(const tk_network *old, const tk_network *network, int index)
+/* Strides, activations and, for the first convolution, the picture's channels do not matter. */
+static bool filters_match(const tk_trainable *base, const tk_layer *old, const tk_trainable *trainable,
+                          const tk_layer *layer)
 {
-    tk_layer_spec a = old->layers[index].spec, b = network->layers[index].spec;
-    if (index == network->layer_count - 1) /* the classes may differ */
-        b.channels = a.channels;
-    return tk_layer_specs_alike(&a, &b) && a.norm == b.norm &&
-           (channels_into(old, index) == channels_into(network, index) ||
-            (a.input == 0 && a.kind == TK_LAYER_CONV));
+    return old->gradient == layer->gradient && old->rows.kernel == layer->rows.kernel &&
+           old->columns.kernel == layer->columns.kernel && old->norm == layer->norm &&
+           (old->channels == layer->channels || layer->gives_logits) &&
+           (depth_of(base, old) == depth_of(trainable, layer) || (*old->inputs == 0 && *layer->inputs == 0));
 }
 
 /* Between grey and colour inputs, a grey picture gets the answer that three equal channels got. */
@@ -88,39 +172,64 @@ static void copy_kernel_row(const float *from, int from_channels, float *to, int
     }
 }
 
-static void copy_channel(const tk_pretrained *pretrained, const tk_network *network, int index, int from_row,
-                         int row, float *weights)
+static void copy_channel(const tk_pretrained *pretrained, const tk_layer *old, int from_row,
+                         const tk_trainable *trainable, const tk_layer *layer, int row, float *weights)
 {
-    const tk_layer *old = &pretrained->network.layers[index], *layer = &network->layers[index];
-    bool full = layer->spec.kind == TK_LAYER_CONV;
-    int taps = layer->spec.height * layer->spec.width;
-    int old_inputs = full ? channels_into(&pretrained->network, index) : 1,
-        inputs = full ? channels_into(network, index) : 1;
+    int taps = tk_layer_taps(layer), old_inputs = depth_of(&pretrained->trainable, old),
+        inputs = depth_of(trainable, layer);
     copy_kernel_row(pretrained->weights + old->kernel + (size_t)from_row * old_inputs * taps, old_inputs,
                     weights + layer->kernel + (size_t)row * inputs * taps, inputs, taps);
     weights[layer->bias + row] = pretrained->weights[old->bias + from_row];
-    if (layer->spec.norm) {
+    if (layer->norm) {
         weights[layer->scale + row] = pretrained->weights[old->scale + from_row];
         weights[layer->mean + row] = pretrained->weights[old->mean + from_row];
         weights[layer->variance + row] = pretrained->weights[old->variance + from_row];
     }
 }
 
-int tk_pretrained_transfer(const tk_pretrained *pretrained, const tk_network *network, const tk_notes *notes,
-                           float *weights)
+/* A single logit is that of the second of two classes, against zero. A heat map's box follows its classes. */
+static void copy_output(const tk_pretrained *pretrained, const tk_trainable *trainable, int output,
+                        const tk_notes *notes, float *weights)
 {
-    const tk_network *old = &pretrained->network;
-    int last = network->layer_count - 1;
-    for (int i = 1; i <= last; i++) {
-        const tk_layer *layer = &network->layers[i];
-        if (i == old->layer_count || !layers_match(old, network, i) ||
-            (i == last) != (i == old->layer_count - 1 && tk_layer_has_kernel(layer)))
-            return i;
-        for (int row = 0; tk_layer_has_kernel(layer) && row < layer->channels; row++) {
-            int from_row = i < last ? row : tk_notes_find_label(&pretrained->notes, notes->labels[row]);
-            if (from_row >= 0 && from_row < old->layers[i].channels)
-                copy_channel(pretrained, network, i, from_row, row, weights);
-        }
+    const tk_trainable *base = &pretrained->trainable;
+    const tk_layer *old = tk_trainable_output(base, output), *layer = tk_trainable_output(trainable, output);
+    int old_classes = tk_trainable_output(base, 0)->channels;
+    if (!old->gives_logits || !filters_match(base, old, trainable, layer))
+        return;
+    for (int row = 0; row < layer->channels; row++) {
+        int from_row = old_classes + row - notes->label_count;
+        if (row < notes->label_count)
+            from_row = tk_notes_find_label(&base->graph.notes, notes->labels[row]) - (old_classes == 1);
+        if (from_row >= 0 && from_row < old->channels)
+            copy_channel(pretrained, old, from_row, trainable, layer, row, weights);
     }
-    return last;
+}
+
+static const tk_layer *next_hidden_filter(const tk_trainable *trainable, const tk_layer *layer)
+{
+    while (++layer < trainable->layers + trainable->layer_count)
+        if (tk_layer_has_kernel(layer) && !layer->gives_logits)
+            return layer;
+    return NULL;
+}
+
+int tk_pretrained_transfer(const tk_pretrained *pretrained, const tk_trainable *trainable,
+                           const tk_notes *notes, float *weights)
+{
+    const tk_trainable *base = &pretrained->trainable;
+    const tk_layer *old = next_hidden_filter(base, base->layers),
+                   *layer = next_hidden_filter(trainable, trainable->layers);
+    for (; old && layer && filters_match(base, old, trainable, layer);
+         old = next_hidden_filter(base, old), layer = next_hidden_filter(trainable, layer))
+        for (int row = 0; row < layer->channels; row++)
+            copy_channel(pretrained, old, row, trainable, layer, row, weights);
+    int first_new = layer ? (int)(layer - trainable->layers) : trainable->layer_count;
+    for (int i = 0; i < trainable->graph.output_count; i++) {
+        bool reads_old = i == 0 ? !old && !layer : trainable->outputs[i] < first_new || (!old && !layer);
+        if (reads_old && i < base->graph.output_count)
+            copy_output(pretrained, trainable, i, notes, weights);
+    }
+    for (int i = 0; i < trainable->graph.output_count; i++)
+        first_new = TK_MIN(first_new, trainable->outputs[i]);
+    return first_new;
 }

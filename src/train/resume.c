@@ -46,15 +46,41 @@ static bool same_options(tk_run *run, const char *recipe, tk_error *error)
     }
 }
 
+static bool same_axis(const tk_window_axis *a, const tk_window_axis *b)
+{
+    return a->kernel == b->kernel && a->before == b->before && (a->out == 1 || a->stride == b->stride);
+}
+
+static float dropout_of(const tk_layer *layer)
+{
+    return layer->gradient == TK_GRADIENT_DROPOUT ? layer->op->options.rate : 0;
+}
+
+/* The next layer that computes something. Version 1 listed a model file's reshapes in its own way. */
+static const tk_layer *next_layer(const tk_trainable *trainable, const tk_layer *layer)
+{
+    while (++layer < trainable->layers + trainable->layer_count)
+        if (!tk_op_only_reshapes(layer->op->kind))
+            return layer;
+    return NULL;
+}
+
+static bool same_layers(const tk_trainable *first, const tk_trainable *second)
+{
+    const tk_layer *a = first->layers, *b = second->layers;
+    while (a && b && a->gradient == b->gradient && a->height == b->height && a->width == b->width &&
+           a->channels == b->channels && same_axis(&a->rows, &b->rows) &&
+           same_axis(&a->columns, &b->columns) && a->norm == b->norm && a->activation == b->activation &&
+           dropout_of(a) == dropout_of(b))
+        a = next_layer(first, a), b = next_layer(second, b);
+    return !a && !b && first->weight_count == second->weight_count && first->slot_count == second->slot_count;
+}
+
 static bool same_training(tk_run *run, const tk_checkpoint *stored, tk_error *error)
 {
-    const tk_network *network = &run->state.network;
     if (!same_options(run, stored->recipe, error))
         return false;
-    bool same = stored->network.layer_count == network->layer_count;
-    for (int i = 0; same && i < network->layer_count; i++)
-        same = memcmp(&stored->network.layers[i].spec, &network->layers[i].spec, sizeof(tk_layer_spec)) == 0;
-    if (!same)
+    if (!same_layers(&stored->trainable, &run->state.trainable))
         return tk_fail(error, "its network is not this one");
     if (stored->data != run->state.data)
         return tk_fail(error, "its pictures or labels are not these");
@@ -65,12 +91,14 @@ static bool same_training(tk_run *run, const tk_checkpoint *stored, tk_error *er
 
 static void take_up(tk_checkpoint *state, const tk_checkpoint *stored)
 {
-    size_t bytes = state->network.weight_count * sizeof(float);
+    size_t bytes = state->trainable.weight_count * sizeof(float);
     memcpy(state->weights, stored->weights, bytes);
     memcpy(state->kept, stored->kept, bytes);
     memcpy(state->optimiser.first, stored->optimiser.first, bytes);
     memcpy(state->optimiser.second, stored->optimiser.second, bytes);
-    memcpy(state->optimiser.steps, stored->optimiser.steps, state->network.layer_count * sizeof(int32_t));
+    for (int i = 0; i < state->trainable.slot_count; i++)
+        state->optimiser.steps[state->trainable.slots[i].layer] =
+            stored->optimiser.steps[stored->trainable.slots[i].layer];
     memcpy(state->history, stored->history, stored->epochs * sizeof(tk_epoch));
     state->epochs = stored->epochs;
 }
@@ -78,14 +106,15 @@ static void take_up(tk_checkpoint *state, const tk_checkpoint *stored)
 static bool resume(tk_run *run, const char *path, tk_error *error)
 {
     tk_pool pool = {0};
-    tk_checkpoint stored;
+    tk_checkpoint stored = {0};
     bool resumed =
-        tk_checkpoint_read(&pool, path, &stored, error) &&
+        tk_checkpoint_read(path, &stored, error) &&
         (same_training(run, &stored, error) || tk_fail_within(error, "%s holds another run", run->folder));
     if (resumed)
         take_up(&run->state, &stored);
     else
         tk_error_set(error, "%s; " ADVICE, tk_pool_printf(&pool, "%s", error->message));
+    tk_trainable_free(&stored.trainable);
     tk_pool_free(&pool);
     return resumed;
 }

@@ -1,5 +1,6 @@
 /* From options to data, and to a run that is ready for its next epoch. */
 #include "base/numbers.h"
+#include "data/near_duplicates.h"
 #include "train/run.h"
 
 #include <assert.h>
@@ -63,13 +64,14 @@ bool tk_train_data_open(tk_train_data *data, const tk_train_options *options, tk
 {
     if (!options->data)
         return tk_fail(error, "name the pictures with --data");
-    tk_pool pool = {0};
-    tk_network network = {0};
-    tk_pretrained pretrained;
+    tk_trainable trainable = {0};
+    tk_pretrained pretrained = {0};
     bool whole = options->init && !options->arch && !options->arch_text;
-    bool opened = tk_train_network(&pool, options, 2, &network, &pretrained, error) &&
-                  open_corpus(data, options, network.layers, whole ? &pretrained.notes : NULL, error);
-    tk_pool_free(&pool);
+    bool opened =
+        tk_train_graph(options, 2, &trainable, &pretrained, error) &&
+        open_corpus(data, options, trainable.layers, whole ? &pretrained.trainable.graph.notes : NULL, error);
+    tk_trainable_free(&trainable);
+    tk_trainable_free(&pretrained.trainable);
     return opened;
 }
 
@@ -84,7 +86,7 @@ void tk_train_data_close(tk_train_data *data)
 static void measure_input(tk_run *run)
 {
     const tk_corpus *corpus = run->corpus;
-    const tk_layer *input = run->state.network.layers;
+    const tk_layer *input = run->state.trainable.layers;
     const tk_mode *mode = &run->learner->mode;
     size_t size = tk_layer_values(input), channels = (size_t)input->channels;
     size_t period = run->options.normalise == TK_NORMALISE_IMAGE ? size : channels;
@@ -115,50 +117,53 @@ static void measure_input(tk_run *run)
 static bool inherit(tk_run *run, const tk_pretrained *pretrained, tk_error *error)
 {
     tk_checkpoint *state = &run->state;
-    const tk_layer *input = state->network.layers, *old = pretrained->network.layers;
+    const tk_layer *input = state->trainable.layers, *old = pretrained->trainable.layers;
     state->inherited =
-        tk_pretrained_transfer(pretrained, &state->network, &state->notes, run->learner->weights);
-    if (state->inherited == 1)
+        tk_pretrained_transfer(pretrained, &state->trainable, &state->notes, run->learner->weights);
+    if ((run->options.arch || run->options.arch_text) && state->trainable.frozen == 1 &&
+        tk_run_inherited_share(run) == 0)
         return tk_fail(error,
                        "the architecture does not start with the layers of %s; leave --arch out, or "
                        "make \"pretrained\" its first block",
                        run->options.init);
-    if (pretrained->notes.input_high > pretrained->notes.input_low) {
-        run->learner->mode.input_low = pretrained->notes.input_low;
-        run->learner->mode.input_high = pretrained->notes.input_high;
+    if (pretrained->trainable.graph.notes.input_high > pretrained->trainable.graph.notes.input_low) {
+        run->learner->mode.input_low = pretrained->trainable.graph.notes.input_low;
+        run->learner->mode.input_high = pretrained->trainable.graph.notes.input_high;
     }
-    if (old->spec.norm && old->height == input->height && old->width == input->width &&
+    if (old->norm && old->height == input->height && old->width == input->width &&
         old->channels == input->channels)
         memcpy(run->learner->weights, pretrained->weights, (input->scale + input->channels) * sizeof(float));
-    else if (input->spec.norm)
+    else if (input->norm)
         measure_input(run);
     return true;
 }
 
-static bool start_network(tk_run *run, tk_error *error)
+static bool start_learner(tk_run *run, tk_pretrained *pretrained, tk_error *error)
 {
     tk_checkpoint *state = &run->state;
     const tk_preparation *shape = &run->corpus->preparation;
-    tk_pretrained pretrained;
-    if (!tk_train_network(&run->pool, &run->options, state->notes.label_count, &state->network, &pretrained,
-                          error))
+    if (!tk_train_graph(&run->options, state->notes.label_count, &state->trainable, pretrained, error))
         return false;
-    const tk_layer *input = state->network.layers;
+    const tk_layer *input = state->trainable.layers;
     assert(input);
     if (input->height != shape->height || input->width != shape->width || input->channels != shape->channels)
         return tk_fail(error, "the pictures were prepared as %dx%dx%d, but the network takes %dx%dx%d",
                        shape->height, shape->width, shape->channels, input->height, input->width,
                        input->channels);
-    run->learner = tk_learner_open(&run->pool, &state->network, tk_backend_choose(), &run->options);
-    if (run->options.init && !inherit(run, &pretrained, error))
+    run->learner = tk_learner_open(&run->pool, &state->trainable, tk_backend_choose(), &run->options);
+    if (run->options.init && !inherit(run, pretrained, error))
         return false;
-    if (!run->options.init && input->spec.norm)
+    if (!run->options.init && input->norm)
         measure_input(run);
+    for (int i = 0; tk_trainable_layout(&state->trainable).rows && i < run->corpus->dataset->count; i++) {
+        const tk_sample *sample = &run->corpus->dataset->samples[i];
+        state->data = tk_hash_bytes(state->data, sample->boxes, (size_t)sample->box_count * sizeof(tk_box));
+    }
     state->notes.input_low = run->learner->mode.input_low;
     state->notes.input_high = run->learner->mode.input_high;
     state->weights = run->learner->weights;
     state->optimiser = run->learner->optimiser;
-    state->kept = tk_pool_copy(&run->pool, state->weights, state->network.weight_count * sizeof(float));
+    state->kept = tk_pool_copy(&run->pool, state->weights, state->trainable.weight_count * sizeof(float));
     state->history = TK_NEW(&run->pool, tk_epoch, run->options.epochs);
     return true;
 }
@@ -200,8 +205,10 @@ tk_run *tk_run_open(const tk_train_options *options, const tk_corpus *corpus, co
                                  corpus->fingerprint,
                                  {corpus->dataset->class_count, corpus->dataset->classes, true,
                                   corpus->preparation.fit, corpus->preparation.stretch}};
-    if (check_options(run, error) && start_network(run, error) && start_sources(run, error) &&
-        (!folder || tk_run_claim_folder(run, error))) {
+    tk_pretrained pretrained = {0};
+    bool started = check_options(run, error) && start_learner(run, &pretrained, error);
+    tk_trainable_free(&pretrained.trainable);
+    if (started && start_sources(run, error) && (!folder || tk_run_claim_folder(run, error))) {
         run->progress = tk_progress_start("training", run->state.epochs, options->epochs);
         return run;
     }
@@ -218,6 +225,7 @@ void tk_run_close(tk_run *run)
     tk_teacher_close(run->teacher);
     if (run->lock >= 0)
         close(run->lock);
+    tk_trainable_free(&run->state.trainable);
     tk_pool pool = run->pool;
     tk_pool_free(&pool);
 }
@@ -226,6 +234,11 @@ double tk_run_inherited_share(const tk_run *run)
 {
     size_t parameters = 0;
     for (int i = 0; i < run->state.inherited; i++)
-        parameters += run->state.network.layers[i].parameters;
-    return (double)parameters / (double)run->state.network.parameters;
+        parameters += run->state.trainable.layers[i].parameters;
+    return (double)parameters / (double)run->state.trainable.parameters;
+}
+
+const tk_trainable *tk_run_trainable(const tk_run *run)
+{
+    return &run->state.trainable;
 }

@@ -7,7 +7,7 @@
 #include "compiler/profile/profile.h"
 #include "data/corpus.h"
 #include "eval/metrics.h"
-#include "graph/graph.h"
+#include "train/layers.h"
 #include "train/options.h"
 
 #define TK_RUN_MODEL "model.tflite"
@@ -43,6 +43,8 @@ bool tk_run_epoch(tk_run *run, tk_error *error);
 
 /* The epochs done so far, those before a resumption too. */
 const tk_epoch *tk_run_history(const tk_run *run, int *count);
+
+const tk_trainable *tk_run_trainable(const tk_run *run);
 
 /* The share of the parameters that came from `init`, the classifier's left out. */
 double tk_run_inherited_share(const tk_run *run);

@@ -34,7 +34,7 @@ static const char *list_operators(void)
                               types_of(row), (int)strcspn(row->operands, ">"), row->operands,
                               row->onnx_name ? row->onnx_name : "",
                               row->rule == TK_RULE_NONE ? quantized : "yes",
-                              strcmp(kinds[i].gradient, "none") != 0 ? "yes" : "");
+                              strcmp(kinds[i].gradient, "NONE") != 0 ? "yes" : "");
     }
     return text;
 }

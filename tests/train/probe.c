@@ -26,23 +26,23 @@ static void fill(void *context, int worker, int64_t first, int count, const tk_m
            count * from->classes * sizeof(float));
 }
 
-static void probe(tk_pool *pool, const tk_network *network, const tk_train_options *options,
+static void probe(tk_pool *pool, const tk_trainable *trainable, const tk_train_options *options,
                   minibatches *data, FILE *out)
 {
-    tk_learner *learner = tk_learner_open(pool, network, tk_backend_choose(), options);
+    tk_learner *learner = tk_learner_open(pool, trainable, tk_backend_choose(), options);
     tk_source source = {fill, data};
     tk_random random = {7};
-    for (size_t i = 0; i < network->weight_count; i++) /* so that no bias is 0 and no scale 1 */
+    for (size_t i = 0; i < trainable->weight_count; i++) /* so that no bias is 0 and no scale 1 */
         learner->weights[i] += tk_random_between(&random, -0.1f, 0.1f);
-    fwrite(learner->weights, sizeof(float), network->weight_count, out);
+    fwrite(learner->weights, sizeof(float), trainable->weight_count, out);
     fwrite(tk_learner_gradients(learner, &source, 0, options->batch, &(tk_tally){0}), sizeof(float),
-           network->weight_count, out);
+           trainable->weight_count, out);
     for (int step = 0; step < STEPS; step++) {
         tk_tally tally =
             tk_learner_step(learner, &source, step * options->batch, options->batch, options->rate);
         fwrite(&(float){(float)tally.loss / (float)options->batch}, sizeof(float), 1, out);
     }
-    fwrite(learner->weights, sizeof(float), network->weight_count, out);
+    fwrite(learner->weights, sizeof(float), trainable->weight_count, out);
     float *scores = TK_NEW(pool, float, options->batch * data->classes);
     tk_learner_predict(learner, learner->weights, &source, options->batch, scores);
     fwrite(scores, sizeof(float), options->batch * data->classes, out);
@@ -54,17 +54,17 @@ static bool run(tk_pool *pool, int argc, char **argv, tk_error *error)
     for (int i = 4; i + 1 < argc; i += 2)
         if (!tk_train_option_set(pool, &options, argv[i], argv[i + 1], error))
             return false;
-    tk_network network = {0};
+    tk_trainable trainable = {0};
     tk_output output;
     size_t size;
     minibatches data = {tk_file_read(pool, argv[2], 1 << 30, &size, error), 0, atoi(argv[1]),
                         (size_t)STEPS * options.batch};
-    if (!data.values ||
-        !tk_arch_build(pool, &(tk_arch_request){&options, (int)data.classes}, &network, error) ||
+    if (!data.values || !tk_arch_build(&(tk_arch_request){&options, (int)data.classes}, &trainable, error) ||
         !tk_output_open(&output, argv[3], error))
         return false;
-    data.size = tk_layer_values(network.layers);
-    probe(pool, &network, &options, &data, output.stream);
+    data.size = tk_layer_values(trainable.layers);
+    probe(pool, &trainable, &options, &data, output.stream);
+    tk_trainable_free(&trainable);
     return tk_output_commit(&output, error);
 }
 

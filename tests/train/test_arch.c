@@ -1,15 +1,19 @@
 /* Architecture files and recipes. */
 #include "base/numbers.h"
+#include "formats/tflite/tflite.h"
 #include "tests/support/testing.h"
 #include "train/arch.h"
 
-static tk_network build(tk_train_options options, int classes)
+/* What it returns is good until the next call but one. */
+static tk_trainable build(tk_train_options options, int classes)
 {
-    tk_network network = {0};
+    static tk_trainable kept[2];
+    static int turn;
+    tk_trainable_free(&kept[++turn % 2]);
+    tk_trainable trainable = {0};
     tk_error error;
-    TK_CHECK(tk_arch_build(&tk_test_pool, &(tk_arch_request){&options, classes}, &network, &error), "%s",
-             error.message);
-    return network;
+    TK_CHECK(tk_arch_build(&(tk_arch_request){&options, classes}, &trainable, &error), "%s", error.message);
+    return kept[turn % 2] = trainable;
 }
 
 static tk_train_options recipe(const char *text)
@@ -66,22 +70,25 @@ static void sagadins_family_has_his_sizes(void **state)
 static void options_change_the_network(void **state)
 {
     (void)state;
-    tk_network network = build(recipe("arch hbonext-v1.1\nactivation Swish\ninput 64x96x1\ndropout 0.3"), 3);
-    assert_int_equal(network.layers[0].channels, 1);
-    assert_int_equal(network.layers[1].width, 48);
-    assert_int_equal(network.layers[network.layer_count - 2].spec.dropout_permille, 300);
+    tk_trainable trainable =
+        build(recipe("arch hbonext-v1.1\nactivation Swish\ninput 64x96x1\ndropout 0.3"), 3);
+    assert_int_equal(trainable.layers[0].channels, 1);
+    assert_int_equal(trainable.layers[1].width, 48);
+    assert_float_equal(trainable.layers[trainable.layer_count - 2].op->options.rate, 0.3, 1e-6);
     int linear = 0, swish = 0;
-    for (int i = 0; i < network.layer_count; i++) {
-        linear += network.layers[i].spec.activation == TK_LINEAR;
-        swish += network.layers[i].spec.activation == TK_SWISH;
+    for (int i = 0; i < trainable.layer_count; i++) {
+        linear += trainable.layers[i].activation == TK_LINEAR;
+        swish += trainable.layers[i].activation == TK_SWISH;
     }
-    assert_true(swish > 0 && linear + swish == network.layer_count);
+    assert_true(swish > 0 && linear + swish == trainable.layer_count);
 }
 
 static void ordinary_files_give_the_clean_result(void **state)
 {
     (void)state;
-    tk_network clean = build(with_text("input 8x8x1\nconv c=4 k=3x2\ndropout 0.25\nhead"), 2);
+    size_t clean_size, size;
+    tk_trainable trainable = build(with_text("input 8x8x1\nconv c=4 k=3x2\ndropout 0.25\nhead"), 2);
+    const void *clean = tk_tflite_serialize(&tk_test_pool, &trainable.graph, &clean_size);
     static const char *const texts[] = {
         "\xef\xbb\xbf# mine\r\nINPUT 8X8X1\r\n\r\n  Conv\tC = 4   K= 3x2 # first\r\ndropout .25\r\nhead\r\n",
         "input 8\xc3\x97"
@@ -90,10 +97,10 @@ static void ordinary_files_give_the_clean_result(void **state)
         "c=4, k=3x2\rdropout 0.250\rhead",
         "\"input\";\"8x8x1\";\n;;\nconv;c=4.0;k=3x2\ndropout;0.25;\nhead;;\n"};
     for (int i = 0; i < TK_COUNT(texts); i++) {
-        tk_network network = build(with_text(texts[i]), 2);
-        assert_int_equal(network.layer_count, clean.layer_count);
-        for (int l = 0; l < clean.layer_count; l++)
-            assert_memory_equal(&network.layers[l].spec, &clean.layers[l].spec, sizeof(tk_layer_spec));
+        trainable = build(with_text(texts[i]), 2);
+        const void *bytes = tk_tflite_serialize(&tk_test_pool, &trainable.graph, &size);
+        assert_int_equal(size, clean_size);
+        assert_memory_equal(bytes, clean, size);
     }
 }
 
@@ -102,7 +109,7 @@ static void mistakes_are_named_by_line(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"", "without \"head\""},
-        {"My network\ninput 8x8x1", "line 1: expected a line such as"},
+        {"My trainable\ninput 8x8x1", "line 1: expected a line such as"},
         {"input 8x8\nhead", "line 1: the input needs"},
         {"input 8x8x2\nhead", "line 1: the input must have 1 channel"},
         {"input 8x8x1\n\r\n# note\nconvv c=3", "line 4: \"convv\" is not a block"},
@@ -120,13 +127,16 @@ static void mistakes_are_named_by_line(void **state)
         {"input 8x8x1\nflatten\nconv c=3", "line 3: this needs a picture"},
         {"input 8x8x1\npretrained", "line 2: \"pretrained\" stands for"},
         {"input 8x8x1\nhead\ndense c=3", "line 3: nothing may follow"},
-        {"input 2000x2000x3\nconv c=60000", "line 2: the layers hold more"},
+        {"input 2000x2000x3\nconv c=20", "line 2: the layers hold more"},
+        {"input 8x8x1\nflatten\nboxes", "line 3: \"boxes\" stands once"},
         {"input 8x8x3\ndense c=65536 n=9", "line 2: a network can have at most"},
     };
     for (int i = 0; i < TK_COUNT(cases); i++) {
         tk_train_options options = with_text(cases[i][0]);
         tk_error error;
-        assert_false(tk_arch_build(&tk_test_pool, &(tk_arch_request){&options, 2}, &(tk_network){0}, &error));
+        tk_trainable trainable = {0};
+        assert_false(tk_arch_build(&(tk_arch_request){&options, 2}, &trainable, &error));
+        tk_trainable_free(&trainable);
         assert_contains(error.message, cases[i][1]);
     }
 }

@@ -183,7 +183,9 @@ static void any_damage_to_a_checkpoint_is_noticed(void **state)
         bytes[at] ^= 1;
         assert_true(tk_file_write(path("damaged"), bytes, i % 5 ? size : (size_t)at, &error));
         bytes[at] ^= 1;
-        assert_false(tk_checkpoint_read(&tk_test_pool, path("damaged"), &(tk_checkpoint){0}, &error));
+        tk_checkpoint damaged;
+        assert_false(tk_checkpoint_read(path("damaged"), &damaged, &error));
+        tk_trainable_free(&damaged.trainable);
         assert_contains(error.message, "cannot use the checkpoint");
     }
 }
@@ -192,8 +194,7 @@ static tk_checkpoint checkpoint_of(const char *folder)
 {
     tk_checkpoint checkpoint;
     tk_error error;
-    TK_CHECK(tk_checkpoint_read(&tk_test_pool,
-                                tk_pool_printf(&tk_test_pool, "%s/" TK_CHECKPOINT_NAME, folder), &checkpoint,
+    TK_CHECK(tk_checkpoint_read(tk_pool_printf(&tk_test_pool, "%s/" TK_CHECKPOINT_NAME, folder), &checkpoint,
                                 &error),
              "%s", error.message);
     return checkpoint;
@@ -205,9 +206,10 @@ static void version_1_checkpoints_open(void **state)
     (void)state;
     tk_checkpoint old = checkpoint_of(tk_test_source("tests/train/version1"));
     assert_int_equal(old.epochs, 2);
-    assert_int_equal(old.network.parameters, 31);
+    assert_int_equal(old.trainable.parameters, 31);
     assert_string_equal(old.notes.labels[2], "elephant");
     assert_true(tk_recipe_parse(&tk_test_pool, old.recipe, &(tk_train_options){0}, &(tk_error){0}));
+    tk_trainable_free(&old.trainable);
 }
 
 static void learning_is_transferred(void **state)
@@ -217,9 +219,11 @@ static void learning_is_transferred(void **state)
              "two/block");
     assert_true(int8_accuracy("train -o frozen --init base --data two --freeze 99 --keep last --json") > 0.9);
     tk_checkpoint base = checkpoint_of(path("base")), frozen = checkpoint_of(path("frozen"));
-    const tk_layer *head = tk_network_output(&frozen.network);
+    const tk_layer *head = tk_trainable_output(&frozen.trainable, 0);
     assert_int_equal(head->channels, 2);
     assert_memory_equal(base.kept, frozen.kept, head->kernel * sizeof(float));
+    tk_trainable_free(&base.trainable);
+    tk_trainable_free(&frozen.trainable);
     /* Steps too small to teach anything show what was inherited, the head included. */
     assert_true(int8_accuracy(
                     "train -o same --arch '' --init base/model.tflite --rate 1e-9 --epochs 1 --json") > 0.9);

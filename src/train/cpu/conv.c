@@ -53,25 +53,29 @@ static void add_pixel(tk_product *product, ptrdiff_t in, int out)
     product->out_at[product->pixels++] = out;
 }
 
+static int span(const tk_window_axis *axis)
+{
+    return (axis->kernel - 1) * axis->dilation + 1;
+}
+
 static tk_product plan_forward(tk_pool *pool, const tk_cpu_step *step, const frame *input)
 {
-    const tk_layer *layer = step->layer;
-    const tk_layer_spec *spec = &layer->spec;
-    int side = step->pooled ? 2 : 1, depth = step->inputs[0]->channels * spec->height * spec->width;
+    const tk_window_axis *rows = &step->layer->rows, *columns = &step->layer->columns;
+    int side = step->pooled ? 2 : 1, depth = step->inputs[0]->channels * tk_layer_taps(step->layer);
     tk_product product = make_product(pool, step->channels, depth, step->length * side * side);
     product.row_step = depth;
     product.out_stride = step->stride;
     for (int c = 0; c < step->inputs[0]->channels; c++)
-        for (int y = 0; y < spec->height; y++)
-            for (int x = 0; x < spec->width; x++)
+        for (int y = 0; y < span(rows); y += rows->dilation)
+            for (int x = 0; x < span(columns); x += columns->dilation)
                 add_tap(&product, (ptrdiff_t)c * input->stride + y * input->width + x, product.depth);
     for (int out = 0; out < step->length; out++)
         for (int corner = 0; corner < side * side; corner++) {
             int row = out / step->width, y = row % step->height * side + corner / 2;
             int x = out % step->width * side + corner % 2;
             add_pixel(&product,
-                      frame_place(input, row / step->height, y * spec->stride - layer->pad_top,
-                                  x * spec->stride - layer->pad_left),
+                      frame_place(input, row / step->height, y * rows->stride - rows->before,
+                                  x * columns->stride - columns->before),
                       out);
         }
     return product;
@@ -81,62 +85,67 @@ static tk_product plan_forward(tk_pool *pool, const tk_cpu_step *step, const fra
 static tk_product plan_backward(tk_pool *pool, const tk_cpu_step *step, const frame *douts, int down,
                                 int across)
 {
-    const tk_layer *layer = step->layer;
+    const tk_window_axis *rows = &step->layer->rows, *columns = &step->layer->columns;
     const tk_cpu_step *input = step->inputs[0];
-    int stride = layer->spec.stride, height = layer->spec.height, width = layer->spec.width;
+    int taps = tk_layer_taps(step->layer);
     tk_product product = make_product(
-        pool, input->channels, step->channels * TK_CEIL_DIV(height, stride) * TK_CEIL_DIV(width, stride),
-        step->groups * TK_CEIL_DIV(input->height, stride) * TK_CEIL_DIV(input->width, stride));
-    product.row_step = height * width;
+        pool, input->channels,
+        step->channels *
+            TK_MIN(taps, TK_CEIL_DIV(span(rows), rows->stride) * TK_CEIL_DIV(span(columns), columns->stride)),
+        step->groups * TK_CEIL_DIV(input->height, rows->stride) * TK_CEIL_DIV(input->width, columns->stride));
+    product.row_step = taps;
     product.out_stride = input->stride;
     for (int c = 0; c < step->channels; c++)
-        for (int y = down; y < height; y += stride)
-            for (int x = across; x < width; x += stride)
-                add_tap(&product, (ptrdiff_t)c * douts->stride - y / stride * douts->width - x / stride,
-                        (c * input->channels * height + y) * width + x);
+        for (int tap = 0; tap < taps; tap++) {
+            int y = tap / columns->kernel * rows->dilation, x = tap % columns->kernel * columns->dilation;
+            if (y % rows->stride == down && x % columns->stride == across)
+                add_tap(&product,
+                        (ptrdiff_t)c * douts->stride - y / rows->stride * douts->width - x / columns->stride,
+                        c * input->channels * taps + tap);
+        }
     for (int out = 0; out < input->length; out++) {
-        int row = out / input->width, y = row % input->height + layer->pad_top;
-        int x = out % input->width + layer->pad_left;
-        if (y % stride == down && x % stride == across)
-            add_pixel(&product, frame_place(douts, row / input->height, y / stride, x / stride), out);
+        int row = out / input->width, y = row % input->height + rows->before;
+        int x = out % input->width + columns->before;
+        if (y % rows->stride == down && x % columns->stride == across)
+            add_pixel(&product,
+                      frame_place(douts, row / input->height, y / rows->stride, x / columns->stride), out);
     }
     return product;
 }
 
-static frame frame_for_douts(const tk_cpu_step *step)
+static int douts_before(const tk_window_axis *axis)
 {
-    const tk_layer *layer = step->layer;
-    const tk_cpu_step *input = step->inputs[0];
-    int stride = layer->spec.stride;
-    frame douts = make_frame(step, layer->height, layer->width,
-                             TK_MAX((layer->spec.height - 1) / stride - layer->pad_top / stride, 0),
-                             TK_MAX((layer->spec.width - 1) / stride - layer->pad_left / stride, 0),
-                             TK_MAX((input->height - 1 + layer->pad_top) / stride + 1 - layer->height, 0),
-                             TK_MAX((input->width - 1 + layer->pad_left) / stride + 1 - layer->width, 0));
-    douts.copied |= step->pooled;
-    return douts;
+    return TK_MAX((span(axis) - 1) / axis->stride - axis->before / axis->stride, 0);
+}
+
+static int douts_after(const tk_window_axis *axis)
+{
+    return TK_MAX((axis->in - 1 + axis->before) / axis->stride + 1 - axis->out, 0);
 }
 
 static void prepare(tk_pool *pool, tk_cpu_step *step)
 {
     const tk_layer *layer = step->layer;
+    const tk_window_axis *rows = &layer->rows, *columns = &layer->columns;
     const tk_cpu_step *input = step->inputs[0];
     conv_plan *plan = step->plan = TK_NEW(pool, conv_plan, 1);
-    step->has_raw = layer->spec.norm || layer->spec.activation > TK_RELU6;
+    step->has_raw = layer->norm || layer->activation > TK_RELU6;
     step->rereads_output = !step->has_raw;
-    plan->input = make_frame(step, input->height, input->width, layer->pad_top, layer->pad_left,
-                             layer->pad_bottom, layer->pad_right);
+    step->rereads_input = true;
+    plan->input =
+        make_frame(step, rows->in, columns->in, rows->before, columns->before, rows->after, columns->after);
     plan->forward = plan_forward(pool, step, &plan->input);
     step->scratch_size = (size_t)plan->input.copied * input->channels * plan->input.stride;
     step->own_scratch_size = (size_t)step->pooled * step->channels * spread(LEARN_PIXELS);
     if (input->index == 0)
         return;
-    int stride = layer->spec.stride;
-    plan->douts = frame_for_douts(step);
-    plan->backward_count = stride * stride;
+    plan->douts = make_frame(step, rows->out, columns->out, douts_before(rows), douts_before(columns),
+                             douts_after(rows), douts_after(columns));
+    plan->douts.copied |= step->pooled;
+    plan->backward_count = rows->stride * columns->stride;
     plan->backward = TK_NEW(pool, tk_product, plan->backward_count);
     for (int i = 0; i < plan->backward_count; i++)
-        plan->backward[i] = plan_backward(pool, step, &plan->douts, i / stride, i % stride);
+        plan->backward[i] = plan_backward(pool, step, &plan->douts, i / columns->stride, i % columns->stride);
     if (plan->douts.copied)
         step->scratch_size = TK_MAX(step->scratch_size, (size_t)step->channels * plan->douts.stride);
 }
@@ -182,11 +191,10 @@ static const vec *framed_input(const tk_pass *pass, const tk_cpu_step *step)
 static void convolve(const tk_pass *pass, const tk_cpu_step *step)
 {
     const conv_plan *plan = step->plan;
-    tk_activation activation = step->layer->spec.activation;
     tk_ending ending = {.pool = step->pooled,
                         .bias = step->has_raw ? NULL : pass->mode->weights + step->layer->bias,
-                        .low = activation == TK_LINEAR ? -INFINITY : 0,
-                        .high = activation == TK_RELU6 ? 6 : INFINITY};
+                        .low = step->layer->low,
+                        .high = step->layer->high};
     vec *out = step->has_raw ? raw_of(pass, step, 0) : output_of(pass, step, 0);
     tk_product_run(pass, &plan->forward, framed_input(pass, step), out, &ending);
 }
@@ -267,5 +275,4 @@ const tk_cpu_step_kind tk_cpu_step_conv = {
     prepare,
     load,
     {frame_input, convolve, normalise},
-    {backward_through_norm, learn_kernel, frame_douts, backward_through_kernel},
-    true};
+    {backward_through_norm, learn_kernel, frame_douts, backward_through_kernel}};

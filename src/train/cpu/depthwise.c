@@ -81,32 +81,38 @@ INLINE void run_shaped(job work, kernel_shape kernel, const planes *p, const flo
     }
 }
 
-INLINE void run(job work, const tk_layer_spec *spec, const planes *p, const float *weights, float *gradient)
+INLINE void run(job work, kernel_shape shape, const planes *p, const float *weights, float *gradient)
 {
-    if (spec->height == 3 && spec->width == 3) {
+    if (shape.height == 3 && shape.width == 3) {
         vec taps[12];
-        if (spec->stride == 1)
+        if (shape.stride == 1)
             run_shaped(work, (kernel_shape){3, 3, 1}, p, weights, gradient, taps);
         else
-            run_shaped(work, (kernel_shape){3, 3, spec->stride}, p, weights, gradient, taps);
-    } else if (spec->height == 5 && spec->width == 5) {
+            run_shaped(work, (kernel_shape){3, 3, shape.stride}, p, weights, gradient, taps);
+    } else if (shape.height == 5 && shape.width == 5) {
         vec taps[28];
-        run_shaped(work, (kernel_shape){5, 5, spec->stride}, p, weights, gradient, taps);
+        run_shaped(work, (kernel_shape){5, 5, shape.stride}, p, weights, gradient, taps);
     } else {
         vec taps[TK_ROUND_UP(MOST_TAPS, 4)];
-        run_shaped(work, (kernel_shape){spec->height, spec->width, spec->stride}, p, weights, gradient, taps);
+        run_shaped(work, shape, p, weights, gradient, taps);
     }
 }
 
-static void filter(const tk_layer_spec *spec, const planes *p, const float *weights)
+static kernel_shape shape_of(const tk_layer *layer)
 {
-    run(FILTER, spec, p, weights, NULL);
+    return (kernel_shape){layer->rows.kernel, layer->columns.kernel, layer->rows.stride};
+}
+
+static void filter(kernel_shape shape, const planes *p, const float *weights)
+{
+    run(FILTER, shape, p, weights, NULL);
 }
 
 /* Scratch holds a row of zeros, a row to throw away, and one channel before its norm. */
 static void prepare(tk_pool *pool, tk_cpu_step *step)
 {
     (void)pool;
+    step->rereads_input = true;
     step->own_scratch_size = 2 * (size_t)step->inputs[0]->width + (size_t)step->length;
 }
 
@@ -123,64 +129,67 @@ static planes start(const tk_pass *pass, const tk_cpu_step *step)
                     input->width,
                     step->height,
                     step->width,
-                    step->layer->pad_top,
-                    step->layer->pad_left};
+                    step->layer->rows.before,
+                    step->layer->columns.before};
 }
 
 static size_t kernel_at(const tk_layer *layer, int channel)
 {
-    return layer->kernel + (size_t)channel * layer->spec.height * layer->spec.width;
+    return layer->kernel + (size_t)channel * tk_layer_taps(layer);
 }
 
 static void forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     planes p = start(pass, step);
+    int multiplier = step->channels / step->inputs[0]->channels;
     FOR_PART (c, pass, step->channels) {
-        p.large = output_of(pass, step->inputs[0], c);
-        filter(&step->layer->spec, &p, pass->kernels + kernel_at(step->layer, c));
+        p.large = output_of(pass, step->inputs[0], c / multiplier);
+        filter(shape_of(step->layer), &p, pass->kernels + kernel_at(step->layer, c));
         tk_norm_forward(pass, step, c, p.small, output_of(pass, step, c));
     }
 }
 
 /* p.small is the output's gradient and p.large gets the input's. */
-static void pass_gradient_back(const tk_layer_spec *spec, planes p, const float *weights, bool add)
+static void pass_gradient_back(kernel_shape shape, planes p, const float *weights, bool add)
 {
-    if (spec->stride > 1 || p.large_height != p.small_height || p.large_width != p.small_width) {
+    if (shape.stride > 1 || p.large_height != p.small_height || p.large_width != p.small_width) {
         if (!add)
             clear(p.large, (size_t)p.groups * p.large_height * p.large_width);
         p.outside += p.large_width;
-        run(SCATTER, spec, &p, weights, NULL);
+        run(SCATTER, shape, &p, weights, NULL);
         return;
     }
     float mirrored[MOST_TAPS] = {0};
-    for (int i = 0, count = spec->height * spec->width; i < count; i++)
+    for (int i = 0, count = shape.height * shape.width; i < count; i++)
         mirrored[i] = weights[count - 1 - i];
     planes back = p;
     back.large = p.small, back.small = p.large;
-    back.top = spec->height - 1 - p.top, back.left = spec->width - 1 - p.left;
+    back.top = shape.height - 1 - p.top, back.left = shape.width - 1 - p.left;
     if (add)
-        run(FILTER_ADD, spec, &back, mirrored, NULL);
+        run(FILTER_ADD, shape, &back, mirrored, NULL);
     else
-        filter(spec, &back, mirrored);
+        filter(shape, &back, mirrored);
 }
 
 static void backward(const tk_pass *pass, const tk_cpu_step *step)
 {
-    const tk_layer_spec *spec = &step->layer->spec;
+    kernel_shape shape = shape_of(step->layer);
     const planes first = start(pass, step);
-    FOR_PART (c, pass, step->channels) {
-        size_t kernel = kernel_at(step->layer, c);
-        planes p = first;
-        p.large = output_of(pass, step->inputs[0], c);
-        filter(spec, &p, pass->kernels + kernel);
-        tk_norm_backward(pass, step, c, p.small, gradient_of(pass, step, c));
-        p.small = gradient_of(pass, step, c);
-        run(LEARN, spec, &p, NULL, pass->gradients + kernel);
-        if (learns(pass, step->inputs[0])) {
-            p.large = gradient_of(pass, step->inputs[0], c);
-            pass_gradient_back(spec, p, pass->kernels + kernel, step->adds[0]);
+    int multiplier = step->channels / step->inputs[0]->channels;
+    FOR_PART (in, pass, step->inputs[0]->channels)
+        for (int c = in * multiplier; c < (in + 1) * multiplier; c++) {
+            size_t kernel = kernel_at(step->layer, c);
+            planes p = first;
+            p.large = output_of(pass, step->inputs[0], in);
+            filter(shape, &p, pass->kernels + kernel);
+            tk_norm_backward(pass, step, c, p.small, gradient_of(pass, step, c));
+            p.small = gradient_of(pass, step, c);
+            run(LEARN, shape, &p, NULL, pass->gradients + kernel);
+            if (learns(pass, step->inputs[0])) {
+                p.large = gradient_of(pass, step->inputs[0], in);
+                pass_gradient_back(shape, p, pass->kernels + kernel, step->adds[0] || c > in * multiplier);
+            }
         }
-    }
 }
 
-const tk_cpu_step_kind tk_cpu_step_depthwise = {prepare, NULL, {forward}, {backward}, true};
+const tk_cpu_step_kind tk_cpu_step_depthwise = {prepare, NULL, {forward}, {backward}};

@@ -2,12 +2,17 @@
  * Nothing between them is stored; the backward pass works it out again. */
 #include "train/cpu/step.h"
 
+typedef struct {
+    float gain, shift, mean;
+    float low, high; /* of TK_CLIP */
+} affine;
+
 INLINE vec bounded_exponential(vec x, float most)
 {
     return exponential(smaller(splat(most), larger(splat(-60), x)));
 }
 
-INLINE vec activate(tk_activation activation, vec x)
+INLINE vec activate(tk_activation activation, affine line, vec x)
 {
     switch (activation) {
     case TK_RELU: return larger(splat(0), x);
@@ -18,11 +23,14 @@ INLINE vec activate(tk_activation activation, vec x)
         vec e = bounded_exponential(x, 20), n = e * (e + 2);
         return x * n / (n + 2);
     }
+    case TK_CLIP: return smaller(splat(line.high), larger(splat(line.low), x));
+    case TK_HARD_SWISH: return x * smaller(splat(6), larger(splat(0), x + 3)) * (1.0f / 6);
+    case TK_LOGISTIC: return 1 / (1 + bounded_exponential(-x, 60));
     default: return x;
     }
 }
 
-INLINE vec activation_gradient(tk_activation activation, vec x, vec gradient)
+INLINE vec activation_gradient(tk_activation activation, affine line, vec x, vec gradient)
 {
     switch (activation) {
     case TK_RELU: return only_where(x > 0, gradient);
@@ -36,40 +44,49 @@ INLINE vec activation_gradient(tk_activation activation, vec x, vec gradient)
         vec e = bounded_exponential(x, 20), n = e * (e + 2), inverse = 1 / (n + 2);
         return gradient * inverse * (n + x * inverse * (e * (4 * e + 4)));
     }
+    case TK_CLIP: return only_where((x > line.low) & (x < line.high), gradient);
+    case TK_HARD_SWISH:
+        return choose(x >= 3, gradient, only_where(x > -3, gradient * (x * (1.0f / 3) + 0.5f)));
+    case TK_LOGISTIC: {
+        vec sigmoid = activate(TK_LOGISTIC, line, x);
+        return gradient * sigmoid * (1 - sigmoid);
+    }
     default: return gradient;
     }
 }
 
-#define FOR_ACTIVATION(activation, call, ...)          \
-    switch (activation) {                              \
-    case TK_RELU: call(TK_RELU, __VA_ARGS__); break;   \
-    case TK_RELU6: call(TK_RELU6, __VA_ARGS__); break; \
-    case TK_ELU: call(TK_ELU, __VA_ARGS__); break;     \
-    case TK_SWISH: call(TK_SWISH, __VA_ARGS__); break; \
-    case TK_MISH: call(TK_MISH, __VA_ARGS__); break;   \
-    default: call(TK_LINEAR, __VA_ARGS__); break;      \
+#define FOR_ACTIVATION(activation, call, ...)                    \
+    switch (activation) {                                        \
+    case TK_RELU: call(TK_RELU, __VA_ARGS__); break;             \
+    case TK_RELU6: call(TK_RELU6, __VA_ARGS__); break;           \
+    case TK_ELU: call(TK_ELU, __VA_ARGS__); break;               \
+    case TK_SWISH: call(TK_SWISH, __VA_ARGS__); break;           \
+    case TK_MISH: call(TK_MISH, __VA_ARGS__); break;             \
+    case TK_CLIP: call(TK_CLIP, __VA_ARGS__); break;             \
+    case TK_HARD_SWISH: call(TK_HARD_SWISH, __VA_ARGS__); break; \
+    case TK_LOGISTIC: call(TK_LOGISTIC, __VA_ARGS__); break;     \
+    default: call(TK_LINEAR, __VA_ARGS__); break;                \
     }
-
-typedef struct {
-    float gain, shift, mean;
-} affine;
 
 /* How many vectors ahead memory is asked for. Channels follow each other, so this runs on into the next. */
 enum { AHEAD = 32 };
 
 static bool uses_own_statistics(const tk_pass *pass, const tk_cpu_step *step)
 {
-    return step->layer->spec.norm && pass->mode->training && !pass->mode->grids && learns(pass, step);
+    return step->layer->norm && pass->mode->training && !pass->mode->grids && learns(pass, step);
 }
 
 static affine channel_affine(const tk_pass *pass, const tk_cpu_step *step, int channel)
 {
     const float *weights = pass->mode->weights + channel,
                 *moments = pass->moments + step->moments + 2 * channel;
-    if (!step->layer->spec.norm)
-        return (affine){1, step->rereads_output ? 0 : weights[step->layer->bias], 0};
-    float gain = weights[step->layer->scale] * moments[1];
-    return (affine){gain, weights[step->layer->bias] - gain * moments[0], moments[0]};
+    const tk_layer *layer = step->layer;
+    affine line = {1, 0, 0, layer->low, layer->high};
+    if (layer->norm)
+        line.gain = weights[layer->scale] * moments[1], line.mean = moments[0];
+    if (tk_layer_has_kernel(layer) && !step->rereads_output)
+        line.shift = weights[layer->bias] - line.gain * line.mean;
+    return line;
 }
 
 /* One pass. Measuring from a value in the middle of the picture keeps a large mean from swamping the
@@ -118,16 +135,16 @@ INLINE void forward_loop(tk_activation activation, affine line, int length, cons
 {
     for (int i = 0; i < length; i++) {
         __builtin_prefetch(output + i + AHEAD, 1);
-        output[i] = activate(activation, raw[i] * line.gain + line.shift);
+        output[i] = activate(activation, line, raw[i] * line.gain + line.shift);
     }
 }
 
 void tk_norm_forward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw, vec *output)
 {
-    if (step->layer->spec.norm)
+    if (step->layer->norm)
         find_moments(pass, step, channel, raw);
     affine line = channel_affine(pass, step, channel);
-    FOR_ACTIVATION(step->layer->spec.activation, forward_loop, line, step->length, raw, output)
+    FOR_ACTIVATION(step->layer->activation, forward_loop, line, step->length, raw, output)
 }
 
 INLINE void backward_loop(tk_activation activation, affine line, int length, const vec *raw, vec *gradient,
@@ -136,7 +153,7 @@ INLINE void backward_loop(tk_activation activation, affine line, int length, con
     vec plain = {0}, weighted = {0};
     for (int i = 0; i < length; i++) {
         __builtin_prefetch(raw + i + AHEAD);
-        vec x = raw[i], dx = activation_gradient(activation, x * line.gain + line.shift, gradient[i]);
+        vec x = raw[i], dx = activation_gradient(activation, line, x * line.gain + line.shift, gradient[i]);
         if (activation != TK_LINEAR)
             gradient[i] = dx;
         plain += dx;
@@ -152,9 +169,10 @@ void tk_norm_backward(const tk_pass *pass, const tk_cpu_step *step, int channel,
     affine line = channel_affine(pass, step, channel);
     int length = step->length;
     quad sums;
-    FOR_ACTIVATION(layer->spec.activation, backward_loop, line, length, raw, gradient, &sums)
-    pass->gradients[layer->bias + channel] += sums[0];
-    if (!layer->spec.norm)
+    FOR_ACTIVATION(layer->activation, backward_loop, line, length, raw, gradient, &sums)
+    if (tk_layer_has_kernel(layer))
+        pass->gradients[layer->bias + channel] += sums[0];
+    if (!layer->norm)
         return;
     float inverse = pass->moments[step->moments + 2 * channel + 1];
     pass->gradients[layer->scale + channel] += sums[1] * inverse;

@@ -1,61 +1,71 @@
 /* Max and average pools; a global one is a pool whose window is the picture. */
 #include "train/cpu/step.h"
 
+/* The part of one output's window that lies within the input. */
 typedef struct {
-    int count;
-    int *cell_at;   /* each cell of a window, from its corner */
-    int *corner_at; /* each output's window, in the input */
-} windows;
+    int corner, height, width;
+} window;
+
+static int clip(const tk_window_axis *axis, int output, int *first)
+{
+    int start = output * axis->stride - axis->before;
+    *first = TK_MAX(start, 0);
+    return TK_MIN(start + axis->kernel, axis->in) - *first;
+}
 
 static void prepare(tk_pool *pool, tk_cpu_step *step)
 {
-    const tk_layer_spec *spec = &step->layer->spec;
-    const tk_cpu_step *input = step->inputs[0];
-    bool global = step->layer->flat;
-    int height = global ? input->height : spec->height, width = global ? input->width : spec->width;
-    windows *plan = step->plan = TK_NEW(pool, windows, 1);
-    *plan = (windows){height * width, TK_NEW(pool, int, height *width), TK_NEW(pool, int, step->length)};
-    for (int i = 0; i < plan->count; i++)
-        plan->cell_at[i] = i / width * input->width + i % width;
+    const tk_window_axis *rows = &step->layer->rows, *columns = &step->layer->columns;
+    window *windows = step->plan = TK_NEW(pool, window, step->length);
     for (int i = 0; i < step->length; i++) {
-        int row = i / step->width, y = row / step->height * input->height + row % step->height * spec->stride;
-        plan->corner_at[i] = y * input->width + i % step->width * spec->stride;
+        int row = i / columns->out, y, x;
+        windows[i].height = clip(rows, row % rows->out, &y);
+        windows[i].width = clip(columns, i % columns->out, &x);
+        windows[i].corner = (row / rows->out * rows->in + y) * columns->in + x;
     }
+    step->rereads_input = step->layer->gradient == TK_GRADIENT_MAXIMUM;
 }
 
-INLINE vec reduce(bool largest, const windows *plan, const vec *corner)
+#define FOR_CELL(at, cells, pitch)                                                      \
+    for (int y_ = 0, row_ = (cells).corner; y_ < (cells).height; y_++, row_ += (pitch)) \
+        for (int(at) = row_; (at) < row_ + (cells).width; (at)++)
+
+INLINE vec reduce(bool largest, window cells, int pitch, const vec *in)
 {
-    vec result = *corner;
-    for (int j = 1; j < plan->count; j++)
-        result = largest ? larger(result, corner[plan->cell_at[j]]) : result + corner[plan->cell_at[j]];
-    return largest ? result : result * (1 / (float)plan->count);
+    vec result = splat(largest ? -INFINITY : 0);
+    FOR_CELL(at, cells, pitch)
+    result = largest ? larger(result, in[at]) : result + in[at];
+    return largest ? result : result * (1 / (float)(cells.height * cells.width));
 }
 
 INLINE void forward(bool largest, const tk_pass *pass, const tk_cpu_step *step)
 {
-    const windows plan = *(const windows *)step->plan;
+    const window *windows = step->plan;
+    int pitch = step->inputs[0]->width;
     FOR_PART (c, pass, step->channels) {
         const vec *in = output_of(pass, step->inputs[0], c);
         vec *out = output_of(pass, step, c);
         for (int i = 0; i < step->length; i++)
-            out[i] = reduce(largest, &plan, in + plan.corner_at[i]);
+            out[i] = reduce(largest, windows[i], pitch, in);
     }
 }
 
 /* Of equal values, the first takes the gradient. */
-INLINE void share_with_largest(const windows *plan, const vec *corner, vec dout, vec *to)
+INLINE void share_with_largest(window cells, int pitch, const vec *in, vec dout, vec *to)
 {
-    vec best = reduce(true, plan, corner);
-    for (int j = 0; j < plan->count; j++) {
-        ivec wins = corner[plan->cell_at[j]] == best;
-        to[plan->cell_at[j]] += only_where(wins, dout);
+    vec best = reduce(true, cells, pitch, in);
+    FOR_CELL(at, cells, pitch)
+    {
+        ivec wins = in[at] == best;
+        to[at] += only_where(wins, dout);
         dout = only_where(~wins, dout);
     }
 }
 
 INLINE void backward(bool largest, const tk_pass *pass, const tk_cpu_step *step)
 {
-    const windows plan = *(const windows *)step->plan;
+    const window *windows = step->plan;
+    int pitch = step->inputs[0]->width;
     const tk_cpu_step *input = step->inputs[0];
     FOR_PART (c, pass, channels_to_teach(pass, input)) {
         const vec *douts = gradient_of(pass, step, c), *in = output_of(pass, input, c);
@@ -63,12 +73,13 @@ INLINE void backward(bool largest, const tk_pass *pass, const tk_cpu_step *step)
         if (!step->adds[0])
             clear(to, (size_t)input->length);
         for (int i = 0; i < step->length; i++) {
-            int corner = plan.corner_at[i];
-            vec share = douts[i] * (1 / (float)plan.count);
+            window cells = windows[i];
+            vec share = douts[i] * (1 / (float)(cells.height * cells.width));
             if (largest)
-                share_with_largest(&plan, in + corner, douts[i], to + corner);
-            for (int j = 0; !largest && j < plan.count; j++)
-                to[corner + plan.cell_at[j]] += share;
+                share_with_largest(cells, pitch, in, douts[i], to);
+            else
+                FOR_CELL(at, cells, pitch)
+            to[at] += share;
         }
     }
 }
@@ -93,6 +104,5 @@ static void average_backward(const tk_pass *pass, const tk_cpu_step *step)
     backward(false, pass, step);
 }
 
-const tk_cpu_step_kind tk_cpu_step_max_pool = {prepare, NULL, {max_forward}, {max_backward}, true};
-const tk_cpu_step_kind tk_cpu_step_average_pool = {
-    prepare, NULL, {average_forward}, {average_backward}, false};
+const tk_cpu_step_kind tk_cpu_step_max_pool = {prepare, NULL, {max_forward}, {max_backward}};
+const tk_cpu_step_kind tk_cpu_step_average_pool = {prepare, NULL, {average_forward}, {average_backward}};

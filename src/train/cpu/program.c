@@ -1,10 +1,12 @@
-/* A network as a list of steps, and the passes over it. */
+/* A graph's layers as steps, and the passes over them. Step i runs forward at time i, and backward at time
+ * 2 * count - 1 - i. */
+#include "graph/arena.h"
 #include "train/cpu/product.h"
 
 #include <sys/mman.h>
 
 struct tk_backend_program {
-    const tk_network *network;
+    const tk_trainable *trainable;
     tk_cpu_step *steps;
     tk_pass *passes;
     int workers, threads;
@@ -12,61 +14,105 @@ struct tk_backend_program {
     float *rounded;
 };
 
-static const tk_cpu_step_kind *const kinds[TK_LAYER_KINDS] = {
-    [TK_LAYER_CONV] = &tk_cpu_step_conv,
-    [TK_LAYER_DEPTHWISE] = &tk_cpu_step_depthwise,
-    [TK_LAYER_MAX_POOL] = &tk_cpu_step_max_pool,
-    [TK_LAYER_AVERAGE_POOL] = &tk_cpu_step_average_pool,
-    [TK_LAYER_GLOBAL_MAX] = &tk_cpu_step_max_pool,
-    [TK_LAYER_GLOBAL_MEAN] = &tk_cpu_step_average_pool,
-    [TK_LAYER_FLATTEN] = &tk_cpu_step_flatten,
-    [TK_LAYER_DROPOUT] = &tk_cpu_step_dropout,
-    [TK_LAYER_ADD] = &tk_cpu_step_add,
-    [TK_LAYER_SLICE] = &tk_cpu_step_slice,
-    [TK_LAYER_CONCAT] = &tk_cpu_step_concat,
-    [TK_LAYER_UPSAMPLE] = &tk_cpu_step_upsample,
+static const tk_cpu_step_kind *const kinds[TK_GRADIENTS] = {
+    [TK_GRADIENT_NONE] = &tk_cpu_step_frozen,
+    [TK_GRADIENT_CONVOLUTION] = &tk_cpu_step_conv,
+    [TK_GRADIENT_DEPTHWISE] = &tk_cpu_step_depthwise,
+    [TK_GRADIENT_MAXIMUM] = &tk_cpu_step_max_pool,
+    [TK_GRADIENT_MEAN] = &tk_cpu_step_average_pool,
+    [TK_GRADIENT_GATHER] = &tk_cpu_step_gather,
+    [TK_GRADIENT_ELEMENTWISE] = &tk_cpu_step_elementwise,
+    [TK_GRADIENT_DROPOUT] = &tk_cpu_step_dropout,
+    [TK_GRADIENT_ACTIVATION] = &tk_cpu_step_activation,
 };
 
-static int count_readers(const tk_network *network, int layer, int from)
+static bool halves(const tk_window_axis *axis)
 {
-    int readers = 0;
-    for (int i = from; i < network->layer_count; i++) {
-        const tk_layer_spec *spec = &network->layers[i].spec;
-        readers += (spec->input == layer) + (tk_layer_input_count(spec) == 2 && spec->other == layer);
-    }
-    return readers;
+    return axis->kernel == 2 && axis->stride == 2 && axis->before + axis->after == 0;
 }
 
-static bool pools_convolution(const tk_network *network, int index)
+static bool pools_convolution(const tk_layer *pool, int index, const int *readers)
 {
-    const tk_layer_spec *pool = &network->layers[index].spec, *conv = &network->layers[pool->input].spec;
-    return pool->kind == TK_LAYER_MAX_POOL && pool->height == 2 && pool->width == 2 && pool->stride == 2 &&
-           pool->input == index - 1 && conv->kind == TK_LAYER_CONV && !conv->norm &&
-           conv->activation <= TK_RELU6 && count_readers(network, index - 1, index) == 1;
+    const tk_layer *conv = pool - 1;
+    return pool->gradient == TK_GRADIENT_MAXIMUM && halves(&pool->rows) && halves(&pool->columns) &&
+           *pool->inputs == index - 1 && conv->gradient == TK_GRADIENT_CONVOLUTION && !conv->norm &&
+           conv->activation <= TK_RELU6 && readers[index - 1] == 1;
 }
 
-static void describe_step(const tk_network *network, tk_cpu_step *steps, int index, int groups)
+static void describe_steps(tk_pool *pool, const tk_trainable *trainable, tk_cpu_step *steps, int groups)
 {
-    const tk_layer *shape = &network->layers[index];
-    tk_cpu_step *step = &steps[index];
-    *step = (tk_cpu_step){.index = index,
-                          .pooled = pools_convolution(network, index),
-                          .channels = shape->channels,
-                          .groups = groups,
-                          .height = shape->height,
-                          .width = shape->width};
-    step->length = groups * shape->height * shape->width;
-    step->stride = spread(step->length);
-    step->layer = shape - step->pooled;
-    const tk_layer_spec *spec = &step->layer->spec;
-    step->kind = kinds[spec->kind];
-    if (step->pooled)
-        steps[index - 1].kind = NULL;
-    for (int i = 0; i < tk_layer_input_count(spec); i++) {
-        int input = i ? spec->other : spec->input;
-        step->inputs[i] = &steps[input];
-        step->adds[i] = count_readers(network, input, index + 1) > 0 || (i && spec->other == spec->input);
+    int count = trainable->layer_count, *readers = TK_NEW(pool, int, count),
+        *later = TK_NEW(pool, int, count);
+    for (int i = 0; i < trainable->graph.output_count; i++)
+        later[trainable->outputs[i]] = ++readers[trainable->outputs[i]];
+    for (const tk_layer *layer = trainable->layers; layer < trainable->layers + count; layer++)
+        for (int i = 0; i < layer->input_count; i++)
+            readers[layer->inputs[i]]++;
+    for (int index = count - 1; index >= 0; index--) {
+        const tk_layer *shape = &trainable->layers[index];
+        bool pooled = index > 0 && pools_convolution(shape, index, readers);
+        const tk_layer *layer = shape - pooled;
+        tk_cpu_step *step = &steps[index];
+        *step = (tk_cpu_step){.graph = &trainable->graph,
+                              .layer = layer,
+                              .index = index,
+                              .tensor = shape->tensor,
+                              .inputs = TK_NEW(pool, const tk_cpu_step *, layer->input_count),
+                              .adds = TK_NEW(pool, bool, layer->input_count),
+                              .pooled = pooled,
+                              .channels = shape->channels,
+                              .groups = groups,
+                              .height = shape->height,
+                              .width = shape->width,
+                              .length = groups * shape->height * shape->width};
+        step->stride = spread(step->length);
+        step->kind = index > 0 && later[index] > 0 ? kinds[layer->gradient] : NULL;
+        for (int i = 0; step->kind && i < layer->input_count; i++) {
+            step->inputs[i] = &steps[layer->inputs[i]];
+            step->adds[i] = later[layer->inputs[i]]++ > 0;
+        }
     }
+}
+
+/* Each buffer in turn takes the lowest place that is free for its lifetime, so a gradient mostly lands on an
+ * output that was just read and is still in the cache. Returns the arena's size. */
+static size_t place_buffers(const tk_trainable *trainable, tk_cpu_step *steps)
+{
+    tk_pool pool = {0};
+    int count = trainable->layer_count, end = 2 * count - 1, listed = 0;
+    int *dies = TK_NEW(&pool, int, count), *gradient_listed = TK_NEW(&pool, int, count);
+    tk_block *blocks = TK_NEW(&pool, tk_block, 3 * count);
+    size_t **places = TK_NEW(&pool, size_t *, 3 * count);
+#define LIST(step, buffer, first, last) \
+    (places[listed] = &(step)->buffer,  \
+     blocks[listed++] = (tk_block){(size_t)(step)->channels * (step)->stride, first, last})
+    for (int i = 0; i < trainable->graph.output_count; i++)
+        dies[trainable->outputs[i]] = count - 1;
+    for (int i = 0; i < count; i++)
+        for (int k = 0; steps[i].kind && k < steps[i].layer->input_count; k++)
+            dies[steps[i].inputs[k]->index] =
+                TK_MAX(dies[steps[i].inputs[k]->index], steps[i].rereads_input ? end - i : i);
+    for (int i = 0; i < count; i++) {
+        if (i == 0 || steps[i].kind)
+            LIST(&steps[i], output, i, TK_MAX(dies[i], steps[i].rereads_output ? end - i : i));
+        if (steps[i].has_raw)
+            LIST(&steps[i], raw, i, end - i);
+    }
+    for (int i = 0; i < trainable->graph.output_count; i++)
+        gradient_listed[trainable->outputs[i]] = true,
+        LIST(&steps[trainable->outputs[i]], gradient, count, end - trainable->outputs[i]);
+    for (int i = count - 1; i > 0; i--)
+        for (int k = 0; steps[i].kind && k < steps[i].layer->input_count; k++) {
+            int input = steps[i].inputs[k]->index;
+            if (input > 0 && !gradient_listed[input]++)
+                LIST(&steps[input], gradient, end - i, end - input);
+        }
+#undef LIST
+    size_t arena = tk_arena_pack_in_order(&pool, blocks, listed);
+    for (int i = 0; i < listed; i++)
+        *places[i] = blocks[i].offset;
+    tk_pool_free(&pool);
+    return arena;
 }
 
 /* A pass walks through far more memory than the processor can map in small pages. */
@@ -79,26 +125,25 @@ static vec *allocate_large(tk_pool *pool, size_t count)
     return (vec *)memory;
 }
 
-static tk_backend_program *open_program(tk_pool *pool, const tk_network *network, int pictures, int workers,
-                                        int threads)
+static tk_backend_program *open_program(tk_pool *pool, const tk_trainable *trainable, int pictures,
+                                        int workers, int threads)
 {
-    int count = network->layer_count;
+    int count = trainable->layer_count;
     tk_backend_program *program = TK_NEW(pool, tk_backend_program, 1);
     tk_cpu_step *steps = TK_NEW(pool, tk_cpu_step, count);
-    *program = (tk_backend_program){network, steps, TK_NEW(pool, tk_pass, workers), workers, threads};
+    *program = (tk_backend_program){trainable, steps, TK_NEW(pool, tk_pass, workers), workers, threads};
     int parts = TK_CEIL_DIV(threads, workers);
-    program->rounded = TK_NEW(pool, float, network->weight_count);
-    for (int i = 0; i < count; i++)
-        describe_step(network, steps, i, pictures / LANES);
+    program->rounded = TK_NEW(pool, float, trainable->weight_count);
+    describe_steps(pool, trainable, steps, pictures / LANES);
     size_t scratch = 0, moments = 0;
     for (tk_cpu_step *step = steps; step < steps + count; step++) {
         if (step->kind && step->kind->prepare)
             step->kind->prepare(pool, step);
         scratch = TK_MAX(scratch, step->scratch_size + parts * step->own_scratch_size);
         step->moments = moments;
-        moments += step->layer->spec.norm ? 2 * (size_t)step->channels : 0;
+        moments += step->layer->norm ? 2 * (size_t)step->channels : 0;
     }
-    size_t arena = tk_cpu_steps_place(steps, count);
+    size_t arena = place_buffers(trainable, steps);
     for (int i = 0; i < workers; i++) {
         vec *memory = allocate_large(pool, arena + scratch);
         program->passes[i] = (tk_pass){.mode = &program->mode,
@@ -124,14 +169,15 @@ static void round_kernel(const tk_slot *slot, const float *weights, float *round
 
 static void load(tk_backend_program *program, const tk_mode *mode)
 {
-    const tk_network *network = program->network;
+    const tk_trainable *trainable = program->trainable;
     const float *kernels = mode->grids ? program->rounded : mode->weights;
     program->mode = *mode;
-    for (int i = 0; mode->grids && i < network->slot_count; i++)
-        if (network->slots[i].role == TK_ROLE_KERNEL)
-            round_kernel(&network->slots[i], mode->weights, program->rounded);
+    program->mode.frozen = TK_MAX(mode->frozen, trainable->frozen);
+    for (int i = 0; mode->grids && i < trainable->slot_count; i++)
+        if (trainable->slots[i].role == TK_ROLE_KERNEL)
+            round_kernel(&trainable->slots[i], mode->weights, program->rounded);
 #pragma omp parallel for schedule(dynamic) num_threads(program->threads)
-    for (int i = network->layer_count - 1; i > 0; i--) {
+    for (int i = trainable->layer_count - 1; i > 0; i--) {
         tk_cpu_step *step = &program->steps[i];
         if (step->kind && step->kind->load)
             step->kind->load(step, kernels);
@@ -154,7 +200,7 @@ static void take_images(tk_pass *pass, const tk_cpu_step *step, const float *ima
                 for (int lane = 0; lane < LANES; lane++)
                     value[lane] = images[lane * size + at];
                 value = value * (mode->input_high - mode->input_low) + mode->input_low;
-                if (layer->spec.norm)
+                if (layer->norm)
                     value = (value - mode->weights[layer->mean + at]) * mode->weights[layer->scale + c];
                 output_of(pass, step, c)[group * area + i] = value;
             }
@@ -205,7 +251,7 @@ static void forward(tk_backend_program *program, int worker, const float *images
                     float *logits, float *gradients)
 {
     tk_pass *pass = &program->passes[worker];
-    const tk_cpu_step *last = &program->steps[program->network->layer_count - 1];
+    const tk_cpu_step *last = &program->steps[program->trainable->layer_count - 1];
     const tk_grid *grids = program->mode.grids;
     uint64_t setting = flush_tiny_numbers();
     pass->random = random;
@@ -218,21 +264,24 @@ static void forward(tk_backend_program *program, int worker, const float *images
         if (grids && grids[step->index].scale > 0)
             round_output(pass, step, grids[step->index]);
     }
-    for (int c = 0; c < last->channels; c++)
-        for (int i = 0; i < last->groups * LANES; i++)
-            logits[(size_t)i * last->channels + c] = output_of(pass, last, c)[i / LANES][i % LANES];
+    for (int picture = 0; picture < last->groups * LANES; picture++)
+        for (int i = 0; i < program->trainable->graph.output_count; i++) {
+            const tk_cpu_step *output = &program->steps[program->trainable->outputs[i]];
+            logits += take_picture(output, output_of(pass, output, 0), picture, logits);
+        }
     restore_tiny_numbers(setting);
 }
 
 static void backward(tk_backend_program *program, int worker, const float *logit_gradients)
 {
     tk_pass *pass = &program->passes[worker];
-    const tk_cpu_step *last = &program->steps[program->network->layer_count - 1];
+    const tk_cpu_step *last = &program->steps[program->trainable->layer_count - 1];
     uint64_t setting = flush_tiny_numbers();
-    for (int c = 0; c < last->channels; c++)
-        for (int i = 0; i < last->groups * LANES; i++)
-            gradient_of(pass, last, c)[i / LANES][i % LANES] =
-                logit_gradients[(size_t)i * last->channels + c];
+    for (int picture = 0; picture < last->groups * LANES; picture++)
+        for (int i = 0; i < program->trainable->graph.output_count; i++) {
+            const tk_cpu_step *output = &program->steps[program->trainable->outputs[i]];
+            logit_gradients += put_picture(output, gradient_of(pass, output, 0), picture, logit_gradients);
+        }
     for (const tk_cpu_step *step = last; learns(pass, step); step--)
         if (step->kind)
             run_phases(pass, step, step->kind->backward);

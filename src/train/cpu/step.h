@@ -11,15 +11,13 @@
 #define tk_cpu_step_depthwise ISA(tk_cpu_step_depthwise)
 #define tk_cpu_step_max_pool ISA(tk_cpu_step_max_pool)
 #define tk_cpu_step_average_pool ISA(tk_cpu_step_average_pool)
-#define tk_cpu_step_flatten ISA(tk_cpu_step_flatten)
+#define tk_cpu_step_gather ISA(tk_cpu_step_gather)
+#define tk_cpu_step_elementwise ISA(tk_cpu_step_elementwise)
+#define tk_cpu_step_activation ISA(tk_cpu_step_activation)
 #define tk_cpu_step_dropout ISA(tk_cpu_step_dropout)
-#define tk_cpu_step_add ISA(tk_cpu_step_add)
-#define tk_cpu_step_slice ISA(tk_cpu_step_slice)
-#define tk_cpu_step_concat ISA(tk_cpu_step_concat)
-#define tk_cpu_step_upsample ISA(tk_cpu_step_upsample)
+#define tk_cpu_step_frozen ISA(tk_cpu_step_frozen)
 #define tk_norm_forward ISA(tk_norm_forward)
 #define tk_norm_backward ISA(tk_norm_backward)
-#define tk_cpu_steps_place ISA(tk_cpu_steps_place)
 
 typedef struct tk_cpu_step tk_cpu_step;
 
@@ -54,20 +52,21 @@ typedef struct {
     void (*load)(tk_cpu_step *step, const float *kernels); /* may be NULL */
     tk_phase *forward[MOST_PHASES],
         *backward[MOST_PHASES]; /* backward may overwrite the step's own gradient */
-    bool rereads_input;
 } tk_cpu_step_kind;
 
 /* A layer as it is run. Sizes and places count vectors. */
 struct tk_cpu_step {
-    const tk_cpu_step_kind *kind; /* NULL for the input, and for a convolution that its pool runs */
+    const tk_cpu_step_kind
+        *kind; /* NULL for the input, a convolution that its pool runs, and what nothing reads */
+    const tk_graph *graph;
     const tk_layer *layer;
-    int index;
-    const tk_cpu_step *inputs[2];
-    bool adds[2]; /* a later layer has already written that input's gradient */
-    bool pooled;  /* a convolution and the 2x2 max pool after it */
+    int index, tensor;
+    const tk_cpu_step **inputs;
+    bool *adds;  /* a later layer, or the loss, has already written that input's gradient */
+    bool pooled; /* a convolution and the 2x2 max pool after it */
     int channels, groups, height, width;
     int length, stride; /* of a channel, and from one to the next */
-    bool rereads_output, has_raw;
+    bool rereads_input, rereads_output, has_raw;
     size_t output, raw, gradient;          /* in the arena; `raw` is what else the backward pass needs */
     size_t scratch_size, own_scratch_size; /* for all parts together, and then for each */
     size_t moments;
@@ -75,13 +74,10 @@ struct tk_cpu_step {
 };
 
 extern const tk_cpu_step_kind tk_cpu_step_conv, tk_cpu_step_depthwise, tk_cpu_step_max_pool,
-    tk_cpu_step_average_pool, tk_cpu_step_flatten, tk_cpu_step_dropout, tk_cpu_step_add, tk_cpu_step_slice,
-    tk_cpu_step_concat, tk_cpu_step_upsample;
+    tk_cpu_step_average_pool, tk_cpu_step_gather, tk_cpu_step_elementwise, tk_cpu_step_activation,
+    tk_cpu_step_dropout, tk_cpu_step_frozen;
 
-/* Gives every buffer a place, shared with others that are needed at other times. Returns the arena's size. */
-size_t tk_cpu_steps_place(tk_cpu_step *steps, int count);
-
-/* One channel's norm or bias, and activation. */
+/* One channel's norm or bias, if the layer has a kernel, and activation. */
 void tk_norm_forward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw, vec *output);
 /* Turns the output's gradient into that of `raw`, which is the output itself if step->rereads_output. */
 void tk_norm_backward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw,
@@ -115,7 +111,7 @@ static inline vec *own_scratch(const tk_pass *pass, const tk_cpu_step *step)
 
 static inline bool learns(const tk_pass *pass, const tk_cpu_step *step)
 {
-    return step->index > 0 && step->index >= pass->mode->frozen;
+    return step->index >= pass->mode->frozen;
 }
 
 /* Those of an input whose gradient is wanted: all or none. */
@@ -134,6 +130,27 @@ static inline void copy_or_add(vec *to, const vec *from, int count, bool add)
 {
     for (int i = 0; i < count; i++)
         to[i] = add ? to[i] + from[i] : from[i];
+}
+
+/* One picture of a tensor with the step's shape, channels last as in the graph. Returns how many values it
+ * has. */
+static inline size_t take_picture(const tk_cpu_step *step, const vec *tensor, int picture, float *to)
+{
+    int area = step->height * step->width;
+    for (int i = 0; i < area; i++)
+        for (int c = 0; c < step->channels; c++)
+            *to++ = tensor[(size_t)c * step->stride + picture / LANES * area + i][picture % LANES];
+    return (size_t)area * step->channels;
+}
+
+static inline size_t put_picture(const tk_cpu_step *step, vec *tensor, int picture, const float *from)
+{
+    int area = step->height * step->width;
+    for (int i = 0; i < area; i++)
+        for (int c = 0; c < step->channels; c++)
+            ((float *)&tensor[(size_t)c * step->stride + picture / LANES * area + i])[picture % LANES] =
+                *from++;
+    return (size_t)area * step->channels;
 }
 
 /* A pooled convolution keeps which corner of the window won in the two lowest bits of its output. */
