@@ -18,7 +18,7 @@ typedef struct {
     uint8_t number;              /* in the chip's own counting */
     const char *label;           /* on the board's header */
     const char *part, *terminal; /* at the far end; NULL if there is no wire to draw */
-    bool pulled_down;            /* there, by 1 MOhm, which also tells the self-test that the wire is whole */
+    uint16_t pull_down_kohm;     /* there, if not 0; it also tells the self-test that the wire is whole */
     uint8_t former;              /* if not 0, where the first release had it; nodes wired so still work */
 } tk_wiring_row;
 

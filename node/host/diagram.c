@@ -41,14 +41,16 @@ static void put_box(const sheet *s, int left, int right, int top, int bottom)
 }
 
 /* It hangs from the wire, at the part's end. */
-static void put_pull_down(const sheet *s, int y)
+static void put_pull_down(const sheet *s, int y, int kohm)
 {
     enum { X = PART_LEFT - 22 };
     fprintf(s->stream,
             "<circle cx=\"%d\" cy=\"%d\" r=\"3\"/><path d=\"M%d %dv11h-12m0 -4h-26v8h26zm-26 4h-12v4m-7 "
             "0h14m-11 3h8m-5 3h2\" fill=\"none\" stroke=\"#222\"/>\n",
             X, y, X, y);
-    put_text(s, X - 62, y + 17, "text-anchor=\"end\" font-size=\"11\"", "1 MΩ");
+    tk_line value = {0};
+    tk_line_add(&value, kohm % 1000 ? "%d kΩ" : "%d MΩ", kohm % 1000 ? kohm : kohm / 1000);
+    put_text(s, X - 62, y + 17, "text-anchor=\"end\" font-size=\"11\"", value.text);
 }
 
 static void put_wire(const sheet *s, const tk_wiring_row *row, tk_pin_namer name_pin, int y)
@@ -59,8 +61,8 @@ static void put_wire(const sheet *s, const tk_wiring_row *row, tk_pin_namer name
     put_text(s, PART_LEFT + PAD, y + 4, "", row->terminal);
     fprintf(s->stream, "<path d=\"M%d %dH%d\" stroke=\"#1a5fb4\" stroke-width=\"2\"/>\n", BOARD_RIGHT, y,
             PART_LEFT);
-    if (row->pulled_down)
-        put_pull_down(s, y);
+    if (row->pull_down_kohm)
+        put_pull_down(s, y, row->pull_down_kohm);
 }
 
 static void put_board(sheet *s, const char *name, const tk_wiring_row *rows, tk_build build,

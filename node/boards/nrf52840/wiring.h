@@ -9,10 +9,10 @@
 
 /* An LR1110 shield may have an accelerometer on D8, D14 and D15, so its builds keep off them. */
 static const tk_wiring_row tk_nrf52840_wiring[] = {
-    {TK_PIN_CAMERA_POWER, TK_ALL_BUILDS, TK_P1(7), "D6", "Camera regulator", "EN", true},
-    {TK_PIN_CAMERA_SELECT, TK_ONE_CHIP_BUILDS, TK_P0(28), "A2", "Lepton breakout", "CS", true},
-    {TK_PIN_CAMERA_SCK, TK_ONE_CHIP_BUILDS, TK_P1(11), "D9", "Lepton breakout", "CLK", true},
-    {TK_PIN_CAMERA_MISO, TK_ONE_CHIP_BUILDS, TK_P1(12), "D10", "Lepton breakout", "MISO", true},
+    {TK_PIN_CAMERA_POWER, TK_ALL_BUILDS, TK_P1(7), "D6", "Camera regulator", "EN", 1000},
+    {TK_PIN_CAMERA_SELECT, TK_ONE_CHIP_BUILDS, TK_P0(28), "A2", "Lepton breakout", "CS", 1000},
+    {TK_PIN_CAMERA_SCK, TK_ONE_CHIP_BUILDS, TK_P1(11), "D9", "Lepton breakout", "CLK", 1000},
+    {TK_PIN_CAMERA_MISO, TK_ONE_CHIP_BUILDS, TK_P1(12), "D10", "Lepton breakout", "MISO", 1000},
     {TK_PIN_CAMERA_SDA, TK_BUILD_RAK3172, TK_P0(26), "D14", "Lepton breakout", "SDA"},
     {TK_PIN_CAMERA_SCL, TK_BUILD_RAK3172, TK_P0(27), "D15", "Lepton breakout", "SCL"},
     {TK_PIN_CAMERA_SDA, TK_BUILD_SHIELD, TK_P1(1), "D0", "Lepton breakout", "SDA", .former = TK_P0(26)},
@@ -31,9 +31,9 @@ static const tk_wiring_row tk_nrf52840_wiring[] = {
     {TK_PIN_MODEM_MOSI, TK_SHIELD_BUILDS, TK_P1(13), "D11", "LR1110 shield", "MOSI"},
     {TK_PIN_MODEM_MISO, TK_SHIELD_BUILDS, TK_P1(14), "D12", "LR1110 shield", "MISO"},
     {TK_PIN_MODEM_SCK, TK_SHIELD_BUILDS, TK_P1(15), "D13", "LR1110 shield", "SCK"},
-    {TK_PIN_PIR, TK_ALL_BUILDS, TK_P1(3), "D2", "PIR", "OUT", true},
+    {TK_PIN_PIR, TK_ALL_BUILDS, TK_P1(3), "D2", "PIR", "OUT", 1000},
     {TK_PIN_BATTERY, TK_ALL_BUILDS, TK_P0(4), "A1", "Battery divider", "middle"},
-    {TK_PIN_SIREN, TK_ALL_BUILDS, TK_P0(2), "AREF", "Siren's MOSFET", "gate", true},
+    {TK_PIN_SIREN, TK_ALL_BUILDS, TK_P0(2), "AREF", "Siren's MOSFET", "gate", 100},
     {TK_PIN_LED, TK_ALL_BUILDS, TK_P0(13), "LED 1"},
     {TK_PIN_BUTTON, TK_ALL_BUILDS, TK_P0(11), "Button 1"},
     {0},

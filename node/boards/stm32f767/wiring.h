@@ -9,9 +9,9 @@
 #define TK_PD(number) (48 + (number))
 
 static const tk_wiring_row tk_stm32f767_wiring[] = {
-    {TK_PIN_CAMERA_SELECT, TK_BUILD_TWO_CHIP, TK_PB(4), "", "Lepton breakout", "CS", true},
-    {TK_PIN_CAMERA_SCK, TK_BUILD_TWO_CHIP, TK_PA(5), "D13", "Lepton breakout", "CLK", true},
-    {TK_PIN_CAMERA_MISO, TK_BUILD_TWO_CHIP, TK_PA(6), "D12", "Lepton breakout", "MISO", true},
+    {TK_PIN_CAMERA_SELECT, TK_BUILD_TWO_CHIP, TK_PB(4), "", "Lepton breakout", "CS", 1000},
+    {TK_PIN_CAMERA_SCK, TK_BUILD_TWO_CHIP, TK_PA(5), "D13", "Lepton breakout", "CLK", 1000},
+    {TK_PIN_CAMERA_MISO, TK_BUILD_TWO_CHIP, TK_PA(6), "D12", "Lepton breakout", "MISO", 1000},
     {TK_PIN_CAMERA_SDA, TK_BUILD_TWO_CHIP, TK_PB(9), "D14", "Lepton breakout", "SDA"},
     {TK_PIN_CAMERA_SCL, TK_BUILD_TWO_CHIP, TK_PB(8), "D15", "Lepton breakout", "SCL"},
     {TK_PIN_LINK_TX, TK_BUILD_TWO_CHIP, TK_PD(5), ""},
