@@ -21,6 +21,11 @@ add_compile_options(-O2 -g -Wall -Wextra -Wshadow -Wno-missing-field-initializer
                     -ffunction-sections -fdata-sections $<$<BOOL:${TUSKER_WERROR}>:-Werror>)
 add_link_options(-nostartfiles --specs=nano.specs -Wl,--gc-sections -L${root}/node/boards)
 
+# All but the loops over pixels and packets is built for size, which leaves more of a slot to the model.
+file(GLOB small ${root}/node/core/*.c ${root}/node/drivers/*.c ${root}/common/message.c)
+list(FILTER small EXCLUDE REGEX "/(aim|scenery|sketch|lepton_video)\\.c$")
+set_source_files_properties(${small} PROPERTIES COMPILE_OPTIONS -Os)
+
 set(node_kib 92) # what a slot keeps for all but the model
 
 # Links TARGET for the flash from START to END, and leaves what lies there in TARGET.bin.

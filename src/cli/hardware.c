@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const char *camera = "2.5", *modem, *region = "IN865", *shutter;
-static int spreading = TK_DEFAULT_SPREADING, shutter_at_start;
+static int spreading = TK_DEFAULT_SPREADING, shutter_at_start, pattern;
 static double camera_ready_s = 1.2, inference_ms = NAN;
 
 const struct poptOption tk_hardware_options[] = {
@@ -16,6 +16,8 @@ const struct poptOption tk_hardware_options[] = {
     {"shutter", 0, POPT_ARG_STRING, &shutter, 0, "charge of a correction (\"datasheet\": 194)", "MC"},
     {"shutter-at-start", 0, POPT_ARG_NONE, &shutter_at_start, 0,
      "the worst case: the camera corrects itself at every start", NULL},
+    {"pattern", 0, POPT_ARG_INT, &pattern, 0,
+     "how far its pixels stray without a correction, in hundredths of a kelvin (0)", "N"},
     {"modem", 0, POPT_ARG_STRING, &modem, 0, "rak3172 (default with one chip) or lr1110", "NAME"},
     {"region", 0, POPT_ARG_STRING, &region, 0, "IN865 (default), EU868, US915, AU915, AS923-1 to -3", "NAME"},
     {"spreading", 0, POPT_ARG_INT, &spreading, 0, "LoRa spreading factor (10)", "N"},
@@ -41,6 +43,9 @@ static tk_exit choose_parts(tk_sim_setup *setup, tk_error *error)
     if (!(camera_ready_s >= 0.95 && camera_ready_s <= 7))
         return tk_bad_usage(error, "--camera-ready goes from 0.95 to 7 seconds");
     setup->camera_ready_us = (uint32_t)lround(camera_ready_s * 1e6);
+    if (pattern < 0 || pattern > 1000)
+        return tk_bad_usage(error, "--pattern goes from 0 to 1000");
+    setup->camera_pattern_centikelvin = pattern;
     setup->camera_corrects_at_start = shutter_at_start;
     setup->rak3172 = modem ? tk_text_same(modem, "rak3172") : !setup->two_chip;
     if (modem && !setup->rak3172 && !tk_text_same(modem, "lr1110"))

@@ -24,6 +24,6 @@ endif()
 
 add_library(fuzzed_board STATIC fuzzed_board.c)
 target_link_libraries(fuzzed_board PUBLIC tk_node)
-foreach(name uplink downlink shell camera modem)
+foreach(name uplink downlink shell camera modem update)
   tusker_fuzzer(${name} fuzzed_board)
 endforeach()
