@@ -26,8 +26,6 @@ file(GLOB small ${root}/node/core/*.c ${root}/node/drivers/*.c ${root}/common/me
 list(FILTER small EXCLUDE REGEX "/(aim|scenery|sketch|lepton_video)\\.c$")
 set_source_files_properties(${small} PROPERTIES COMPILE_OPTIONS -Os)
 
-set(node_kib 92) # what a slot keeps for all but the model
-
 # Links TARGET for the flash from START to END, and leaves what lies there in TARGET.bin.
 function(place target chip start end)
   math(EXPR bytes "${end} - ${start}")
@@ -41,9 +39,11 @@ function(place target chip start end)
 endfunction()
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/parts)
 
-# The library CHIP_model, if the model fits the flash and the RAM.
-function(add_model chip core flash_bytes ram)
-  math(EXPR flash "${flash_bytes} / 1024 - ${node_kib}")
+# The library CHIP_model, if the model fits the RAM, and its share of a slot with so many further bytes.
+function(add_model chip core further_bytes ram)
+  file(READ ${root}/node/boards/${chip}/storage.h storage)
+  string(REGEX MATCH "SLOT_MODEL_KIB ([0-9]+)" found "${storage}")
+  math(EXPR flash "${CMAKE_MATCH_1} + ${further_bytes} / 1024")
   set(folder ${PROJECT_BINARY_DIR}/model-${core})
   set(plan ${MODEL} --target ${core} --max-flash ${flash}K --max-ram ${ram})
   file(REMOVE_RECURSE ${folder})
@@ -88,11 +88,11 @@ macro(add_chip chip core fpu ram flash loader_end first second end)
   add_library(${chip} OBJECT ${sources} ${root}/node/boot/slots.c)
   target_link_libraries(${chip} PRIVATE ${chip}_flags)
 
-  add_model(${chip} ${core} "(${second} - ${first})" ${ram})
+  add_model(${chip} ${core} 0 ${ram})
   set(${chip}_fits_slot 1)
   if(NOT TARGET ${chip}_model)
     set(${chip}_fits_slot 0)
-    add_model(${chip} ${core} "(${end} - ${first})" ${ram})
+    add_model(${chip} ${core} "(${end} - ${second})" ${ram})
   endif()
 endmacro()
 

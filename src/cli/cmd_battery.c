@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { PLACES = 4 };
+enum { PLACES = 8 };
 
 extern const tk_embedded tk_shipped_model[];
 
@@ -52,7 +52,7 @@ static const struct poptOption options[] = {
     {"sun-hours", 0, POPT_ARG_DOUBLE, &sun_hours, 0, "of full sun on it each day, in the worst month (2)",
      "H"},
     {"model", 0, POPT_ARG_STRING, &model_path, 0, "simulate this model instead of the shipped one", "FILE"},
-    {"places", 0, POPT_ARG_INT, &places, 0, "rendered places, each simulated for a day (4)", "N"},
+    {"places", 0, POPT_ARG_INT, &places, 0, "rendered places, each simulated for a day (8)", "N"},
     {"frames", 0, POPT_ARG_INT, &frames, 0, "instead of a model, every vote takes this many frames", "N"},
     {"elephant-share", 0, POPT_ARG_DOUBLE, &elephant_share, 0, "of the events, in six visits a day (0.1)",
      "SHARE"},
@@ -104,8 +104,13 @@ static tk_exit simulate_preset(bool two_chip, tk_budget *budget, tk_day_spent *s
 
     tk_busy_day day = {.model = stands_in ? NULL : &model, places, elephant_share, frame_loss, lines};
     tk_exit status = TK_EXIT_FAILED;
-    if (stands_in || open_model(&pool, &model, error))
-        status = tk_hardware_setup(two_chip, model_path ? &model : NULL, &day.setup, error);
+    if (stands_in || open_model(&pool, &model, error)) {
+        status = tk_hardware_setup(two_chip, day.model, &day.setup, error);
+        if (status == TK_EXIT_FAILED && !model_path) {
+            fprintf(stderr, "%s\nThe shipped model is taken to be as slow as it may be.\n", error->message);
+            status = TK_EXIT_DONE;
+        }
+    }
     if (stands_in)
         tk_standin_attach(&standin, &day.setup);
     if (status == TK_EXIT_DONE && !tk_budget_simulate(&day, budget, spent, error))

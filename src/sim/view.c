@@ -2,6 +2,8 @@
 
 #include "compiler/profile/profile.h"
 #include "data/image.h"
+#include "node/boards/nrf52840/storage.h"
+#include "node/boards/stm32f767/storage.h"
 
 enum { COLDEST = 29000, CENTIKELVIN_PER_LEVEL = 6, DRIFT = 97 };
 
@@ -38,7 +40,12 @@ bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_
 bool tk_sim_model_cycles(const tk_sim_model *model, bool two_chip, uint64_t *cycles, tk_error *error)
 {
     tk_cost cost;
-    if (!tk_profile_cost(tk_runner_graph(model->runner), two_chip ? "cortex-m7" : "cortex-m4", &cost, error))
+    const tk_graph *graph = tk_runner_graph(model->runner);
+    const char *target = two_chip ? "cortex-m7" : "cortex-m4";
+    size_t slot_kib = two_chip ? TK_STM32F767_SLOT_MODEL_KIB : TK_NRF52840_SLOT_MODEL_KIB;
+    if (!tk_profile_cost_within(graph, target, slot_kib * 1024, &cost,
+                                error) && /* as the firmware is built */
+        !tk_profile_cost(graph, target, &cost, error))
         return false;
     *cycles = cost.cycles;
     return true;

@@ -118,7 +118,7 @@ static void mistakes_are_named(void **state)
         assert_int_equal(tk_test_shell(&output, "tusker battery %s", cases[i].options), 2);
         assert_contains(output, cases[i].message);
     }
-    assert_int_equal(tk_test_shell(&output, "tusker battery --type 'SET FRAMES 9'"), 1);
+    assert_int_equal(tk_test_shell(&output, "tusker battery --frames 1 --type 'SET FRAMES 9'"), 1);
     assert_contains(output, "from 1 to 5");
 }
 

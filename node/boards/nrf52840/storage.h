@@ -4,6 +4,7 @@
 #define TK_NRF52840_STORAGE_START 0xa0000u
 #define TK_NRF52840_STORAGE_BYTES 0x60000u
 #define TK_NRF52840_PAGE_BYTES 0x1000u
+#define TK_NRF52840_SLOT_MODEL_KIB 224 /* the largest model that updates can carry */
 
 /* Five pages hold four pictures. */
 #define TK_NRF52840_AREAS                                                                   \

@@ -4,6 +4,7 @@
 
 #define TK_STM32F767_FLASH_START 0x08000000u
 #define TK_STM32F767_FLASH_BYTES 0x200000u
+#define TK_STM32F767_SLOT_MODEL_KIB 292 /* the largest model that updates can carry */
 
 #define TK_STM32F767_AREAS                                                                    \
     {                                                                                         \

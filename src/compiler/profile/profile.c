@@ -2,9 +2,10 @@
 
 #include "compiler/profile/emulator.h"
 
-bool tk_profile_cost(const tk_graph *graph, const char *target, tk_cost *cost, tk_error *error)
+bool tk_profile_cost_within(const tk_graph *graph, const char *target, size_t max_flash, tk_cost *cost,
+                            tk_error *error)
 {
-    tk_compile_options options = {tk_target_find(target, error), "model"};
+    tk_compile_options options = {tk_target_find(target, error), "model", .max_flash = max_flash};
     tk_plan plan = {0};
     tk_pool *pool = &plan.graph.pool;
     tk_program program;
@@ -20,4 +21,9 @@ bool tk_profile_cost(const tk_graph *graph, const char *target, tk_cost *cost, t
     tk_emulator_close(emulator);
     tk_plan_free(&plan);
     return ran;
+}
+
+bool tk_profile_cost(const tk_graph *graph, const char *target, tk_cost *cost, tk_error *error)
+{
+    return tk_profile_cost_within(graph, target, 0, cost, error);
 }

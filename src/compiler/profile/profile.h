@@ -11,3 +11,6 @@ typedef struct {
 
 /* `target` is "cortex-m4" or "cortex-m7". */
 bool tk_profile_cost(const tk_graph *graph, const char *target, tk_cost *cost, tk_error *error);
+/* Of the fastest plan within that much flash. */
+bool tk_profile_cost_within(const tk_graph *graph, const char *target, size_t max_flash, tk_cost *cost,
+                            tk_error *error);
