@@ -33,6 +33,9 @@ endif()
 foreach(part IN LISTS parts)
   add_subdirectory(${part})
 endforeach()
+if(TUSKER_TOOL AND NOT TUSKER_STATION)
+  add_subdirectory(src/station EXCLUDE_FROM_ALL) # the simulator runs the station's code
+endif()
 
 function(add_suites folder)
   file(GLOB lists CONFIGURE_DEPENDS ${folder}/*/CMakeLists.txt)

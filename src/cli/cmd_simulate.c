@@ -1,25 +1,33 @@
 #include "cli/hardware.h"
+#include "cli/rehearse.h"
 #include "data/image.h"
+#include "sim/episode.h"
 #include "sim/publish.h"
 #include "sim/summary.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <time.h>
 
-enum { MOST_NODES = 1000, MOST_NIGHTS = 3650, MOST_EVENTS = 5000, MOST_TRIGGERS = 20000000 };
+enum { UNSET = INT_MIN, DEFAULT_NODES = 6, MOST_NODES = 1000, MOST_NIGHTS = 3650, MOST_EVENTS = 5000 };
 
-static int nodes = 6, nights = 1, strays = 20, herds = 1, as_json, list_verdicts;
+static int nodes = UNSET, nights = 1, strays = 20, herds = 1, as_json, list_verdicts, timeline;
 static long long seed = 1;
-static const char *build = "one-chip", *frames, *faults = "", *server = "tts", *start, *page, **commands;
+static const char *build = "one-chip", *frames, *faults = "", *server, *start, *page, **commands;
+static const char *site, *traced;
 static tk_sinks sinks;
 
 static const struct poptOption options[] = {
+    {"site", 0, POPT_ARG_STRING, &site, 0, "rehearse this site, from animal to phone; nobody real is reached",
+     "FOLDER"},
     {"nodes", 0, POPT_ARG_INT, &nodes, 0, "in the line (6)", "N"},
     {"nights", 0, POPT_ARG_INT, &nights, 0, "of twelve hours, with quiet days between (1)", "N"},
     {"events", 0, POPT_ARG_INT, &strays, 0, "other triggers for each node and night (20)", "N"},
     {"herds", 0, POPT_ARG_INT, &herds, 0, "that pass the line each night (1)", "N"},
     {"frames", 0, POPT_ARG_STRING, &frames, 0, "play these pictures instead of rendered scenes", "FOLDER"},
-    {"faults", 0, POPT_ARG_STRING, &faults, 0, "camera, modem, uart, coverage, pir, power, flash or all",
+    {"faults", 0, POPT_ARG_STRING, &faults, 0,
+     "all, or of camera, view, pir, power, modem, uart, coverage, flash; with --site also gateway, server, "
+     "station, clock, service",
      "LIST"},
     {"type", 0, POPT_ARG_ARGV, &commands, 0, "type this at every node's console first", "COMMAND"},
     {"seed", 0, POPT_ARG_LONGLONG, &seed, 0, "of places, visitors and faults (1)", "N"},
@@ -28,13 +36,18 @@ static const struct poptOption options[] = {
     {"webhook", 0, POPT_ARG_STRING, &sinks.webhook, 0, "post them, with $TUSKER_WEBHOOK_SECRET", "URL"},
     {"mqtt", 0, POPT_ARG_STRING, &sinks.broker, 0,
      "publish them, as $TUSKER_MQTT_USER with $TUSKER_MQTT_PASSWORD", "HOST:PORT"},
-    {"server", 0, POPT_ARG_STRING, &server, 0, "their form: tts (default) or chirpstack", "NAME"},
+    {"server", 0, POPT_ARG_STRING, &server, 0,
+     "their form: tts or chirpstack (tts; for a site that names none, chirpstack)", "NAME"},
     {"start", 0, POPT_ARG_STRING, &start, 0, "stamp them in simulated time, from 2026-03-09T18:00:00+05:30",
      "TIME"},
     {"play", 0, POPT_ARG_DOUBLE, &sinks.play_s, 0, "spread them over this much real time", "SECONDS"},
-    {"report", 0, POPT_ARG_STRING, &page, 0, "write a page with the plot of current against time", "FILE"},
+    {"report", 0, POPT_ARG_STRING, &page, 0, "write a page: current against time, or who a site would miss",
+     "FILE"},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "report as JSON", NULL},
     {"verdicts", 0, POPT_ARG_NONE, &list_verdicts, 0, "report as JSON, with the verdict of every look", NULL},
+    {"timeline", 0, POPT_ARG_NONE, &timeline, 0,
+     "with --site: list herds, faults and messages as they happen", NULL},
+    {"trace", 0, POPT_ARG_STRING, &traced, 0, "the same, with this node's looks and frames", "NODE"},
     {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_hardware_options, 0, "Hardware:", NULL},
     POPT_TABLEEND,
 };
@@ -50,13 +63,22 @@ static bool parse_start(void)
 
 static tk_exit check_options(tk_line_plan *plan, tk_error *error)
 {
+    if (site && (sinks.webhook || sinks.broker || sinks.play_s))
+        return tk_bad_usage(error,
+                            "a rehearsal sends nothing out, so --site takes no --webhook, --mqtt or --play");
+    if (site && (nodes != UNSET || list_verdicts))
+        return tk_bad_usage(error, "--site takes no --nodes or --verdicts; its nodes are those of nodes.csv");
+    if (!site && (timeline || traced))
+        return tk_bad_usage(error, "--timeline and --trace need --site");
+    if (nodes == UNSET)
+        nodes = DEFAULT_NODES;
+    if (!server)
+        server = site ? "chirpstack" : "tts";
     if (nodes < 1 || nodes > MOST_NODES || nights < 1 || nights > MOST_NIGHTS)
         return tk_bad_usage(error, "--nodes goes from 1 to %d and --nights from 1 to %d", MOST_NODES,
                             MOST_NIGHTS);
     if (strays < 0 || strays > MOST_EVENTS || herds < 0 || herds > MOST_EVENTS)
         return tk_bad_usage(error, "--events and --herds go from 0 to %d", MOST_EVENTS);
-    if ((double)nodes * nights * (strays + 3 * herds) > MOST_TRIGGERS)
-        return tk_bad_usage(error, "that is more than %d triggers in all", MOST_TRIGGERS);
     if (!tk_text_same(build, "one-chip") && !tk_text_same(build, "two-chip"))
         return tk_bad_usage(error, "--build is one-chip or two-chip");
     if (!tk_text_same(server, "tts") && !tk_text_same(server, "chirpstack"))
@@ -71,7 +93,10 @@ static tk_exit check_options(tk_line_plan *plan, tk_error *error)
     sinks.broker_user = getenv("TUSKER_MQTT_USER");
     sinks.broker_password = getenv("TUSKER_MQTT_PASSWORD");
     *plan = (tk_line_plan){.scenario = {nodes, nights, strays, herds, (uint64_t)seed}, .commands = commands};
-    return tk_troubles_parse(faults, &plan->troubles, error) ? TK_EXIT_DONE : TK_EXIT_USAGE;
+    bool usable =
+        tk_scenario_check_size(&plan->scenario, error) &&
+        tk_sim_faults_parse(faults, TK_NODE_FAULTS | (site ? TK_SITE_FAULTS : 0), &plan->faults, error);
+    return usable ? TK_EXIT_DONE : TK_EXIT_USAGE;
 }
 
 /* Names the damaged ones and plays the rest. */
@@ -94,12 +119,10 @@ static bool find_pictures(tk_pool *pool, tk_line_plan *plan, bool *all_usable, t
     return plan->picture_count || tk_fail(error, "%s holds no usable picture", frames);
 }
 
-static bool simulate(tk_pool *pool, tk_line_plan *plan, tk_error *error)
+static bool simulate_line(tk_pool *pool, const tk_line_plan *plan, tk_error *error)
 {
     tk_line_run run;
-    bool all_usable = true;
-    if ((frames && !find_pictures(pool, plan, &all_usable, error)) ||
-        !tk_line_simulate(pool, plan, &run, error))
+    if (!tk_line_simulate(pool, plan, &run, error))
         return false;
     bool is_live = sinks.webhook || sinks.broker;
     if (!start && !is_live)
@@ -111,7 +134,18 @@ static bool simulate(tk_pool *pool, tk_line_plan *plan, tk_error *error)
         tk_print_json(tk_summary_json(&run, list_verdicts));
     else
         tk_summary_print(&run, stdout);
-    return all_usable || tk_fail(error, "some pictures were left out");
+    return true;
+}
+
+static bool simulate(tk_pool *pool, tk_line_plan *plan, tk_error *error)
+{
+    bool all_usable = true;
+    if (frames && !find_pictures(pool, plan, &all_usable, error))
+        return false;
+    tk_rehearse_options of_site = {site, sinks.server, sinks.start_us, sinks.file,
+                                   page, traced,       as_json,        timeline};
+    return (site ? tk_rehearse_site(plan, &of_site, error) : simulate_line(pool, plan, error)) &&
+           (all_usable || tk_fail(error, "some pictures were left out"));
 }
 
 static tk_exit run(int count, const char *const *arguments, tk_error *error)
@@ -135,8 +169,12 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
     return status;
 }
 
-const tk_command tk_command_simulate = {
-    "simulate", "Run a line of field nodes in virtual time",
-    "MODEL",    "tusker simulate models/elephant.tflite --nights 7 --faults all --uplinks week.jsonl",
-    1,          1,
-    options,    run};
+const tk_command tk_command_simulate = {"simulate",
+                                        "Run field nodes, or rehearse a whole site, in virtual time",
+                                        "MODEL",
+                                        "tusker simulate models/elephant.tflite --site examples/valley "
+                                        "--nights 30 --faults all --report site.html",
+                                        1,
+                                        1,
+                                        options,
+                                        run};

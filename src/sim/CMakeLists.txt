@@ -7,3 +7,7 @@ add_library(tk_devices STATIC ${devices})
 target_link_libraries(tk_devices PUBLIC tk_common m)
 
 tusker_part(sim tk_devices tk_node tk_node_host tk_scenes tk_eval tk_profile OpenMP::OpenMP_C PkgConfig::SIM)
+
+file(GLOB site CONFIGURE_DEPENDS site/*.c)
+add_library(tk_site STATIC ${site})
+target_link_libraries(tk_site PUBLIC tk_sim tk_station)

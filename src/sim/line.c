@@ -10,8 +10,7 @@ static tk_sim_setup make_setup(tk_pool *pool, const tk_line_plan *plan, int node
     tk_sim_setup setup = plan->hardware;
     setup.seed = plan->scenario.seed;
     setup.dev_eui = tk_line_dev_eui(node);
-    tk_random place = tk_random_stream(setup.seed, setup.dev_eui);
-    tk_sim_set_view(pool, plan->model, tk_random_bits(&place), &setup);
+    tk_sim_set_view(pool, plan->model, tk_sim_place(&setup), &setup);
     if (plan->pictures) {
         int first = (int)TK_CEIL_DIV((int64_t)plan->picture_count * node, plan->scenario.nodes);
         int end = (int)TK_CEIL_DIV((int64_t)plan->picture_count * (node + 1), plan->scenario.nodes);
@@ -36,16 +35,10 @@ static uint64_t find_length(const tk_line_plan *plan)
 
 static bool play(tk_sim *sim, const tk_line_run *run, tk_error *error)
 {
-    for (const char *const *command = run->plan->commands; command && *command; command++) {
-        const char *refusal = strstr(tk_sim_type(sim, *command), "NOT OK ");
-        if (refusal)
-            return tk_fail(error, "the node refuses \"%s\": %.*s", *command, (int)strcspn(refusal + 7, "\r"),
-                           refusal + 7);
-    }
+    if (!tk_sim_type_all(sim, run->plan->commands, error))
+        return false;
     tk_sim_run(sim, run->length_us);
-    return !sim->bench.violations ||
-           tk_fail(error, "after %.1f s, the firmware broke a rule: %s",
-                   (double)sim->bench.first_violation_us / 1e6, sim->bench.first_violation);
+    return tk_sim_check_rules(sim, error);
 }
 
 static void keep(tk_pool *pool, tk_line_run *run, int node, const tk_sim *sim)
@@ -81,8 +74,7 @@ bool tk_line_simulate(tk_pool *pool, const tk_line_plan *plan, tk_line_run *run,
         tk_pool own = {0};
         tk_error problem;
         tk_sim_setup setup = make_setup(&own, plan, node);
-        tk_scenario_faults(&own, plan->troubles, TK_CEIL_DIV(plan->scenario.nights, 3), run->length_us,
-                           &setup);
+        tk_scenario_faults(&own, plan->faults, TK_CEIL_DIV(plan->scenario.nights, 3), run->length_us, &setup);
         tk_sim *sim = tk_sim_install(&own, &setup);
         bool played = play(sim, run, &problem);
 #pragma omp ordered

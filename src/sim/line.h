@@ -12,7 +12,7 @@ typedef struct {
     const char *const *pictures; /* shared out among the nodes, instead of rendered scenes; may be NULL */
     int picture_count;
     const char *const *commands; /* typed at every node's console; ends with NULL; may be NULL */
-    unsigned troubles;
+    unsigned faults;
 } tk_line_plan;
 
 /* What is left of one node after its run. */

@@ -1,8 +1,7 @@
 #include "sim/outcome.h"
 
 #include "base/numbers.h"
-
-#include <stdlib.h>
+#include "sim/times.h"
 
 bool tk_transmission_decode(const tk_transmission *transmission, tk_uplink *uplink)
 {
@@ -10,26 +9,14 @@ bool tk_transmission_decode(const tk_transmission *transmission, tk_uplink *upli
            tk_uplink_decode(transmission->bytes, transmission->size, uplink) == TK_MESSAGE_OK;
 }
 
-static int first_transmission_from(const tk_sim *sim, uint64_t us)
+/* The first to arrive that tells of the look. */
+static const tk_transmission *find_alert(const tk_sim *sim, const tk_sim_look *look)
 {
-    int low = 0, high = sim->transmission_count;
-    while (low < high) {
-        int middle = (low + high) / 2;
-        if (sim->transmissions[middle].start_us < us)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static const tk_transmission *find_alert(const tk_sim *sim, const tk_sim_look *look, bool must_arrive)
-{
-    for (int i = first_transmission_from(sim, look->us); i < sim->transmission_count; i++) {
+    for (int i = TK_FIRST_FROM(sim->transmissions, sim->transmission_count, look->us);
+         i < sim->transmission_count; i++) {
         tk_uplink uplink;
-        if ((sim->transmissions[i].arrived || !must_arrive) &&
-            tk_transmission_decode(&sim->transmissions[i], &uplink) && uplink.kind == TK_UPLINK_ALERT &&
-            tk_alert_visit(&uplink.alert) == look->report.visit &&
+        if (sim->transmissions[i].arrived && tk_transmission_decode(&sim->transmissions[i], &uplink) &&
+            uplink.kind == TK_UPLINK_ALERT && tk_alert_visit(&uplink.alert) == look->report.visit &&
             uplink.alert.sightings >= look->report.sightings)
             return &sim->transmissions[i];
     }
@@ -54,11 +41,11 @@ static void add_visit(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim, int
     }
     outcome->visits++;
     outcome->false_visits += !is_true;
-    outcome->visits_missing += !find_alert(sim, last, true);
-    const tk_transmission *sent = find_alert(sim, opening, false);
+    outcome->visits_missing += !find_alert(sim, last);
+    const tk_transmission *sent = find_alert(sim, opening);
     if (sent && opening->trigger && opening->report.triggered)
         *TK_APPEND(pool, outcome->delays_s, outcome->delay_count) =
-            (double)(sent->start_us - opening->trigger->us) / 1e6;
+            (double)(sent->start_us + sent->airtime_us - opening->trigger->us) / 1e6;
 }
 
 static void add_transmissions(tk_outcome *outcome, const tk_sim *sim)
@@ -82,10 +69,22 @@ static void add_transmissions(tk_outcome *outcome, const tk_sim *sim)
     outcome->most_confirmed = TK_MAX(outcome->most_confirmed, sim->air.most_confirmed);
 }
 
-static int by_size(const void *a, const void *b)
+/* Each elephant that came counts, whether or not the node looked. */
+static void add_elephants(tk_outcome *outcome, const tk_sim *sim)
 {
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
+    for (int i = 0; i < sim->next_trigger; i++)
+        outcome->elephants_shown += sim->setup.triggers[i].subject == TK_SUBJECT_ELEPHANT;
+    const tk_trigger *looked_at = NULL, *found = NULL;
+    for (const tk_sim_look *look = sim->looks; look < sim->looks + sim->look_count; look++) {
+        if (!shows_elephant(look) || look->report.failed)
+            continue;
+        outcome->elephants_looked_at += look->trigger != looked_at;
+        looked_at = look->trigger;
+        if (look->report.look.seen == TK_SEEN_ELEPHANT) {
+            outcome->elephants_found += look->trigger != found;
+            found = look->trigger;
+        }
+    }
 }
 
 void tk_outcome_add(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim)
@@ -102,15 +101,13 @@ void tk_outcome_add(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim)
         outcome->failed_looks += report->failed;
         outcome->frames += report->failed ? 0 : report->look.frames;
         outcome->scenery += !report->failed && report->look.seen == TK_SEEN_SCENERY;
-        outcome->elephants_shown += shows_elephant(&sim->looks[i]);
-        outcome->elephants_found += shows_elephant(&sim->looks[i]) && report->look.seen == TK_SEEN_ELEPHANT;
     }
     add_transmissions(outcome, sim);
-    if (outcome->delay_count)
-        qsort(outcome->delays_s, (size_t)outcome->delay_count, sizeof(double), by_size);
+    add_elephants(outcome, sim);
+    tk_delays_sort(outcome->delays_s, outcome->delay_count);
 }
 
 double tk_outcome_delay_s(const tk_outcome *outcome, double quantile)
 {
-    return outcome->delay_count ? outcome->delays_s[lround(quantile * (outcome->delay_count - 1))] : NAN;
+    return tk_delays_quantile(outcome->delays_s, outcome->delay_count, quantile);
 }

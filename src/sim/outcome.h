@@ -5,16 +5,17 @@
 
 typedef struct {
     int triggers, looks, failed_looks, frames;
-    int elephants_shown, elephants_found, scenery; /* looks */
-    int visits, false_visits;                      /* false: no look of it had an elephant in view */
-    int visits_missing;                            /* their last alert has not arrived */
+    int scenery; /* looks */
+    int elephants_shown, elephants_looked_at, elephants_found;
+    int visits, false_visits; /* false: no look of it had an elephant in view */
+    int visits_missing;       /* their last alert has not arrived */
     int alerts_waiting, losses_reported;
     int transmissions, uplinks_arrived;
     unsigned faults_reported;
     double airtime_s, busiest_day_s;
     int most_confirmed; /* in 24 hours */
     int delay_count;
-    double *delays_s; /* from the PIR's edge to the first transmission of each visit, in rising order */
+    double *delays_s; /* from the PIR's edge to the arrival of each visit's alert, in rising order */
 } tk_outcome;
 
 /* Adds the run to the outcome, which starts zeroed. */

@@ -10,6 +10,11 @@
 #include <string.h>
 #include <time.h>
 
+/* The line runs east along the edge of Kaziranga, a node every 400 m. */
+#define LATITUDE 26.6
+#define FIRST_LONGITUDE 93.4
+#define LONGITUDE_STEP 0.004
+
 enum { TIMEOUT_S = 10, POST_TRIES = 5, MQTT_PORT = 1883 };
 
 typedef struct {
@@ -121,27 +126,44 @@ static bool open_broker(publisher *p, tk_error *error)
     return await_broker(p, mosquitto_connect(p->mqtt, host, (int)port, 0), error);
 }
 
-static bool deliver(publisher *p, const tk_server_uplink *delivery, tk_error *error)
+typedef struct {
+    int node;
+    const tk_transmission *transmission;
+} arrival;
+
+static tk_server_message describe(const tk_sinks *sinks, const tk_line_run *run, const arrival *at,
+                                  int64_t received_us)
 {
-    json_t *message = tk_delivery_json(delivery);
-    char *text = json_dumps(message, JSON_COMPACT | JSON_REAL_PRECISION(9)), topic[160];
-    json_decref(message);
+    char name[32];
+    snprintf(name, sizeof name, TK_NODE_NAME, at->node + 1);
+    /* Nodes further along the line are further from the gateway. */
+    tk_reception heard = {sinks->server == TK_SERVER_TTS ? "ridge" : "7475736bffff0001",
+                          -92 - at->node % 12 * 2 - (int)(at->transmission->start_us / 1000 % 5),
+                          received_us};
+    return tk_server_uplink_message(&(tk_server_uplink){
+        sinks->server, tk_line_dev_eui(at->node), name, LATITUDE, FIRST_LONGITUDE + LONGITUDE_STEP * at->node,
+        run->plan->hardware.region, at->transmission, &heard, 1, received_us});
+}
+
+static bool deliver(publisher *p, tk_server_message message, tk_error *error)
+{
+    char *text = message.payload;
     if (!text)
         return tk_fail(error, "out of memory");
-    tk_delivery_topic(delivery, topic, sizeof topic);
     if (p->file.stream)
         fprintf(p->file.stream, "%s\n", text);
     bool done =
         (!p->curl || post(p, text, error)) &&
         (!p->mqtt ||
-         await_broker(p, mosquitto_publish(p->mqtt, NULL, topic, (int)strlen(text), text, 1, false), error));
+         await_broker(p, mosquitto_publish(p->mqtt, NULL, message.topic, (int)strlen(text), text, 1, false),
+                      error));
     free(text);
     return done;
 }
 
 static int by_time(const void *a, const void *b)
 {
-    const tk_server_uplink *first = a, *second = b;
+    const arrival *first = a, *second = b;
     uint64_t first_us = first->transmission->start_us, second_us = second->transmission->start_us;
     return first_us != second_us ? (first_us > second_us) - (first_us < second_us)
                                  : first->node - second->node;
@@ -149,14 +171,13 @@ static int by_time(const void *a, const void *b)
 
 static bool deliver_all(publisher *p, const tk_line_run *run, tk_error *error)
 {
-    tk_server_uplink *deliveries = NULL;
+    arrival *deliveries = NULL;
     int count = 0;
     for (int node = 0; node < run->plan->scenario.nodes; node++) {
         for (int i = 0; i < run->nodes[node].transmission_count; i++) {
             const tk_transmission *sent = &run->nodes[node].transmissions[i];
             if (sent->arrived && !sent->is_join)
-                *TK_APPEND(&p->pool, deliveries, count) =
-                    (tk_server_uplink){p->sinks->server, node, run->plan->hardware.region, sent};
+                *TK_APPEND(&p->pool, deliveries, count) = (arrival){node, sent};
         }
     }
     if (count)
@@ -165,9 +186,8 @@ static bool deliver_all(publisher *p, const tk_line_run *run, tk_error *error)
     for (int i = 0; i < count; i++) {
         uint64_t us = deliveries[i].transmission->start_us + deliveries[i].transmission->airtime_us;
         pause_s(started + p->sinks->play_s * (double)us / (double)run->length_us - tk_seconds());
-        deliveries[i].received_us =
-            p->sinks->start_us ? p->sinks->start_us + (int64_t)us : tk_wall_clock_us();
-        if (!deliver(p, &deliveries[i], error))
+        int64_t received_us = p->sinks->start_us ? p->sinks->start_us + (int64_t)us : tk_wall_clock_us();
+        if (!deliver(p, describe(p->sinks, run, &deliveries[i], received_us), error))
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 /* Hands a run's uplinks, in order of time, to a file, a webhook and an MQTT broker. */
 #pragma once
 
+#include "sim/line.h"
 #include "sim/network_server.h"
 
 typedef struct {

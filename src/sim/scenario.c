@@ -1,15 +1,14 @@
 #include "sim/scenario.h"
 
 #include "base/numbers.h"
+#include "sim/episode.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define SETTLING_US TK_SECONDS(600) /* after being installed */
-#define NIGHT_US TK_HOURS(TK_NIGHT_HOURS)
-
 enum {
+    MOST_TRIGGERS = 20000000,
     HERD_NODES = 3,
     HERD_ANIMALS = 3,
     NODE_TO_NODE_S = 360,
@@ -17,14 +16,16 @@ enum {
     LEAST_PICTURE_GAP_S = 110
 };
 
-uint64_t tk_scenario_length_us(const tk_scenario *scenario)
+bool tk_scenario_check_size(const tk_scenario *scenario, tk_error *error)
 {
-    return TK_HOURS(24) * (uint64_t)(scenario->nights - 1) + NIGHT_US;
+    return (double)scenario->nodes * scenario->nights * (scenario->strays + HERD_ANIMALS * scenario->herds) <=
+               MOST_TRIGGERS ||
+           tk_fail(error, "that is more than %d triggers in all", MOST_TRIGGERS);
 }
 
-static uint64_t random_time(tk_random *random, uint64_t first_us, uint64_t end_us)
+uint64_t tk_scenario_length_us(const tk_scenario *scenario)
 {
-    return first_us + tk_random_bits(random) % (end_us - first_us);
+    return TK_HOURS(24) * (uint64_t)(scenario->nights - 1) + TK_NIGHT_US;
 }
 
 static int by_time(const void *a, const void *b)
@@ -33,10 +34,16 @@ static int by_time(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+void tk_triggers_sort(tk_trigger *triggers, int count)
+{
+    if (count)
+        qsort(triggers, (size_t)count, sizeof *triggers, by_time);
+}
+
 /* When the herd reaches this node, or 0. Every node draws the same numbers. */
 static uint64_t herd_arrival(tk_random *herds, const tk_scenario *scenario, int node)
 {
-    uint64_t start_us = random_time(herds, SETTLING_US, NIGHT_US - TK_HOURS(1));
+    uint64_t start_us = tk_random_time(herds, TK_SETTLING_US, TK_NIGHT_US - TK_HOURS(1));
     int passed = TK_MIN(HERD_NODES, scenario->nodes),
         first = tk_random_below(herds, scenario->nodes - passed + 1);
     int step = tk_random_chance(herds, 0.5f) ? node - first : first + passed - 1 - node;
@@ -55,7 +62,7 @@ void tk_scenario_nights(tk_pool *pool, const tk_scenario *scenario, int node, tk
         uint64_t dusk_us = TK_HOURS(24) * (uint64_t)night;
         for (int i = 0; i < scenario->strays; i++) {
             tk_trigger *stray = TK_APPEND(pool, triggers, count);
-            stray->us = dusk_us + random_time(&own, SETTLING_US, NIGHT_US - SETTLING_US);
+            stray->us = dusk_us + tk_random_time(&own, TK_SETTLING_US, TK_NIGHT_US - TK_SETTLING_US);
             stray->subject = strays[tk_random_below(&own, TK_COUNT(strays))];
             stray->seed = tk_random_bits(&own);
         }
@@ -67,8 +74,7 @@ void tk_scenario_nights(tk_pool *pool, const tk_scenario *scenario, int node, tk
                                  TK_SUBJECT_ELEPHANT, tk_random_bits(&own)};
         }
     }
-    if (count)
-        qsort(triggers, (size_t)count, sizeof *triggers, by_time);
+    tk_triggers_sort(triggers, count);
     setup->triggers = triggers;
     setup->trigger_count = count;
 }
@@ -88,8 +94,8 @@ void tk_scenario_pictures(tk_pool *pool, const char *const *paths, int count, tk
     tk_trigger *triggers = TK_NEW(pool, tk_trigger, count);
     for (int i = 0; i < count; i++) {
         uint64_t gap_us =
-            TK_MAX((NIGHT_US - 2 * SETTLING_US) / (uint64_t)count, TK_SECONDS(LEAST_PICTURE_GAP_S));
-        triggers[i] = (tk_trigger){SETTLING_US + gap_us * (uint64_t)i, .path = paths[i]};
+            TK_MAX((TK_NIGHT_US - 2 * TK_SETTLING_US) / (uint64_t)count, TK_SECONDS(LEAST_PICTURE_GAP_S));
+        triggers[i] = (tk_trigger){TK_SETTLING_US + gap_us * (uint64_t)i, .path = paths[i]};
         if (!tk_scenario_subject_of(paths[i], &triggers[i].subject))
             triggers[i].subject = TK_SUBJECT_NONE;
     }
@@ -97,69 +103,19 @@ void tk_scenario_pictures(tk_pool *pool, const char *const *paths, int count, tk
     setup->trigger_count = count;
 }
 
-void tk_scenario_even_day(tk_pool *pool, uint64_t start_us, int events, double elephant_share,
-                          tk_sim_setup *setup)
-{
-    tk_trigger *triggers = TK_NEW(pool, tk_trigger, events);
-    tk_random random = {setup->seed};
-    for (int i = 0; i < events; i++) {
-        bool elephant = floor((i + 1) * elephant_share + 1e-9) > floor(i * elephant_share + 1e-9);
-        triggers[i] =
-            (tk_trigger){start_us + TK_HOURS(24) / (uint64_t)events * (uint64_t)i,
-                         elephant ? TK_SUBJECT_ELEPHANT : TK_SUBJECT_HUMAN + i % 3, tk_random_bits(&random)};
-    }
-    setup->triggers = triggers;
-    setup->trigger_count = events;
-}
-
-static const struct {
-    const char *name;
-    int first_variety, varieties;
-} kinds[TK_SIM_FAULT_COUNT] = {
-    [TK_SIM_FAULT_CAMERA] = {"camera", 1, TK_CAMERA_FAULT_COUNT - 1},
-    [TK_SIM_FAULT_MODEM] = {"modem", 1, TK_MODEM_FAULT_COUNT - 1},
-    [TK_SIM_FAULT_UART] = {"uart", 0, 2},
-    [TK_SIM_FAULT_COVERAGE] = {"coverage", 0, 3},
-    [TK_SIM_FAULT_PIR] = {"pir", 0, 1},
-    [TK_SIM_FAULT_POWER] = {"power", 0, 2},
-    [TK_SIM_FAULT_FLASH] = {"flash", 0, 1},
-    [TK_SIM_FAULT_VIEW] = {"view", 0, 4},
-};
-
-void tk_scenario_faults(tk_pool *pool, unsigned troubles, int count, uint64_t end_us, tk_sim_setup *setup)
+void tk_scenario_faults(tk_pool *pool, unsigned faults, int count, uint64_t end_us, tk_sim_setup *setup)
 {
     tk_random random = tk_random_stream(~setup->seed, setup->dev_eui);
     tk_episode *episodes = NULL;
     setup->episode_count = 0;
-    for (int trouble = 0; trouble < TK_SIM_FAULT_COUNT; trouble++) {
-        for (int i = 0; troubles >> trouble & 1 && i < count; i++) {
+    for (int fault = 0; fault < TK_SIM_FAULT_COUNT; fault++) {
+        for (int i = 0; faults >> fault & 1 && i < count; i++) {
             tk_episode *episode = TK_APPEND(pool, episodes, setup->episode_count);
-            episode->trouble = trouble;
-            episode->variety =
-                kinds[trouble].first_variety + tk_random_below(&random, kinds[trouble].varieties);
-            episode->start_us = random_time(&random, SETTLING_US, end_us);
-            episode->end_us = episode->start_us + random_time(&random, TK_SECONDS(60), TK_HOURS(6));
+            episode->fault = fault;
+            episode->variety = tk_sim_fault_draw(fault, &random);
+            episode->start_us = tk_random_time(&random, TK_SETTLING_US, end_us);
+            episode->end_us = episode->start_us + tk_random_time(&random, TK_SECONDS(60), TK_HOURS(6));
         }
     }
     setup->episodes = episodes;
-}
-
-bool tk_troubles_parse(const char *list, unsigned *troubles, tk_error *error)
-{
-    *troubles = 0;
-    while (*(list += strspn(list, ", "))) {
-        size_t length = strcspn(list, ", ");
-        unsigned found = length == 3 && strncasecmp(list, "all", 3) == 0 ? (1u << TK_SIM_FAULT_FLASH) - 1 : 0;
-        for (int trouble = 0; trouble < TK_SIM_FAULT_COUNT; trouble++)
-            if (strlen(kinds[trouble].name) == length && strncasecmp(list, kinds[trouble].name, length) == 0)
-                found = 1u << trouble;
-        if (!found)
-            return tk_fail(error,
-                           "there is no fault \"%.*s\"; there are camera, modem, uart, coverage, pir, power, "
-                           "flash, view and all",
-                           (int)length, list);
-        *troubles |= found;
-        list += length;
-    }
-    return true;
 }

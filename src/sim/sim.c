@@ -64,7 +64,8 @@ static void note_look(void *context, const tk_look_report *report)
 {
     tk_sim *sim = ((tk_sim_chip *)context)->sim;
     *TK_APPEND(sim->pool, sim->looks, sim->look_count) =
-        (tk_sim_look){sim->now_us, trigger_in_view(sim), *report};
+        (tk_sim_look){sim->now_us, trigger_in_view(sim), *report,
+                      sim->setup.elephants_rendered ? *sim->setup.elephants_rendered : 0};
     sim->has_alert_trace |= report->sightings > 0;
 }
 
@@ -73,6 +74,8 @@ static void make_network(tk_sim *sim)
     sim->air.bench = &sim->bench;
     sim->air.context = sim;
     sim->air.observe = note_transmission;
+    sim->air.carry = sim->setup.carry;
+    sim->air.carry_context = sim->setup.carry_context;
     tk_air_identity *identity = &sim->air.registered;
     identity->region = (int)sim->setup.region;
     tk_big_endian_put(identity->dev_eui, 4, (uint32_t)(sim->setup.dev_eui >> 32));
@@ -158,6 +161,26 @@ const char *tk_sim_type(tk_sim *sim, const char *line)
     }
     *TK_APPEND(sim->pool, text, length) = 0;
     return text;
+}
+
+bool tk_sim_type_all(tk_sim *sim, const char *const *lines, tk_error *error)
+{
+    for (; lines && *lines; lines++) {
+        const char *refusal = strstr(tk_sim_type(sim, *lines), "NOT OK ");
+        if (refusal) {
+            refusal += strlen("NOT OK ");
+            return tk_fail(error, "the node refuses \"%s\": %.*s", *lines, (int)strcspn(refusal, "\r"),
+                           refusal);
+        }
+    }
+    return true;
+}
+
+bool tk_sim_check_rules(const tk_sim *sim, tk_error *error)
+{
+    return !sim->bench.violations ||
+           tk_fail(error, "after %.1f s, the firmware broke a rule: %s",
+                   (double)sim->bench.first_violation_us / 1e6, sim->bench.first_violation);
 }
 
 void tk_sim_press_button(tk_sim *sim)

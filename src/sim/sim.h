@@ -21,6 +21,7 @@ typedef struct {
     const char *path; /* of its picture, if it has one */
     uint64_t stay_us; /* 0: TK_IN_VIEW_US */
     bool still;       /* it stands where it is */
+    bool unfamiliar;  /* of a species or build that training never renders */
 } tk_trigger;
 
 static inline uint64_t tk_trigger_end_us(const tk_trigger *trigger)
@@ -37,6 +38,12 @@ typedef enum {
     TK_SIM_FAULT_POWER,    /* a tk_power_fault */
     TK_SIM_FAULT_FLASH,    /* worn out */
     TK_SIM_FAULT_VIEW,     /* a tk_view_fault */
+    /* Beyond the node; sim/episode.h has their varieties. */
+    TK_SIM_FAULT_GATEWAY,
+    TK_SIM_FAULT_SERVER,
+    TK_SIM_FAULT_STATION,
+    TK_SIM_FAULT_CLOCK,
+    TK_SIM_FAULT_SERVICE,
     TK_SIM_FAULT_COUNT
 } tk_sim_fault;
 
@@ -49,8 +56,9 @@ typedef enum { TK_VIEW_FIRE, TK_VIEW_LAMP, TK_VIEW_DEAD_PIXEL, TK_VIEW_COLD_SKY 
 
 typedef struct {
     uint64_t start_us, end_us;
-    tk_sim_fault trouble;
+    tk_sim_fault fault;
     int variety;
+    int target; /* on a site, the number of the node, gateway or channel */
 } tk_episode;
 
 typedef struct {
@@ -72,10 +80,13 @@ typedef struct {
     /* `trigger` is NULL when nothing is in view. */
     void (*render)(void *context, const tk_trigger *trigger, uint64_t now_us, int width, int height,
                    uint16_t *centikelvin);
-    const tk_trigger *triggers; /* in order of time */
+    const int *elephants_rendered; /* in the latest frame; may be NULL */
+    const tk_trigger *triggers;    /* in order of time */
     const tk_episode *episodes;
     int trigger_count, episode_count;
     uint64_t seed, dev_eui;
+    tk_air_carrier carry; /* may be NULL */
+    void *carry_context;
 } tk_sim_setup;
 
 /* Of the chip that runs the model. */
@@ -97,6 +108,7 @@ typedef struct {
     uint64_t us;
     const tk_trigger *trigger; /* in view, or NULL */
     tk_look_report report;
+    int elephants; /* in its last frame; 0 if that is not known */
 } tk_sim_look;
 
 typedef struct tk_sim tk_sim;
@@ -154,5 +166,9 @@ void tk_sim_run(tk_sim *sim, uint64_t until_us);
 
 /* Types a line, runs until the reply ends, and gives all that the console has printed since the last call. */
 const char *tk_sim_type(tk_sim *sim, const char *line);
+/* `lines` ends with NULL, and may be NULL. Fails at the first that the node refuses. */
+bool tk_sim_type_all(tk_sim *sim, const char *const *lines, tk_error *error);
+/* Fails if the firmware has done what a real part or network would not allow. */
+bool tk_sim_check_rules(const tk_sim *sim, tk_error *error);
 void tk_sim_press_button(tk_sim *sim);
 void tk_sim_cut_power(tk_sim *sim);

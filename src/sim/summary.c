@@ -46,12 +46,15 @@ void tk_summary_print(const tk_line_run *run, FILE *stream)
             o->scenery);
     if (run->knows_truth)
         fprintf(stream,
-                "elephants      found in %d of %d looks\nfalse alerts   %d, or %.2f per node and night\n",
-                o->elephants_found, o->elephants_shown, o->false_visits, o->false_visits / node_nights(run));
+                "elephants      %d came; %d were looked at, %d found\nfalse alerts   %d, or %.2f per node "
+                "and night\n",
+                o->elephants_shown, o->elephants_looked_at, o->elephants_found, o->false_visits,
+                o->false_visits / node_nights(run));
     fprintf(stream, "alerts         %d visits; %d have not arrived, %d wait in the nodes, %d were given up\n",
             o->visits, o->visits_missing, o->alerts_waiting, o->losses_reported);
     if (o->delay_count)
-        fprintf(stream, "time to alert  %.2f s fastest, %.2f s median, %.2f s slowest\n",
+        fprintf(stream,
+                "time to alert  %.2f s fastest, %.2f s median, %.2f s slowest, until it has arrived\n",
                 tk_outcome_delay_s(o, 0), tk_outcome_delay_s(o, 0.5), tk_outcome_delay_s(o, 1));
     fprintf(stream,
             "airtime        %.1f s in %d frames; at most %.1f s and %d confirmed for a node in a day\n",
@@ -114,7 +117,8 @@ json_t *tk_summary_json(const tk_line_run *run, bool looks)
         json_real(tk_outcome_delay_s(o, 0)), "median", json_real(tk_outcome_delay_s(o, 0.5)), "slowest",
         json_real(tk_outcome_delay_s(o, 1)), "verdicts", looks ? looks_json(run) : NULL);
     if (run->knows_truth)
-        json_object_update_new(summary, json_pack("{si si si sf}", "elephants_shown", o->elephants_shown,
+        json_object_update_new(summary, json_pack("{si si si si sf}", "elephants_shown", o->elephants_shown,
+                                                  "elephants_looked_at", o->elephants_looked_at,
                                                   "elephants_found", o->elephants_found, "false_alerts",
                                                   o->false_visits, "false_alerts_per_node_and_night",
                                                   o->false_visits / node_nights(run)));

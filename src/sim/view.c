@@ -11,6 +11,7 @@ typedef struct {
     const tk_classifier *classifier;
     tk_classifier_memory memory;
     uint64_t place;
+    int elephants;
     const char *path; /* of the picture in `still` */
     uint16_t still[TK_LEPTON_MOST_PIXELS];
 } node_stage;
@@ -88,6 +89,7 @@ static void render(void *context, const tk_trigger *trigger, uint64_t now_us, in
                    uint16_t *centikelvin)
 {
     node_stage *stage = context;
+    stage->elephants = 0;
     if (trigger && trigger->path && load(stage, trigger->path, width, height)) {
         /* An even drift shows the driver that the video is alive, and vanishes in the stretch. */
         int drift = (int)(now_us / 100000 % DRIFT);
@@ -98,9 +100,10 @@ static void render(void *context, const tk_trigger *trigger, uint64_t now_us, in
     tk_scene scene = {stage->place, now_us / TK_SECONDS(60), TK_SUBJECT_NONE,
                       (float)(now_us % TK_SECONDS(60)) / 1e6f};
     if (trigger)
-        scene =
-            (tk_scene){stage->place, trigger->seed, trigger->subject, (float)(now_us - trigger->us) / 1e6f};
-    tk_scene_render(&scene, width, height, centikelvin);
+        scene = (tk_scene){stage->place,        trigger->seed,
+                           trigger->subject,    (float)(now_us - trigger->us) / 1e6f,
+                           trigger->unfamiliar, trigger->still};
+    stage->elephants = tk_scene_render(&scene, width, height, centikelvin);
 }
 
 static void score(void *context, const tk_frame *frame, float *probabilities)
@@ -108,6 +111,23 @@ static void score(void *context, const tk_frame *frame, float *probabilities)
     const node_stage *stage = context;
     tk_classifier_prepare(stage->classifier, frame, stage->memory.picture);
     tk_classify_picture(stage->classifier, &stage->memory, stage->memory.picture, probabilities);
+}
+
+tk_subject tk_sim_model_guess(const tk_sim_model *model, const char *path)
+{
+    tk_pool pool = {0};
+    tk_frame file;
+    float probabilities[TK_NODE_MOST_CLASSES] = {0};
+    const tk_notes *notes = &model->classifier.notes;
+    tk_classifier_memory memory = tk_classifier_memory_make(&pool, &model->classifier);
+    if (tk_image_read(&pool, path, &file, &(tk_error){0})) {
+        tk_classifier_prepare(&model->classifier, &file, memory.picture);
+        tk_classify_picture(&model->classifier, &memory, memory.picture, probabilities);
+    }
+    tk_pool_free(&pool);
+    bool alerts = notes->has_threshold ? probabilities[notes->alert_class] >= notes->threshold
+                                       : probabilities[0] >= 0.5f;
+    return alerts ? TK_SUBJECT_ELEPHANT : TK_SUBJECT_NONE;
 }
 
 void tk_sim_set_view(tk_pool *pool, const tk_sim_model *model, uint64_t place, tk_sim_setup *setup)
@@ -119,6 +139,7 @@ void tk_sim_set_view(tk_pool *pool, const tk_sim_model *model, uint64_t place, t
     const tk_notes *notes = &model->classifier.notes;
     setup->scene_context = stage;
     setup->render = render;
+    setup->elephants_rendered = &stage->elephants;
     setup->model = (tk_node_model){stage,
                                    score,
                                    notes->label_count,

@@ -68,9 +68,9 @@ static void apply_faults(tk_sim *sim)
 /* Does what happens once, as an episode begins. True if that cuts the power. */
 static bool begin_episode(tk_sim *sim, const tk_episode *episode)
 {
-    if (episode->trouble == TK_SIM_FAULT_COVERAGE && episode->variety == TK_COVERAGE_SESSION_FORGOTTEN)
+    if (episode->fault == TK_SIM_FAULT_COVERAGE && episode->variety == TK_COVERAGE_SESSION_FORGOTTEN)
         sim->air.session_known = false;
-    if (episode->trouble != TK_SIM_FAULT_POWER)
+    if (episode->fault != TK_SIM_FAULT_POWER)
         return false;
     if (episode->variety == TK_POWER_CUT_IN_WRITE)
         sim->first.flash.cut_countdown = 1 + tk_random_below(&sim->bench.random, 400);
@@ -89,7 +89,7 @@ static void change_faults(tk_sim *sim)
         if (edge_us > sim->now_us)
             sim->next_episode_us = TK_MIN(sim->next_episode_us, edge_us);
         if (episode->start_us <= sim->now_us && sim->now_us < episode->end_us)
-            sim->active[episode->trouble] = episode;
+            sim->active[episode->fault] = episode;
         if (episode->start_us >= since_us && episode->start_us <= sim->now_us)
             cut |= begin_episode(sim, episode);
     }

@@ -8,7 +8,8 @@ static double slowest_alert_s(rig *r)
     tk_outcome outcome = rig_run(r, TK_HOURS(82));
     assert_int_equal(outcome.delay_count, 40);
     assert_int_equal(outcome.visits_missing, 0);
-    double slowest_s = tk_outcome_delay_s(&outcome, 1);
+    double slowest_s =
+        tk_outcome_delay_s(&outcome, 1) - tk_airtime_us(r->setup.spreading, TK_MESSAGE_MAX_BYTES) / 1e6;
     rig_close(r);
     return slowest_s;
 }

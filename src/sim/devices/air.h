@@ -34,6 +34,9 @@ typedef struct {
     uint8_t downlink_size, downlink[TK_AIR_MOST_BYTES];
 } tk_air_reply;
 
+/* Decides what becomes of a frame. One that is not `audible` is lost, but still takes up the air. */
+typedef tk_air_reply (*tk_air_carrier)(void *context, const tk_transmission *sent, bool audible);
+
 typedef struct {
     tk_bench *bench;
     tk_air_identity registered;
@@ -42,9 +45,8 @@ typedef struct {
     float loss;                                         /* of frames, each way */
     uint8_t downlink_size, downlink[TK_AIR_MOST_BYTES]; /* waits for the next uplink that arrives */
     bool session_known;
-    bool fair_use; /* The Things Network's limits are rules too */
-    /* If set, decides what becomes of each frame, in place of a lone gateway that hears everything. */
-    tk_air_reply (*carry)(void *context, const tk_transmission *sent, bool audible);
+    bool fair_use;        /* The Things Network's limits are rules too */
+    tk_air_carrier carry; /* NULL: a lone gateway that hears everything */
     void *carry_context;
 
     uint32_t session, counter;

@@ -1,0 +1,16 @@
+/* `tusker simulate --site`. */
+#pragma once
+
+#include "sim/line.h"
+#include "sim/network_server.h"
+
+typedef struct {
+    const char *folder;
+    tk_network_server server;            /* if the site names none */
+    int64_t start_us;                    /* since 1970; 0 for the dusk of a fixed day */
+    const char *uplinks, *page, *traced; /* each may be NULL */
+    bool as_json, timeline;
+} tk_rehearse_options;
+
+/* Takes all but the number of nodes from `line`. */
+bool tk_rehearse_site(const tk_line_plan *line, const tk_rehearse_options *options, tk_error *error);
