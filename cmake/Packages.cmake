@@ -15,5 +15,6 @@ set(CPACK_DEBIAN_LIBRARY_DESCRIPTION "libtusker runs int8 models on Linux. With 
 set(CPACK_DEBIAN_STATION_PACKAGE_NAME tusker-station)
 set(CPACK_DEBIAN_STATION_DESCRIPTION "The base station stores uplinks, shows them, and warns people.")
 set(CPACK_DEBIAN_STATION_PACKAGE_DEPENDS "tzdata, ca-certificates")
+set(CPACK_DEBIAN_STATION_PACKAGE_RECOMMENDS xlsx2csv)
 set(CPACK_DEBIAN_STATION_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/station/postinst)
 include(CPack)

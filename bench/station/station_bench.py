@@ -23,16 +23,22 @@ from servers import Broker, Influx, StandIn, Station, open_browser, wait_for  # 
 from uplinks import alert, chirpstack, eui, status, topic_of  # noqa: E402
 
 NODES = 1000
+MONTH = time.strftime("%Y-%m", time.localtime(time.time() - 31 * 86400))
 PAGES = {
-    "": ["events?limit=12", "nodes"],
-    "nodes": ["nodes"],
+    "": ["events?limit=8", "nodes", "reach", *(f"visits/{10950 - n}/picture" for n in range(6))],
+    "sightings": ["visits", *(f"visits/{10950 - n}/picture" for n in range(50))],
+    "sightings/2190": ["incidents/2190", "nodes"],
+    "nodes": ["nodes", "gateways"],
     f"nodes/{eui(7)}": [f"nodes/{eui(7)}", f"nodes/{eui(7)}/events?limit=300", f"nodes/{eui(7)}/events"],
     "activity": ["activity"],
-    "contacts": ["contacts"],
+    f"activity/{MONTH}": [f"report/{MONTH}"],
+    "contacts": ["contacts", "reach", "joins"],
     "log/incidents": ["incidents"],
     "log/messages": ["messages"],
+    "log/audit": ["audit"],
     "log/events": ["events"],
     "log/undecoded": ["undecoded"],
+    "account": ["accounts"],
 }
 OPEN_PAGE = """const [hash, done] = arguments, main = document.querySelector('main');
 const start = performance.now();

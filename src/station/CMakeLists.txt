@@ -1,5 +1,5 @@
 pkg_check_modules(STATION REQUIRED IMPORTED_TARGET GLOBAL
-                  sqlite3>=3.38 libmosquitto>=2.0 libcurl jansson inih libsodium popt)
+                  sqlite3>=3.38 libmosquitto>=2.0 libcurl jansson libarchive inih libsodium popt)
 find_package(Threads REQUIRED)
 find_path(TUSKER_LEAFLET leaflet.min.js PATHS /usr/share/javascript/leaflet REQUIRED)
 find_path(TUSKER_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)

@@ -1,5 +1,9 @@
+import base64
+import itertools
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 from servers import Broker, StandIn, Station, find_tool, wait_for
@@ -116,3 +120,25 @@ def make_certificate(tmp_path, need):
 @pytest.fixture
 def certificate(make_certificate):
     return make_certificate("certificate")
+
+
+@pytest.fixture
+def make_map(tmp_path):
+    """An MBTiles file of the tiles around the tests' nodes. Each is a green pixel, and ends with its key."""
+    green = base64.b64decode(
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGM48XAfAATcAmhDSQt1AAAAAElFTkSuQmCC"
+    )
+
+    def make(tile=green, zooms=(0, 1)):
+        with closing(sqlite3.connect(tmp_path / "map.mbtiles")) as db, db:
+            db.execute(
+                "CREATE TABLE metadata AS SELECT 'attribution' AS name, '<a href=x>Map makers</a>' AS value"
+            )
+            db.execute("CREATE TABLE tiles (zoom_level, tile_column, tile_row, tile_data)")
+            for zoom, east, north in itertools.product(zooms, range(-2, 3), range(-2, 3)):
+                key = zoom, int(0.7595 * 2**zoom) + east, int(0.5767 * 2**zoom) + north
+                if min(key) >= 0 and max(key[1:]) < 2**zoom:
+                    db.execute("INSERT INTO tiles VALUES (?, ?, ?, ?)", (*key, tile + b"%d %d %d" % key))
+        return tmp_path / "map.mbtiles"
+
+    return make

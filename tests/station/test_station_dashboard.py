@@ -1,9 +1,13 @@
+import itertools
+import time
+
 import pytest
 from servers import find_tool, open_browser, wait_for
 from uplinks import alert, eui, receipt, status, tts
 
 pytest.importorskip("selenium")
 pytestmark = pytest.mark.skipif(not find_tool("chromedriver"), reason="chromium-driver is not installed")
+PHONE = 360
 NAMES = ["<script>window.ran=1</script>", "<img src=x onerror=window.ran=1>", "=1+1", "'; DROP"]
 
 
@@ -21,7 +25,7 @@ class Page:
         wait_for(lambda: text in self.run("return document.body.innerText"), step=0.1)
 
     def press(self, label):
-        script = """const within = document.querySelector('dialog') ?? document;
+        script = """const within = [...document.querySelectorAll('dialog[open]')].at(-1) ?? document;
                     const button = [...within.querySelectorAll('button')]
                         .find(b => b.innerText === arguments[0]);
                     button?.click();
@@ -30,11 +34,21 @@ class Page:
 
     def submit(self, label, **values):
         for name, value in values.items():
-            field = wait_for(lambda name=name: self.browser.find_elements("name", name))[0]
+            field = wait_for(lambda name=name: self.browser.find_elements("name", name))[-1]
             if field.get_attribute("type") in ("text", "password"):
                 field.clear()
             field.send_keys(value)
         self.press(label)
+
+    def download(self, label, file):
+        behaviour = {"behavior": "allow", "downloadPath": str(file.parent)}
+        self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
+        self.press(label)
+        wait_for(file.exists)
+
+
+def told(hook, address):
+    return [request.json["kind"] for request in hook.requests if request.json.get("to") == address]
 
 
 @pytest.fixture(scope="module")
@@ -59,33 +73,102 @@ def page(browser, make_station, hook):
 def test_an_incident_appears_and_is_dealt_with(page, hook):
     page.station.add_contact("Village")
     page.station.add_contact("Office", role="ranger", ask_first=True)
-    page.open("")
-    page.shows("No open incidents")
+    page.open("", PHONE)
+    page.shows("No sighting so far")
     page.station.hear(tts(1, alert()))
     page.shows("Elephant at fence-1")
     page.shows("Villagers are warned at")
     page.press("Confirm and warn")
-    assert hook.got(2)[1].json["to"] == "Village"
+    wait_for(lambda: told(hook, "Village") == ["warning"])
     page.shows("acknowledged")
-    page.press("False alarm")
+    page.press("Cattle")
     page.press("Mark false")
-    page.shows("No open incidents")
+    page.shows("No sighting so far")
     page.open("activity")
     page.shows("fence-1")
     assert page.run(
         "return Object.values(Chart.instances).map(c => Math.max(...c.data.datasets.at(-1).data))"
     ) == [1, 1]
+    page.open("sightings", PHONE)
+    page.press("Undo false alarm")
+    wait_for(lambda: told(hook, "Village") == ["warning", "false_alarm", "warning"])
     page.station.stop()
     page.shows("cannot be reached")
 
 
+def test_green_needs_evidence(browser, make_station, hook):
+    page = Page(browser, make_station(f"[alerts]\nquiet = 1s\n{hook.section()}").start())
+
+    def state(text, tone):
+        script = "const state = document.getElementById('state'); return [state.innerText, state.className]"
+        wait_for(lambda: page.run(script) == [text, tone])
+
+    page.station.add_contact("Office", role="ranger")
+    page.open("", PHONE)
+    state("No nodes", "warn")
+    page.station.api(f"nodes/{eui(1)}", {}, "PUT")
+    state("0 of 1 watch", "warn")
+    page.station.hear(tts(1, status()))
+    state("Watching", "good")
+    page.station.hear(tts(1, status(faults=1)))
+    state("1 problem", "warn")
+    assert "safe" not in page.run("return document.body.innerText").lower()
+
+
+def test_the_alarm_sounds_until_it_is_silenced_and_again_for_the_next(page):
+    def tones():
+        return page.run("return window.tones")
+
+    page.open("", PHONE)
+    page.run(
+        "window.tones = 0; OscillatorNode.prototype.start = OscillatorNode.prototype.stop = () => tones++"
+    )
+    page.shows("can sound an alarm")
+    page.browser.find_element("id", "sound").click()
+    wait_for(lambda: page.run("return document.getElementById('sound').hidden"))
+    assert tones() == 0
+    page.station.hear(tts(1, alert()))
+    wait_for(tones)
+    page.press("Silence the alarm")
+    so_far = tones()
+    page.open("nodes", PHONE)
+    assert tones() == so_far
+    page.station.hear(tts(2, alert()))
+    wait_for(lambda: tones() > so_far)
+
+
+def test_a_ranger_reports_elephants_on_the_map(page, hook):
+    page.station.api(f"nodes/{eui(1)}", {"name": "Ford", "position": "26.6, 93.4"}, "PUT")
+    page.station.add_contact("Near", position="26.61, 93.4")
+    page.station.add_contact("Far", position="26.7, 93.4")
+    page.open("", PHONE)
+    page.press("Report elephants")
+    page.browser.find_element("class name", "map").click()
+    page.submit("Warn villagers", place="the old mill")
+    page.shows("Elephant reported at the old mill")
+    page.station.settle()
+    assert [(r.json["to"], "the old mill" in r.json["text"]) for r in hook.requests] == [("Near", True)]
+    page.press("It has gone")
+    page.press("End it")
+    page.shows("No sighting since")
+    wait_for(lambda: told(hook, "Near") == ["warning", "clear"])
+
+
 def test_nodes_and_contacts_are_managed(page, hook, tmp_path):
     file = tmp_path / "nodes.csv"
-    file.write_text(f"EUI;Name;Lat;Lon\r\n{eui(1)};Ford;26,6;93,4\r\n")
     page.open("nodes")
-    page.press("Import CSV")
-    page.submit("Import", file=str(file))
-    page.shows("Ford")
+    file.write_text(f"EUI;Name;Lat;Lon\r\n12;Ford;;\r\n{eui(1)};Ford;north;93,4\r\n")
+    page.press("Import")
+    page.submit("Check the file", file=str(file))
+    page.shows("line 3")
+    page.press("Close")
+    file.write_text(f"EUI;Name;Lat;Lon\r\n{eui(1)};Ford;26,6;93,4\r\n")
+    page.press("Import")
+    page.submit("Check the file", file=str(file))
+    page.shows("Added Ford")
+    assert page.station.count("nodes") == 0
+    page.press("Import")
+    page.shows("not heard yet")
     page.station.hear(tts(1, status(3640)))
     page.open(f"nodes/{eui(1)}")
     page.shows("3.64 V")
@@ -100,65 +183,85 @@ def test_nodes_and_contacts_are_managed(page, hook, tmp_path):
 
     page.open("contacts")
     page.press("Add contact")
-    page.submit("Save", name="Village", latitude="north")
-    page.shows('the latitude "north"')
-    page.submit("Save", latitude="26.6", longitude="93.4")
+    page.submit("Save", name="Village", position="north")
+    page.shows('"north" is not a position')
+    page.submit("Save", position="26.6, 93.4", village="Ford")
     page.shows("3 km around")
+    page.shows("no working node in reach")
     page.press("Test")
     page.shows("was accepted by hook")
-    page.browser.execute_cdp_cmd(
-        "Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)}
-    )
-    page.press("Export CSV")
-    wait_for((tmp_path / "tusker-contacts.csv").exists)
+    page.download("Export CSV", tmp_path / "tusker-contacts.csv")
     page.press("Remove")
     page.press("Remove")
     page.shows("Nobody is warned")
 
 
-@pytest.mark.parametrize("width", [1280, 360])
+@pytest.mark.parametrize("width", [1280, PHONE])
 def test_every_page_fits_and_keeps_names_as_text(page, width):
     for node, name in enumerate(NAMES):
-        page.station.api(
-            f"nodes/{eui(node)}", {"name": name, "latitude": 26.6, "longitude": 93 + node / 10}, "PUT"
-        )
-        page.station.add_contact(name)
+        place = {"latitude": 26.6 + node / 10, "longitude": 93.4}
+        page.station.api(f"nodes/{eui(node)}", {"name": name, **place}, "PUT")
+        page.station.add_contact(name, village=name)
         page.station.hear(tts(node, status()), tts(node, alert()))
         page.station.post(name.encode())
     page.station.api("incidents/1/false", {})
-    for path in [
-        "",
-        "nodes",
-        f"nodes/{eui(0)}",
-        "activity",
-        "contacts",
-        "log/incidents",
-        "log/messages",
-        "log/events",
-        "log/undecoded",
-    ]:
+    logs = [f"log/{name}" for name in ("incidents", "messages", "audit", "events", "undecoded")]
+    for path in ["", "sightings", "sightings/1", "nodes", f"nodes/{eui(0)}", "activity", "contacts", *logs]:
         page.open(path, width)
         page.shows(NAMES[0])
         assert page.run("return !window.ran && !document.querySelector('main script, main img')")
         assert page.run("return document.documentElement.scrollWidth <= innerWidth"), path
     page.open("", width)
-    assert sorted(
-        page.run("return [...document.querySelectorAll('.leaflet-tooltip')].map(t => t.textContent)")
-    ) == sorted(NAMES)
+    labels = page.run("return [...document.querySelectorAll('.leaflet-tooltip')].map(t => t.textContent)")
+    assert all(any(label.startswith(name) for label in labels) for name in NAMES)
     assert page.run(
         "return performance.getEntriesByType('resource').every(r => r.name.startsWith(location.origin))"
     )
+    page.open(f"activity/{time.strftime('%Y-%m')}", width)
+    wait_for(lambda: NAMES[1] in page.run("return frames[0].document.body?.innerText ?? ''"))
 
 
-def test_logging_in_and_out(page):
-    page.open("")
-    page.station.command("password", typed="correct horse")
-    page.submit("Log in", password="wrong horse")
-    page.shows("wrong password")
+def test_a_hundred_nodes_have_labels_that_do_not_overlap_on_the_offline_map(browser, make_station, make_map):
+    page = Page(browser, make_station(f"mbtiles = {make_map(zooms=[11, 12])}").start())
+    rows = [f"{eui(n)},Fence post {n},{26.6 + n // 25 / 50},{93.4 + n % 25 / 250}" for n in range(100)]
+    page.station.api("import/nodes", "\n".join(["eui,name,lat,lon", *rows]))
+    page.station.hear(tts(37, alert()))
+    page.open("", PHONE)
+    page.shows("Map makers")
+    wait_for(lambda: page.run("return document.querySelector('img.leaflet-tile-loaded')?.naturalWidth"))
+    script = """return [...document.querySelectorAll('.leaflet-tooltip')]
+                    .map(label => ({text: label.textContent, ...label.getBoundingClientRect().toJSON()}))"""
+    labels = page.run(script)
+    assert len(labels) >= 8 and labels[0]["text"].startswith("Fence post 37 ")
+    for a, b in itertools.combinations(labels, 2):
+        assert (
+            max(
+                a["left"] - b["right"], b["left"] - a["right"], a["top"] - b["bottom"], b["top"] - a["bottom"]
+            )
+            >= 0
+        )
+
+
+def test_accounts(page):
+    page.station.hear(tts(1, alert()))
+    page.open("account", PHONE)
+    page.press("Add account")
+    page.submit("Add", name="Chief", password="correct horse")
+    page.shows("Log in")
+    page.submit("Log in", name="chief", password="wrong horse")
+    page.shows("wrong name or password")
     page.submit("Log in", password="correct horse")
-    page.shows("No open incidents")
+    page.press("Add account")
+    page.submit("Add", name="Guest", password="another horse")
+    page.shows("Guest")
     page.press("Log out")
-    page.shows("Password")
+    page.shows("Log in")
+    page.submit("Log in", name="Guest", password="another horse")
+    page.shows("You are Guest")
+    for path in ["sightings", "nodes", f"nodes/{eui(1)}", "activity", "log", ""]:
+        page.open(path, PHONE)
+        assert page.run("return !document.querySelector('main button')"), path
+    page.shows("Elephant at fence-1")
 
 
 def test_tiles_are_optional(browser, make_station, hook):

@@ -20,6 +20,10 @@ def upload(station, what, text):
     return station.call("POST", f"import/{what}", text.encode(), Content_Type="text/csv")
 
 
+def counts(answer):
+    return answer.json["added"], answer.json["updated"], answer.json["removed"]
+
+
 def rows_of(text):
     return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
 
@@ -33,7 +37,7 @@ def test_spreadsheet_forms_give_the_same_contacts(make_station):
     clean = station.api("contacts")
     messy = "\ufeffNorth list\r\n\r\nRadius;NAME;Lat;Long;Role;Channel;Phone\r\n"
     messy += "1,5 km;Åsa;26,5° S;93,25;Ranger;SMS;+91 55500 01234\r\n;;;\r\n"
-    assert upload(station, "contacts", messy).json == {"added": 0, "updated": 1, "removed": 0}
+    assert counts(upload(station, "contacts", messy)) == (0, 1, 0)
     assert station.api("contacts") == clean
     in_metres = HEADER.replace("radius_km", "Radius (m)") + "B,,log,,26,93,400"
     assert "may mean radius_km" in upload(station, "contacts", in_metres).json["error"]
@@ -64,11 +68,7 @@ def test_one_bad_row_stops_an_import(make_station, tmp_path, row, cause):
 def test_replacing_contacts(station):
     upload(station, "contacts", "name,channel\nA,log\nB,log")
     assert upload(station, "contacts?replace=1", "name,channel\n").status == 400
-    assert upload(station, "contacts?replace=1", "name,channel\nB,log\nC,log").json == {
-        "added": 1,
-        "updated": 1,
-        "removed": 1,
-    }
+    assert counts(upload(station, "contacts?replace=1", "name,channel\nB,log\nC,log")) == (1, 1, 1)
     assert upload(station, "contacts", "x" * (3 << 20)).status == 413
     assert [contact["name"] for contact in station.api("contacts")["contacts"]] == ["B", "C"]
 

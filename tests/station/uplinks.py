@@ -5,6 +5,7 @@ import itertools
 import struct
 import time
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,6 +22,17 @@ def alert(sequence: int | None = None, age: int = 0, sightings: int = 1, restart
     sequence = next(_sequences) % 65536 if sequence is None else sequence
     head = struct.pack(">BHBB", 0x11, sequence, 237, 0x23)
     return head + age.to_bytes(3, "big") + bytes([sightings, 0, restarted])
+
+
+def visit_alert(key: int, confidence: int = 237, age: int = 0) -> bytes:
+    """The first of a visit, from a node that reports ends and sends pictures."""
+    return struct.pack(">BHBB", 0x11, key, confidence, 0x23) + age.to_bytes(3, "big") + bytes([1, 0, 2])
+
+
+def picture(key: int, code: bytes, boxes: Sequence[tuple[int, int, int, int]] = ()) -> list[bytes]:
+    corners = (x0 // 2 << 18 | y0 << 12 | x1 // 2 << 6 | y1 for x0, y0, x1, y1 in boxes)
+    stream = bytes([len(boxes)]) + b"".join(bits.to_bytes(3, "big") for bits in corners) + code
+    return [bytes([0x17, key % 256, at // 2]) + stream[at : at + 48] for at in range(0, len(stream), 48)]
 
 
 def status(millivolts: int = 3700, faults: int = 0) -> bytes:

@@ -5,7 +5,7 @@
 #include "base/table/table.h"
 #include "common/text.h"
 #include "station/channels/channel.h"
-#include "station/manage/roster.h"
+#include "station/manage/import.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +45,7 @@ static bool import(tk_pool *pool, const tk_site *site, tk_db *db, const tk_roste
     if (!text)
         return false;
     tk_db_begin_unsynced_write(db);
-    if (!tk_roster_import(roster, db, &site->config, text, size, false, &(tk_roster_changes){0}, error))
+    if (!tk_roster_import(roster, db, &site->config, text, size, (tk_import_options){0}, NULL, error))
         tk_db_abort(db, error);
     return tk_db_end(db, error) || tk_fail_within(error, "%s", path);
 }

@@ -4,6 +4,7 @@
 #include "base/png/encode.h"
 #include "common/thumbnail.h"
 #include "station/alerts/warn.h"
+#include "station/store/pictures.h"
 
 #include <string.h>
 
@@ -84,20 +85,15 @@ static void draw_boxes(uint8_t *pixels, const tk_picture_boxes *boxes)
 
 void *tk_picture_png(tk_pool *pool, tk_db *db, int64_t visit, size_t *size)
 {
-    tk_db_row *row = tk_db_first(db, "SELECT stream FROM pictures WHERE visit = ?", TK_INT(visit));
-    const uint8_t *stream = row ? sqlite3_column_blob(row, 0) : NULL;
-    size_t length = row ? (size_t)sqlite3_column_bytes(row, 0) : 0;
-    tk_picture_boxes boxes;
-    size_t start = stream ? tk_picture_boxes_decode(stream, length, &boxes) : 0;
-    if (!start || start == length)
+    tk_picture picture;
+    if (!tk_picture_load(pool, db, visit, &picture))
         return NULL;
-    uint8_t *small = TK_NEW(pool, uint8_t, TK_THUMBNAIL_PIXELS),
-            *pixels = TK_NEW(pool, uint8_t, WIDTH * HEIGHT);
-    tk_thumbnail_decode(TK_NEW(pool, tk_thumbnail_work, 1), stream + start, length - start, small);
+    const uint8_t *small = picture.frame.pixels;
+    uint8_t *pixels = TK_NEW(pool, uint8_t, WIDTH * HEIGHT);
     for (int y = 0; y < HEIGHT; y++)
         for (int x = 0; x < WIDTH; x++)
             pixels[y * WIDTH + x] = small[y / ENLARGED * TK_THUMBNAIL_WIDTH + x / ENLARGED];
-    draw_boxes(pixels, &boxes);
+    draw_boxes(pixels, &picture.boxes);
     return tk_image_encode(
         pool,
         &(tk_frame){.pixels = pixels, .width = WIDTH, .height = HEIGHT, .channels = 1, .white = UINT8_MAX},

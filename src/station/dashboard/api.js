@@ -3,21 +3,21 @@ const TOKEN = "tusker-token";
 const TIMEOUT_MS = 20000;
 
 export class Refusal extends Error {
-  constructor(status, message) {
-    super(message);
+  constructor(status, answer) {
+    super(answer.error ?? `HTTP ${status}`);
     this.status = status;
+    this.answer = answer;
   }
 }
 
-export const hasSession = () => localStorage.getItem(TOKEN) !== null;
+const hasSession = () => localStorage.getItem(TOKEN) !== null;
 
 async function request(path, options = {}) {
   const headers = { ...options.headers };
   if (hasSession()) headers.Authorization = `Bearer ${localStorage.getItem(TOKEN)}`;
   const response = await fetch(`api/${path}`, { ...options, headers });
   if (response.ok) return response;
-  const answer = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, answer.error ?? `HTTP ${response.status}`);
+  throw new Refusal(response.status, await response.json().catch(() => ({})));
 }
 
 export async function get(path) {
@@ -30,8 +30,11 @@ export async function send(method, path, body = {}) {
   return (await request(path, { method, headers, body: csv ? body : JSON.stringify(body) })).json();
 }
 
-export async function logIn(password) {
-  localStorage.setItem(TOKEN, (await send("POST", "login", { password })).token);
+export const getFile = async (path) => (await request(path)).blob();
+
+// For the calls that answer with a new session: login and password.
+export async function startSession(path, values) {
+  localStorage.setItem(TOKEN, (await send("POST", path, values)).token);
 }
 
 export async function logOut() {
@@ -39,10 +42,16 @@ export async function logOut() {
   localStorage.removeItem(TOKEN);
 }
 
-export async function download(table, since = 0) {
+export async function download(path, name) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await request(`export/${table}?since=${since}`)).blob());
-  link.download = `tusker-${table}.csv`;
+  link.href = URL.createObjectURL(await getFile(path));
+  link.download = `tusker-${name}`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }
+
+// Only for leaving out buttons; the station checks each call itself.
+const ROLES = ["viewer", "ranger", "administrator"];
+let role;
+export const useRole = (name) => (role = name);
+export const may = (least) => ROLES.indexOf(role) >= ROLES.indexOf(least);

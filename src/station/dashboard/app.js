@@ -1,19 +1,31 @@
 // Chooses the page and keeps it fresh. A page is { body, update(overview), close?, slow? }.
-import { get, hasSession, logIn, logOut } from "./api.js";
+import { soundAlarm } from "./alarm.js";
+import { get, may, startSession, useRole } from "./api.js";
 import { clock, plural, setClock, useZone } from "./format.js";
-import { activityPage } from "./page_activity.js";
+import { accountPage } from "./page_account.js";
+import { activityPage, reportPage } from "./page_activity.js";
 import { contactsPage } from "./page_contacts.js";
 import { logPage } from "./page_log.js";
 import { nodePage, nodesPage } from "./page_nodes.js";
-import { nowPage } from "./page_now.js";
+import { nowPage, watchOf } from "./page_now.js";
+import { incidentPage, sightingsPage } from "./page_sightings.js";
+import { isElephant, openVisits } from "./sighting.js";
 import { card, el, form } from "./ui.js";
 
-const POLL_MS = 2000, SLOW_POLL_MS = 10000;
-const PAGES = { nodes: nodesPage, activity: activityPage, contacts: contactsPage, log: logPage };
-const main = document.querySelector("main");
-const [state, offline, logout] = ["state", "offline", "logout"].map((id) => document.getElementById(id));
+const POLL_MS = 2000, SLOW_POLL_MS = 10000, OFFLINE_ALARM_MS = 60000;
+// The page for a name, and for that name with an argument.
+const PAGES = {
+  sightings: [sightingsPage, incidentPage],
+  nodes: [nodesPage, nodePage],
+  contacts: [contactsPage, contactsPage],
+  activity: [activityPage, reportPage],
+  log: [logPage, logPage],
+  account: [accountPage, accountPage],
+};
+const main = document.querySelector("main"), nav = document.querySelector("nav");
+const [state, offline, account] = ["state", "offline", "account"].map((id) => document.getElementById(id));
 
-let station, page, updatedAt, answeredAt, locked = false, busy = false, again = false;
+let station, page, updatedAt, answeredAt, failingSince, locked = false, leaving = false, busy = false, again = false;
 
 function closePage(...replacement) {
   page?.close?.();
@@ -23,38 +35,60 @@ function closePage(...replacement) {
 }
 
 function openPage() {
-  const [, name = "", argument = ""] = location.hash.match(/^#\/(\w*)\/?(\w*)$/) ?? [];
-  const make = name === "nodes" && argument ? nodePage : Object.hasOwn(PAGES, name) ? PAGES[name] : nowPage;
+  const [, name = "", argument = ""] = location.hash.match(/^#\/(\w*)\/?([\w-]*)$/) ?? [];
+  const make = Object.hasOwn(PAGES, name) ? PAGES[name][argument ? 1 : 0] : nowPage;
   page = make(station, argument);
   updatedAt = 0;
-  main.replaceChildren(...page.body);
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  main.replaceChildren(...page.body.filter(Boolean));
+  for (const link of nav.children) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
 }
 
+// A page that was watching and has lost its session is as deaf as one that has lost the station.
 function showLogin() {
-  locked = logout.hidden = true;
+  failingSince = station && !leaving ? Date.now() - OFFLINE_ALARM_MS : null;
+  locked = account.hidden = nav.hidden = true;
+  station = null;
   state.textContent = "";
-  const password = { name: "password", label: "Password", type: "password", autocomplete: "current-password", required: true };
-  closePage(card("Log in", form([password], "Log in", async (values) => {
-    await logIn(values.password);
+  document.title = "Tusker";
+  const fields = [
+    { name: "name", label: "Name", autocomplete: "username", autocapitalize: "none" },
+    { name: "password", label: "Password", type: "password", autocomplete: "current-password", required: true },
+  ];
+  closePage(card("Log in", form(fields, "Log in", async (values) => {
+    await startSession("login", values);
     locked = false;
   })));
 }
 
-function showState({ counts, problems }) {
-  const open = counts.open_incidents;
-  state.textContent = open ? plural(open, "open incident") : problems.length ? plural(problems.length, "problem") : "No incidents";
-  state.className = open ? "alarm" : problems.length ? "warn" : "";
-  document.title = open ? `(${open}) Elephant – Tusker` : "Tusker";
-  logout.hidden = !hasSession();
+function useStation(fresh) {
+  useZone((station = fresh));
+  useRole(station.user.role);
+  for (const link of nav.children) link.hidden = !may(link.dataset.role ?? "viewer");
+  account.textContent = station.user.account ? station.user.name : "Accounts";
+  account.hidden = nav.hidden = false;
+  leaving = false;
+}
+
+function showState(overview) {
+  const open = openVisits(overview), watch = watchOf(overview);
+  if (open.some(isElephant)) [state.textContent, state.className] = ["Elephant", "alarm"];
+  else if (open.length) [state.textContent, state.className] = ["Please check", "alarm"];
+  else if (overview.problems.length) [state.textContent, state.className] = [plural(overview.problems.length, "problem"), "warn"];
+  else [state.textContent, state.className] = [watch.brief, watch.tone];
+  document.title = open.length ? `(${open.length}) ${state.textContent} – Tusker` : "Tusker";
+  const unanswered = overview.incidents.flatMap(({ visits, acknowledged }) =>
+    visits.filter((visit) => !visit.ended && !visit.verdict && visit.arrived > acknowledged));
+  soundAlarm("elephant", unanswered.map((visit) => visit.id));
 }
 
 async function update() {
-  const [overview, fresh] = await Promise.all([get("overview"), !page && !station && get("station")]);
-  if (fresh) useZone((station = fresh));
+  const [overview, fresh] = await Promise.all([get("overview"), !station && get("station")]);
+  if (fresh) useStation(fresh);
   setClock((answeredAt = overview.now));
+  failingSince = null;
   showState(overview);
   offline.hidden = true;
+  if (main.dataset.refused === location.hash) return;
   if (!page) openPage();
   const shown = page;
   if (shown.slow && Date.now() - updatedAt < SLOW_POLL_MS) return;
@@ -66,15 +100,21 @@ async function update() {
 // A stale page must never look like a quiet night.
 function showFailure(error) {
   if (error.status === 401) return showLogin();
-  if (error.status === 404) return closePage(card("", el("p", `Not found: ${error.message}.`)));
+  if (page && [400, 403, 404].includes(error.status)) {
+    main.dataset.refused = location.hash;
+    return closePage(card("", el("p", `This page cannot be shown: ${error.message}.`)));
+  }
   const cause = error.status ? `The station says: ${error.message}.` : "The station cannot be reached.";
   offline.textContent = answeredAt ? `${cause} What you see is from ${clock(answeredAt)}.` : cause;
   offline.hidden = false;
   state.textContent = "";
+  failingSince ??= Date.now();
 }
 
 async function poll(urgent) {
   if (urgent) updatedAt = 0;
+  if (!urgent && failingSince && Date.now() - failingSince > OFFLINE_ALARM_MS) soundAlarm("offline", ["offline"]);
+  else if (locked && !failingSince) soundAlarm(null, []);
   again ||= busy && urgent;
   if (busy || locked) return;
   busy = true;
@@ -87,11 +127,12 @@ async function poll(urgent) {
 }
 
 addEventListener("hashchange", () => {
+  delete main.dataset.refused;
   if (!locked) closePage();
   poll(true);
 });
 addEventListener("refresh", () => poll(true));
+addEventListener("leave", () => (leaving = true));
 document.addEventListener("visibilitychange", () => poll(true));
-logout.onclick = () => logOut().finally(() => poll(true));
 setInterval(() => poll(false), POLL_MS);
 poll(true);

@@ -14,7 +14,7 @@ export function setClock(stationNow) {
   clockError = stationNow - Date.now();
 }
 
-const now = () => Date.now() + clockError;
+export const now = () => Date.now() + clockError;
 
 export function clock(time) {
   return (Math.abs(now() - time) < 12 * 3600000 ? formats.time : formats.date).format(time + shift);
@@ -28,7 +28,8 @@ export function ago(time) {
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }
 
-export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (count, noun, nouns = `${noun}s`) => `${count.toLocaleString("en-GB")} ${count === 1 ? noun : nouns}`;
+export const people = (count) => plural(count, "person", "people");
 export const volts = (mv) => (mv === null ? "" : `${(mv / 1000).toFixed(2)} V`);
 export const signal = ({ rssi, snr }) => (rssi === null ? "" : `${rssi} dBm, SNR ${snr}`);
 export const position = ({ latitude, longitude }) =>

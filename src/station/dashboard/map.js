@@ -1,52 +1,143 @@
+// Nodes, villages, the herd's track and those out of reach. Leaflet takes strings for HTML, so names go in as elements.
+import { getFile } from "./api.js";
+import { clock } from "./format.js";
 import { isAiling } from "./parts.js";
 import { colour, el } from "./ui.js";
 
-const MOST_LABELS = 40;
+const LETTER_PX = 7, LABEL_HEIGHT_PX = 18, CROWDED_NODES = 40, CLOSEST_ZOOM = 18;
+const LEGEND = { alarm: "sighting", good: "node watching", warn: "node in trouble", faint: "node not watching", village: "village", unreached: "out of reach" };
 
-// Leaflet takes strings for HTML, so names go in as elements.
-export function nodeMap(station) {
-  const body = el("div.map");
-  let map, layer, shown, framed;
+// The station's own tiles need the session, which an <img> cannot send.
+function offlineTiles({ min_zoom, max_zoom }) {
+  const Layer = L.GridLayer.extend({
+    createTile({ z, x, y }, done) {
+      const tile = el("img", { alt: "" });
+      getFile(`tiles/${z}/${x}/${y}`).then((file) => {
+        tile.onload = () => { URL.revokeObjectURL(tile.src); done(null, tile); };
+        tile.src = URL.createObjectURL(file);
+      }, done);
+      return tile;
+    },
+  });
+  return new Layer({ minNativeZoom: min_zoom, maxNativeZoom: max_zoom, minZoom: min_zoom - 2 });
+}
+
+const placeOf = (row) => [row.latitude, row.longitude];
+const placed = (rows = []) => rows.filter((row) => row.latitude !== null);
+
+function nodeTone(node) {
+  if (isAiling(node)) return "warn";
+  return node.watching ? "good" : "faint";
+}
+
+// In the order of their claim to a label.
+function listMarks({ nodes, track, villages, unreached }) {
+  const size = nodes.length > CROWDED_NODES ? 5 : 8;
+  const nodeMarks = placed(nodes).map((node) => ({ at: placeOf(node), tone: nodeTone(node), radius: size, name: node.name, link: `#/nodes/${node.eui}` }));
+  const latestAtEachPlace = new Map(track.map((visit) => [String(placeOf(visit)), visit]));
+  return [
+    ...[...latestAtEachPlace.values()].sort((a, b) => b.last_seen - a.last_seen).map((visit) => ({
+      at: placeOf(visit), tone: "alarm", radius: visit.ended ? size + 1 : 12, hollow: Boolean(visit.ended),
+      name: `${visit.place} ${clock(visit.last_seen)}`, link: `#/sightings/${visit.incident}` })),
+    ...nodeMarks.filter((mark) => mark.tone !== "good"),
+    ...placed(villages).map((village) => ({ at: placeOf(village), tone: "village", radius: 5, hollow: true, name: village.name })),
+    ...nodeMarks.filter((mark) => mark.tone === "good"),
+    ...placed(unreached).map((contact) => ({ at: placeOf(contact), tone: "unreached", radius: 3, tip: contact.name })),
+  ];
+}
+
+// One line for each herd, through its sightings in the order of time.
+function listPaths(track) {
+  const paths = new Map();
+  for (const visit of track) paths.set(visit.incident, [...(paths.get(visit.incident) ?? []), placeOf(visit)]);
+  return [...paths.values()];
+}
+
+export function siteMap(station) {
+  const canvas = el("div.map"), legend = el("p.legend");
+  let map, dots, notes, marks = [], paths = [], shown, framed, picked;
 
   function open() {
-    map = L.map(body, { preferCanvas: true, attributionControl: false, scrollWheelZoom: false, zoomSnap: 0.25, maxZoom: 18 });
+    map = L.map(canvas, { renderer: L.canvas({ tolerance: 8 }), attributionControl: false, scrollWheelZoom: false, zoomSnap: 0.25, maxZoom: CLOSEST_ZOOM });
     L.control.scale({ imperial: false }).addTo(map);
     if (station.tiles) L.tileLayer(station.tiles).addTo(map);
-    if (station.tiles_credit) L.control.attribution({ prefix: el("span", station.tiles_credit).innerHTML }).addTo(map);
-    layer = L.layerGroup().addTo(map);
+    if (station.map && !station.map.problem) offlineTiles(station.map).addTo(map);
+    const credit = station.tiles_credit ?? new DOMParser().parseFromString(station.map?.credit ?? "", "text/html").body.textContent;
+    if (credit) L.control.attribution({ prefix: el("span", credit).innerHTML }).addTo(map);
+    dots = L.layerGroup().addTo(map);
+    notes = L.layerGroup().addTo(map);
+    map.on("moveend", annotate).on("click", ({ latlng }) => {
+      const nearest = marks.filter((mark) => mark.name && mark.tone !== "alarm").sort((a, b) => latlng.distanceTo(a.at) - latlng.distanceTo(b.at))[0];
+      picked?.(latlng.wrap(), nearest?.name);
+      pick(null);
+    });
   }
 
-  function draw(nodes, incidents) {
-    const placed = nodes.filter((node) => node.latitude !== null);
-    const seeing = new Set(incidents.flatMap((incident) => incident.nodes.map((node) => node.eui)));
-    const toneOf = (node) => (seeing.has(node.eui) ? "alarm" : isAiling(node) ? "warn" : node.muted_until ? "faint" : "good");
-    const marks = placed.map((node) => ({ eui: node.eui, name: node.name, at: [node.latitude, node.longitude], tone: toneOf(node) }));
-    if (shown === (shown = JSON.stringify(marks))) return;
+  function addArrow(from, to) {
+    const [a, b] = [from, to].map((at) => map.latLngToLayerPoint(at)), length = a.distanceTo(b);
+    if (length < 30) return;
+    const [dx, dy] = [(b.x - a.x) / length, (b.y - a.y) / length];
+    const corners = [[7, 0], [-6, 6], [-6, -6]].map(([along, across]) =>
+      map.layerPointToLatLng([(a.x + b.x) / 2 + along * dx - across * dy, (a.y + b.y) / 2 + along * dy + across * dx]));
+    L.polygon(corners, { stroke: false, fillColor: colour("alarm"), fillOpacity: 1, interactive: false }).addTo(notes);
+  }
+
+  // A label takes the first side of its mark where it covers no other label or mark; zooming in makes room for more.
+  function annotate() {
+    notes.clearLayers();
+    const size = map.getSize(), view = L.bounds([0, 0], size), named = marks.filter((mark) => mark.name);
+    const points = named.map((mark) => map.latLngToContainerPoint(mark.at)), labelled = new Set();
+    const around = (point, x, y) => L.bounds(point.subtract([x, y]), point.add([x, y]));
+    const discs = points.map((point, i) => around(point, named[i].radius, named[i].radius));
+    const taken = [L.bounds([0, 0], [48, 80]), L.bounds([0, size.y - 24], size)]; // the controls
+    named.forEach((mark, i) => {
+      const [halfWidth, halfHeight] = [(mark.name.length * LETTER_PX) / 2 + 5, LABEL_HEIGHT_PX / 2], gap = mark.radius + 1;
+      const sides = [[0, -gap - halfHeight], [0, gap + halfHeight], [gap + halfWidth, 0], [-gap - halfWidth, 0]];
+      const free = sides.map((side) => around(points[i].add(side), halfWidth, halfHeight))
+        .filter((box) => view.contains(box) && !taken.some((other) => other.overlaps(box)));
+      const box = free.find((each) => !discs.some((disc) => disc.overlaps(each))) ?? (mark.tone === "alarm" && free[0]);
+      if (!box || labelled.has(String(mark.at))) return;
+      labelled.add(String(mark.at));
+      taken.push(box);
+      L.tooltip({ permanent: true, direction: "center", className: mark.tone, opacity: 1 })
+        .setLatLng(map.containerPointToLatLng(box.getCenter())).setContent(el("span", mark.name)).addTo(notes);
+    });
+    for (const path of paths) path.slice(1).forEach((at, i) => addArrow(path[i], at));
+  }
+
+  function addDot({ at, tone, radius, hollow, name, tip, link }, tones) {
+    const [ring, filling] = hollow ? [tones[tone], tones.card] : [tones.card, tones[tone]];
+    L.circleMarker(at, { radius, color: ring, weight: hollow ? 3 : 1, fillColor: filling, fillOpacity: 1 })
+      .bindTooltip(() => el("span", name ?? tip))
+      .on("click", () => !picked && link && (location.hash = link))
+      .addTo(dots);
+  }
+
+  function draw(site) {
+    const track = placed(site.track).filter((visit) => visit.outcome !== "false").sort((a, b) => a.first_seen - b.first_seen);
+    [marks, paths] = [listMarks({ ...site, track }), listPaths(track)];
+    if (shown === (shown = JSON.stringify([marks, paths]))) return;
     if (!map) open();
-    if (!framed && marks.length) framed = map.fitBounds(marks.map((mark) => mark.at), { padding: [45, 45], maxZoom: 16, animate: false });
+    const frame = marks.filter((mark) => mark.link).map((mark) => mark.at);
+    if (!framed && frame.length) framed = map.fitBounds(frame, { padding: [40, 40], maxZoom: 15, animate: false });
     else if (!framed) map.setView([0, 0], 2);
-    const tones = Object.fromEntries(["alarm", "warn", "faint", "good", "card"].map((name) => [name, colour(name)]));
-    const places = new Map(marks.map((mark) => [mark.eui, mark.at]));
-    layer.clearLayers();
-    for (const incident of incidents) {
-      const path = incident.nodes.map((node) => places.get(node.eui)).filter(Boolean);
-      L.polyline(path, { color: tones.alarm, weight: 3, dashArray: "6 7", interactive: false }).addTo(layer);
-    }
-    // A label goes on the side away from the node's neighbours; alarms are drawn on top.
-    marks.sort((a, b) => a.at[1] - b.at[1]).forEach((mark, i) => {
-      const [west, east] = [marks[i - 1] ?? mark, marks[i + 1] ?? mark];
-      mark.side = 2 * mark.at[0] > west.at[0] + east.at[0] ? -1 : 1;
-    });
-    marks.sort((a, b) => (a.tone === "alarm") - (b.tone === "alarm"));
-    marks.forEach(({ eui, name, at, tone, side }) => {
-      const few = marks.length <= MOST_LABELS;
-      const radius = (tone === "alarm" ? 12 : 8) * (few ? 1 : 0.6);
-      L.circleMarker(at, { radius, color: tones.card, weight: 2, fillColor: tones[tone], fillOpacity: 1 })
-        .bindTooltip(() => el("span", name), { permanent: few, direction: side > 0 ? "bottom" : "top", offset: [0, side * 7] })
-        .on("click", () => (location.hash = `#/nodes/${eui}`))
-        .addTo(layer);
-    });
+    const tones = Object.fromEntries([...Object.keys(LEGEND), "card"].map((name) => [name, colour(name)]));
+    dots.clearLayers();
+    marks.filter((mark) => mark.tone !== "alarm").reverse().forEach((mark) => addDot(mark, tones));
+    L.polyline(paths, { color: tones.alarm, weight: 3, interactive: false }).addTo(dots);
+    marks.filter((mark) => mark.tone === "alarm").reverse().forEach((mark) => addDot(mark, tones));
+    annotate();
+    const used = Object.keys(LEGEND).filter((tone) => marks.some((mark) => mark.tone === tone));
+    legend.replaceChildren(...used.map((tone) => el(`span.${tone}`, LEGEND[tone])),
+      station.map?.problem ? `The map file cannot be shown: ${station.map.problem}.` : "");
   }
 
-  return { body, draw, close: () => map?.remove() };
+  // The next tap goes to `use`, with the name of the nearest node or village.
+  function pick(use) {
+    picked = use;
+    canvas.classList.toggle("picking", Boolean(use));
+    if (use) canvas.scrollIntoView({ block: "nearest" });
+  }
+
+  return { body: el("div", canvas, legend), draw, pick, close: () => map?.remove() };
 }

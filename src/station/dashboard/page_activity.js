@@ -1,8 +1,28 @@
-import { get } from "./api.js";
-import { card, chart, el, nodeLink, refresh, searchable } from "./ui.js";
+import { download, get, getFile } from "./api.js";
+import { now } from "./format.js";
+import { button, card, chart, el, nodeLink, refresh, searchable } from "./ui.js";
 
-const SPANS = [7, 30, 90, 365];
+const SPANS = [7, 30, 90, 365], MONTHS = 36;
 const counts = (stacked) => ({ y: { stacked, beginAtZero: true, ticks: { precision: 0 } } });
+
+function monthPicker(chosen) {
+  const today = new Date(now());
+  const months = Array.from({ length: MONTHS }, (_, back) => new Date(Date.UTC(today.getFullYear(), today.getMonth() - back)));
+  return el("select", { ariaLabel: "Monthly report", onchange: ({ target }) => (location.hash = `#/activity/${target.value}`) },
+    el("option", { value: "" }, "Monthly report…"),
+    months.map((month) => el("option", { value: month.toISOString().slice(0, 7), selected: month.toISOString().startsWith(chosen) },
+      month.toLocaleDateString("en-GB", { month: "long", year: "numeric", timeZone: "UTC" }))));
+}
+
+export function reportPage(_station, month) {
+  const frame = el("iframe.report", { title: "Monthly report", sandbox: "allow-same-origin allow-modals" });
+  frame.onload = () => (frame.style.height = `${frame.contentDocument.documentElement.scrollHeight}px`);
+  return {
+    body: [el("div.row", monthPicker(month), button("Print", () => frame.contentWindow.print()),
+      button("Save to send", () => download(`report/${month}`, `${month}.html`))), frame],
+    update: async () => (frame.srcdoc ||= await (await getFile(`report/${month}`)).text()),
+  };
+}
 
 export function activityPage() {
   const span = el("select", { ariaLabel: "Period", onchange: refresh },
@@ -30,7 +50,7 @@ export function activityPage() {
 
   return {
     body: [
-      el("div.row", el("h1.grow", "Activity"), span),
+      el("div.row", el("h1.grow", "Reports"), monthPicker(null), span),
       el("div.columns", card("Incidents by night, noon to noon", byNight.body), card("Sightings by hour", byHour.body)),
       card("False incidents by node and night", el("div.row", falseOnes.search), falseOnes.body),
     ],

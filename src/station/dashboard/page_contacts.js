@@ -1,25 +1,34 @@
-import { get, send } from "./api.js";
-import { position } from "./format.js";
-import { exportButton, importButton, placeFields } from "./parts.js";
-import { ask, button, card, el, searchable, tag, toast } from "./ui.js";
+import { get, may, send } from "./api.js";
+import { ago, people, plural, position } from "./format.js";
+import { importButton } from "./import.js";
+import { exportButton, positionField } from "./parts.js";
+import { ask, button, card, el, fill, searchable, table, tag, toast } from "./ui.js";
 
-const COLUMNS = "name, role, channel, address, language, latitude, longitude, radius_km, ask_first";
+const COLUMNS = "name, role, village, channel, address, language, latitude, longitude (or position), radius_km, ask_first, fallback_channel, fallback_address";
 const TEST_POLLS = 80, TEST_POLL_MS = 400;
 
+const villageField = (value) => ({ name: "village", label: "Village", value });
+const radiusField = (value) => ({ name: "radius_km", label: "Radius in km (3 if empty; with no position, every node)", value });
+
 function editContact(station, contact = {}) {
-  const channels = station.channels.map(({ name, type }) => [name, name === type ? name : `${name} (${type})`]);
+  const [log, ...channels] = station.channels.map(({ name, type }) => [name, name === type ? name : `${name} (${type})`]);
   const fields = [
     { name: "name", label: "Name", value: contact.name, required: true },
     { name: "role", label: "Role", value: contact.role, options: ["villager", "ranger", "maintainer"] },
-    { name: "channel", label: "Channel", value: contact.channel, options: [...channels.slice(1), channels[0]] },
+    villageField(contact.village),
+    { name: "channel", label: "Channel", value: contact.channel, options: [...channels, log] },
     { name: "address", label: "Phone number, chat, topic or e-mail address", value: contact.address },
+    { name: "fallback_channel", label: "Fallback channel, for when the first fails", value: contact.fallback_channel, options: [["", "none"], ...channels, log] },
+    { name: "fallback_address", label: "Fallback address, if it is another", value: contact.fallback_address },
     { name: "language", label: "Language", value: contact.language, options: station.languages },
-    ...placeFields(contact),
-    { name: "radius_km", label: "Radius in km (3 if empty; with no position, every node)", value: contact.radius_km },
+    positionField(contact),
+    radiusField(contact.radius_km),
     { name: "ask_first", label: "Ask this ranger before villagers are warned", type: "checkbox", value: contact.ask_first },
   ];
-  ask(contact.id ? "Edit contact" : "Add a contact", "", fields, "Save", (values) =>
-    contact.id ? send("PUT", `contacts/${contact.id}`, values) : send("POST", "contacts", values));
+  ask(contact.id ? "Edit contact" : "Add a contact", "", fields, "Save", (values) => {
+    if (!values.fallback_channel) values.fallback_address = "";
+    return contact.id ? send("PUT", `contacts/${contact.id}`, values) : send("POST", "contacts", values);
+  });
 }
 
 async function test(contact) {
@@ -27,39 +36,62 @@ async function test(contact) {
   toast(`Sending a test to ${contact.name}…`);
   for (let poll = 0; poll < TEST_POLLS; poll++) {
     await new Promise((resume) => setTimeout(resume, TEST_POLL_MS));
-    const { state, problem } = (await get(`messages/${id}`)).message;
-    if (state === "sent") return toast(`The test to ${contact.name} was accepted by ${contact.channel}.`);
+    const { state, problem, delivered } = (await get(`messages/${id}`)).message;
+    if (delivered) return toast(`The test was delivered to ${contact.name}.`);
+    if (state === "sent") return toast(`The test to ${contact.name} was accepted by ${contact.channel}. Ask whether it arrived.`);
     if (problem) return toast(`The test to ${contact.name} did not go out: ${problem}`);
   }
   return toast(`The test to ${contact.name} is still waiting; see the log.`);
 }
 
-export function contactsPage(station) {
-  let contacts = new Map();
+function approve(station, request) {
+  const fields = [{ name: "name", label: "Name", value: request.name, required: true }, villageField(request.village),
+    { name: "language", label: "Language", options: station.languages }, positionField({}), radiusField()];
+  ask(`Add ${request.address}?`, "They will learn where elephants are, so add only someone you know. With no position, they get that of their village.",
+    fields, "Add", (values) => send("POST", `joins/${request.id}/approve`, values));
+}
+
+export function contactsPage(station, filter) {
+  let contacts = new Map(), unreached = new Set();
+  const manages = may("administrator"), joins = el("div.stack");
   const list = searchable({
     Name: (contact) => contact.name,
-    Role: (contact) => [tag(contact.role), contact.ask_first && tag("asked first", "warn")],
-    Reach: (contact) => `${contact.channel}: ${contact.address}`,
-    Language: (contact) => contact.language,
+    Role: (contact) => [tag(contact.role), contact.village && tag(contact.village), contact.ask_first && tag("asked first", "warn"),
+      contact.stopped && tag("asked to stop", "warn"), unreached.has(contact.id) && tag("no working node in reach", "warn")],
+    Reach: (contact) => [`${contact.channel}: ${contact.address}`, contact.fallback_channel && `, then ${contact.fallback_channel}`, ` (${contact.language})`],
     Area: (contact) => (contact.latitude === null ? "every node" : `${contact.radius_km} km around ${position(contact)}`),
     "": ({ id, name }) => el("span", { id: `contact-${id}` },
       button("Test", () => test(contacts.get(id))),
-      button("Edit", () => editContact(station, contacts.get(id))),
-      button("Remove", () => ask(`Remove ${name}?`, "They will get no more warnings.", [], "Remove", () => send("DELETE", `contacts/${id}`)))),
-  }, "Nobody is warned until you add contacts.");
+      manages && button("Edit", () => editContact(station, contacts.get(id))),
+      manages && button("Remove", () => ask(`Remove ${name}?`, "They will get no more warnings.", [], "Remove", () => send("DELETE", `contacts/${id}`)))),
+  }, filter ? "There is nobody." : "Nobody is warned until you add contacts.");
+  const villages = searchable({
+    Village: (village) => village.name,
+    People: (village) => [people(village.people), " ", village.unreached > 0 && tag(`${village.unreached} out of reach`, "warn")],
+  }, "Give contacts a village, and you can write to all who live there.", 6);
+  const joinColumns = {
+    From: (request) => request.address,
+    Wrote: (request) => [request.name, request.village].filter(Boolean).join(", "),
+    When: (request) => ago(request.time),
+    "": (request) => el("span", { id: `join-${request.id}` }, button("Approve", () => approve(station, request), "primary"),
+      button("Decline", () => send("DELETE", `joins/${request.id}`))),
+  };
   const replace = { name: "replace", label: "Remove contacts that are not in the file", type: "checkbox" };
 
   async function update() {
-    const rows = (await get("contacts")).contacts;
-    contacts = new Map(rows.map((contact) => [contact.id, contact]));
-    list.show(rows);
+    const [all, reach, waiting] = await Promise.all([get("contacts"), get("reach"), get("joins")]);
+    contacts = new Map(all.contacts.map((contact) => [contact.id, contact]));
+    unreached = new Set(reach.unreached.map((contact) => contact.id));
+    list.show(all.contacts.filter((contact) => !filter || unreached.has(contact.id)));
+    for (const village of reach.villages) village.unreached = reach.unreached.filter((contact) => contact.village === village.name).length;
+    villages.show(reach.villages);
+    fill(joins, waiting.joins.length > 0 && card("Asking to join", table(joinColumns, waiting.joins)));
   }
 
   return {
-    body: [
-      el("div.row", list.search, button("Add contact", () => editContact(station), "primary"), importButton("contacts", COLUMNS, replace), exportButton("contacts")),
-      card("", list.body),
-    ],
+    body: [joins, !filter && card("Villages", villages.body),
+      card(filter ? "Out of every working node's reach" : "Contacts", el("div.row", list.search,
+        manages && [button("Add contact", () => editContact(station), "primary"), importButton("contacts", COLUMNS, replace)], exportButton("contacts")), list.body)],
     update,
     slow: true,
   };

@@ -1,43 +1,43 @@
-import { download } from "./api.js";
-import { eventColumns, falseAlarmButton, incidentPath, messageTally, STATE_TONES } from "./parts.js";
-import { ask, button, card, el, paged, tag, time } from "./ui.js";
-
-const OUTCOMES = { cleared: "ended", false: "false alarm", superseded: "followed by another", unknown: "no all-clear", late: "reported late" };
+import { download, may } from "./api.js";
+import { eventColumns, messageState, messageTally } from "./parts.js";
+import { OUTCOMES } from "./sighting.js";
+import { ask, button, card, el, paged, table, tag, time } from "./ui.js";
 
 const incidentColumns = {
-  Started: (incident) => time(incident.started),
-  Nodes: incidentPath,
-  "Last seen": (incident) => time(incident.last_seen),
+  Started: (incident) => el("a", { href: `#/sightings/${incident.id}` }, time(incident.started)),
+  Places: ({ nodes }) => nodes.map((node) => node.name).join(" → "),
   Outcome: ({ outcome }) => (outcome ? tag(OUTCOMES[outcome]) : tag("open", "alarm")),
   Messages: messageTally,
-  "": (incident) => incident.outcome !== "false" && el("span", { id: `incident-${incident.id}` }, falseAlarmButton(incident)),
 };
 
 const messageColumns = {
+  To: (message) => `${message.name ?? message.address} (${message.channel})`,
   Time: (message) => time(message.created),
-  To: (message) => `${message.name} (${message.channel})`,
-  State: ({ state, problem }) => [tag(state, STATE_TONES[state]), problem],
+  State: (message) => [messageState(message), message.parts > 1 && tag(`${message.parts} parts`), message.problem],
   Text: (message) => message.text,
 };
+
+const auditColumns = { Time: (entry) => time(entry.time), Who: (entry) => entry.who, What: (entry) => entry.what };
 
 const LISTS = {
   incidents: { title: "Incidents", key: "incidents", columns: incidentColumns },
   messages: { title: "Messages", key: "messages", columns: messageColumns },
+  audit: { title: "Who did what", key: "audit", columns: auditColumns },
   events: { title: "Events", key: "events", columns: eventColumns },
   undecoded: { title: "Undecoded", key: "events", columns: eventColumns },
 };
 
-function periodExportButton(table) {
+function periodExportButton(name) {
   const days = { name: "days", label: "Period", options: [[30, "Last 30 days"], [365, "Last year"], [0, "Everything"]] };
-  return button("Export CSV", () => ask(`Export ${table}`, "", [days], "Export", (values) =>
-    download(table, values.days > 0 ? Date.now() - values.days * 86400000 : 0)));
+  return button("Export CSV", () => ask(`Export ${name}`, "", [days], "Export", (values) =>
+    download(`export/${name}?since=${values.days > 0 ? Date.now() - values.days * 86400000 : 0}`, `${name}.csv`)));
 }
 
 export function logPage(_station, name) {
   const chosen = Object.hasOwn(LISTS, name) ? name : "incidents";
   const { key, columns } = LISTS[chosen];
-  const list = paged(chosen, key, columns, "There are none.");
+  const list = paged(chosen, key, (rows) => table(columns, rows, "There are none."));
   const tabs = Object.entries(LISTS).map(([path, { title }]) =>
     button(title, () => (location.hash = `#/log/${path}`), path === chosen ? "primary" : "plain"));
-  return { body: [el("div.row", el("div.row.grow", tabs), periodExportButton(key)), card("", list.body)], update: list.update };
+  return { body: [may("ranger") && el("div.row", tabs, periodExportButton(key)), card("", list.body)], update: list.update };
 }

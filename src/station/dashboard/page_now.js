@@ -1,59 +1,76 @@
-import { get, send } from "./api.js";
-import { ago, clock, plural } from "./format.js";
-import { nodeMap } from "./map.js";
-import { briefEventColumns, falseAlarmButton, incidentPath, messageTally } from "./parts.js";
-import { ask, button, card, el, fill, table, tag } from "./ui.js";
+import { get, may, send } from "./api.js";
+import { ago, clock, people, plural } from "./format.js";
+import { incidentCard } from "./incident.js";
+import { siteMap } from "./map.js";
+import { briefEventColumns } from "./parts.js";
+import { ask, button, card, el, fill, table, toast } from "./ui.js";
 
-const MOST_CARDS = 10;
-const NODES_EVERY_MS = 15000;
+const MOST_INCIDENTS = 10, MOST_SIGHTINGS = 3, MOST_PROBLEMS = 5;
+const NODES_EVERY_MS = 15000, REACH_EVERY_MS = 120000;
 
-function progressOf(incident, overview) {
-  const doubt = overview.link_doubt ?? incident.doubt;
-  if (incident.hold_until) return el("p", el("strong", `Villagers are warned at ${clock(incident.hold_until)} unless you mark it false.`));
-  return doubt && overview.now > incident.quiet_at && el("p", el("strong", `The all-clear is withheld: ${doubt}.`));
+// Green needs evidence: every node is heard and works, and nothing between them and the station is in doubt.
+export function watchOf({ counts: { nodes, watching_nodes: watching }, link_doubt, problems }) {
+  if (!nodes) return { tone: "warn", brief: "No nodes", text: "No node has been added or heard, so nothing is watched." };
+  if (link_doubt) return { tone: "warn", brief: "Not sure", text: `A sighting could be missed: ${link_doubt}.` };
+  if (watching < nodes) return { tone: "warn", brief: `${watching} of ${nodes} watch`, text: `Only ${watching} of ${plural(nodes, "node")} are known to be watching.` };
+  return { tone: problems.length ? "warn" : "good", brief: "Watching", text: nodes > 1 ? `All ${nodes} nodes are watching.` : "The node is watching." };
 }
 
-function incidentCard(incident, overview) {
-  const act = (action) => send("POST", `incidents/${incident.id}/${action}`);
-  const sightings = incident.nodes.reduce((sum, node) => sum + node.sightings, 0);
-  return el("section.card.incident.row", { id: `incident-${incident.id}` },
-    el("div.grow",
-      el("h2", "Elephant at ", incidentPath(incident)),
-      el("p", `Last seen ${clock(incident.last_seen)}, ${ago(incident.last_seen)}. ${plural(sightings, "sighting")} since ${clock(incident.started)}.`),
-      progressOf(incident, overview),
-      el("p", incident.acknowledged && tag(`acknowledged ${clock(incident.acknowledged)}`, "good"), messageTally(incident))),
-    el("div.row",
-      !incident.acknowledged && button(incident.hold_until ? "Confirm and warn" : "Acknowledge", () => act("acknowledge"), "primary"),
-      falseAlarmButton(incident),
-      button("End", () => ask(`End incident ${incident.id}?`, "Everyone who was warned is told when the last sighting was.", [], "End it", () => act("clear")))));
+function quietCard(overview) {
+  const { tone, text } = watchOf(overview), last = overview.last_sighting;
+  return el(`section.card.quiet.${tone}`,
+    el("h2", last ? `No sighting since ${clock(last.time)}` : "No sighting so far"),
+    last && el("p", `That was at ${last.place}, ${ago(last.time)}.`),
+    el("p", el("a", { href: "#/nodes" }, text)));
+}
+
+function reportSighting({ lat, lng }, nearest) {
+  const fields = [
+    { name: "place", label: "Place, as the warning should give it", value: nearest, required: true },
+    { name: "position", label: "Position", value: `${lat.toFixed(5)}, ${lng.toFixed(5)}`, required: true },
+  ];
+  ask("Report elephants", "Villagers near this place are warned at once. Only a ranger can end it.", fields, "Warn villagers",
+    (values) => send("POST", "reports", values));
 }
 
 export function nowPage(station) {
-  const incidents = el("div.stack"), problems = el("div.stack"), events = el("div"), health = el("p.faint");
-  const map = nodeMap(station);
-  let nodes, nodesAt = 0, nodeCounts;
+  const incidents = el("div.stack"), problems = el("div.stack"), events = el("div"), unreached = el("p");
+  const map = siteMap(station), staff = may("ranger");
+  const report = staff && button("Report elephants", () => {
+    toast("Tap the map where they are.");
+    map.pick(reportSighting);
+  });
+  let nodes, nodesAt = 0, nodeCounts, reach = {}, reachAt = 0, allProblems = false;
 
   function showIncidents(overview) {
-    const { nodes: total, ailing_nodes: ailing, open_incidents: open } = overview.counts;
-    fill(incidents, overview.incidents.slice(0, MOST_CARDS).map((incident) => incidentCard(incident, overview)),
-      open > MOST_CARDS && card("", el("a", { href: "#/log/incidents" }, `${open - MOST_CARDS} more open incidents`)),
-      open === 0 && card("", el("strong", "No open incidents.")));
-    fill(problems, overview.problems.map((text) => el("p.problem", text)));
-    fill(health, el("a", { href: "#/nodes" }, `${plural(total, "node")}, ${ailing} in need of attention`));
+    const { open_incidents: open, join_requests: joins } = overview.counts;
+    const shown = allProblems ? overview.problems : overview.problems.slice(0, MOST_PROBLEMS);
+    fill(incidents, overview.incidents.slice(0, MOST_INCIDENTS).map((incident) => incidentCard(incident, MOST_SIGHTINGS)),
+      open > MOST_INCIDENTS && card("", el("a", { href: "#/log/incidents" }, `${open - MOST_INCIDENTS} more open incidents`)),
+      open === 0 && quietCard(overview));
+    fill(problems, shown.map((text) => el("p.problem", text)),
+      shown.length < overview.problems.length && button(`Show all ${overview.problems.length} problems`, () => (allProblems = true)),
+      staff && joins > 0 && el("a.card", { href: "#/contacts" }, `${people(joins)} asked to join the warnings.`));
   }
 
   async function update(overview) {
     showIncidents(overview);
-    const counts = `${overview.counts.nodes} ${overview.counts.ailing_nodes}`;
-    const due = Date.now() - nodesAt > NODES_EVERY_MS || counts !== nodeCounts;
-    const [latest, fresh] = await Promise.all([get("events?limit=12"), due && get("nodes")]);
-    if (fresh) [nodes, nodesAt, nodeCounts] = [fresh.nodes, Date.now(), counts];
-    fill(events, table(briefEventColumns, latest.events, "Nothing has arrived yet."));
-    if (map.body.isConnected) map.draw(nodes, overview.incidents);
+    const counts = `${overview.counts.nodes} ${overview.counts.ailing_nodes} ${overview.counts.watching_nodes}`;
+    const due = (at, every) => Date.now() - at > every || counts !== nodeCounts;
+    const [latest, freshNodes, freshReach] = await Promise.all([staff && get("events?limit=8"),
+      due(nodesAt, NODES_EVERY_MS) && get("nodes"), staff && due(reachAt, REACH_EVERY_MS) && get("reach")]);
+    if (freshNodes) [nodes, nodesAt] = [freshNodes.nodes, Date.now()];
+    if (freshReach) [reach, reachAt] = [freshReach, Date.now()];
+    nodeCounts = counts;
+    if (latest) fill(events, table(briefEventColumns, latest.events, "Nothing has arrived yet."));
+    fill(unreached, reach.unreached?.length > 0 &&
+      el("a", { href: "#/contacts/unreached" }, `No working node is in reach of ${people(reach.unreached.length)}.`));
+    if (map.body.isConnected) map.draw({ nodes, track: overview.track, ...reach });
   }
 
   return {
-    body: [incidents, problems, el("div.columns", card("Nodes", map.body, health), card("Live events", events))],
+    body: [el("div.columns", el("div.stack", incidents, problems),
+      el("div.stack", card("", map.body, unreached, report), staff && card("Live events", events)))],
     update,
     close: map.close,
   };

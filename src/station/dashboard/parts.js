@@ -1,7 +1,7 @@
 // Pieces that several pages show.
-import { download, send } from "./api.js";
+import { download } from "./api.js";
 import { clock, plural, signal, volts } from "./format.js";
-import { ask, button, el, nodeLink, tag, time, toast } from "./ui.js";
+import { button, el, nodeLink, tag, time } from "./ui.js";
 
 const FAULTS = {
   camera: "camera fault",
@@ -11,6 +11,10 @@ const FAULTS = {
   pir: "motion sensor stuck",
   airtime: "airtime used up",
   coverage: "poor coverage",
+  covered: "camera covered",
+  moved: "view has moved",
+  shutter: "needs its shutter",
+  update: "update undone",
 };
 
 export const isAiling = (node) => node.silent || node.low_battery || node.faults.length > 0;
@@ -21,8 +25,11 @@ export function healthTags(node) {
     node.low_battery && tag("low battery", "warn"),
     node.faults.filter((fault) => fault !== "battery").map((fault) => tag(FAULTS[fault] ?? fault, "warn")),
     node.muted_until && tag(`muted until ${clock(node.muted_until)}`),
+    !node.listed && tag("not on the list", "warn"),
     node.latitude === null && tag("no position"),
-    !isAiling(node) && (node.heard ? tag("working", "good") : tag("not heard yet")),
+    !node.heard && tag("not heard yet"),
+    node.heard && !node.watching && !isAiling(node) && !node.muted_until && tag("not known to be watching", "warn"),
+    node.watching && !isAiling(node) && tag("watching", "good"),
   ];
 }
 
@@ -33,6 +40,10 @@ const EVENTS = {
   status: ({ data }) => `Status: ${volts(data.battery_mv)}, ${data.temperature_c} °C${data.faults ? ", with a fault" : ""}`,
   receipt: ({ data }) => (data.accepted ? "Settings confirmed" : "Settings refused"),
   link_test: ({ data }) => `Link test ${data.number}`,
+  doubt: () => [tag("unsure", "warn"), "For rangers to check"],
+  visit_end: () => "It sees no elephant any more",
+  picture: () => "Part of a picture",
+  condition: () => "Condition reported",
   join: () => "Joined the network",
   other: ({ port, payload }) => (port ? [`Port ${port}: `, el("code", payload)] : "Network housekeeping"),
   undecoded: ({ problem, raw, payload }) => [tag("undecoded", "warn"), problem, el("div", el("code", raw ?? payload))],
@@ -41,37 +52,25 @@ const EVENTS = {
 export const briefEventColumns = {
   Time: (event) => time(event.time),
   Node: (event) => nodeLink(event.eui, event.node),
-  Event: (event) => EVENTS[event.kind](event),
+  Event: (event) => EVENTS[event.kind]?.(event) ?? event.kind,
 };
 export const eventColumns = { ...briefEventColumns, Signal: signal };
 
-export const STATE_TONES = { sent: "good", applied: "good", pending: "warn", failed: "alarm", expired: "alarm", refused: "alarm" };
+export const STATE_TONES = { delivered: "good", applied: "good", pending: "warn", failed: "alarm", expired: "alarm", refused: "alarm" };
+const STATE_WORDS = { pending: "waiting" };
 
-export const messageTally = (incident) =>
-  Object.entries(incident.messages).map(([state, count]) => tag(`${plural(count, "message")} ${state}`, STATE_TONES[state]));
+// "Sent" means only that the service took it.
+export const messageState = ({ state, delivered }) => (delivered ? tag("delivered", "good") : tag(STATE_WORDS[state] ?? state, STATE_TONES[state]));
 
-export const incidentPath = (incident) =>
-  incident.nodes.map((node, i) => [i > 0 && " → ", nodeLink(node.eui, node.name)]);
-
-export function falseAlarmButton(incident) {
-  const note = incident.ended ? "It is counted against its nodes." : "Everyone who was warned is told that it was false.";
-  return button("False alarm", () =>
-    ask(`Mark incident ${incident.id} false?`, note, [], "Mark false", () => send("POST", `incidents/${incident.id}/false`)));
-}
-
-export const exportButton = (table) => button("Export CSV", () => download(table));
-
-export function importButton(table, columns, ...moreFields) {
-  const file = { name: "file", label: "A spreadsheet saved as CSV UTF-8", type: "file", required: true };
-  return button("Import CSV", () =>
-    ask(`Import ${table}`, `Columns: ${columns}.`, [file, ...moreFields], "Import", async (values) => {
-      if (values.file.size > 2 << 20) throw new Error("The file is over the limit of 2 MiB.");
-      const done = await send("POST", `import/${table}${values.replace ? "?replace=1" : ""}`, values.file);
-      toast(`${done.added} added, ${done.updated} updated, ${done.removed} removed`);
-    }));
-}
-
-export const placeFields = (row) => [
-  { name: "latitude", label: "Latitude, in decimal degrees", value: row.latitude },
-  { name: "longitude", label: "Longitude", value: row.longitude },
+export const messageTally = ({ messages, delivered }) => [
+  Object.entries(messages).map(([state, count]) => tag(`${plural(count, "message")} ${STATE_WORDS[state] ?? state}`, STATE_TONES[state])),
+  delivered > 0 && tag(`${delivered} delivered`, "good"),
 ];
+
+export const exportButton = (table) => button("Export CSV", () => download(`export/${table}`, `${table}.csv`));
+
+export const positionField = ({ latitude, longitude }) => ({
+  name: "position",
+  label: "Position: latitude and longitude, or a link from a map",
+  value: typeof latitude === "number" ? `${latitude}, ${longitude}` : "",
+});

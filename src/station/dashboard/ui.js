@@ -25,7 +25,7 @@ export function fill(parent, ...children) {
 export const card = (title, ...children) => el("section.card", title && el("h2", title), children);
 export const tag = (text, tone = "plain") => el(`span.tag.${tone}`, text);
 export const time = (value) => value && el("time", clock(value));
-export const nodeLink = (eui, name) => (name === null ? eui : el("a", { href: `#/nodes/${eui}` }, name));
+export const nodeLink = (eui, name) => (name === null || eui === null ? name ?? eui : el("a", { href: `#/nodes/${eui}` }, name));
 export const refresh = () => dispatchEvent(new Event("refresh"));
 
 let toastTimer;
@@ -60,8 +60,8 @@ export function table(columns, rows, empty) {
 }
 
 // A long list, a page at a time, with a search box. Give it rows with show().
-export function searchable(columns, empty) {
-  let rows = [], limit = PAGE;
+export function searchable(columns, empty, limit = PAGE) {
+  let rows = [];
   const body = el("div");
   const search = el("input.grow", { type: "search", placeholder: "Search", ariaLabel: "Search", oninput: draw });
   function draw() {
@@ -74,24 +74,25 @@ export function searchable(columns, empty) {
 }
 
 // A list that the API gives newest first.
-export function paged(path, key, columns, empty) {
+export function paged(path, key, draw) {
   let before = null;
   const body = el("div");
   async function update() {
     const rows = (await get(`${path}?limit=${PAGE}${before ? `&before=${before}` : ""}`))[key];
-    fill(body, table(columns, rows, empty), el("div.row",
+    fill(body, draw(rows), el("div.row",
       before && button("Newest", () => (before = null)),
       rows.length === PAGE && button("Older", () => (before = rows.at(-1).id))));
   }
   return { body, update };
 }
 
-function control({ name, options, type = "text", value, label, ...properties }) {
+function control({ name, options, type = "text", value, label, hint, ...properties }) {
   if (options)
-    return el("select", { name }, options.map((option) => {
+    return el("select", { name, ...properties }, options.map((option) => {
       const [key, text] = Array.isArray(option) ? option : [option, option];
       return el("option", { value: key, selected: key === value }, text);
     }));
+  if (type === "textarea") return el("textarea", { name, rows: 4, ...properties });
   return el("input", { name, type, ...properties, ...(type === "checkbox" ? { checked: value } : { value: value ?? "" }) });
 }
 
@@ -113,17 +114,27 @@ export function form(fields, submitLabel, submit, ...otherButtons) {
     }
     go.disabled = false;
   }
-  return el("form", { onsubmit }, fields.map((field, i) => el("label", el("span.faint", field.label), controls[i])),
+  return el("form", { onsubmit }, fields.map((field, i) => el("label", el("span.faint", field.label), controls[i], field.hint)),
     error, el("div.row", go, otherButtons));
 }
 
+// `note` is a text or an element.
 export function ask(title, note, fields, submitLabel, submit) {
-  const dialog = el("dialog", { onclose: () => dialog.remove() }, el("h2", title), note && el("p.faint", note),
+  const dialog = el("dialog", { onclose: () => dialog.remove() }, el("h2", title), note && (typeof note === "string" ? el("p", note) : note),
     form(fields, submitLabel, async (values) => { await submit(values); dialog.close(); },
       button("Cancel", () => dialog.close())));
   document.body.append(dialog);
   dialog.showModal();
 }
+
+export function tell(title, ...children) {
+  const dialog = el("dialog", { onclose: () => dialog.remove() }, el("h2", title), children, button("Close", () => dialog.close()));
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+export const facts = (pairs) =>
+  el("dl", pairs.filter(([, value]) => value || value === 0).map(([name, value]) => [el("dt", name), el("dd", value)]));
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 

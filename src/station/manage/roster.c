@@ -1,104 +1,140 @@
 #include "station/manage/roster.h"
 
 #include "base/numbers.h"
-#include "base/table/table.h"
 #include "station/channels/channel.h"
 #include "station/core/names.h"
+#include "station/manage/address.h"
+#include "station/manage/position.h"
 
 #include <string.h>
 
 static const double usual_radius_km = 3, largest_radius_km = 500;
 
-typedef struct {
-    tk_pool pool;
-    tk_db *db;
-    const tk_config *config;
-    const char **cells;
-    bool has_place_columns;
-    int64_t id;
-    const char *identity; /* set by store(): two rows of a file must not share it */
-    bool added;
-    tk_error *error;
-} job;
-
-struct tk_roster {
-    const tk_column *columns;
-    int column_count;
-    bool (*store)(job *);
+enum { EUI = TK_ROSTER_POSITION + 1 };
+enum {
+    CHANNEL = TK_ROSTER_TYPE + 1,
+    ADDRESS,
+    LANGUAGE,
+    RADIUS,
+    ASK_FIRST,
+    VILLAGE,
+    FALLBACK_CHANNEL,
+    FALLBACK_ADDRESS
 };
 
-/* Both kinds of row start alike. */
-enum { NAME, LATITUDE, LONGITUDE, EUI, ROLE = EUI, CHANNEL, ADDRESS, LANGUAGE, RADIUS, ASK_FIRST };
+/* clang-format off */
+#define PLACE_COLUMNS {"latitude|lat"}, {"longitude|lon|lng|long"}, {"y"}, {"x"}, \
+                      {"position|location|coordinates|gps|geopoint|latlon|latlong|latlng|wkt|geometry|utm"}
+/* clang-format on */
 
-static const tk_column node_columns[] = {{"name|node|node name|device name"},
-                                         {"latitude|lat"},
-                                         {"longitude|lon|lng|long"},
-                                         {"eui|dev eui|device eui", true}};
+static const tk_column node_columns[] = {
+    {"name|node|node name|device name"}, PLACE_COLUMNS, {"eui|dev eui|device eui", true}};
 static const tk_column contact_columns[] = {{"name|contact", true},
-                                            {"latitude|lat"},
-                                            {"longitude|lon|lng|long"},
+                                            PLACE_COLUMNS,
                                             {"role"},
+                                            {"type"},
                                             {"channel", true},
                                             {"address|phone|phone number|mobile|to"},
                                             {"language|lang"},
                                             {"radius_km|radius"},
-                                            {"ask_first"}};
+                                            {"ask_first"},
+                                            {"village"},
+                                            {"fallback_channel"},
+                                            {"fallback_address"}};
 
-/* Also as maps write them: 26.6° N. */
-static bool read_degrees(job *j, int column, const char *hemispheres, double limit, double *degrees)
+static json_t *first_as_json(tk_db *db, tk_db_row *rows)
 {
-    static const char degree_sign[] = "\xc2\xb0";
-    char *text = tk_pool_printf(&j->pool, "%s", j->cells[column]);
-    size_t length = strspn(text, "0123456789.,");
-    const char *suffix = text + length;
-    suffix += strncmp(suffix, degree_sign, strlen(degree_sign)) == 0 ? strlen(degree_sign) : 0;
-    suffix += strspn(suffix, " ");
-    const char *side = strlen(suffix) == 1 ? strchr(hemispheres, *suffix) : NULL;
-    double sign = side && side - hemispheres >= 2 ? -1 : 1;
-    if (side || !*suffix)
-        text[length] = 0;
-    if (!tk_table_number(text, degrees) || fabs(*degrees) > limit)
-        return tk_fail(j->error, "the %s \"%s\" is not decimal degrees from -%g to %g",
-                       column == LATITUDE ? "latitude" : "longitude", j->cells[column], limit, limit);
-    *degrees *= sign;
-    return true;
+    return tk_db_next(db, rows) ? json_loads(tk_row_text(rows, 0), 0, NULL) : NULL;
 }
 
-static bool read_place(job *j, tk_place *place)
+static const char *as_cell(tk_pool *pool, const json_t *value)
 {
+    if (json_is_number(value))
+        return tk_pool_printf(pool, "%.10g", json_number_value(value));
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "yes" : "no";
+    return !value || json_is_null(value) ? "" : json_string_value(value);
+}
+
+static const json_t *member(const json_t *object, const tk_column *column)
+{
+    return json_object_getn(object, column->names, strcspn(column->names, "|"));
+}
+
+/* A contact's cell or, where the sheet has no such column, what is stored. */
+static const char *cell(tk_roster_row *r, int column)
+{
+    return r->present[column] ? r->cells[column]
+                              : as_cell(&r->pool, member(r->before, &contact_columns[column]));
+}
+
+static bool read_degrees(const char *text, tk_axis axis, double *degrees, tk_error *error)
+{
+    return tk_degrees_parse(text, axis, degrees) ||
+           tk_fail(error, "the %s \"%s\" is not degrees from %s, such as 26.6006 or 26°36'02.2\"%s",
+                   axis == TK_LATITUDE ? "latitude" : "longitude", text,
+                   axis == TK_LATITUDE ? "-90 to 90" : "-180 to 180", axis == TK_LATITUDE ? "N" : "E");
+}
+
+static bool read_place(tk_roster_row *r, tk_place *place, tk_error *error)
+{
+    const char *whole = r->cells[TK_ROSTER_POSITION];
+    const int pair = r->present[TK_ROSTER_Y] ? TK_ROSTER_Y : TK_ROSTER_LATITUDE;
+    const char *north = cell(r, pair), *east = cell(r, pair + 1);
     *place = TK_NOWHERE;
-    return (!*j->cells[LATITUDE] && !*j->cells[LONGITUDE]) ||
-           (read_degrees(j, LATITUDE, "NnSs", 90, &place->latitude) &&
-            read_degrees(j, LONGITUDE, "EeWw", 180, &place->longitude));
+    if (r->present[TK_ROSTER_POSITION])
+        return !*whole || tk_position_parse(whole, place) ||
+               tk_fail(error,
+                       "\"%s\" is not a position, such as 26.6006, 93.4; if that column means something "
+                       "else, rename it",
+                       whole);
+    return (!*north && !*east) || (read_degrees(north, TK_LATITUDE, &place->latitude, error) &&
+                                   read_degrees(east, TK_LONGITUDE, &place->longitude, error));
 }
 
-static bool check_name(job *j, const char *name)
+/* Saving as plain CSV or ANSI leaves a question mark for each letter that Western Europe lacks. */
+static bool check_name(const char *what, const char *name, tk_error *error)
 {
+    const char *mark = strchr(name, '?');
+    if ((mark && mark[1] && mark[1] != ')') || strstr(name, "\xef\xbf\xbd"))
+        return tk_fail(
+            error,
+            "the spreadsheet lost the letters of the %s \"%s\"; save the original as \"CSV UTF-8\" or .xlsx",
+            what, name);
     return tk_name_valid(name) ||
-           tk_fail(j->error,
-                   "the name is empty, has a line break or other control character, or is over %d bytes",
-                   TK_MAX_NAME_BYTES);
+           tk_fail(error, "the %s is empty, has a line break or other control character, or is over %d bytes",
+                   what, TK_MAX_NAME_BYTES);
 }
 
-static bool store_node(job *j)
+static json_t *stored_node(tk_db *db, const char *eui)
+{
+    return first_as_json(
+        db, tk_db_query(db,
+                        "SELECT json_object('name', name, 'latitude', latitude, 'longitude', longitude,"
+                        " 'listed', iif(listed, 'yes', 'no')) FROM nodes WHERE eui = ?",
+                        TK_TEXT(eui)));
+}
+
+static bool store_node(tk_roster_row *r, tk_error *error)
 {
     tk_eui eui;
     tk_place place;
-    if (!tk_eui_parse(j->cells[EUI], &eui))
+    if (!tk_eui_parse(r->cells[EUI], &eui))
         return tk_fail(
-            j->error,
+            error,
             "the EUI \"%s\" is not 16 hexadecimal digits (in a spreadsheet, format the column as text)",
-            j->cells[EUI]);
-    const char *name = *j->cells[NAME] ? j->cells[NAME] : NULL;
-    if ((name && !check_name(j, name)) || !read_place(j, &place))
+            r->cells[EUI]);
+    const char *name = *r->cells[TK_ROSTER_NAME] ? r->cells[TK_ROSTER_NAME] : NULL;
+    r->before = stored_node(r->db, eui.text);
+    if ((name && !check_name("name", name, error)) || !read_place(r, &place, error))
         return false;
-    j->identity = tk_pool_printf(&j->pool, "%s", eui.text);
-    j->added = tk_db_run(j->db, "INSERT OR IGNORE INTO nodes (eui, name, added) VALUES (?1, ?1, ?2)",
-                         TK_TEXT(eui.text), TK_INT(tk_now()));
-    tk_db_run(j->db,
-              "UPDATE nodes SET listed = 1, name = ifnull(?2, name), latitude = iif(?3, ?4, latitude),"
-              " longitude = iif(?3, ?5, longitude) WHERE eui = ?1",
-              TK_TEXT(eui.text), TK_TEXT(name), TK_INT(j->has_place_columns), TK_PLACE(place));
+    r->identity = tk_pool_printf(&r->pool, "%s", eui.text);
+    tk_db_run(r->db,
+              "INSERT INTO nodes (eui, name, latitude, longitude, added, listed) VALUES (?1, ifnull(?2, ?1), "
+              "?3, ?4, ?5, 1)"
+              " ON CONFLICT DO UPDATE SET name = ifnull(?2, name), latitude = ?3, longitude = ?4, listed = 1",
+              TK_TEXT(eui.text), TK_TEXT(name), TK_PLACE(place), TK_INT(tk_now()));
+    r->after = stored_node(r->db, eui.text);
     return true;
 }
 
@@ -110,180 +146,180 @@ static int choose(const char *text, const char *const *words, int count)
     return count;
 }
 
-static bool read_role(job *j, const char **role, bool *ask_first)
+static bool read_role(const char *text, const char **role, tk_error *error)
 {
     static const char *const roles[] = {"villager", "ranger", "maintainer"};
-    static const char *const answers[] = {"no", "yes", "n", "y", "false", "true", "0", "1", "", "x"};
-    int which = *j->cells[ROLE] ? choose(j->cells[ROLE], roles, TK_COUNT(roles)) : 0;
-    int answer = choose(j->cells[ASK_FIRST], answers, TK_COUNT(answers));
-    if (which < 0)
-        return tk_fail(j->error, "the role \"%s\" is not villager, ranger or maintainer", j->cells[ROLE]);
-    if (answer < 0)
-        return tk_fail(j->error, "ask_first is \"%s\", not yes or no", j->cells[ASK_FIRST]);
-    *role = roles[which];
-    *ask_first = answer % 2;
-    return !*ask_first || strcmp(*role, "ranger") == 0 ||
-           tk_fail(j->error, "only a ranger can be asked first");
+    const int which = *text ? choose(text, roles, TK_COUNT(roles)) : 0;
+    *role = roles[TK_MAX(which, 0)];
+    return which >= 0 || tk_fail(error, "the role \"%s\" is not villager, ranger or maintainer", text);
 }
 
-static bool read_radius(job *j, tk_place place, double *radius)
+static bool read_ask_first(const char *text, const char *role, bool *ask_first, tk_error *error)
 {
-    const char *text = j->cells[RADIUS];
+    static const char *const answers[] = {"no", "yes", "n", "y", "false", "true", "0", "1", "", "x"};
+    const int answer = choose(text, answers, TK_COUNT(answers));
+    if (answer < 0)
+        return tk_fail(error, "ask_first is \"%s\", not yes or no", text);
+    *ask_first = answer % 2;
+    return !*ask_first || strcmp(role, "ranger") == 0 || tk_fail(error, "only a ranger can be asked first");
+}
+
+static bool read_radius(tk_roster_row *r, tk_place place, double *radius, tk_error *error)
+{
+    const char *typed = tk_place_valid(place) ? cell(r, RADIUS) : r->cells[RADIUS], *text = typed;
     int length = (int)strlen(text);
     if (length > 2 && strcasecmp(text + length - 2, "km") == 0)
-        text = tk_pool_printf(&j->pool, "%.*s", length - 2 - (text[length - 3] == ' '), text);
+        text = tk_pool_printf(&r->pool, "%.*s", length - 2 - (text[length - 3] == ' '), text);
     *radius = tk_place_valid(place) ? usual_radius_km : NAN;
     if (*text && (!tk_table_number(text, radius) || *radius <= 0 || *radius >= largest_radius_km))
-        return tk_fail(j->error, "the radius \"%s\" is not kilometres, above 0 and below %g",
-                       j->cells[RADIUS], largest_radius_km);
-    return !*text || tk_place_valid(place) || tk_fail(j->error, "a radius needs a latitude and a longitude");
+        return tk_fail(error, "the radius \"%s\" is not kilometres, above 0 and below %g", typed,
+                       largest_radius_km);
+    return !*text || tk_place_valid(place) || tk_fail(error, "a radius needs a latitude and a longitude");
 }
 
-static bool store_contact(job *j)
+typedef struct {
+    const char *channel, *address;
+} route;
+
+static bool read_route(tk_roster_row *r, const char *name, const char *typed, route *found, tk_error *error)
 {
-    const char *name = j->cells[NAME], *role, *code = *j->cells[LANGUAGE] ? j->cells[LANGUAGE] : "en";
+    const tk_service *channel = tk_config_channel(r->config, name);
+    if (!channel)
+        return tk_fail(error, "the configuration has no [channel %s]", name);
+    if (!*typed && !tk_channel_type_of(channel)->address_pattern)
+        typed = r->cells[TK_ROSTER_NAME];
+    *found = (route){channel->name, tk_address_parse(&r->pool, channel, typed, error)};
+    return found->address;
+}
+
+/* With no address of its own it takes the first one, as for a call to the phone that gets the texts. */
+static bool read_fallback(tk_roster_row *r, route first, route *fallback, tk_error *error)
+{
+    const char *channel = cell(r, FALLBACK_CHANNEL), *address = cell(r, FALLBACK_ADDRESS);
+    *fallback = (route){0};
+    if (!*channel)
+        return !*r->cells[FALLBACK_ADDRESS] || tk_fail(error, "a fallback_address needs a fallback_channel");
+    if (!read_route(r, channel, *address ? address : first.address, fallback, error))
+        return tk_fail_within(error, "fallback");
+    return fallback->channel != first.channel || strcmp(fallback->address, first.address) != 0 ||
+           tk_fail(error, "the fallback is the same as the first channel and address");
+}
+
+static json_t *stored_contact(tk_db *db, int64_t id)
+{
+    return first_as_json(
+        db, tk_db_query(
+                db,
+                "SELECT json_object('name', name, 'role', role, 'channel', channel, 'address', address,"
+                " 'language', language, 'latitude', latitude, 'longitude', longitude, 'radius_km', radius_km,"
+                " 'ask_first', iif(ask_first, 'yes', 'no'), 'village', village, 'fallback_channel',"
+                " fallback_channel, 'fallback_address', fallback_address) FROM contacts WHERE id = ?",
+                TK_INT(id)));
+}
+
+/* A contact is known by name, channel, address and role; where the sheet has no roles, by the first three. */
+static bool find_contact(tk_roster_row *r, route first, const char **role, tk_error *error)
+{
+    const bool has_role = r->present[TK_ROSTER_ROLE] || r->present[TK_ROSTER_TYPE];
+    const char *name = r->cells[TK_ROSTER_NAME];
+    if (!read_role(r->cells[r->present[TK_ROSTER_ROLE] ? TK_ROSTER_ROLE : TK_ROSTER_TYPE], role, error))
+        return false;
+    const int64_t same = tk_db_integer(
+        r->db,
+        "SELECT id FROM contacts WHERE channel = ? AND address = ? AND name = ? AND"
+        " (role = ?4 OR NOT ?5) ORDER BY role != ?4, role DESC",
+        TK_TEXT(first.channel), TK_TEXT(first.address), TK_TEXT(name), TK_TEXT(*role), TK_INT(has_role));
+    if (same && r->id && same != r->id)
+        return tk_fail(error, "another contact has the same name, role and address");
+    r->id = r->id ? r->id : same;
+    r->before = stored_contact(r->db, r->id);
+    if (!has_role && !read_role(cell(r, TK_ROSTER_ROLE), role, error))
+        return false;
+    r->identity = tk_pool_printf(&r->pool, "%s\n%s\n%s\n%s", first.channel, first.address, name, *role);
+    return true;
+}
+
+static bool store_contact(tk_roster_row *r, tk_error *error)
+{
+    const char *name = r->cells[TK_ROSTER_NAME], *role;
+    route first, fallback;
     bool ask_first;
     tk_place place;
     double radius;
-    if (!check_name(j, name) || !read_role(j, &role, &ask_first) || !read_place(j, &place) ||
-        !read_radius(j, place, &radius))
+    if (!check_name("name", name, error) ||
+        !read_route(r, r->cells[CHANNEL], r->cells[ADDRESS], &first, error) ||
+        !find_contact(r, first, &role, error) ||
+        !read_ask_first(cell(r, ASK_FIRST), role, &ask_first, error) || !read_place(r, &place, error) ||
+        !read_radius(r, place, &radius, error) || !read_fallback(r, first, &fallback, error))
         return false;
-    const tk_service *channel = tk_config_channel(j->config, j->cells[CHANNEL]);
-    const tk_language *language = tk_config_language(j->config, code);
-    if (!channel)
-        return tk_fail(j->error, "the configuration has no [channel %s]", j->cells[CHANNEL]);
+    const char *code = cell(r, LANGUAGE), *village = cell(r, VILLAGE);
+    const tk_language *language = tk_config_language(r->config, *code ? code : "en");
     if (!language)
-        return tk_fail(j->error, "the configuration has no [text %s] for that language", code);
-    const tk_channel_type *type = tk_channel_type_of(channel);
-    const char *typed = *j->cells[ADDRESS] || type->address_pattern ? j->cells[ADDRESS] : name;
-    const char *address = tk_channel_address(&j->pool, type, typed, j->error);
-    if (!address)
+        return tk_fail(error, "the configuration has no [text %s] for that language", code);
+    if (*village && !check_name("village", village, error))
         return false;
-    j->identity = tk_pool_printf(&j->pool, "%s\n%s\n%s\n%s", channel->name, address, name, role);
-    int64_t same = tk_db_integer(
-        j->db, "SELECT id FROM contacts WHERE channel = ? AND address = ? AND name = ? AND role = ?",
-        TK_TEXT(channel->name), TK_TEXT(address), TK_TEXT(name), TK_TEXT(role));
-    if (same && j->id && same != j->id)
-        return tk_fail(j->error, "another contact has the same name, role and address");
-    j->id = j->id ? j->id : same;
-    j->added = !j->id;
-    tk_db_run(j->db,
-              "REPLACE INTO contacts (id, name, role, channel, address, language, latitude, longitude, "
-              "radius_km, ask_first) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-              TK_INT_OR_NULL(j->id, j->id), TK_TEXT(name), TK_TEXT(role), TK_TEXT(channel->name),
-              TK_TEXT(address), TK_TEXT(language->code), TK_PLACE(place), TK_REAL(radius), TK_INT(ask_first));
-    j->id = tk_db_inserted_id(j->db);
+    /* A village keeps the spelling that its other members have. */
+    r->id = tk_db_integer(
+        r->db,
+        "INSERT INTO contacts (id, name, role, channel, address, language, latitude, longitude, radius_km, "
+        "ask_first,"
+        " village, fallback_channel, fallback_address) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ifnull((SELECT "
+        "village"
+        " FROM contacts WHERE village = ?11 COLLATE NOCASE AND id IS NOT ?1), ?11), ?, ?) ON CONFLICT (id) "
+        "DO UPDATE SET (name, role,"
+        " channel, address, language, latitude, longitude, radius_km, ask_first, village, fallback_channel,"
+        " fallback_address) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, excluded.village, ?12, ?13) RETURNING id",
+        TK_INT_OR_NULL(r->id, r->id), TK_TEXT(name), TK_TEXT(role), TK_TEXT(first.channel),
+        TK_TEXT(first.address), TK_TEXT(language->code), TK_PLACE(place), TK_REAL(radius), TK_INT(ask_first),
+        TK_TEXT(*village ? village : NULL), TK_TEXT(fallback.channel), TK_TEXT(fallback.address));
+    r->after = stored_contact(r->db, r->id);
     return true;
 }
 
-const tk_roster tk_roster_nodes = {node_columns, TK_COUNT(node_columns), store_node};
-const tk_roster tk_roster_contacts = {contact_columns, TK_COUNT(contact_columns), store_contact};
+const tk_roster tk_roster_nodes = {"nodes", node_columns, TK_COUNT(node_columns), store_node};
+const tk_roster tk_roster_contacts = {"contacts", contact_columns, TK_COUNT(contact_columns), store_contact};
 
-static bool store_row(const tk_roster *roster, job j, int line, json_t *seen, tk_roster_changes *changes)
+void tk_roster_row_free(tk_roster_row *row)
 {
-    bool stored = roster->store(&j);
-    json_t *earlier = stored ? json_object_get(seen, j.identity) : NULL;
-    if (earlier)
-        stored = tk_fail(j.error, "it repeats line %d", (int)json_integer_value(earlier));
-    if (stored) {
-        json_object_set_new(seen, j.identity, json_integer(line));
-        ++*(j.added ? &changes->added : &changes->updated);
+    json_decref(row->before);
+    json_decref(row->after);
+    tk_pool_free(&row->pool);
+}
+
+const char *tk_roster_row_change(tk_pool *pool, const tk_roster_row *row)
+{
+    const char *name = as_cell(pool, json_object_get(row->after, "name")), *key, *list = NULL;
+    json_t *value;
+    if (!row->before)
+        return tk_pool_printf(pool, "Added %s", name);
+    json_object_foreach(row->after, key, value)
+    {
+        const char *old = as_cell(pool, json_object_get(row->before, key)), *fresh = as_cell(pool, value);
+        if (strcmp(old, fresh) != 0)
+            list = tk_pool_printf(pool, "%s%s%s %s → %s", list ? list : "", list ? ", " : "", key,
+                                  *old ? old : "none", *fresh ? fresh : "none");
     }
-    tk_pool_free(&j.pool);
-    return stored || tk_fail_within(j.error, "line %d", line);
+    return list ? tk_pool_printf(pool, "Changed %s: %s", name, list) : NULL;
 }
 
-static int remove_unlisted(tk_db *db, const json_t *seen)
+bool tk_roster_save(const tk_roster *roster, tk_roster_row *row, const json_t *object, tk_error *error)
 {
-    int removed = 0;
-    tk_db_row *row = tk_db_query(
-        db,
-        "SELECT id, channel || char(10) || address || char(10) || name || char(10) || role FROM contacts");
-    while (tk_db_next(db, row))
-        if (!json_object_get(seen, tk_row_text(row, 1)))
-            removed += tk_roster_remove_contact(db, tk_row_int(row, 0));
-    return removed;
-}
-
-/* Passing over "Radius (m)" would quietly give everyone the default. */
-static bool check_other_headings(const tk_roster *roster, const tk_table *table, tk_error *error)
-{
+    const char **cells = TK_NEW(&row->pool, const char *, roster->column_count);
+    bool *present = TK_NEW(&row->pool, bool, roster->column_count);
     for (int i = 0; i < roster->column_count; i++) {
-        const char *names = roster->columns[i].names;
-        int length = (int)strcspn(names, "|");
-        char stem[sizeof "radius"];
-        snprintf(stem, sizeof stem, "%.*s", length, names);
-        for (int other = 0; !table->present[i] && other < table->other_count; other++)
-            if (strcasestr(table->other_headings[other], stem))
-                return tk_fail(
-                    error, "the column \"%s\" may mean %.*s; if so give it that name, and otherwise another",
-                    table->other_headings[other], length, names);
+        const tk_column *column = &roster->columns[i];
+        const json_t *value = member(object, column);
+        if (!(cells[i] = as_cell(&row->pool, value)))
+            return tk_fail(error, "%.*s must be text or a number", (int)strcspn(column->names, "|"),
+                           column->names);
+        /* A contact comes whole, but for the columns that programs for the first release do not know. */
+        present[i] = value || (roster == &tk_roster_contacts && i < VILLAGE);
     }
-    return true;
-}
-
-static bool check_table(const tk_roster *roster, const tk_table *table, bool replace, tk_error *error)
-{
-    if (!check_other_headings(roster, table, error))
-        return false;
-    if (table->row_count == 0 || table->row_count > TK_MAX_ROSTER_ROWS)
-        return tk_fail(error, "there are %d rows below the header; a list has 1 to %d", table->row_count,
-                       TK_MAX_ROSTER_ROWS);
-    if (table->present[LATITUDE] != table->present[LONGITUDE])
-        return tk_fail(error, "the header needs both a latitude and a longitude, or neither");
-    return !replace || roster == &tk_roster_contacts || tk_fail(error, "only contacts can be replaced");
-}
-
-bool tk_roster_import(const tk_roster *roster, tk_db *db, const tk_config *config, const char *csv,
-                      size_t size, bool replace, tk_roster_changes *changes, tk_error *error)
-{
-    *changes = (tk_roster_changes){0};
-    tk_pool pool = {0};
-    tk_table table;
-    json_t *seen = json_object();
-    bool stored = tk_table_parse(&pool, csv, size, roster->columns, roster->column_count, &table, error) &&
-                  check_table(roster, &table, replace, error);
-    for (int i = 0; stored && i < table.row_count; i++) {
-        job j = {.db = db,
-                 .config = config,
-                 .cells = table.rows[i].cells,
-                 .has_place_columns = table.present[LATITUDE],
-                 .error = error};
-        stored = store_row(roster, j, table.rows[i].line, seen, changes);
-    }
-    if (stored && replace)
-        changes->removed = remove_unlisted(db, seen);
-    json_decref(seen);
-    tk_pool_free(&pool);
-    return stored;
-}
-
-static const char *as_cell(tk_pool *pool, const json_t *value)
-{
-    if (json_is_number(value))
-        return tk_pool_printf(pool, "%.17g", json_number_value(value));
-    if (json_is_boolean(value))
-        return json_is_true(value) ? "yes" : "no";
-    return !value || json_is_null(value) ? "" : json_string_value(value);
-}
-
-bool tk_roster_save(const tk_roster *roster, tk_db *db, const tk_config *config, const json_t *object,
-                    int64_t *id, tk_error *error)
-{
-    const char *cells[TK_TABLE_MAX_COLUMNS] = {0};
-    job j = {.db = db, .config = config, .cells = cells, .id = *id, .error = error};
-    j.has_place_columns = json_object_get(object, "latitude");
-    bool stored = true;
-    for (int i = 0; stored && i < roster->column_count; i++) {
-        const char *names = roster->columns[i].names;
-        int length = (int)strcspn(names, "|");
-        cells[i] = as_cell(&j.pool, json_object_getn(object, names, (size_t)length));
-        stored = cells[i] || tk_fail(error, "%.*s must be text or a number", length, names);
-    }
-    stored = stored && roster->store(&j);
-    *id = j.id;
-    tk_pool_free(&j.pool);
-    return stored;
+    present[TK_ROSTER_Y] = present[TK_ROSTER_X] = false;
+    present[TK_ROSTER_POSITION] = member(object, &roster->columns[TK_ROSTER_POSITION]);
+    row->cells = cells;
+    row->present = present;
+    return roster->store(row, error);
 }
 
 bool tk_roster_remove_contact(tk_db *db, int64_t id)

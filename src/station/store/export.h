@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#define TK_EXPORT_NAMES "events, incidents, messages, nodes or contacts"
+#define TK_EXPORT_NAMES "events, incidents, visits, messages, audit, nodes or contacts"
 
 /* Written piece by piece, each in a short transaction, so that a slow reader holds nothing up. */
 typedef struct {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ID_DIGITS = 18 };
+enum { MAX_ID_DIGITS = 18, USUAL_PAGE = 50, LARGEST_PAGE = 1000 };
 
-static bool read_number(const char *text, size_t length, int64_t *value)
+bool tk_whole_number_parse(const char *text, size_t length, int64_t *value)
 {
     if (length == 0 || length > MAX_ID_DIGITS || strspn(text, "0123456789") != length)
         return false;
@@ -13,68 +13,31 @@ static bool read_number(const char *text, size_t length, int64_t *value)
     return true;
 }
 
-static bool path_matches(tk_api_call *call, const char *pattern, const char *path)
+const char *tk_api_call_text(const tk_api_call *call, const char *name)
 {
-    for (; *pattern; pattern++) {
-        size_t length = *pattern == '#' || *pattern == '@' ? strcspn(path, "/") : 1;
-        char part[32];
-        snprintf(part, sizeof part, "%.*s", (int)length, path);
-        if (*pattern == '#'   ? !read_number(path, length, &call->id)
-            : *pattern == '@' ? length >= sizeof part || !tk_eui_parse(part, &call->eui)
-                              : *pattern != *path)
-            return false;
-        path += length;
-    }
-    return !*path;
+    const char *text = json_string_value(json_object_get(call->object, name));
+    return text ? text : "";
 }
 
-static int run_route(tk_api_call *call, const tk_route *route, bool reading)
+const char *tk_api_call_find(tk_api_call *call, const char *what, tk_db_row *rows)
 {
-    json_error_t failure;
-    if (!reading && !route->takes_csv) {
-        call->object = call->request->size ? json_loadb(call->request->body, call->request->size, 0, &failure)
-                                           : json_object();
-        if (!json_is_object(call->object))
-            return tk_refuse(call, MHD_HTTP_BAD_REQUEST, "the body must be a JSON object");
-    }
-    call->db = reading ? call->station->reader : call->station->db;
-    (reading ? tk_db_begin_read : tk_db_begin_write)(call->db);
-    putc('{', call->out);
-    int status = route->handle(call);
-    fputs("}\n", call->out);
-    tk_error refusal = call->error;
-    if (status >= MHD_HTTP_BAD_REQUEST)
-        tk_db_abort(call->db, &refusal);
-    if (reading ? tk_db_end(call->db, &call->error) : tk_station_commit(call->station, &call->error))
-        return status;
-    return strcmp(refusal.message, call->error.message) == 0 ? status : MHD_HTTP_SERVICE_UNAVAILABLE;
-}
-
-int tk_api_call_run(tk_api_call *call, const char *method, const char *path)
-{
-    bool reading = strcmp(method, "GET") == 0;
-    for (const tk_route *route = reading ? tk_read_routes : tk_change_routes; route->method; route++) {
-        call->id = 0;
-        if (strcmp(route->method, method) != 0 || !path_matches(call, route->path, path))
-            continue;
-        int status = run_route(call, route, reading);
-        json_decref(call->object);
-        return status;
-    }
-    return tk_refuse(call, MHD_HTTP_NOT_FOUND, "the API has no such call");
+    if (tk_db_next(call->db, rows))
+        return tk_pool_printf(&call->pool, "%s", tk_row_text(rows, 0));
+    tk_error_set(&call->error, "there is no such %s", what);
+    return NULL;
 }
 
 bool tk_api_call_number(tk_api_call *call, const char *name, int64_t usual, int64_t most, int64_t *value)
 {
     const char *text = tk_request_argument(call->request, name);
     *value = usual;
-    return !text || (read_number(text, strlen(text), value) && *value <= most) ||
+    return !text || (tk_whole_number_parse(text, strlen(text), value) && *value <= most) ||
            tk_fail(&call->error, "%s must be a whole number from 0 to %lld", name, (long long)most);
 }
 
 static void put_name(tk_api_call *call, const char *name)
 {
-    fprintf(call->out, "%s\"%s\":", call->members++ ? "," : "", name);
+    fprintf(call->out, "%s\"%s\":", call->members++ ? "," : "{", name);
 }
 
 static void put_value(FILE *out, json_t *value)
@@ -131,4 +94,19 @@ bool tk_api_call_put_row(tk_api_call *call, const char *name, tk_db_row *rows)
     put_name(call, name);
     put_object(call->out, rows);
     return true;
+}
+
+bool tk_api_call_page(tk_api_call *call, int64_t *before, int64_t *limit)
+{
+    return tk_api_call_number(call, "before", INT64_MAX, INT64_MAX, before) &&
+           tk_api_call_number(call, "limit", USUAL_PAGE, LARGEST_PAGE, limit);
+}
+
+int tk_api_call_put_page(tk_api_call *call, const char *name, const char *sql)
+{
+    int64_t before, limit;
+    if (!tk_api_call_page(call, &before, &limit))
+        return MHD_HTTP_BAD_REQUEST;
+    tk_api_call_put_rows(call, name, tk_db_query(call->db, sql, TK_INT(before), TK_INT(limit)));
+    return MHD_HTTP_OK;
 }

@@ -1,0 +1,167 @@
+/* People: contacts, their villages, and those who ask to join. */
+#include "station/alerts/outbox.h"
+#include "station/core/json.h"
+#include "station/core/sms.h"
+#include "station/manage/reach.h"
+#include "station/web/columns.h"
+#include "station/web/roster_calls.h"
+
+#include <string.h>
+
+static int get_contacts(tk_api_call *call)
+{
+    tk_api_call_put_rows(
+        call, "contacts",
+        tk_db_query(call->db,
+                    "SELECT id, name, role, channel, address, language, latitude, longitude, radius_km,"
+                    " ask_first AS 'ask_first:bool', village, fallback_channel, fallback_address, stopped"
+                    " FROM contacts ORDER BY name"));
+    return MHD_HTTP_OK;
+}
+
+static int get_reach(tk_api_call *call)
+{
+    tk_db *db = call->db;
+    tk_place *nodes = NULL;
+    int node_count = 0;
+    tk_db_row *row =
+        tk_db_query(db, "SELECT latitude, longitude FROM nodes n WHERE latitude NOT NULL AND " TK_WATCHING,
+                    TK_INT(tk_now()));
+    while (tk_db_next(db, row))
+        *TK_APPEND(&call->pool, nodes, node_count) = tk_row_place(row, 0);
+    json_t *ids = json_array();
+    row =
+        tk_db_query(db, "SELECT id, radius_km, latitude, longitude FROM contacts WHERE role = 'villager' AND"
+                        " latitude NOT NULL AND stopped IS NULL");
+    while (tk_db_next(db, row))
+        if (tk_nearest_km(tk_row_place(row, 2), nodes, node_count, tk_row_real(row, 1)) > tk_row_real(row, 1))
+            json_array_append_new(ids, json_integer(tk_row_int(row, 0)));
+    tk_api_call_put_rows(call, "unreached",
+                         tk_db_query(db,
+                                     "SELECT c.id, name, village, latitude, longitude FROM json_each(?) "
+                                     "CROSS JOIN contacts c ON c.id = value",
+                                     TK_TEXT(tk_json_text(&call->pool, ids))));
+    tk_api_call_put_rows(
+        call, "villages",
+        tk_db_query(db,
+                    "SELECT village AS name, count(*) - count(stopped) AS people, avg(latitude) AS latitude,"
+                    " avg(longitude) AS longitude FROM contacts WHERE village NOT NULL GROUP BY village "
+                    "COLLATE NOCASE"));
+    return MHD_HTTP_OK;
+}
+
+static int add_contact(tk_api_call *call)
+{
+    const int status = tk_api_save_row(call, &tk_roster_contacts);
+    tk_api_call_put(call, "id", json_integer(call->id));
+    return status;
+}
+
+static const char *find_contact(tk_api_call *call)
+{
+    return tk_api_call_find(
+        call, "contact", tk_db_query(call->db, "SELECT name FROM contacts WHERE id = ?", TK_INT(call->id)));
+}
+
+static int change_contact(tk_api_call *call)
+{
+    return find_contact(call) ? add_contact(call) : MHD_HTTP_NOT_FOUND;
+}
+
+static int remove_contact(tk_api_call *call)
+{
+    const char *name = find_contact(call);
+    return name && tk_roster_remove_contact(call->db, call->id) ? tk_done(call, "Removed %s", name)
+                                                                : MHD_HTTP_NOT_FOUND;
+}
+
+static int test_contact(tk_api_call *call)
+{
+    const char *name = find_contact(call);
+    if (!name)
+        return MHD_HTTP_NOT_FOUND;
+    const int64_t message = tk_outbox_test(call->station, call->id);
+    if (!message)
+        return tk_refuse(call, MHD_HTTP_CONFLICT, "that contact's channel carries no tests");
+    tk_api_call_put(call, "message", json_integer(message));
+    return tk_done(call, "Sent a test to %s", name);
+}
+
+static int read_file(tk_api_call *call)
+{
+    return tk_api_read_workbook(call, &tk_roster_contacts);
+}
+
+static int import(tk_api_call *call)
+{
+    return tk_api_import(call, &tk_roster_contacts);
+}
+
+static int get_parts(tk_api_call *call)
+{
+    const char *text = tk_request_argument(call->request, "text");
+    const tk_sms_size size = tk_sms_measure(text ? text : "");
+    tk_api_call_put(call, "parts", json_integer(size.parts));
+    tk_api_call_put(call, "unicode", json_boolean(size.unicode));
+    return MHD_HTTP_OK;
+}
+
+static int get_joins(tk_api_call *call)
+{
+    tk_api_call_put_rows(
+        call, "joins",
+        tk_db_query(
+            call->db,
+            "SELECT id, time, channel, address, name, village FROM join_requests ORDER BY id LIMIT 200"));
+    return MHD_HTTP_OK;
+}
+
+/* A ranger can add only a villager, and only at the address that asked. */
+static int approve_join(tk_api_call *call)
+{
+    tk_db_row *row = tk_db_first(
+        call->db, "DELETE FROM join_requests WHERE id = ? RETURNING channel, address", TK_INT(call->id));
+    if (!row)
+        return tk_refuse(call, MHD_HTTP_NOT_FOUND, "there is no such request");
+    json_t *contact = call->object;
+    json_object_update_new(contact,
+                           json_pack("{ss ss ss sn sn}", "role", "villager", "channel", tk_row_text(row, 0),
+                                     "address", tk_row_text(row, 1), "fallback_channel", "fallback_address"));
+    sqlite3_reset(row);
+    if (!*tk_api_call_text(call, "position") && !json_object_get(contact, "latitude")) {
+        row = tk_db_first(
+            call->db, "SELECT avg(latitude), avg(longitude) FROM contacts WHERE village = ? COLLATE NOCASE",
+            TK_TEXT(tk_api_call_text(call, "village")));
+        if (!row || !tk_place_valid(tk_row_place(row, 0)))
+            return tk_refuse(call, MHD_HTTP_BAD_REQUEST,
+                             "give a position, or a village where others have one");
+        json_object_set_new(contact, "position",
+                            json_sprintf("%.5f, %.5f", tk_row_real(row, 0), tk_row_real(row, 1)));
+    }
+    call->id = 0;
+    return add_contact(call);
+}
+
+static int decline_join(tk_api_call *call)
+{
+    const char *address = tk_api_call_find(
+        call, "request",
+        tk_db_query(call->db, "SELECT address FROM join_requests WHERE id = ?", TK_INT(call->id)));
+    tk_db_run(call->db, "DELETE FROM join_requests WHERE id = ?", TK_INT(call->id));
+    return address ? tk_done(call, "Declined the request of %s to join", address) : MHD_HTTP_NOT_FOUND;
+}
+
+const tk_route tk_contact_routes[] = {
+    {"GET", "contacts", TK_ROLE_RANGER, get_contacts},
+    {"GET", "reach", TK_ROLE_RANGER, get_reach},
+    {"GET", "parts", TK_ROLE_RANGER, .prepare = get_parts},
+    {"GET", "joins", TK_ROLE_RANGER, get_joins},
+    {"POST", "joins/#/approve", TK_ROLE_RANGER, approve_join},
+    {"DELETE", "joins/#", TK_ROLE_RANGER, decline_join},
+    {"POST", "contacts/#/test", TK_ROLE_RANGER, test_contact},
+    {"POST", "contacts", TK_ROLE_ADMINISTRATOR, add_contact},
+    {"PUT", "contacts/#", TK_ROLE_ADMINISTRATOR, change_contact},
+    {"DELETE", "contacts/#", TK_ROLE_ADMINISTRATOR, remove_contact},
+    {"POST", "import/contacts", TK_ROLE_ADMINISTRATOR, import, read_file, true},
+    {0},
+};

@@ -1,0 +1,43 @@
+#include "station/web/roster_calls.h"
+
+#include "station/manage/import.h"
+#include "station/manage/workbook.h"
+
+int tk_api_save_row(tk_api_call *call, const tk_roster *roster)
+{
+    tk_roster_row row = {.db = call->db, .config = call->station->config, .id = call->id};
+    const bool saved = tk_roster_save(roster, &row, call->object, &call->error);
+    const char *change = saved ? tk_roster_row_change(&call->pool, &row) : NULL;
+    call->id = row.id;
+    tk_roster_row_free(&row);
+    if (change)
+        return tk_done(call, "%s", change);
+    return saved ? MHD_HTTP_OK : MHD_HTTP_BAD_REQUEST;
+}
+
+int tk_api_read_workbook(tk_api_call *call, const tk_roster *roster)
+{
+    const char *file = call->request->body;
+    call->prepared_size = call->request->size;
+    const bool read = tk_workbook_to_csv(&call->pool, roster->columns, roster->column_count, &file,
+                                         &call->prepared_size, &call->error);
+    call->prepared = file;
+    return read ? MHD_HTTP_OK : MHD_HTTP_BAD_REQUEST;
+}
+
+int tk_api_import(tk_api_call *call, const tk_roster *roster)
+{
+    int64_t replace, preview;
+    if (!tk_api_call_number(call, "replace", 0, 1, &replace) ||
+        !tk_api_call_number(call, "preview", 0, 1, &preview))
+        return MHD_HTTP_BAD_REQUEST;
+    const tk_import_options options = {replace, preview, call->user.name};
+    call->details = json_object();
+    if (!tk_roster_import(roster, call->db, call->station->config, call->prepared, call->prepared_size,
+                          options, call->details, &call->error))
+        return MHD_HTTP_BAD_REQUEST;
+    const char *name;
+    json_t *value;
+    json_object_foreach(call->details, name, value) tk_api_call_put(call, name, json_incref(value));
+    return MHD_HTTP_OK;
+}
