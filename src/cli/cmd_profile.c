@@ -84,7 +84,7 @@ static bool run_tensors(profiler *p, tk_error *error)
 
 static void report_frame(profiler *p, const tk_notes *notes, const char *path, const float *scores)
 {
-    int verdict = tk_verdict(scores, notes->label_count, notes);
+    int verdict = tk_called_class(scores, notes->label_count, notes);
     if (as_json)
         json_array_append_new(p->frames, json_pack("{so so sf sI}", "file", tk_name_json(path), "label",
                                                    tk_name_json(notes->labels[verdict]), "score",

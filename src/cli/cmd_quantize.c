@@ -57,11 +57,11 @@ static bool classify(const tk_classifier *classifier, const tk_sample *pictures,
     size_t classes = classifier->notes.label_count;
     float *scores = TK_NEW(&pool, float, classes *count);
     const char *problems[CHUNK];
-    tk_classify_samples(&pool, classifier, pictures, count, scores, problems);
+    tk_classify_samples(&pool, classifier, pictures, count, scores, problems, NULL);
     bool ok = true;
     for (int i = 0; ok && i < count; i++) {
         ok = !problems[i] || tk_fail(error, "%s", problems[i]);
-        verdicts[i] = tk_verdict(scores + i * classes, (int)classes, &classifier->notes);
+        verdicts[i] = tk_called_class(scores + i * classes, (int)classes, &classifier->notes);
     }
     tk_pool_free(&pool);
     return ok;

@@ -7,10 +7,12 @@
 enum { CHUNK = 512, MOST_SCORE_COLUMNS = 32 };
 
 static const char *raw_path, *output_path;
-static int as_csv, as_json;
+static int as_csv, as_json, as_boxes;
 
 static const struct poptOption options[] = {
     {"csv", 0, POPT_ARG_NONE, &as_csv, 0, "print a table: file, label, score, then each class's score", NULL},
+    {"boxes", 0, POPT_ARG_NONE, &as_boxes, 0,
+     "print a detector's subjects: file, label, score, x0, y0, x1, y1", NULL},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
     {"raw", 0, POPT_ARG_STRING, &raw_path, 0, "run on input tensors that lie back to back", "IN.bin"},
     {"output", 'o', POPT_ARG_STRING, &output_path, 0, "write to a file (needed with --raw)", "FILE"},
@@ -25,12 +27,16 @@ typedef struct {
     int rows;
 } printer;
 
+static const char *const edge_names[] = {"x0", "y0", "x1", "y1"};
+
 static void print_csv_header(const printer *out)
 {
     tk_table_writer writer = {out->stream};
     tk_table_put_text(&writer, "file");
     tk_table_put_text(&writer, "label");
     tk_table_put_text(&writer, "score");
+    for (int i = 0; as_boxes && i < TK_COUNT(edge_names); i++)
+        tk_table_put_text(&writer, edge_names[i]);
     for (int c = 0; c < out->listed_classes; c++)
         tk_table_put_text(&writer, out->notes->labels[c]);
     tk_table_end_row(&writer);
@@ -47,6 +53,44 @@ static void print_csv_row(const printer *out, const char *path, const float *sco
     tk_table_end_row(&writer);
 }
 
+/* Those that count, in the file's own pixels. */
+static tk_boxes boxes_in_file(const tk_classifier *classifier, const tk_detections *seen)
+{
+    tk_boxes boxes = seen->boxes;
+    while (boxes.count > 0 && boxes.items[boxes.count - 1].score < TK_BOX_LEAST_SCORE)
+        boxes.count--;
+    tk_boxes_fit(&classifier->preparation, seen->width, seen->height, TK_TO_FRAME, &boxes);
+    for (tk_box *box = boxes.items; box < boxes.items + boxes.count; box++) {
+        box->x0 *= (float)seen->width, box->x1 *= (float)seen->width;
+        box->y0 *= (float)seen->height, box->y1 *= (float)seen->height;
+    }
+    return boxes;
+}
+
+static void print_box_rows(const printer *out, const char *path, const tk_boxes *boxes)
+{
+    tk_table_writer writer = {out->stream};
+    for (const tk_box *box = boxes->items; box < boxes->items + boxes->count; box++) {
+        tk_table_put_text(&writer, path);
+        tk_table_put_text(&writer, out->notes->labels[box->label]);
+        tk_table_put_number(&writer, "%.4f", box->score);
+        const float edges[] = {box->x0, box->y0, box->x1, box->y1};
+        for (int i = 0; i < TK_COUNT(edges); i++)
+            tk_table_put_number(&writer, "%.1f", edges[i]);
+        tk_table_end_row(&writer);
+    }
+}
+
+static json_t *boxes_json(const tk_notes *notes, const tk_boxes *boxes)
+{
+    json_t *list = json_array();
+    for (const tk_box *box = boxes->items; box < boxes->items + boxes->count; box++)
+        json_array_append_new(list, json_pack("{so sf sf sf sf sf}", "label",
+                                              tk_name_json(notes->labels[box->label]), "score", box->score,
+                                              "x0", box->x0, "y0", box->y0, "x1", box->x1, "y1", box->y1));
+    return list;
+}
+
 static void print_json_row(printer *out, json_t *row)
 {
     fputs(out->rows++ ? ",\n  " : "\n  ", out->stream);
@@ -54,19 +98,22 @@ static void print_json_row(printer *out, json_t *row)
     json_decref(row);
 }
 
-static void print_verdict(printer *out, const char *path, const float *scores)
+/* `boxes` is NULL unless they are asked for. */
+static void print_verdict(printer *out, const char *path, const float *scores, const tk_boxes *boxes)
 {
     const tk_notes *notes = out->notes;
-    int verdict = tk_verdict(scores, notes->label_count, notes);
-    if (as_csv) {
+    int verdict = tk_called_class(scores, notes->label_count, notes);
+    if (boxes && !as_json) {
+        print_box_rows(out, path, boxes);
+    } else if (as_csv) {
         print_csv_row(out, path, scores, verdict);
     } else if (as_json) {
         json_t *all = json_object();
         for (int c = 0; c < notes->label_count; c++)
             json_object_set_new(all, notes->labels[c], json_real(scores[c]));
-        print_json_row(out, json_pack("{so so sf so}", "file", tk_name_json(path), "label",
+        print_json_row(out, json_pack("{so so sf so so*}", "file", tk_name_json(path), "label",
                                       tk_name_json(notes->labels[verdict]), "score", scores[verdict],
-                                      "scores", all));
+                                      "scores", all, "boxes", boxes ? boxes_json(notes, boxes) : NULL));
     } else {
         fprintf(out->stream, "%-10s %.3f  %s\n", notes->labels[verdict], scores[verdict], path);
     }
@@ -84,10 +131,12 @@ static int classify_all(const tk_classifier *classifier, const tk_paths *images,
         float *scores = TK_NEW(&pool, float, (size_t)count *classes);
         for (int i = 0; i < count; i++)
             samples[i] = (tk_sample){images->paths[first + i]};
-        tk_classify_samples(&pool, classifier, samples, count, scores, problems);
+        tk_detections *detections = as_boxes ? TK_NEW(&pool, tk_detections, count) : NULL;
+        tk_classify_samples(&pool, classifier, samples, count, scores, problems, detections);
         for (int i = 0; i < count; i++) {
             if (!problems[i]) {
-                print_verdict(out, samples[i].path, scores + (size_t)i * classes);
+                tk_boxes boxes = detections ? boxes_in_file(classifier, &detections[i]) : (tk_boxes){0};
+                print_verdict(out, samples[i].path, scores + (size_t)i * classes, detections ? &boxes : NULL);
                 continue;
             }
             failed++;
@@ -107,8 +156,9 @@ static bool classify_and_print(const tk_classifier *classifier, const tk_paths *
     if (output_path && !tk_output_open(&output, output_path, error))
         return false;
     int classes = classifier->notes.label_count;
-    printer out = {output.stream, &classifier->notes, classes <= MOST_SCORE_COLUMNS ? classes : 0};
-    if (as_csv)
+    printer out = {output.stream, &classifier->notes,
+                   classes <= MOST_SCORE_COLUMNS && !as_boxes ? classes : 0};
+    if (as_csv || (as_boxes && !as_json))
         print_csv_header(&out);
     fputs(as_json ? "[" : "", out.stream);
     int failed = classify_all(classifier, images, &out);
@@ -125,19 +175,25 @@ static tk_exit run_images(tk_pool *pool, const tk_runner *runner, int count, con
     tk_exit status = tk_classify_start(pool, runner, &classifier, error);
     if (status != TK_EXIT_DONE)
         return status;
+    if (as_boxes && !classifier.layout.rows) {
+        tk_error_set(error, "--boxes needs a detector, and this model only classifies; train one whose "
+                            "architecture has the line \"boxes\"");
+        return TK_EXIT_FAILED;
+    }
     tk_paths images = {0};
     for (int i = 0; i < count; i++)
         if (!tk_image_find(pool, paths[i], &images, error))
             return TK_EXIT_FAILED;
     if (images.count == 0)
-        tk_error_set(error, "%s holds no PNG, JPEG, PGM or TIFF images", paths[0]);
+        tk_error_set(error, "%s holds no PNG, JPEG, PGM, TIFF, BMP or WebP images", paths[0]);
     return images.count && classify_and_print(&classifier, &images, error) ? TK_EXIT_DONE : TK_EXIT_FAILED;
 }
 
 static tk_exit run(int count, const char *const *arguments, tk_error *error)
 {
-    if (raw_path && (count > 1 || as_csv || as_json || !output_path))
-        return tk_bad_usage(error, "--raw takes a model and -o OUT.bin, and no images, --csv or --json");
+    if (raw_path && (count > 1 || as_csv || as_json || as_boxes || !output_path))
+        return tk_bad_usage(error,
+                            "--raw takes a model and -o OUT.bin, and no images, --csv, --boxes or --json");
     if (!raw_path && count < 2)
         return tk_bad_usage(error, "name some images or folders, or give --raw");
     if (as_csv && as_json)

@@ -28,6 +28,9 @@ static void print_outcome(const tk_run_outcome *outcome, const tk_train_options 
     printf("  int8   accuracy %.2f%%  balanced %.2f%%%s\n", 100 * int8->accuracy.value,
            100 * int8->balanced_accuracy,
            outcome->qat_epochs ? "  after quantisation-aware fine-tuning" : "");
+    if (outcome->box_metrics.pictures)
+        printf("  boxes  mean average precision %.1f%% in the %d pictures that have true ones\n",
+               100 * outcome->box_metrics.mean_average_precision, outcome->box_metrics.pictures);
     if (outcome->notes.has_threshold)
         printf("Alerts for %s from a score of %.3f\n", outcome->notes.labels[outcome->notes.alert_class],
                outcome->notes.threshold);
@@ -60,14 +63,14 @@ static json_t *outcome_json(const tk_run *run, const tk_run_outcome *outcome, co
                                                    "ram_bytes", (json_int_t)cost->ram_bytes, "flash_bytes",
                                                    (json_int_t)cost->flash_bytes)
                                        : NULL;
-    return json_pack("{sI sI si si si si so so so? so? so}", "parameters", (json_int_t)outcome->parameters,
-                     "multiply_adds", (json_int_t)outcome->multiply_adds, "training_pictures",
-                     corpus->train_count, "validation_pictures", corpus->validation_count, "kept_epoch",
-                     outcome->kept_epoch, "qat_epochs", outcome->qat_epochs, "float",
-                     tk_metrics_json(&outcome->float_metrics), "int8",
-                     tk_metrics_json(&outcome->int8_metrics), "threshold",
-                     outcome->notes.has_threshold ? json_real(outcome->notes.threshold) : NULL, "device",
-                     device, "epochs", history_json(run));
+    return json_pack(
+        "{sI sI si si si si so so so so? so? so}", "parameters", (json_int_t)outcome->parameters,
+        "multiply_adds", (json_int_t)outcome->multiply_adds, "training_pictures", corpus->train_count,
+        "validation_pictures", corpus->validation_count, "kept_epoch", outcome->kept_epoch, "qat_epochs",
+        outcome->qat_epochs, "float", tk_metrics_json(&outcome->float_metrics), "int8",
+        tk_metrics_json(&outcome->int8_metrics), "boxes", tk_box_metrics_json(&outcome->box_metrics),
+        "threshold", outcome->notes.has_threshold ? json_real(outcome->notes.threshold) : NULL, "device",
+        device, "epochs", history_json(run));
 }
 
 static void name_frozen_layers(const tk_trainable *trainable)

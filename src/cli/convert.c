@@ -141,7 +141,7 @@ static bool answers_fit_order(tk_conversion *c)
     int *seen = TK_NEW(&c->pool, int, classes *classes), right = 0;
     for (int i = 0; i < c->calibration.count; i++) {
         tk_classify_picture(&c->classifier, &memory, c->prepared + i * size, scores);
-        seen[c->pictures[i].label * classes + tk_verdict(scores, (int)classes, NULL)]++;
+        seen[c->pictures[i].label * classes + tk_called_class(scores, (int)classes, NULL)]++;
     }
     for (size_t i = 0; i < classes; right += seen[i * classes + i], i++)
         for (size_t k = 0; k < i; k++)

@@ -91,7 +91,7 @@ void tk_classifier_prepare(const tk_classifier *classifier, const tk_frame *fram
 }
 
 void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples, int count,
-                         float *scores, const char **problems)
+                         float *scores, const char **problems, tk_detections *detections)
 {
 #pragma omp parallel if (count > 1)
     {
@@ -107,6 +107,10 @@ void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const t
                 tk_classifier_prepare(classifier, &frame, memory.picture);
                 tk_classify_picture(classifier, &memory, memory.picture,
                                     scores + (size_t)i * classifier->notes.label_count);
+                if (detections) {
+                    detections[i].width = frame.width, detections[i].height = frame.height;
+                    tk_classifier_boxes(classifier, &memory, TK_BOX_MEASURED_SCORE, &detections[i].boxes);
+                }
             } else {
 #pragma omp critical
                 problems[i] = tk_pool_printf(pool, "%s", error.message);
@@ -122,17 +126,26 @@ tk_results tk_classify_corpus(tk_pool *pool, const tk_classifier *classifier, co
 {
     size_t classes = (size_t)classifier->notes.label_count;
     float *scores = TK_NEW(pool, float, count *classes);
+    tk_boxes *boxes = classifier->layout.rows ? TK_NEW(pool, tk_boxes, 2 * count) : NULL;
 #pragma omp parallel
     {
         tk_pool thread_pool = {0};
         tk_classifier_memory memory = tk_classifier_memory_make(&thread_pool, classifier);
 #pragma omp for schedule(dynamic, 4)
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
             tk_classify_picture(classifier, &memory, tk_corpus_picture(corpus, samples[i]),
                                 scores + i * classes);
+            if (boxes) {
+                tk_classifier_boxes(classifier, &memory, TK_BOX_MEASURED_SCORE, &boxes[i]);
+                tk_corpus_boxes(corpus, samples[i], &boxes[count + i]);
+            }
+        }
         tk_pool_free(&thread_pool);
     }
-    return tk_results_of_samples(pool, corpus->dataset, samples, count, scores);
+    tk_results results = tk_results_of_samples(pool, corpus->dataset, samples, count, scores);
+    if (boxes)
+        results.boxes = boxes, results.true_boxes = boxes + count;
+    return results;
 }
 
 tk_results tk_classify_draws(tk_pool *pool, const tk_classifier *classifier, const tk_loader *loader,
@@ -148,7 +161,7 @@ tk_results tk_classify_draws(tk_pool *pool, const tk_classifier *classifier, con
 #pragma omp for schedule(dynamic, 4)
         for (int i = 0; i < count; i++) {
             tk_loader_picture(loader, first + i, memory.picture, target);
-            truth[i] = tk_verdict(target, classes, NULL);
+            truth[i] = tk_called_class(target, classes, NULL);
             tk_classify_picture(classifier, &memory, memory.picture, scores + (size_t)i * classes);
         }
         tk_pool_free(&thread_pool);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/runner.h"
-#include "eval/metrics.h"
+#include "eval/box_metrics.h"
 #include "scenes/loader.h"
 
 typedef struct {
@@ -38,9 +38,16 @@ void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_me
 void tk_classifier_boxes(const tk_classifier *classifier, const tk_classifier_memory *memory,
                          float least_score, tk_boxes *boxes);
 
-/* Reads and classifies on all cores. problems[i] gets the reason why sample i was unusable, or NULL. */
+/* What a detector saw in a frame of that size, as shares of the prepared picture. */
+typedef struct {
+    tk_boxes boxes;
+    int width, height;
+} tk_detections;
+
+/* Reads and classifies on all cores. problems[i] gets the reason why sample i was unusable, or NULL.
+ * `detections`, unless NULL, gets the boxes from TK_BOX_MEASURED_SCORE. */
 void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples, int count,
-                         float *scores, const char **problems);
+                         float *scores, const char **problems, tk_detections *detections);
 
 /* Some samples of a corpus that has the classifier's preparation and classes, on all cores. */
 tk_results tk_classify_corpus(tk_pool *pool, const tk_classifier *classifier, const tk_corpus *corpus,

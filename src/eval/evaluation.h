@@ -2,7 +2,7 @@
 #pragma once
 
 #include "eval/classifier.h"
-#include "eval/threshold.h"
+#include "eval/vote.h"
 
 #include <stdio.h>
 
@@ -12,8 +12,10 @@ typedef struct {
     const int *samples;   /* the one behind each result */
     const char **damaged; /* why each of the other samples is missing */
     int damaged_count;
-    tk_results results, votes;
+    tk_results results;
     tk_metrics metrics;
+    tk_box_metrics box_metrics;
+    tk_votes votes;
     bool has_alert;  /* notes.alert_class names a class */
     float threshold; /* the classifier's, or one half */
 } tk_evaluation;

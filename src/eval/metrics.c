@@ -17,7 +17,7 @@ tk_rate tk_rate_make(int count, int of)
     return (tk_rate){count, of, share, count ? middle - reach : 0, count < of ? middle + reach : 1};
 }
 
-int tk_verdict(const float *scores, int class_count, const tk_notes *notes)
+int tk_called_class(const float *scores, int class_count, const tk_notes *notes)
 {
     int alert = notes && notes->has_threshold && class_count > 1 ? notes->alert_class : -1;
     if (alert >= 0 && scores[alert] >= notes->threshold)
@@ -39,7 +39,7 @@ tk_metrics tk_metrics_measure(tk_pool *pool, const tk_results *results, const tk
                           .recall = TK_NEW(pool, tk_rate, classes)};
     for (int i = 0; i < results->count; i++)
         metrics.confusion[results->truth[i] * classes +
-                          tk_verdict(tk_results_row(results, i), classes, notes)]++;
+                          tk_called_class(tk_results_row(results, i), classes, notes)]++;
     for (int c = 0; c < classes; c++) {
         int hits = metrics.confusion[c * classes + c], true_count = 0, called_count = 0;
         for (int other = 0; other < classes; other++) {
@@ -126,7 +126,7 @@ int tk_worst_mistakes(const tk_results *results, const tk_notes *notes, int *wor
     int count = 0;
     for (int i = 0; i < results->count; i++) {
         const float *scores = tk_results_row(results, i);
-        int verdict = tk_verdict(scores, results->class_count, notes);
+        int verdict = tk_called_class(scores, results->class_count, notes);
         if (verdict != results->truth[i])
             mistakes[count++] = (mistake){scores[verdict] - scores[results->truth[i]], i};
     }

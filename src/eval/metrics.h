@@ -1,6 +1,7 @@
 /* How well a classifier did. */
 #pragma once
 
+#include "common/boxes.h"
 #include "graph/notes.h"
 
 #include <jansson.h>
@@ -13,6 +14,7 @@ typedef struct {
     const int *recording;          /* count, or NULL; a recording's frames are in the order they were taken */
     const char *const *recordings; /* their names, or NULL */
     int recording_count;
+    const tk_boxes *boxes, *true_boxes; /* count of each from a detector, best first; else NULL */
 } tk_results;
 
 static inline const float *tk_results_row(const tk_results *results, int i)
@@ -30,7 +32,7 @@ tk_rate tk_rate_make(int count, int of);
 
 /* The likeliest class. If the notes hold a threshold: the alert class when it reaches that, and otherwise
  * the likeliest of the rest. `notes` may be NULL. */
-int tk_verdict(const float *scores, int class_count, const tk_notes *notes);
+int tk_called_class(const float *scores, int class_count, const tk_notes *notes);
 
 typedef struct {
     int class_count;

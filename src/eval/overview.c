@@ -145,7 +145,7 @@ static void show_draw(tk_report *report, const tk_corpus *corpus, const tk_loade
     uint8_t *picture = TK_NEW(&pool, uint8_t, tk_prepared_bytes(p));
     tk_loader_picture(loader, number, picture, target);
     tk_report_picture(report, &(tk_frame){picture, p->width, p->height, p->channels, 255}, "%s",
-                      corpus->dataset->classes[tk_verdict(target, corpus->dataset->class_count, NULL)]);
+                      corpus->dataset->classes[tk_called_class(target, corpus->dataset->class_count, NULL)]);
     tk_pool_free(&pool);
 }
 

@@ -3,8 +3,6 @@
 
 #include "eval/metrics.h"
 
-enum { TK_VOTE_FRAMES = 5 };
-
 typedef struct {
     float threshold;
     tk_rate found, false_alarms;
@@ -22,7 +20,3 @@ tk_operating_point *tk_threshold_curve(tk_pool *pool, const tk_results *results,
 /* The lowest threshold that calls at most `false_alarm_rate` of the other frames alert_class. It is never
  * so low that a class less likely than chance raises an alert, nor so high that none can. */
 float tk_threshold_choose(const tk_results *results, int alert_class, double false_alarm_rate);
-
-/* One result for every TK_VOTE_FRAMES frames in a row that share a recording and a class. Its scores are
- * the medians, which reach a threshold exactly when most of the frames do. */
-tk_results tk_results_vote(tk_pool *pool, const tk_results *results);

@@ -37,7 +37,7 @@ static json_t *classify(tk_pool *pool, const tk_served_model *model, const void 
     tk_classify_picture(&model->classifier, &model->memory, model->memory.picture, scores);
     const double done = tk_seconds();
 
-    const int verdict = tk_verdict(scores, notes->label_count, notes);
+    const int verdict = tk_called_class(scores, notes->label_count, notes);
     json_t *all = json_object();
     for (int c = 0; c < notes->label_count; c++) {
         json_t *label = tk_name_json(notes->labels[c]);

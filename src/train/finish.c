@@ -204,6 +204,7 @@ bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_graph *
     choose_threshold(&work, &model);
     outcome->int8_results = model.results;
     outcome->int8_metrics = model.metrics;
+    outcome->box_metrics = tk_box_metrics_measure(&run->pool, &model.results);
     outcome->notes = work.notes;
     tk_graph own = {0}, *graph = int8 ? int8 : &own;
     bool finished = make_int8(&work, model.weights, graph, error) &&

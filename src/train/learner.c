@@ -68,8 +68,9 @@ static void measure_losses(const tk_learner *learner, tk_worker_state *state, in
     size_t at = 0;
     memset(state->dlogits, 0, sizeof(float) * learner->pass_size * trainable->output_values);
     for (int picture = 0; picture < count; picture++) {
-        state->tally.right += tk_verdict(state->logits + at, classes, NULL) ==
-                              tk_verdict(state->minibatch.targets + (size_t)picture * classes, classes, NULL);
+        state->tally.right +=
+            tk_called_class(state->logits + at, classes, NULL) ==
+            tk_called_class(state->minibatch.targets + (size_t)picture * classes, classes, NULL);
         for (int i = 0; i < trainable->graph.output_count; i++) {
             const tk_loss *loss = learner->losses[i];
             state->tally.loss +=

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { MISTAKES_SHOWN = 24 };
-
 static void write_summary(tk_report *report, const tk_run *run, const tk_run_outcome *outcome)
 {
     const tk_corpus *corpus = run->corpus;
@@ -96,22 +94,17 @@ static void write_cost(tk_report *report, const tk_run *run, const tk_run_outcom
                    tk_train_target(&run->options));
 }
 
-static void write_mistakes(tk_report *report, const tk_run *run, const tk_results *results,
-                           const int *samples)
+typedef struct {
+    const tk_corpus *corpus;
+    const int *samples;
+} measured_pictures;
+
+static tk_frame picture_of(tk_pool *pool, const void *context, int result, const char **path)
 {
-    int worst[MISTAKES_SHOWN], count = tk_worst_mistakes(results, NULL, worst, MISTAKES_SHOWN);
-    tk_report_heading(report, "The worst mistakes");
-    if (count == 0)
-        tk_report_text(report, "There were none.");
-    for (int i = 0; i < count; i++) {
-        const float *scores = results->scores + (size_t)worst[i] * results->class_count;
-        const char *path = run->corpus->dataset->samples[samples[worst[i]]].path, *name = strrchr(path, '/');
-        int verdict = tk_verdict(scores, results->class_count, NULL);
-        tk_frame frame = tk_corpus_frame(run->corpus, samples[worst[i]]);
-        tk_report_picture(report, &frame, "%s taken for %s (%.0f%%), %s",
-                          results->classes[results->truth[worst[i]]], results->classes[verdict],
-                          100 * scores[verdict], name ? name + 1 : path);
-    }
+    (void)pool;
+    const measured_pictures *measured = context;
+    *path = measured->corpus->dataset->samples[measured->samples[result]].path;
+    return tk_corpus_frame(measured->corpus, measured->samples[result]);
 }
 
 static void write_recipe(tk_report *report, tk_run *run)
@@ -143,7 +136,9 @@ bool tk_run_write_report(tk_run *run, const tk_run_outcome *outcome, const int *
         tk_report_threshold(&report, &outcome->int8_results, outcome->notes.alert_class,
                             outcome->notes.threshold);
     }
-    write_mistakes(&report, run, &outcome->int8_results, samples);
+    tk_pictures pictures = {picture_of, &(measured_pictures){run->corpus, samples}};
+    tk_report_mistakes(&report, &outcome->int8_results, NULL, &pictures);
+    tk_report_boxes(&report, &outcome->int8_results, &pictures);
     write_comparison(&report, run, outcome);
     write_cost(&report, run, outcome, cost_note);
     write_recipe(&report, run);

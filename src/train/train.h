@@ -6,7 +6,7 @@
 
 #include "compiler/profile/profile.h"
 #include "data/corpus.h"
-#include "eval/metrics.h"
+#include "eval/box_metrics.h"
 #include "train/layers.h"
 #include "train/options.h"
 
@@ -58,6 +58,7 @@ typedef struct {
     int kept_epoch, qat_epochs;
     tk_metrics float_metrics, int8_metrics; /* on validation, or on training pictures if there is none */
     tk_results int8_results;
+    tk_box_metrics box_metrics; /* of the int8 model */
     tk_notes notes;
     bool has_cost; /* not with `target none`, without the cross compiler, or without a report */
     tk_cost cost;

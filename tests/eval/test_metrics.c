@@ -1,5 +1,7 @@
 #include "base/random.h"
+#include "eval/box_metrics.h"
 #include "eval/sections.h"
+#include "eval/vote.h"
 #include "tests/support/testing.h"
 
 static const char *const classes[] = {"elephant", "<b>human</b>", "empty"};
@@ -57,20 +59,43 @@ static void the_threshold_is_the_lowest_that_keeps_the_rate(void **state)
     }
 }
 
-static void a_vote_is_a_majority_within_one_recording(void **state)
+static tk_votes votes_for(const float *scores, int count, const int *recordings)
+{
+    float *rows = TK_NEW(&tk_test_pool, float, 3 * count);
+    for (int i = 0; i < count; i++)
+        rows[3 * i] = scores[i];
+    tk_results results = {count, 3, classes, TK_NEW(&tk_test_pool, int, count), rows, recordings};
+    return tk_votes_measure(&results, 0, 0.5f);
+}
+
+static void a_vote_is_the_nodes(void **state)
 {
     (void)state;
-    tk_results results = random_results(0, 500), votes = tk_results_vote(&tk_test_pool, &results);
-    int frames[2][3] = {0}, yes[2][3] = {0}, held[2] = {0}, passed[2] = {0};
-    for (int i = 0; i < results.count; i++) {
-        int r = results.recording[i], c = results.truth[i];
-        yes[r][c] += results.scores[3 * i] >= 0.5f;
-        if (++frames[r][c] % 5 == 0)
-            held[c != 0]++, passed[c != 0] += yes[r][c] >= 3, yes[r][c] = 0;
-    }
-    tk_operating_point point = tk_threshold_measure(&votes, 0, 0.5f);
-    assert_true(point.found.of == held[0] && point.found.count == passed[0]);
-    assert_true(point.false_alarms.of == held[1] && point.false_alarms.count == passed[1]);
+    /* A plain majority would decide each of the first three the other way. */
+    assert_int_equal(votes_for((float[]){0.9f, 0, 0, 0, 0}, 5, NULL).alerts.found.count, 1);
+    assert_int_equal(votes_for((float[]){0.1f, 1, 1, 1, 1}, 5, NULL).alerts.found.count, 0);
+    tk_votes doubtful = votes_for((float[]){0.6f, 0.6f, 0.6f, 0.4f, 0.4f, 0.4f, 0.4f, 0.4f, 0.4f}, 9, NULL);
+    assert_true(doubtful.alerts.found.of == 1 && doubtful.alerts.found.count == 0);
+    assert_int_equal(doubtful.possible.found.count, 1);
+    assert_int_equal(votes_for((float[]){1, 1, 1, 1, 1, 1}, 6, (int[]){0, 0, 0, 1, 1, 1}).alerts.found.of, 0);
+}
+
+static void boxes_match_once_and_by_class(void **state)
+{
+    (void)state;
+    const tk_box left = {0, 0, 0.4f, 0.4f, 1, 0}, right = {0.5f, 0.5f, 1, 1, 1, 0};
+    const tk_boxes truth[] = {{2, {left, right}}, {1, {left}}, {0}};
+    const tk_boxes found[] = {
+        {3, {{0, 0, 0.4f, 0.3f, 0.9f, 0}, {0, 0, 0.4f, 0.4f, 0.8f, 0}, {0.5f, 0.5f, 1, 1, 0.1f, 0}}},
+        {1, {{0, 0, 0.4f, 0.4f, 0.7f, 1}}},
+        {1, {left}}};
+    tk_results results = {3, 3, classes, (int[]){0, 0, 0}, .boxes = found, .true_boxes = truth};
+    tk_box_metrics metrics = tk_box_metrics_measure(&tk_test_pool, &results);
+    assert_int_equal(metrics.pictures, 2);
+    assert_true(metrics.by_class[0].recall.count == 1 && metrics.by_class[0].recall.of == 3);
+    assert_true(metrics.by_class[0].precision.of == 2 && metrics.by_class[1].precision.count == 0);
+    assert_float_equal(metrics.mean_average_precision, (1 + 2 / 3.0) / 3, 1e-6);
+    assert_true(metrics.faults[0] == 2 && metrics.faults[1] == 2 && metrics.faults[2] == 0);
 }
 
 static void names_stay_text_and_odd_numbers_are_left_out(void **state)
@@ -106,7 +131,8 @@ int main(void)
         cmocka_unit_test(intervals_are_wilsons),
         cmocka_unit_test(counts_with_and_without_a_threshold),
         cmocka_unit_test(the_threshold_is_the_lowest_that_keeps_the_rate),
-        cmocka_unit_test(a_vote_is_a_majority_within_one_recording),
+        cmocka_unit_test(a_vote_is_the_nodes),
+        cmocka_unit_test(boxes_match_once_and_by_class),
         cmocka_unit_test(names_stay_text_and_odd_numbers_are_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

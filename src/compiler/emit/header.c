@@ -66,6 +66,10 @@ static void define_ports(tk_text *text, const char *prefix, const tk_port *ports
 
 static void define_notes(tk_text *text, const char *prefix, const tk_notes *notes)
 {
+    if (notes->grid_rows) {
+        define_integer(text, prefix, "GRID_ROWS", notes->grid_rows);
+        define_integer(text, prefix, "GRID_COLUMNS", notes->grid_columns);
+    }
     if (notes->label_count) {
         tk_text_add(text, "\n#define %s_LABEL_COUNT %d\n#define %s_LABELS {", prefix, notes->label_count,
                     prefix);
