@@ -50,6 +50,24 @@ static float correlation(const uint8_t *a, const uint8_t *b)
     return variances > 1 ? ((float)ab - mean_a * (float)sum_b) / sqrtf(variances) : 0;
 }
 
+bool tk_aim_recognises(const tk_aim *aim, const tk_sketch *sketch)
+{
+    uint8_t edges[TK_SKETCH_CELLS];
+    find_edges(sketch, edges);
+    return !aim->misses && !tk_aim_is_flat(sketch) && correlation(edges, aim->edges) >= LEAST_CORRELATION;
+}
+
+void tk_aim_calibrate(tk_aim *aim, tk_ground ground)
+{
+    *aim = (tk_aim){.ground = ground, .walk = aim->walk};
+}
+
+void tk_aim_allow_change(tk_aim *aim)
+{
+    if (aim->matches >= MATCHES_TO_LEARN)
+        aim->matches = MATCHES_TO_LEARN - 1;
+}
+
 tk_aim_result tk_aim_check(tk_aim *aim, const tk_sketch *sketch)
 {
     if (tk_aim_is_flat(sketch))
@@ -61,6 +79,8 @@ tk_aim_result tk_aim_check(tk_aim *aim, const tk_sketch *sketch)
         aim->misses += aim->misses < MISSES_FOR_MOVED;
         return aim->misses < MISSES_FOR_MOVED ? TK_AIM_STRANGE : TK_AIM_MOVED;
     }
+    if (!matches && aim->matches)
+        aim->ground = (tk_ground){0};
     for (int cell = 0; cell < TK_SKETCH_CELLS; cell++)
         aim->edges[cell] += (edges[cell] - aim->edges[cell]) / (matches ? LEARNING_RATE : 1);
     aim->matches = matches ? aim->matches + (aim->matches < MATCHES_TO_LEARN) : 1;

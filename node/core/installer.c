@@ -22,12 +22,21 @@ void tk_installer_start_walk_test(tk_node *node)
 {
     node->walk_until_s = tk_state_now(&node->state) + WALK_S;
     node->watch.rest_until_s = 0;
+    node->walk_has_begun = false;
 }
 
 void tk_installer_start_link_test(tk_node *node)
 {
     node->radio.link_test_due = true;
     tk_radio_hurry(&node->radio);
+}
+
+void tk_installer_add_to_walk(tk_node *node)
+{
+    const char *reason;
+    const char *command = node->walk_has_begun ? "WALKED" : "WALKED FIRST";
+    node->walk_has_begun |= tk_vision_link_command(&node->vision_link, command, &node->radio.notices,
+                                                   &reason) == TK_VISION_LINK_OK;
 }
 
 void tk_installer_show_look(tk_node *node, const tk_look *look)

@@ -10,6 +10,8 @@ void tk_installer_notify(void *context, tk_line *line);
 /* For ten minutes the LED follows the PIR and flashes for a person, and the console tells every look. */
 void tk_installer_start_walk_test(tk_node *node);
 void tk_installer_start_link_test(tk_node *node);
+/* After a look, with the vision part still on: the ground is learnt from where the walker stands. */
+void tk_installer_add_to_walk(tk_node *node);
 void tk_installer_show_look(tk_node *node, const tk_look *look);
 
 /* True if there may be more to read. */

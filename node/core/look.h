@@ -22,7 +22,8 @@ typedef enum {
     TK_AIM_SAME,
     TK_AIM_STRANGE, /* perhaps only the weather */
     TK_AIM_MOVED,
-    TK_AIM_FLAT, /* there is nothing to be seen at all */
+    TK_AIM_FLAT,       /* there is nothing to be seen at all */
+    TK_AIM_RECOGNISED, /* outside a check, and so in any frame */
     TK_AIM_COUNT
 } tk_aim_result;
 

@@ -27,13 +27,15 @@ typedef struct {
 
 /* watch.c's own. */
 typedef struct {
-    bool motion; /* not looked at yet */
+    bool motion;     /* not looked at yet */
+    bool recognised; /* the last look showed the installed view */
+    uint8_t pattern; /* as last measured; see tk_look */
     uint8_t failed_looks, flat_checks, learning_checks;
     uint32_t rest_until_s;
     uint32_t checked_s;     /* when the camera and its view were last checked; 0: not since the start */
     uint32_t recheck_s;     /* an early check; 0: none */
     uint32_t siren_until_s; /* 0: it is off */
-    tk_ration triggers, stored_frames, shutters, sirens;
+    tk_ration triggers, stored_frames, pictures, shutters, sirens;
 } tk_watch;
 
 typedef struct {
@@ -46,6 +48,7 @@ typedef struct {
     tk_update update;
     tk_terminal console;
     uint32_t console_until_s, walk_until_s; /* 0: closed, and not walking */
+    bool walk_has_begun;                    /* as far as the vision part knows */
     bool aim_is_new;                        /* a walk test has ended, and the vision part has not been told */
     uint32_t chores_s;
 } tk_node;

@@ -41,5 +41,7 @@ void tk_picture_sender_sent(tk_picture_sender *sender, const tk_state *state, co
     if (!missed || ++sender->tries == MOST_TRIES) {
         sender->sent += packet->size;
         sender->tries = 0;
+        if (4 * (sender->size - sender->sent) < packet->size) /* not worth a frame's overhead */
+            sender->size = sender->sent;
     }
 }

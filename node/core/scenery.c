@@ -5,10 +5,10 @@
 
 static const tk_ring_format formats[] = {{0x544b5602u /* "TKV", version 2 */, sizeof(tk_surroundings)},
                                          {0x544b5601u, TK_SCENERY_VIEWS * sizeof(tk_view)}};
-_Static_assert(sizeof(tk_view) == 608 && sizeof(tk_surroundings) == 2736,
+_Static_assert(sizeof(tk_view) == 608 && sizeof(tk_surroundings) == 2768,
                "a new layout needs a new version, and may only add to the end of the old");
 
-enum { LEAST_CHANGE = 50 /* hundredths of a kelvin */, UNIT_GAIN = 256 };
+enum { LEAST_CHANGE = 50 /* hundredths of a kelvin */, UNIT_GAIN = 256, SUDDEN_S = 3 * TK_SCENERY_AGE_S };
 
 typedef struct {
     bool warm[TK_SKETCH_CELLS], changed[TK_SKETCH_CELLS];
@@ -70,7 +70,8 @@ tk_surroundings *tk_scenery_surroundings(tk_scenery *scenery)
 /* An unchanged view that is old enough becomes scenery, or follows the slow drift of the night. */
 static void see_again(tk_scenery *scenery, tk_view *view, const tk_sketch *sketch, uint32_t now_s)
 {
-    if (now_s < view->seen_s) /* the first chip's clock has started anew */
+    /* The first chip's clock has started anew, or what was there long ago has not been there since. */
+    if (now_s < view->seen_s || (!view->is_scenery && now_s - view->seen_s > SUDDEN_S))
         view->seen_s = now_s;
     else if (now_s - view->seen_s >= TK_SCENERY_AGE_S)
         *view = (tk_view){now_s, true, *sketch};
@@ -113,22 +114,28 @@ static tk_view *least_needed(tk_scenery *scenery)
     return oldest[0] ? oldest[0] : oldest[1];
 }
 
-void tk_scenery_remember(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s)
+bool tk_scenery_is_remembered(tk_scenery *scenery, const tk_sketch *sketch)
 {
     tk_scenery_surroundings(scenery);
     for (const tk_view *view = scenery->kept.views; view < scenery->kept.views + TK_SCENERY_VIEWS; view++) {
         difference d;
         subtract(&view->sketch, sketch, &d);
         if (view->seen_s && d.changed_count == 0)
-            return;
+            return true;
     }
+    return false;
+}
+
+void tk_scenery_remember(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s)
+{
+    if (tk_scenery_is_remembered(scenery, sketch))
+        return;
     *least_needed(scenery) = (tk_view){now_s, false, *sketch};
     scenery->changed = true;
 }
 
 void tk_scenery_forget_departed(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s)
 {
-    enum { SUDDEN_S = 3 * TK_SCENERY_AGE_S };
     tk_view *views = tk_scenery_surroundings(scenery)->views;
     for (tk_view *view = views; view < views + TK_SCENERY_VIEWS; view++) {
         if (!view->seen_s || now_s - view->seen_s > SUDDEN_S)

@@ -50,6 +50,7 @@ void tk_scenery_compare(tk_scenery *scenery, const tk_sketch *sketch, uint32_t n
                         tk_comparison *comparison);
 void tk_scenery_remember(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s);
 /* For one in which it has found none. */
+bool tk_scenery_is_remembered(tk_scenery *scenery, const tk_sketch *sketch);
 void tk_scenery_forget_departed(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s);
 
 /* Cools the scenery's warm parts to the frame's median, so that the model can judge the rest. */

@@ -1,6 +1,6 @@
 #include "node/core/vision.h"
 
-#include "common/vote.h"
+#include "common/verdict.h"
 #include "node/core/shutter.h"
 
 #include <math.h>
@@ -79,6 +79,43 @@ static bool is_person(const tk_node_model *model, int label)
     return tk_text_same(name, "human") || tk_text_same(name, "person");
 }
 
+const tk_box *tk_vision_lone_person(const tk_vision *vision)
+{
+    const tk_boxes *boxes = vision->model->boxes;
+    const tk_box *person = NULL;
+    for (int i = 0; vision->has_look && boxes && i < boxes->count; i++) {
+        if (!is_person(vision->model, boxes->items[i].label))
+            continue;
+        if (person)
+            return NULL;
+        person = &boxes->items[i];
+    }
+    return person;
+}
+
+static uint8_t to_pixels(float share, int side)
+{
+    return (uint8_t)lroundf(fminf(fmaxf(share, 0), 1) * (float)side);
+}
+
+static void note_subjects(tk_vision *vision, bool is_best_frame)
+{
+    const tk_node_model *model = vision->model;
+    tk_picture_boxes found = {0};
+    for (int i = 0; model->boxes && i < model->boxes->count; i++) {
+        const tk_box *box = &model->boxes->items[i];
+        vision->look.people |= is_person(model, box->label);
+        if (box->label != model->alert_class || found.count == TK_PICTURE_MAX_BOXES)
+            continue;
+        found.at[found.count].x0 = to_pixels(box->x0, TK_PICTURE_WIDTH);
+        found.at[found.count].y0 = to_pixels(box->y0, TK_PICTURE_HEIGHT);
+        found.at[found.count].x1 = to_pixels(box->x1, TK_PICTURE_WIDTH);
+        found.at[found.count++].y1 = to_pixels(box->y1, TK_PICTURE_HEIGHT);
+    }
+    if (is_best_frame)
+        vision->boxes = found;
+}
+
 /* Whether an elephant is only the remembered scenery. Where more has changed, the model is asked again. */
 static bool is_scenery(tk_vision *vision, const tk_sketch *sketch, float threshold, uint32_t clock_s)
 {
@@ -98,73 +135,100 @@ static bool can_correct(const tk_vision *vision)
     return !vision->lepton.corrected && !vision->lepton.shutter_locked;
 }
 
-/* Begins with the frame that is in `lepton`. */
-static tk_lepton_result vote_on_frames(tk_vision *vision, const tk_look_request *request, tk_sketch *sketch)
+/* A look that is still open after as many frames as the setting is doubtful, and earns the shutter. */
+static tk_lepton_result take_further_frame(tk_vision *vision, const tk_look_request *request,
+                                           int frames_taken)
+{
+    tk_vision_picture(vision); /* if this frame is the best so far */
+    if (frames_taken == request->frames && request->shutter == TK_SHUTTER_IN_DOUBT && can_correct(vision))
+        return tk_shutter_correct(&vision->lepton, &vision->look.pattern);
+    return next_frame(vision);
+}
+
+static tk_seen kind_of(tk_verdict_result result, bool saw_scenery, bool saw_person_last)
+{
+    if (result == TK_VERDICT_ELEPHANT)
+        return TK_SEEN_ELEPHANT;
+    if (result == TK_VERDICT_POSSIBLE)
+        return TK_SEEN_POSSIBLE;
+    if (saw_scenery)
+        return TK_SEEN_SCENERY;
+    return saw_person_last ? TK_SEEN_PERSON : TK_SEEN_OTHER;
+}
+
+/* Begins with the frame that is in `lepton`, and leaves a sketch of the last. */
+static tk_lepton_result judge_frames(tk_vision *vision, const tk_look_request *request, tk_sketch *sketch)
 {
     const tk_node_model *model = vision->model;
     tk_look *look = &vision->look;
     float threshold = request->threshold > 0 ? request->threshold : model->threshold, highest = -1;
-    tk_vote vote = {request->frames, threshold > 0 ? threshold : 0.5f};
-    tk_vote_result outcome;
-    opinion last;
-    for (;;) {
-        last = classify(vision, threshold);
-        vision->picture_waits = last.probability > highest;
-        highest = fmaxf(highest, last.probability);
-        look->people |= is_person(model, last.label);
-        bool alerting = last.label == model->alert_class;
-        float probability = last.probability;
-        if (request->clock_s)
-            tk_sketch_make(sketch, vision->lepton.pixels, vision->lepton.width);
-        if (alerting && request->clock_s && is_scenery(vision, sketch, threshold, request->clock_s)) {
-            alerting = false;
-            probability = 0;
-        }
-        if ((outcome = tk_vote_cast(&vote, alerting, probability)) != TK_VOTE_OPEN)
-            break;
-        tk_vision_picture(vision);
-        tk_lepton_result result = next_frame(vision);
-        if (result != TK_LEPTON_OK)
+    tk_verdict verdict = {request->frames, threshold > 0 ? threshold : 0.5f, model->alert_class,
+                          tk_aim_ground(&tk_scenery_surroundings(&vision->scenery)->aim)};
+    tk_verdict_result outcome = TK_VERDICT_OPEN;
+    bool saw_scenery = false;
+    while (outcome == TK_VERDICT_OPEN) {
+        /* What a camera showed before it failed still counts. */
+        tk_lepton_result result =
+            look->frames ? take_further_frame(vision, request, look->frames) : TK_LEPTON_OK;
+        if (result != TK_LEPTON_OK && (outcome = tk_verdict_close(&verdict)) == TK_VERDICT_NONE)
             return result;
+        if (result != TK_LEPTON_OK)
+            break;
+        opinion frame = classify(vision, threshold);
+        bool is_best = vision->picture_waits = frame.probability > highest,
+             alerting = frame.label == model->alert_class;
+        highest = fmaxf(highest, frame.probability);
+        look->frames++;
+        look->label = frame.label;
+        look->people |= is_person(model, frame.label);
+        note_subjects(vision, is_best);
+        tk_sketch_make(sketch, vision->lepton.pixels, vision->lepton.width);
+        if (alerting && request->clock_s && is_scenery(vision, sketch, threshold, request->clock_s)) {
+            saw_scenery = true;
+            alerting = false;
+            frame.probability = 0;
+        }
+        outcome = tk_verdict_add(&verdict, alerting, frame.probability, model->boxes);
     }
-    if (outcome == TK_VOTE_YES)
-        look->seen = TK_SEEN_ELEPHANT;
-    else if (last.label == model->alert_class)
-        look->seen = TK_SEEN_SCENERY;
-    else
-        look->seen = is_person(model, last.label) ? TK_SEEN_PERSON : TK_SEEN_OTHER;
-    look->doubt = look->seen == TK_SEEN_SCENERY ? TK_DOUBT_SCENERY : TK_DOUBT_NONE;
-    look->label = last.label;
+    /* An elephant that has not moved is still there, though the model has grown a little less sure of it. */
+    if (outcome == TK_VERDICT_NONE && request->clock_s && highest > verdict.threshold / 2)
+        saw_scenery |= tk_scenery_is_remembered(&vision->scenery, sketch);
+    look->seen = kind_of(outcome, saw_scenery, is_person(model, look->label));
+    look->doubt = look->seen == TK_SEEN_SCENERY ? TK_DOUBT_SCENERY : verdict.doubt;
     look->confidence = highest < 1 ? (uint8_t)lroundf(highest * 255) : 255;
-    look->votes = vote.yes;
-    look->frames = vote.yes + vote.no;
+    look->votes = verdict.yes;
+    look->count = tk_verdict_count(&verdict);
+    look->direction = tk_tracks_direction(&verdict.tracks);
     return TK_LEPTON_OK;
 }
 
 static void learn_surroundings(tk_vision *vision, const tk_look_request *request, const tk_sketch *sketch)
 {
     tk_look *look = &vision->look;
-    if (look->seen == TK_SEEN_ELEPHANT)
+    tk_aim *aim = &tk_scenery_surroundings(&vision->scenery)->aim;
+    if (look->seen == TK_SEEN_ELEPHANT || look->seen == TK_SEEN_POSSIBLE)
         tk_scenery_remember(&vision->scenery, sketch, request->clock_s);
-    else if (!look->doubt)
+    else if (look->seen != TK_SEEN_SCENERY)
         tk_scenery_forget_departed(&vision->scenery, sketch, request->clock_s);
     if (request->shutter == TK_SHUTTER_CHECK && vision->lepton.corrected &&
         (look->seen == TK_SEEN_OTHER || look->seen == TK_SEEN_SCENERY || tk_aim_is_flat(sketch))) {
-        look->aim = tk_aim_check(&tk_scenery_surroundings(&vision->scenery)->aim, sketch);
+        look->aim = tk_aim_check(aim, sketch);
         vision->scenery.changed = true;
+    } else if (look->seen != TK_SEEN_ELEPHANT && tk_aim_recognises(aim, sketch)) {
+        look->aim = TK_AIM_RECOGNISED;
     }
 }
 
 tk_lepton_result tk_vision_look(tk_vision *vision, const tk_look_request *request)
 {
     tk_look *look = &vision->look;
-    tk_sketch sketch;
+    tk_sketch sketch = {0};
     *look = (tk_look){0};
     tk_lepton_result result = tk_vision_capture(vision);
     if (result == TK_LEPTON_OK && request->shutter >= TK_SHUTTER_FIRST && can_correct(vision))
         result = tk_shutter_correct(&vision->lepton, &look->pattern);
     if (result == TK_LEPTON_OK)
-        result = vote_on_frames(vision, request, &sketch);
+        result = judge_frames(vision, request, &sketch);
     if (result != TK_LEPTON_OK)
         return result;
     if (request->clock_s)

@@ -21,6 +21,7 @@ typedef struct {
     /* For the self-test, if not NULL: the model alone, and what the cycle model expects of that. */
     void (*run)(void *context);
     uint32_t modelled_cycles;
+    const tk_boxes *boxes; /* where score() leaves a detector's subjects; NULL for a classifier */
 } tk_node_model;
 
 enum { TK_PICTURE_WIDTH = 80, TK_PICTURE_HEIGHT = 60 };
@@ -43,7 +44,7 @@ typedef struct {
     bool has_look;
     bool picture_waits; /* the frame in `lepton` is the look's best, and is not yet in `picture` */
     tk_look look;
-    tk_picture_boxes boxes; /* in that frame */
+    tk_picture_boxes boxes; /* of the elephants in that frame */
     tk_picture picture;
     tk_scenery scenery;
     tk_lepton lepton;
@@ -65,6 +66,9 @@ typedef struct {
 
 /* Leaves the result in vision->look. */
 tk_lepton_result tk_vision_look(tk_vision *vision, const tk_look_request *request);
+
+/* The one person in the last frame, or NULL. */
+const tk_box *tk_vision_lone_person(const tk_vision *vision);
 
 /* The frame that was last captured or, after a look, the one most like an elephant. */
 const tk_picture *tk_vision_picture(tk_vision *vision);

@@ -3,6 +3,8 @@
 #include "node/core/vision.h"
 #include "node/drivers/lepton_protocol.h"
 
+#include <math.h>
+
 #define PICTURE_FORMAT 0x544b5001u /* "TKP", version 1 */
 _Static_assert(sizeof(tk_picture) == 4816, "a new layout needs a new version, and code to read the old");
 
@@ -12,6 +14,7 @@ static const struct {
     tk_area_name area;
 } shelves[SHELVES] = {{"latest", TK_AREA_LATEST}, {"alerting", TK_AREA_ALERTING}};
 
+static const char flash_fails[] = "the flash does not keep what is written";
 static const char no_such_shelf[] = "the shelves are LATEST and ALERTING";
 
 static void mount(const tk_vision *vision, int shelf, tk_ring *ring)
@@ -114,15 +117,72 @@ static const char *store(void *self, char *const *arguments, const tk_reply *rep
         picture->visit = (uint16_t)visit;
         saved &= tk_ring_append(&ring, tk_vision_picture(vision));
     }
-    return saved ? NULL : "the flash does not keep what is written";
+    return saved ? NULL : flash_fails;
 }
 
 static const char *aimed(void *self, char *const *arguments, const tk_reply *reply)
 {
     (void)arguments, (void)reply;
     tk_scenery *scenery = &((tk_vision *)self)->scenery;
-    tk_scenery_surroundings(scenery)->aim = (tk_aim){0};
+    tk_aim_allow_change(&tk_scenery_surroundings(scenery)->aim);
     scenery->changed = true;
+    return NULL;
+}
+
+static float view_degrees(const tk_vision *vision)
+{
+    return vision->lepton.width > TK_PICTURE_WIDTH ? TK_LEPTON_3_VIEW_DEGREES : TK_LEPTON_2_VIEW_DEGREES;
+}
+
+static void tell_mount(const tk_vision *vision, const tk_aim *aim, const tk_reply *reply)
+{
+    if (aim->ground.metres <= 0) {
+        tk_say(reply, "not calibrated, so size is not judged");
+        return;
+    }
+    tk_mount mount = tk_ground_mount(&aim->ground, view_degrees(vision));
+    tk_say(reply, "calibrated: %d cm high, %d degrees down%s", (int)lroundf(mount.height_m * 100),
+           (int)lroundf(mount.tilt_degrees),
+           aim->misses ? ", but the view has changed, so size is not judged" : "");
+}
+
+static const char *mount_camera(void *self, char *const *arguments, const tk_reply *reply)
+{
+    enum { LOWEST_CM = 50, HIGHEST_CM = 1500, STEEPEST_DEGREES = 45 };
+    tk_vision *vision = self;
+    uint32_t height_cm = 0, degrees = 0;
+    if (arguments[0] && !tk_text_same(arguments[0], "OFF") &&
+        (!tk_text_number(arguments[0], HIGHEST_CM, &height_cm) || height_cm < LOWEST_CM || !arguments[1] ||
+         !tk_text_number(arguments[1], STEEPEST_DEGREES, &degrees)))
+        return "give the lens's height from 50 to 1500 cm and its tilt from 0 to 45 degrees down, or OFF";
+    tk_lepton_result result = tk_vision_capture(vision); /* which tells the camera's field of view */
+    if (result != TK_LEPTON_OK)
+        return tk_lepton_result_text(result);
+    tk_aim *aim = &tk_scenery_surroundings(&vision->scenery)->aim;
+    if (arguments[0]) {
+        tk_aim_calibrate(aim, tk_ground_from_mount((tk_mount){(float)height_cm / 100, (float)degrees},
+                                                   view_degrees(vision)));
+        vision->scenery.changed = true;
+    }
+    tell_mount(vision, aim, reply);
+    return tk_scenery_save(&vision->scenery) ? NULL : flash_fails;
+}
+
+static const char *walked(void *self, char *const *arguments, const tk_reply *reply)
+{
+    const float person_metres = 1.7f; /* a taller guess is the safer: everything then measures larger */
+    tk_vision *vision = self;
+    tk_aim *aim = &tk_scenery_surroundings(&vision->scenery)->aim;
+    const tk_box *person = tk_vision_lone_person(vision);
+    tk_ground ground;
+    if (arguments[0])
+        aim->walk = (tk_walk){0};
+    bool added = person && tk_walk_add(&aim->walk, person);
+    vision->scenery.changed |= added || arguments[0];
+    if (added && tk_ground_from_walk(&aim->walk, person_metres, &ground)) {
+        tk_aim_calibrate(aim, ground);
+        tell_mount(vision, aim, reply);
+    }
     return NULL;
 }
 
@@ -227,15 +287,17 @@ const tk_shell_command tk_vision_commands[] = {
     {"BLINK", "", "flash the LED", 0, 0, blink},
     {"FLIR", "[FFC]", "take a frame, after closing the shutter if asked", 0, 1, flir},
     {"ML", "[frames [threshold [clock [shutter]]]]", "classify what is in view", 0, 4, ml},
+    {"MOUNT", "[cm degrees|OFF]", "tell the camera's height and tilt, or show them", 0, 2, mount_camera},
     {"MODEL", "", "the model's identity", 0, 0, model},
     {"FRAMES", "", "list the frames in flash", 0, 0, frames},
     {"FRAME", "LATEST|ALERTING number", "print one, in hex", 2, 2, frame},
     {"VIEW", "", "print what the camera sees now, in hex", 0, 0, view},
     {"SELFTEST", "", NULL, 0, 1, tk_selftest_vision},
     {"HELP", "", NULL, 0, 0, help},
-    /* From the first chip: the camera has had its quiet time; the installer has aimed it anew; code the last
-     * look's picture; and write what that look left to flash. */
+    /* From the first chip: the camera has had its quiet time; the last look was of a walk test; that test is
+     * over; code the last look's picture; and write what that look left to flash. */
     {"WARM", "", NULL, 0, 0, warm},
+    {"WALKED", "[FIRST]", NULL, 0, 1, walked},
     {"AIMED", "", NULL, 0, 0, aimed},
     {"PICTURE", "bytes", NULL, 1, 1, picture_stream},
     {"STORE", "[LATEST|ALERTING [visit]]", NULL, 0, 2, store},

@@ -9,7 +9,7 @@
 #define LEAST_OFF_US TK_MS(250)  /* for the camera's rails to fall */
 #define SUPPLY_RISE_US TK_MS(10) /* and to rise, with its own reset */
 #define GREETING_LIMIT_US TK_MS(300)
-#define REPLY_LIMIT_US TK_SECONDS(45) /* a start and five captures, each at its own limit */
+#define REPLY_LIMIT_US TK_SECONDS(60) /* a start, a correction and ten captures, each at its own limit */
 
 static tk_vision_link_result start_second_chip(tk_vision_link *vision_link, bool for_camera)
 {

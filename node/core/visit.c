@@ -43,11 +43,12 @@ static tk_sighting classify(const tk_visit *visit, tk_seen seen, bool triggered,
     return (recent || stayed) && visit->sightings < UINT8_MAX ? TK_SIGHTING_CONTINUES : TK_SIGHTING_OPENS;
 }
 
-tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, bool is_check, uint32_t now_s)
+tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, bool view_is_right,
+                         uint32_t now_s)
 {
     visit->looked_s = now_s;
     if (look && !weight(look->seen)) {
-        visit->gone |= is_check && tk_visit_awaits_last_look(visit, now_s);
+        visit->gone |= view_is_right && tk_visit_awaits_last_look(visit, now_s);
         visit->empty_looks += visit->empty_looks < UINT8_MAX;
         return TK_SIGHTING_NONE;
     }

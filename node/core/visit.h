@@ -3,8 +3,8 @@
  *
  * An end is owed from the first sighting of an elephant, a possible one or scenery. It is sent only if, since
  * the last of them, TK_VISIT_QUIET_S have passed, at least three looks in a row could see and saw none, one
- * of those was a check after that time, and the latest is less than a minute old. A reset begins the count
- * again. */
+ * of those came after that time and made sure of the view, and the latest is less than a minute old. A reset
+ * begins the count again. */
 #pragma once
 
 #include "node/core/alerts.h"
@@ -15,7 +15,7 @@ typedef struct {
     uint8_t sightings;
     uint32_t opened_s, counted_s; /* its first and its latest sighting */
     uint32_t seen_s, looked_s;    /* the latest sighting and look of any kind */
-    uint32_t check_s;             /* the earliest time for the check that completes the evidence */
+    uint32_t check_s;             /* the earliest time for the look that completes the evidence */
     uint8_t empty_looks;
     bool gone; /* all the evidence is there */
     uint8_t end_tries;
@@ -31,12 +31,14 @@ typedef enum {
 
 void tk_visit_init(tk_visit *visit, tk_state *state);
 
-/* For every look. `look` is NULL if the node could not see. A check also tests the camera and its view. */
-tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, bool is_check, uint32_t now_s);
+/* For every look. `look` is NULL if the node could not see. The view is right if it was recognised or
+ * checked. */
+tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, bool view_is_right,
+                         uint32_t now_s);
 
 /* Or UINT32_MAX. */
 uint32_t tk_visit_next_look_s(const tk_visit *visit);
-/* Whether an empty check would now complete the evidence. */
+/* Whether an empty look at the right view would now complete the evidence. */
 bool tk_visit_awaits_last_look(const tk_visit *visit, uint32_t now_s);
 /* Whether villagers may be waiting for an end. */
 bool tk_visit_is_recent(const tk_visit *visit, uint32_t now_s);

@@ -19,6 +19,10 @@ enum {
     /* Spares the flash: */
     FRAME_BURST = 16,
     FRAME_PERIOD_S = 1800,
+    /* A picture costs three looks, so a site that keeps fooling the model gets coarser ones beyond: */
+    PICTURE_BURST = 6,
+    PICTURE_PERIOD_S = 3 * HOUR_S,
+    COARSE_PICTURE_BYTES = 2 * TK_PICTURE_PACKET_BYTES,
     /* Doubtful looks may have the shutter at about one look in fifty of a busy day: */
     SHUTTER_BURST = 6,
     SHUTTER_PERIOD_S = 2 * HOUR_S,
@@ -28,6 +32,7 @@ enum {
     SIREN_PERIOD_S = 1800,
     /* As in a tk_look. Models are tested on uncorrected frames that reach 35; half a kelvin is a new case. */
     MOST_PATTERN = 50,
+    HARMLESS_PATTERN = 10, /* twice the sensor's noise */
     LONGEST_CHECK_PERIOD_S = 24 * HOUR_S,
     FLAT_RECHECK_S = 1800,
     AIM_RECHECK_S = 2 * HOUR_S,
@@ -111,13 +116,13 @@ static tk_shutter_use choose_shutter(const tk_node *node, bool triggered, uint32
 {
     if (node->watch.failed_looks)
         return TK_SHUTTER_NEVER;
-    if (!triggered && (now_s >= next_check_s(node) || node->aim_is_new ||
-                       tk_visit_awaits_last_look(&node->radio.visit, now_s)))
+    bool view_in_doubt = tk_visit_awaits_last_look(&node->radio.visit, now_s) && !node->watch.recognised;
+    if (!triggered && (now_s >= next_check_s(node) || node->aim_is_new || view_in_doubt))
         return TK_SHUTTER_CHECK;
     if (node->state.saved.conditions & TK_FAULT_SHUTTER)
         return TK_SHUTTER_FIRST;
     bool allowed = tk_ration_allows(&node->watch.shutters, now_s, SHUTTER_BURST, SHUTTER_PERIOD_S);
-    return allowed ? TK_SHUTTER_IN_DOUBT : TK_SHUTTER_NEVER;
+    return allowed && node->watch.pattern > HARMLESS_PATTERN ? TK_SHUTTER_IN_DOUBT : TK_SHUTTER_NEVER;
 }
 
 static void take_check(tk_node *node, const tk_look *look, uint32_t now_s)
@@ -188,11 +193,15 @@ static void add_to_picture(void *context, tk_line *line)
 }
 
 /* Whatever part of it comes through is worth sending. The vision part refuses one that shows only people. */
-static void fetch_picture(tk_node *node)
+static void fetch_picture(tk_node *node, uint32_t now_s)
 {
+    int bytes = node->state.saved.picture_bytes;
+    if (bytes > COARSE_PICTURE_BYTES &&
+        !tk_ration_take(&node->watch.pictures, now_s, PICTURE_BURST, PICTURE_PERIOD_S))
+        bytes = COARSE_PICTURE_BYTES;
     tk_line command = {0};
     const char *reason;
-    tk_line_add(&command, "PICTURE %d", node->state.saved.picture_bytes);
+    tk_line_add(&command, "PICTURE %d", bytes);
     tk_vision_link_command(&node->vision_link, command.text,
                            &(tk_reply){&node->radio.picture, add_to_picture}, &reason);
 }
@@ -235,6 +244,9 @@ static void take_result(tk_node *node, const tk_look_report *report, tk_shutter_
         sound_siren(node, now_s);
     if (report->triggered)
         tk_status_count(&node->state.saved, 0, look->seen == TK_SEEN_ELEPHANT, look->seen == TK_SEEN_PERSON);
+    node->watch.recognised = look->aim == TK_AIM_RECOGNISED || look->aim == TK_AIM_SAME;
+    if (look->pattern)
+        node->watch.pattern = look->pattern;
     if (shutter == TK_SHUTTER_CHECK)
         take_check(node, look, now_s);
     if (shutter == TK_SHUTTER_IN_DOUBT && look->shutters)
@@ -262,8 +274,9 @@ static void look(tk_node *node, bool triggered)
     uint32_t now_s = tk_state_now(&node->state);
     if (!report.failed)
         take_result(node, &report, shutter, now_s);
-    tk_sighting sighting = tk_visit_add(&node->radio.visit, could_see(&report) ? &report.look : NULL,
-                                        triggered, shutter == TK_SHUTTER_CHECK, now_s);
+    tk_sighting sighting =
+        tk_visit_add(&node->radio.visit, could_see(&report) ? &report.look : NULL, triggered,
+                     shutter == TK_SHUTTER_CHECK || node->watch.recognised, now_s);
     if (sighting != TK_SIGHTING_NONE)
         queue_alert(node, &report, sighting == TK_SIGHTING_OPENS, now_s);
     if (node->parts.observe)
@@ -273,10 +286,12 @@ static void look(tk_node *node, bool triggered)
     tk_radio_serve_urgent(&node->radio);
     if (node->state.changed)
         tk_state_save(&node->state);
+    if (node->walk_until_s && !report.failed)
+        tk_installer_add_to_walk(node);
     if (!report.failed)
         store(node, &report, now_s);
     if (sighting == TK_SIGHTING_OPENS && node->state.saved.picture_bytes)
-        fetch_picture(node);
+        fetch_picture(node, now_s);
     tk_vision_link_close(&node->vision_link);
     count_charge(node);
     if (node->walk_until_s && !report.failed)

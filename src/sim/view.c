@@ -10,6 +10,7 @@ enum { COLDEST = 29000, CENTIKELVIN_PER_LEVEL = 6, DRIFT = 97 };
 typedef struct {
     const tk_classifier *classifier;
     tk_classifier_memory memory;
+    tk_boxes boxes;
     uint64_t place;
     int elephants;
     const char *path; /* of the picture in `still` */
@@ -108,9 +109,10 @@ static void render(void *context, const tk_trigger *trigger, uint64_t now_us, in
 
 static void score(void *context, const tk_frame *frame, float *probabilities)
 {
-    const node_stage *stage = context;
+    node_stage *stage = context;
     tk_classifier_prepare(stage->classifier, frame, stage->memory.picture);
     tk_classify_picture(stage->classifier, &stage->memory, stage->memory.picture, probabilities);
+    tk_classifier_boxes(stage->classifier, &stage->memory, TK_BOX_LEAST_SCORE, &stage->boxes);
 }
 
 tk_subject tk_sim_model_guess(const tk_sim_model *model, const char *path)
@@ -146,5 +148,6 @@ void tk_sim_set_view(tk_pool *pool, const tk_sim_model *model, uint64_t place, t
                                    notes->labels,
                                    notes->has_threshold ? notes->alert_class : 0,
                                    notes->has_threshold ? notes->threshold : 0,
-                                   tk_graph_identity(tk_runner_graph(model->runner))};
+                                   tk_graph_identity(tk_runner_graph(model->runner)),
+                                   .boxes = model->classifier.layout.rows ? &stage->boxes : NULL};
 }

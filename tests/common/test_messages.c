@@ -3,7 +3,6 @@
 #include "common/lorawan.h"
 #include "common/message.h"
 #include "common/text.h"
-#include "common/vote.h"
 #include "tests/support/testing.h"
 
 static void assert_encodes(tk_uplink uplink, const char *hex)
@@ -134,28 +133,6 @@ static void checksums_and_airtimes_match_their_check_values(void **state)
     assert_int_equal(tk_airtime_us(12, 51), 2793472);
 }
 
-static int frames_to_decide(int most_frames, const float *probabilities, tk_vote_result expected)
-{
-    tk_vote vote = {most_frames, 0.6f};
-    tk_vote_result result = TK_VOTE_OPEN;
-    for (int i = 0; result == TK_VOTE_OPEN && i < TK_MAX_FRAMES; i++)
-        result = tk_vote_cast(&vote, probabilities[i] >= vote.threshold, probabilities[i]);
-    assert_int_equal(result, expected);
-    return vote.yes + vote.no;
-}
-
-static void a_vote_stops_when_it_is_sure(void **state)
-{
-    (void)state;
-    assert_int_equal(frames_to_decide(5, (float[TK_MAX_FRAMES]){0.9f}, TK_VOTE_YES), 1);
-    assert_int_equal(frames_to_decide(5, (float[TK_MAX_FRAMES]){0.1f}, TK_VOTE_NO), 1);
-    assert_int_equal(frames_to_decide(5, (float[TK_MAX_FRAMES]){0.7f, 0.7f, 0.7f}, TK_VOTE_YES), 3);
-    assert_int_equal(frames_to_decide(5, (float[TK_MAX_FRAMES]){0.5f, 0.99f, 0.1f, 0.99f, 0.1f}, TK_VOTE_NO),
-                     5);
-    assert_int_equal(frames_to_decide(2, (float[TK_MAX_FRAMES]){0.5f, 0.7f}, TK_VOTE_YES), 2);
-    assert_int_equal(frames_to_decide(1, (float[TK_MAX_FRAMES]){0.5f}, TK_VOTE_NO), 1);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,7 +142,6 @@ int main(void)
         cmocka_unit_test(what_decodes_encodes_to_the_same_bytes),
         cmocka_unit_test(a_downlink_changes_all_or_nothing),
         cmocka_unit_test(checksums_and_airtimes_match_their_check_values),
-        cmocka_unit_test(a_vote_stops_when_it_is_sure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@ endif()
 add_library(node_rig STATIC rig.c cable.c)
 target_link_libraries(node_rig PUBLIC tk_sim tk_testing)
 target_compile_definitions(node_rig PUBLIC SANITIZED=$<BOOL:${TUSKER_SANITIZE}>) # the long tests are then shorter
-foreach(name camera reporting warning visits released power_cuts soak scenery console commands sinks)
+foreach(name camera reporting warning visits released pictures field detector power_cuts soak scenery console commands sinks)
   tusker_test(node_${name} node_rig)
 endforeach()
 foreach(name parts battery update commissioning)

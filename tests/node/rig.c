@@ -60,3 +60,11 @@ void rig_keep_to_fair_use(rig *r)
     assert_contains(tk_sim_type(r->sim, "SET FAIRUSE 1"), "OK");
     r->sim->air.fair_use = true;
 }
+
+tk_uplink rig_last(rig *r, tk_uplink_kind kind)
+{
+    int count;
+    const rig_uplink *uplinks = rig_arrived(r, kind, &count);
+    TK_CHECK(count, "no %s has arrived", tk_uplink_kind_name(kind));
+    return uplinks[count - 1].uplink;
+}

@@ -39,3 +39,5 @@ typedef struct {
 
 /* Those of one kind that arrived, in order; *count gets their number. */
 rig_uplink *rig_arrived(rig *r, tk_uplink_kind kind, int *count);
+/* The last of those; there must be one. */
+tk_uplink rig_last(rig *r, tk_uplink_kind kind);

@@ -1,5 +1,6 @@
 /* The images that would be flashed, run in Renode against the simulator's device models. */
 #include "base/numbers.h"
+#include "common/tracks.h"
 #include "node/core/update.h"
 #include "node/host/upload.h"
 #include "renode/bridge.h"
@@ -7,13 +8,13 @@
 #include "sim/view.h"
 #include "tests/support/testing.h"
 
-enum { ELEPHANT_US = 23000000, SKIPPED = 77 };
+enum { ELEPHANT_US = 27000000, SKIPPED = 77 };
 
 static tk_sim_model model;
 static const char *images, *activation = "true";
 
 /* Writes a rendered frame on which the model is sure, one way or the other, and gives its probability. */
-static float write_picture(const char *path, int width, bool elephant)
+static tk_alert write_picture(const char *path, int width, bool elephant)
 {
     tk_sim_setup setup = {0};
     tk_sim_set_view(&tk_test_pool, &model, 0, &setup);
@@ -28,11 +29,19 @@ static float write_picture(const char *path, int width, bool elephant)
         tk_error error;
         if (elephant ? probability >= (1 + threshold) / 2 : probability <= threshold / 2) {
             TK_CHECK(tk_file_write(path, pixels, sizeof pixels, &error), "%s", error.message);
-            return probability;
+            tk_alert alert = {
+                0, (uint8_t)lroundf(probability * 255), 1, 1, .sightings = 1, .reports_end = true};
+            if (setup.model.boxes) { /* a detector takes three frames */
+                tk_tracks tracks = {0};
+                tk_tracks_add(&tracks, setup.model.boxes, setup.model.alert_class);
+                alert.votes = alert.frames = 3;
+                alert.count = tracks.count ? tracks.count : 1;
+            }
+            return alert;
         }
     }
     TK_CHECK(false, "the model is never sure");
-    return 0;
+    return (tk_alert){0};
 }
 
 static const void *read_result(const char *bench, const char *name, size_t *size, const char *log)
@@ -89,17 +98,23 @@ static void run_build(const char *build, const char *first_image, int width)
     tk_pool *pool = &tk_test_pool;
     const char *bench = open_bench(build);
     write_picture(tk_pool_printf(pool, "%s/empty", bench), width, false);
-    float probability = write_picture(tk_pool_printf(pool, "%s/elephant", bench), width, true);
+    tk_alert alert = write_picture(tk_pool_printf(pool, "%s/elephant", bench), width, true);
     const char *console = run_renode(bench, build, first_image, width, "scenario");
     size_t size;
     const tk_transmission *sent = read_result(bench, "air", &size, console);
-    TK_CHECK(size == 3 * sizeof *sent && sent[0].is_join, "%zu frames\n%s", size / sizeof *sent, console);
+    TK_CHECK(size >= 5 * sizeof *sent && sent[0].is_join, "%zu frames\n%s", size / sizeof *sent, console);
     uint16_t identity = (uint16_t)tk_graph_identity(tk_runner_graph(model.runner));
     assert_sent(&sent[1], (tk_uplink){TK_UPLINK_STATUS, .status = {3900, 24, .model = identity}});
-    assert_sent(&sent[2], (tk_uplink){TK_UPLINK_ALERT, .alert = {0, (uint8_t)lroundf(probability * 255), 1, 1,
-                                                                 .sightings = 1}});
+    tk_condition condition = {0, TK_CHEMISTRY_LI_ION, TK_CHARGE_UNKNOWN, TK_DAYS_UNKNOWN,
+                              TK_DEFAULT_SETTINGS};
+    assert_sent(&sent[2], (tk_uplink){TK_UPLINK_CONDITION, .condition = condition});
+    assert_sent(&sent[3], (tk_uplink){TK_UPLINK_ALERT, .alert = alert});
+    tk_uplink picture;
+    assert_int_equal(tk_uplink_decode(sent[4].bytes, sent[4].size, &picture), TK_MESSAGE_OK);
+    assert_true(picture.kind == TK_UPLINK_PICTURE && picture.picture.offset == 0 &&
+                picture.picture.size > 40);
     print_message("%s: on the air %.3f s after the PIR's edge\n", build,
-                  (double)(sent[2].start_us - ELEPHANT_US) / 1e6);
+                  (double)(sent[3].start_us - ELEPHANT_US) / 1e6);
     assert_contains(console, "triggers 2, elephants 1");
     assert_contains(console, "alerts waiting 0");
     assert_contains(console, "frame alerting 1 ");

@@ -23,6 +23,8 @@ static void a_visit_ends_half_an_hour_after_its_last_sighting(void **state)
         rig r;
         rig_open(&r, build);
         rig_trigger(&r, TK_HOURS(1), TK_SUBJECT_ELEPHANT);
+        rig_run(&r, MINUTES(110));
+        assert_int_equal(r.sim->lepton.corrections, 1); /* at the start: a view that it knows needs none */
         rig_run(&r, TK_HOURS(4));
         tk_alert alert = only(&r, TK_UPLINK_ALERT).uplink.alert;
         tk_visit_end end = only(&r, TK_UPLINK_VISIT_END).uplink.visit_end;
