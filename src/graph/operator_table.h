@@ -26,7 +26,7 @@ X(DEPTHWISE_CONV_2D, 4, "XWb", I8 | F32, SHAPE(window), WEIGHTED, convolution, D
   NAMED("Conv", convolution), (2, STRIDES, WORD(depth_multiplier), BYTE(activation), DILATIONS)) \
 X(FULLY_CONNECTED, 9, "XWb", I8 | F32, SHAPE(dense), WEIGHTED, convolution, CONVOLUTION, \
   NAMED("Gemm", dense), (8, BYTE(activation), BYTE(weights_format), BYTE(keep_dims))) \
-X(TRANSPOSE_CONV, 67, "KWXb", I8 | F32, SHAPE(transposed), WEIGHTED, transposed, NONE, \
+X(TRANSPOSE_CONV, 67, "KWXb", I8 | F32, SHAPE(transposed), WEIGHTED, transposed, CONVOLUTION, \
   NAMED("ConvTranspose", transposed), (49, STRIDES, BYTE(activation))) \
 \
 /* Pools, reductions and resizing */ \

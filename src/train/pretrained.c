@@ -1,6 +1,7 @@
 #include "train/pretrained.h"
 
 #include "base/numbers.h"
+#include "engine/picture.h"
 #include "graph/fold.h"
 #include "train/arch.h"
 #include "train/checkpoint.h"
@@ -63,9 +64,30 @@ static int find_logits(const tk_graph *graph, const int *producers, int tensor)
     return tensor;
 }
 
-/* A dense layer that flattens its input itself gets a RESHAPE to do so. */
-static void spell_out_flattening(tk_graph *graph)
+static void insert_reshape(tk_graph *graph, int index, int input, int output)
 {
+    tk_shape shape = graph->tensors[output].shape;
+    int sizes = tk_graph_add_constant(graph, "shape", TK_INT32, TK_SHAPE(shape.rank), shape.dims);
+    tk_op reshape = *tk_graph_add_op(graph, TK_OP_RESHAPE, 2, (int[]){input, sizes}, 1, &output);
+    memmove(graph->ops + index + 1, graph->ops + index,
+            (size_t)(graph->op_count - 1 - index) * sizeof reshape);
+    graph->ops[index] = reshape;
+}
+
+/* A picture without an axis for its channel, and a dense layer that flattens its input itself, get a RESHAPE.
+ */
+static void spell_out_reshapes(tk_graph *graph)
+{
+    int input = graph->inputs[0];
+    const tk_shape *given = &graph->tensors[input].shape;
+    tk_port port = {.type = TK_INT8, .rank = given->rank, .bytes = tk_shape_elements(given)};
+    memcpy(port.dims, given->dims, sizeof port.dims);
+    tk_preparation picture;
+    if (tk_port_picture_shape(&port, &picture) && (given->rank != 4 || given->dims[3] != picture.channels)) {
+        graph->inputs[0] = tk_graph_add_tensor(graph, "picture", TK_FLOAT32,
+                                               TK_SHAPE(1, picture.height, picture.width, picture.channels));
+        insert_reshape(graph, 0, graph->inputs[0], input);
+    }
     for (int k = 0; k < graph->op_count; k++) {
         tk_op dense = graph->ops[k];
         const tk_shape *in =
@@ -73,11 +95,8 @@ static void spell_out_flattening(tk_graph *graph)
         int32_t depth = in ? tk_op_input(graph, &dense, 1)->shape.dims[1] : 0;
         if (!in || tk_shape_elements(in) != (size_t)depth || in->rank == 0 || in->dims[in->rank - 1] == depth)
             continue;
-        int sizes = tk_graph_add_constant(graph, "shape", TK_INT32, TK_SHAPE(2), (int32_t[]){1, depth});
         int flat = tk_graph_add_tensor(graph, "features", TK_FLOAT32, TK_SHAPE(1, depth));
-        tk_op reshape = *tk_graph_add_op(graph, TK_OP_RESHAPE, 2, (int[]){dense.inputs[0], sizes}, 1, &flat);
-        memmove(graph->ops + k + 1, graph->ops + k, (size_t)(graph->op_count - 1 - k) * sizeof dense);
-        graph->ops[k] = reshape;
+        insert_reshape(graph, k, dense.inputs[0], flat);
         dense.inputs[0] = flat;
     }
 }
@@ -99,7 +118,7 @@ bool tk_pretrained_prepare(tk_pretrained *pretrained, tk_error *error)
             tk_graph_add_output(graph, find_logits(graph, producers, join->inputs[i]));
     else
         tk_graph_add_output(graph, last);
-    spell_out_flattening(graph);
+    spell_out_reshapes(graph);
     if (!tk_graph_fold(graph, error) || !tk_trainable_index(&pretrained->trainable, error))
         return false;
     pretrained->weights = tk_weights_read(&graph->pool, &pretrained->trainable);

@@ -76,13 +76,27 @@ static bool same_layers(const tk_trainable *first, const tk_trainable *second)
     return !a && !b && first->weight_count == second->weight_count && first->slot_count == second->slot_count;
 }
 
+/* Version 1 hashed pictures that were stretched by an older rule, so for those only the classes can be
+ * compared. */
+static bool same_data(const tk_checkpoint *stored, const tk_checkpoint *state)
+{
+    if (stored->data == state->data)
+        return true;
+    bool alike = stored->version == 1 && stored->notes.stretch && state->notes.stretch;
+    for (int c = 0; alike && c < stored->notes.label_count; c++)
+        alike = tk_notes_find_label(&state->notes, stored->notes.labels[c]) == c;
+    if (alike)
+        fputs(TK_UNCOMPARED_NOTE, stderr);
+    return alike;
+}
+
 static bool same_training(tk_run *run, const tk_checkpoint *stored, tk_error *error)
 {
     if (!same_options(run, stored->recipe, error))
         return false;
     if (!same_layers(&stored->trainable, &run->state.trainable))
         return tk_fail(error, "its network is not this one");
-    if (stored->data != run->state.data)
+    if (!same_data(stored, &run->state))
         return tk_fail(error, "its pictures or labels are not these");
     if (stored->epochs > run->options.epochs)
         return tk_fail(error, "it has done %d epochs, more than %d", stored->epochs, run->options.epochs);

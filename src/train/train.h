@@ -14,6 +14,10 @@
 #define TK_RUN_FLOAT_MODEL "model-float.tflite"
 #define TK_RUN_REPORT "report.html"
 
+#define TK_UNCOMPARED_NOTE                                                                             \
+    "note: this was begun by Tusker 0.1, which stretched pictures by another rule, so they cannot be " \
+    "compared; it goes on with these\n"
+
 /* Pictures prepared for an architecture's input. Runs with the same input size can share them. */
 typedef struct {
     tk_dataset dataset;

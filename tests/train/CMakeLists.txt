@@ -4,9 +4,11 @@ endif()
 
 tusker_test(arch tk_train)
 tusker_test(layers tk_train)
+tusker_test(graphs tk_train)
 tusker_test(train tk_train)
 tusker_test(space tk_search)
 tusker_python_test(search)
+tusker_python_test(version1)
 tusker_fuzzer(arch tk_train)
 tusker_fuzzer(space tk_search)
 

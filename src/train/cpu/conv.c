@@ -1,5 +1,8 @@
 /* Full convolutions and dense layers. Without a norm or a curved activation, the product also adds the bias,
- * clamps and pools, and the picture before the pool is never stored. */
+ * clamps and pools, and the picture before the pool is never stored.
+ *
+ * A transposed convolution is one with a mirrored kernel over its input spaced out with zeros, and its
+ * input's gradient is a plain convolution. */
 #include "train/cpu/product.h"
 
 enum { LEARN_PIXELS = 64 }; /* a tile's output gradients for this many stay in the first-level cache */
@@ -8,6 +11,7 @@ enum { LEARN_PIXELS = 64 }; /* a tile's output gradients for this many stay in t
 typedef struct {
     bool copied;
     int top, left, height, width, stride;
+    int gap_rows, gap_columns; /* zeros between the tensor's own */
 } frame;
 
 typedef struct {
@@ -58,6 +62,22 @@ static int span(const tk_window_axis *axis)
     return (axis->kernel - 1) * axis->dilation + 1;
 }
 
+/* Where each output's window starts; with a pool, four for each. */
+static void add_output_pixels(tk_product *product, const tk_cpu_step *step, const frame *input,
+                              const tk_window_axis *rows, const tk_window_axis *columns)
+{
+    int side = step->pooled ? 2 : 1;
+    for (int out = 0; out < step->length; out++)
+        for (int corner = 0; corner < side * side; corner++) {
+            int row = out / step->width, y = row % step->height * side + corner / 2;
+            int x = out % step->width * side + corner % 2;
+            add_pixel(product,
+                      frame_place(input, row / step->height, y * rows->stride - rows->before,
+                                  x * columns->stride - columns->before),
+                      out);
+        }
+}
+
 static tk_product plan_forward(tk_pool *pool, const tk_cpu_step *step, const frame *input)
 {
     const tk_window_axis *rows = &step->layer->rows, *columns = &step->layer->columns;
@@ -69,15 +89,7 @@ static tk_product plan_forward(tk_pool *pool, const tk_cpu_step *step, const fra
         for (int y = 0; y < span(rows); y += rows->dilation)
             for (int x = 0; x < span(columns); x += columns->dilation)
                 add_tap(&product, (ptrdiff_t)c * input->stride + y * input->width + x, product.depth);
-    for (int out = 0; out < step->length; out++)
-        for (int corner = 0; corner < side * side; corner++) {
-            int row = out / step->width, y = row % step->height * side + corner / 2;
-            int x = out % step->width * side + corner % 2;
-            add_pixel(&product,
-                      frame_place(input, row / step->height, y * rows->stride - rows->before,
-                                  x * columns->stride - columns->before),
-                      out);
-        }
+    add_output_pixels(&product, step, input, rows, columns);
     return product;
 }
 
@@ -123,31 +135,75 @@ static int douts_after(const tk_window_axis *axis)
     return TK_MAX((axis->in - 1 + axis->before) / axis->stride + 1 - axis->out, 0);
 }
 
-static void prepare(tk_pool *pool, tk_cpu_step *step)
+static void plan_transposed(tk_pool *pool, tk_cpu_step *step, conv_plan *plan)
 {
-    const tk_layer *layer = step->layer;
-    const tk_window_axis *rows = &layer->rows, *columns = &layer->columns;
+    const tk_window_axis *rows = &step->layer->rows, *columns = &step->layer->columns;
     const tk_cpu_step *input = step->inputs[0];
-    conv_plan *plan = step->plan = TK_NEW(pool, conv_plan, 1);
-    step->has_raw = layer->norm || layer->activation > TK_RELU6;
-    step->rereads_output = !step->has_raw;
-    step->rereads_input = true;
+    int taps = tk_layer_taps(step->layer), side = step->pooled ? 2 : 1;
+    frame *spaced = &plan->input;
+    *spaced = make_frame(step, (rows->in - 1) * rows->stride + 1, (columns->in - 1) * columns->stride + 1,
+                         rows->kernel - 1, columns->kernel - 1, TK_MAX(rows->kernel - 1 - rows->after, 0),
+                         TK_MAX(columns->kernel - 1 - columns->after, 0));
+    spaced->copied = true;
+    spaced->gap_rows = rows->stride - 1, spaced->gap_columns = columns->stride - 1;
+    plan->douts = make_frame(step, rows->out, columns->out, rows->before, columns->before,
+                             TK_MAX(rows->after, 0), TK_MAX(columns->after, 0));
+    tk_product *forward = &plan->forward,
+               *backward = plan->backward = TK_NEW(pool, tk_product, plan->backward_count = 1);
+    *forward = make_product(pool, step->channels, input->channels * taps, step->length * side * side);
+    *backward = make_product(pool, input->channels, step->channels * taps, input->length);
+    forward->row_step = input->channels * taps, forward->out_stride = step->stride;
+    backward->row_step = taps, backward->out_stride = input->stride;
+    for (int i = 0; i < input->channels * taps; i++)
+        add_tap(forward,
+                (ptrdiff_t)(i / taps) * spaced->stride - i % taps / columns->kernel * spaced->width -
+                    i % columns->kernel,
+                i);
+    for (int i = 0; i < step->channels * taps; i++)
+        add_tap(backward,
+                (ptrdiff_t)(i / taps) * plan->douts.stride + i % taps / columns->kernel * plan->douts.width +
+                    i % columns->kernel,
+                i / taps * input->channels * taps + i % taps);
+    add_output_pixels(forward, step, spaced, &(tk_window_axis){.stride = 1, .before = -rows->before},
+                      &(tk_window_axis){.stride = 1, .before = -columns->before});
+    for (int i = 0; i < input->length; i++) {
+        int row = i / input->width;
+        add_pixel(backward,
+                  frame_place(&plan->douts, row / input->height,
+                              row % input->height * rows->stride - rows->before,
+                              i % input->width * columns->stride - columns->before),
+                  i);
+    }
+}
+
+static void plan_plain(tk_pool *pool, tk_cpu_step *step, conv_plan *plan)
+{
+    const tk_window_axis *rows = &step->layer->rows, *columns = &step->layer->columns;
     plan->input =
         make_frame(step, rows->in, columns->in, rows->before, columns->before, rows->after, columns->after);
     plan->forward = plan_forward(pool, step, &plan->input);
-    step->scratch_size = (size_t)plan->input.copied * input->channels * plan->input.stride;
-    step->own_scratch_size = (size_t)step->pooled * step->channels * spread(LEARN_PIXELS);
-    if (input->index == 0)
+    if (step->inputs[0]->index == 0)
         return;
     plan->douts = make_frame(step, rows->out, columns->out, douts_before(rows), douts_before(columns),
                              douts_after(rows), douts_after(columns));
-    plan->douts.copied |= step->pooled;
     plan->backward_count = rows->stride * columns->stride;
     plan->backward = TK_NEW(pool, tk_product, plan->backward_count);
     for (int i = 0; i < plan->backward_count; i++)
         plan->backward[i] = plan_backward(pool, step, &plan->douts, i / columns->stride, i % columns->stride);
-    if (plan->douts.copied)
-        step->scratch_size = TK_MAX(step->scratch_size, (size_t)step->channels * plan->douts.stride);
+}
+
+static void prepare(tk_pool *pool, tk_cpu_step *step)
+{
+    const tk_layer *layer = step->layer;
+    conv_plan *plan = step->plan = TK_NEW(pool, conv_plan, 1);
+    step->has_raw = layer->norm || layer->activation > TK_RELU6;
+    step->rereads_output = !step->has_raw;
+    step->rereads_input = true;
+    (layer->op->kind == TK_OP_TRANSPOSE_CONV ? plan_transposed : plan_plain)(pool, step, plan);
+    plan->douts.copied |= step->pooled;
+    step->scratch_size = TK_MAX((size_t)plan->input.copied * step->inputs[0]->channels * plan->input.stride,
+                                (size_t)plan->douts.copied * step->channels * plan->douts.stride);
+    step->own_scratch_size = (size_t)step->pooled * step->channels * spread(LEARN_PIXELS);
 }
 
 static void load(tk_cpu_step *step, const float *kernels)
@@ -167,10 +223,13 @@ static void put_in_frame(const tk_pass *pass, const frame *within, const tk_cpu_
         vec *channel = pass->scratch + (size_t)c * within->stride, *done = channel;
         for (int group = 0; group < shape->groups; group++)
             for (int y = 0; y < shape->height; y++, from += shape->width) {
-                vec *row = channel + frame_place(within, group, y, 0);
-                clear(done, (size_t)(row - done));
-                copy_or_add(row, from, shape->width, false);
-                done = row + shape->width;
+                vec *row = channel + frame_place(within, group, y * (within->gap_rows + 1), 0);
+                int run = within->gap_columns ? 1 : shape->width;
+                for (int x = 0; x < shape->width; x += run, row += within->gap_columns + 1) {
+                    clear(done, (size_t)(row - done));
+                    copy_or_add(row, from + x, run, false);
+                    done = row + run;
+                }
             }
         clear(done, (size_t)(channel + within->stride - done));
     }

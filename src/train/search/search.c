@@ -68,11 +68,11 @@ static bool open_study(tk_pool *pool, leader *l, const tk_worker *w, int count, 
     result->space = tk_space_format(pool, &plan->space);
     if (!tk_weights_parse(pool, plan->weights, classes, dataset->class_count, &result->weights, error))
         return false;
-    json_t *identity =
-        json_pack("{so ss s[III] sb}", "space", tk_name_json(result->space), "data",
-                  tk_pool_printf(pool, "%016" PRIx64, w->data.corpus.fingerprint), "budget",
-                  (json_int_t)plan->budget.cycles, (json_int_t)plan->budget.ram_bytes,
-                  (json_int_t)plan->budget.flash_bytes, "early_stopping", plan->early_stopping);
+    json_t *identity = json_pack("{so ss s[III] sb sb}", "space", tk_name_json(result->space), "data",
+                                 tk_pool_printf(pool, "%016" PRIx64, w->data.corpus.fingerprint), "budget",
+                                 (json_int_t)plan->budget.cycles, (json_int_t)plan->budget.ram_bytes,
+                                 (json_int_t)plan->budget.flash_bytes, "early_stopping", plan->early_stopping,
+                                 "stretch", w->data.corpus.preparation.stretch);
     bool ok = tk_study_open(pool, &l->study, plan->folder, identity, count, result->weights, error);
     json_decref(identity);
     l->progress = tk_progress_start("Searching", l->study.ended, count);

@@ -1,6 +1,7 @@
 #include "train/search/study.h"
 
 #include "base/file.h"
+#include "train/train.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { VERSION = 1, ONE_IN = 3 };
+enum { VERSION = 2, ONE_IN = 3 };
 
 static bool write_json(const char *path, json_t *json, tk_error *error)
 {
@@ -23,8 +24,18 @@ static bool same_plan(json_t *plan, json_t *stored, tk_error *error)
 {
     const char *key;
     json_t *value;
-    if (json_integer_value(json_object_get(stored, "version")) > VERSION)
+    json_int_t version = json_integer_value(json_object_get(stored, "version"));
+    if (version > VERSION)
         return tk_fail(error, "it was written by a newer Tusker");
+    if (version == 1) { /* whose hash of stretched pictures followed an older rule */
+        json_object_del(plan, "version");
+        if (json_is_true(json_object_get(plan, "stretch")) &&
+            !json_equal(json_object_get(plan, "data"), json_object_get(stored, "data"))) {
+            fputs(TK_UNCOMPARED_NOTE, stderr);
+            json_object_del(plan, "data");
+        }
+        json_object_del(plan, "stretch");
+    }
     json_object_foreach(plan, key, value)
     {
         if (!json_equal(value, json_object_get(stored, key)))
