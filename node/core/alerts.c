@@ -5,7 +5,7 @@
 
 enum {
     HOUR_S = 3600,
-    URGENT_S = 24 * HOUR_S, /* at full pace, a day of outage costs about a day of the battery */
+    URGENT_S = 4 * 24 * HOUR_S, /* a long weekend; each day at full pace costs about a day of the battery */
     DOUBT_URGENT_S = HOUR_S,
     FIRST_TRIES = 7,     /* one in 600 loses them all at 40% loss */
     URGENT_REPEAT_S = 8, /* The Things Stack's receive windows close after 7 s */

@@ -63,6 +63,7 @@ bool tk_installer_serve(tk_node *node)
         if (now_s >= node->walk_until_s) {
             node->walk_until_s = node->watch.learning_checks = 0;
             node->aim_is_new = true;
+            node->watch.recheck_s = now_s;
         }
         tk_board_set(board, TK_PIN_LED, node->walk_until_s && tk_board_get(board, TK_PIN_PIR));
     }

@@ -19,7 +19,9 @@ enum {
     URGENT_JOIN_S = 4, /* the airtime sets the pace */
     URGENT_RESTART_S = 30,
     LONGEST_IN_VISIT_S = 600,
-    LONGEST_S = 3600,
+    LONGEST_S = 900, /* a silent node holds up its neighbours' all-clears */
+    /* A modem allows itself 1% for joins only in the first hour after its reset. */
+    JOINING_HOUR_S = 3000,
     LINK_TEST_DOWNLINKS = 8,
     LISTENING_MS = 400, /* both receive windows, or one downlink at SF10 */
 };
@@ -338,7 +340,12 @@ void tk_radio_serve_urgent(tk_radio *radio)
 bool tk_radio_serve(tk_radio *radio)
 {
     tk_radio_serve_urgent(radio);
+    uint32_t now_s = tk_state_now(radio->state);
+    if (radio->phase == TK_RADIO_UNJOINED && now_s - radio->started_s > JOINING_HOUR_S &&
+        !radio->state->saved.airtime.fair_use && tk_alerts_are_urgent(&radio->alerts, now_s))
+        radio->phase = TK_RADIO_STOPPED;
     if (radio->phase == TK_RADIO_STOPPED && is_free(radio)) {
+        radio->started_s = now_s;
         if (radio->driver->start(&radio->modem))
             enter(radio, TK_RADIO_UNJOINED, 0);
         else

@@ -35,6 +35,7 @@ typedef struct {
     bool stirred;          /* since the last tk_radio_serve() */
     uint32_t wait_until_s; /* before the next start, join or send; or until the modem must have answered */
     uint32_t wake_s;       /* when the next uplink or join is due and can be paid for */
+    uint32_t started_s;    /* when the modem was last reset */
     uint64_t listen_until_us;
     uint8_t breakdowns, failed_joins, unanswered; /* each in a row */
     tk_uplink_job job;                            /* being sent */

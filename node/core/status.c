@@ -2,9 +2,12 @@
 
 enum {
     LEAST_GAP_S = 60,
-    LONGEST_REPEAT_S = 3600,
+    LONGEST_REPEAT_S = 900,
     LONG_SILENCE_S = 23 * 3600,
     CONDITION_PERIOD_S = 24 * 3600,
+    BLINDING_FAULTS = TK_FAULT_CAMERA | TK_FAULT_PROCESSOR,
+    RECOVERY_BURST = 4, /* for a camera that comes and goes */
+    RECOVERY_PERIOD_S = 3600,
     FAIR_USE_REPEAT_S = 900,
     FAIR_USE_DOWNLINKS = 4,
 };
@@ -31,11 +34,20 @@ static uint32_t or_retry(uint32_t due_s, const tk_retry *retry)
     return retry->unanswered ? tk_earlier(due_s, retry->due_s) : due_s;
 }
 
+/* Until the station knows this, it gives no all-clear near the node. */
+static bool has_recovered(const tk_reporter *reporter, uint32_t now_s)
+{
+    return reporter->told_blind && reporter->sees && !reporter->status_retry.unanswered &&
+           tk_ration_allows(&reporter->recoveries, now_s, RECOVERY_BURST, RECOVERY_PERIOD_S);
+}
+
 static void offer_status(const tk_reporter *reporter, tk_choice *choice)
 {
     const tk_saved *saved = &reporter->state->saved;
     bool has_news = saved->faults & ~(reporter->faults_told | TK_FAULT_COVERAGE);
-    uint32_t due_s = has_news ? 0 : or_retry(next_regular_s(reporter), &reporter->status_retry);
+    uint32_t due_s = has_news || has_recovered(reporter, choice->now_s)
+                         ? 0
+                         : or_retry(next_regular_s(reporter), &reporter->status_retry);
     /* A node that keeps restarting has no news for the reserve. */
     bool vital = (has_news && reporter->started) || !saved->last_status_s ||
                  choice->now_s - saved->last_status_s >= LONG_SILENCE_S;
@@ -92,6 +104,8 @@ void tk_status_sending(tk_reporter *reporter, tk_uplink_job *job, uint32_t now_s
                                      .people = saved->people,
                                      .alerts_lost = saved->alerts_lost,
                                      .model = reporter->model};
+    if (has_recovered(reporter, now_s))
+        tk_ration_spend(&reporter->recoveries, now_s, RECOVERY_PERIOD_S);
     if (now_s >= next_regular_s(reporter)) {
         reporter->regular_s = now_s;
         reporter->faults_told = reporter->status_retry.unanswered = 0;
@@ -115,6 +129,8 @@ void tk_status_ended(tk_reporter *reporter, const tk_uplink_job *job, bool arriv
         return;
     const tk_status *status = &job->uplink.status;
     if (arrived) {
+        reporter->told_blind = status->faults & BLINDING_FAULTS;
+        reporter->faults_told &= ~BLINDING_FAULTS | status->faults;
         saved->faults &= ~status->faults;
         reporter->state->changed |= status->faults != 0;
     } else {

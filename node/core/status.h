@@ -1,5 +1,6 @@
-/* When a status is sent: after a start, at each interval, and early for a fault that is news. And when a
- * condition is: after a start, when it changes, and daily. Each is repeated until it is acknowledged. */
+/* When a status is sent: after a start, at each interval, and early for a fault that is news or a camera that
+ * works again. And when a condition is: after a start, when it changes, and daily. Each is repeated until it
+ * is acknowledged. */
 #pragma once
 
 #include "node/core/battery.h"
@@ -17,6 +18,9 @@ typedef struct {
     bool started;        /* the first status has gone */
     uint8_t faults_told; /* since the last regular one */
     uint32_t regular_s;  /* when that went */
+    bool sees;           /* the latest look worked */
+    bool told_blind;     /* the last status that arrived had a fault of the camera or its processor */
+    tk_ration recoveries;
     tk_retry status_retry, condition_retry;
     tk_condition condition; /* the last that went */
     uint32_t condition_s;   /* 0: none has */

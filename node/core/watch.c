@@ -13,6 +13,8 @@ enum {
     FAILURE_REST_S = 15,
     MOST_FAILURE_DOUBLINGS = 4,
     LOOK_TRIES = 3,
+    FAILED_LOOK_PERIOD_S = 600,
+    CHECK_PATIENCE_S = 300, /* a check would delay an alert, so it waits this long for the PIR to rest */
     /* A PIR is busy beyond: */
     TRIGGER_BURST = 120,
     TRIGGER_PERIOD_S = 100,
@@ -94,7 +96,7 @@ static uint32_t next_check_s(const tk_node *node)
 {
     const tk_watch *watch = &node->watch;
     uint32_t period_s = tk_earlier(node->state.saved.status_minutes * 60u, LONGEST_CHECK_PERIOD_S);
-    uint32_t regular_s = watch->checked_s ? watch->checked_s + period_s : 0;
+    uint32_t regular_s = watch->checked_s ? watch->checked_s + period_s : node->state.start_s;
     return watch->recheck_s ? tk_earlier(regular_s, watch->recheck_s) : regular_s;
 }
 
@@ -103,12 +105,13 @@ static uint32_t next_own_look_s(const tk_node *node)
     const tk_visit *visit = &node->radio.visit;
     uint32_t next_s = tk_visit_next_look_s(visit), timer_s = node->state.saved.timer_minutes * 60u;
     if (!node->walk_until_s) /* the view may still change */
-        next_s = tk_earlier(next_s, node->aim_is_new ? 0 : next_check_s(node));
+        next_s = tk_earlier(next_s, next_check_s(node));
     if (timer_s)
         next_s = tk_earlier(next_s, visit->looked_s + timer_s);
     /* An elephant may have set the PIR off, so a failed look is soon taken again. */
     if (node->watch.failed_looks)
-        return visit->looked_s + (node->watch.failed_looks < MOST_FAILURE_DOUBLINGS ? 0 : HOUR_S);
+        return visit->looked_s +
+               (node->watch.failed_looks < MOST_FAILURE_DOUBLINGS ? 0 : FAILED_LOOK_PERIOD_S);
     return next_s;
 }
 
@@ -116,8 +119,9 @@ static tk_shutter_use choose_shutter(const tk_node *node, bool triggered, uint32
 {
     if (node->watch.failed_looks)
         return TK_SHUTTER_NEVER;
-    bool view_in_doubt = tk_visit_awaits_last_look(&node->radio.visit, now_s) && !node->watch.recognised;
-    if (!triggered && (now_s >= next_check_s(node) || node->aim_is_new || view_in_doubt))
+    uint32_t due_by_s = triggered ? tk_later(now_s, CHECK_PATIENCE_S) - CHECK_PATIENCE_S : now_s;
+    bool view_in_doubt = tk_visit_awaits_last_look(&node->radio.visit, due_by_s) && !node->watch.recognised;
+    if (!node->walk_until_s && (due_by_s >= next_check_s(node) || view_in_doubt))
         return TK_SHUTTER_CHECK;
     if (node->state.saved.conditions & TK_FAULT_SHUTTER)
         return TK_SHUTTER_FIRST;
@@ -245,6 +249,10 @@ static void take_result(tk_node *node, const tk_look_report *report, tk_shutter_
     if (report->triggered)
         tk_status_count(&node->state.saved, 0, look->seen == TK_SEEN_ELEPHANT, look->seen == TK_SEEN_PERSON);
     node->watch.recognised = look->aim == TK_AIM_RECOGNISED || look->aim == TK_AIM_SAME;
+    if (node->watch.recognised) {
+        node->watch.flat_checks = 0;
+        tk_state_condition(&node->state, TK_FAULT_COVERED, false);
+    }
     if (look->pattern)
         node->watch.pattern = look->pattern;
     if (shutter == TK_SHUTTER_CHECK)
@@ -272,6 +280,7 @@ static void look(tk_node *node, bool triggered)
     if (node->parts.vision)
         tk_vision_link_close(&node->vision_link);
     uint32_t now_s = tk_state_now(&node->state);
+    node->radio.reporter.sees = !report.failed;
     if (!report.failed)
         take_result(node, &report, shutter, now_s);
     tk_sighting sighting =
@@ -322,6 +331,7 @@ bool tk_watch_serve(tk_node *node)
     tk_battery_check(&node->battery);
     if (node->battery.flat) {
         watch->rest_until_s = now_s + HOUR_S;
+        node->radio.reporter.sees = false;
         tk_visit_add(&node->radio.visit, NULL, triggered, false, now_s);
     } else {
         look(node, triggered);

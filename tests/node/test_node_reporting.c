@@ -193,7 +193,7 @@ static void joins_back_off(void **state)
     rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, 0, TK_HOURS(48));
     rig_run(&r, TK_HOURS(48));
     const tk_transmission *sent = r.sim->transmissions;
-    assert_in_range(r.sim->transmission_count, 40, 60);
+    assert_in_range(r.sim->transmission_count, 150, 200);
     for (int i = 2; i < 7; i++)
         assert_true(sent[i].is_join && sent[i].start_us - sent[i - 1].start_us >
                                            (sent[i - 1].start_us - sent[i - 2].start_us) * 4 / 3);

@@ -63,7 +63,24 @@ static void a_blind_node_ends_no_visit(void **state)
     rig_trigger(&r, TK_HOURS(1), TK_SUBJECT_ELEPHANT);
     rig_trouble(&r, TK_SIM_FAULT_CAMERA, TK_CAMERA_ZEROS, MINUTES(85), TK_HOURS(5));
     assert_int_equal(rig_run(&r, TK_HOURS(9)).faults_reported, TK_FAULT_CAMERA);
-    assert_in_range(only(&r, TK_UPLINK_VISIT_END).us, TK_HOURS(5) + MINUTES(10), TK_HOURS(7));
+    assert_in_range(only(&r, TK_UPLINK_VISIT_END).us, TK_HOURS(5) + MINUTES(10), TK_HOURS(5) + MINUTES(35));
+    int count;
+    const rig_uplink *status = rig_arrived(&r, TK_UPLINK_STATUS, &count);
+    while (status->us < TK_HOURS(2) || status->uplink.status.faults)
+        status++;
+    assert_in_range(status->us, TK_HOURS(5), TK_HOURS(5) + MINUTES(13)); /* it says that it sees again */
+    rig_close(&r);
+}
+
+static void a_stuck_pir_holds_up_neither_an_end_nor_a_check(void **state)
+{
+    (void)state;
+    rig r;
+    rig_open(&r, ONE_CHIP);
+    rig_trouble(&r, TK_SIM_FAULT_PIR, TK_PIR_STUCK, 0, TK_NEVER);
+    add_stay(&r, 1, TK_HOURS(1), 1); /* so the empty view is not known */
+    rig_run(&r, TK_HOURS(2));
+    assert_in_range(only(&r, TK_UPLINK_VISIT_END).us, MINUTES(89), MINUTES(97));
     rig_close(&r);
 }
 
@@ -147,6 +164,7 @@ int main(void)
         cmocka_unit_test(a_visit_ends_half_an_hour_after_its_last_sighting),
         cmocka_unit_test(an_elephant_that_stands_still_is_a_doubt_and_never_an_end),
         cmocka_unit_test(a_blind_node_ends_no_visit),
+        cmocka_unit_test(a_stuck_pir_holds_up_neither_an_end_nor_a_check),
         cmocka_unit_test(an_end_outlasts_a_reset_and_an_outage_and_is_never_stale),
         cmocka_unit_test(a_return_after_the_end_alerts_at_once_whatever_the_holdoff),
         cmocka_unit_test(no_end_is_sent_while_an_elephant_is_in_view),

@@ -32,13 +32,14 @@ static void an_alert_follows_the_end_of_any_cut_within_two_minutes(void **state)
         r.setup.region = seed % TK_REGION_COUNT;
         uint64_t whole_us =
             TK_HOURS(1) + TK_SECONDS(5 + tk_random_below(&random, seed % 2 ? 1800 : 8 * 3600));
+        whole_us += seed % 25 == 2 ? TK_HOURS(72) : 0;
         if (seed % 3)
             rig_trouble(&r, TK_SIM_FAULT_COVERAGE, TK_COVERAGE_NONE, MINUTES(50), whole_us);
         else
             rig_trouble(&r, TK_SIM_FAULT_MODEM, TK_MODEM_DEAD, MINUTES(50), whole_us);
         if (seed % 5 == 0)
             rig_trouble(&r, TK_SIM_FAULT_POWER, TK_POWER_CUT, (MINUTES(61) + whole_us) / 2, whole_us);
-        for (uint64_t us = TK_HOURS(1); us < whole_us; us += MINUTES(seed % 4 ? 1000 : 35))
+        for (uint64_t us = TK_HOURS(1); us < whole_us; us += MINUTES(seed % 4 || seed % 25 == 2 ? 10000 : 35))
             rig_trigger(&r, us, TK_SUBJECT_ELEPHANT);
         assert_in_time(&r, whole_us);
     }
