@@ -22,6 +22,7 @@ typedef struct {
     int count;
     float height;   /* of a usual adult of its kind, standing */
     float mottling; /* how uneven its surface temperature is */
+    float shaggy;   /* and its outline, as a share of its height */
 } tk_body;
 
 typedef struct {

@@ -187,11 +187,12 @@ static void roll_over(tk_body *body, float girth, float side)
 void tk_body_animal(tk_body *body, tk_renderer *renderer, float stride, tk_species species)
 {
     build b = build_of(species);
-    body->count = 0, body->height = b.height * 1.1f, body->mottling = tk_any(renderer, 0.03f, 0.22f);
+    body->count = 0, body->height = b.height * 1.1f, body->mottling = tk_any(renderer, 0.03f, 0.28f);
+    body->shaggy = tk_any(renderer, 0, 0.018f);
     posture p = choose_posture(renderer, &b);
     float girth = b.girth * tk_any(renderer, 0.88f, 1.18f),
           half = b.half_length * tk_any(renderer, 0.88f, 1.12f);
-    float coat = tk_maybe(renderer, 0.65f) ? 1 : tk_any(renderer, 0.5f, 1),
+    float coat = tk_maybe(renderer, 0.6f) ? 1 : tk_any(renderer, 0.4f, 1),
           y = p == LYING ? girth : 1 - b.girth;
     tk_vector shoulder = AT(half, y, 0), hip = AT(-half, y + girth * tk_any(renderer, -0.15f, 0.3f), 0);
     if (p == SITTING)

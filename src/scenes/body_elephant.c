@@ -20,8 +20,8 @@ static void add_trunk(tk_body *body, tk_renderer *renderer, tk_vector at, float 
 /* An ear is a fan of ribs. Blood runs through it by turns, so it may be as warm as the head or far colder. */
 static void add_ears(tk_body *body, tk_renderer *renderer, tk_vector head, float size, float heat)
 {
-    float flare = tk_maybe(renderer, 0.65f) ? tk_any(renderer, 0, 0.35f) : tk_any(renderer, 0.3f, 1.4f);
-    float ear = tk_maybe(renderer, 0.15f) ? tk_any(renderer, 0.65f, 0.95f) : tk_any(renderer, 0.3f, 0.6f);
+    float flare = tk_maybe(renderer, 0.72f) ? tk_any(renderer, 0, 0.3f) : tk_any(renderer, 0.3f, 1.4f);
+    float ear = tk_maybe(renderer, 0.15f) ? tk_any(renderer, 0.65f, 0.95f) : tk_any(renderer, 0.25f, 0.55f);
     float ear_heat = tk_maybe(renderer, 0.45f) ? heat : tk_any(renderer, 0.2f, 1.1f);
     for (int side = -1; side <= 1; side += 2) {
         float z = (float)side;
@@ -67,27 +67,31 @@ static void add_mahout(tk_body *body, float seat_y)
 
 void tk_body_elephant(tk_body *body, tk_renderer *renderer, float stride, bool unseen)
 {
-    body->count = 0, body->height = 2.7f, body->mottling = tk_any(renderer, 0.03f, 0.2f);
-    float leg = tk_any(renderer, 0.56f, 0.78f), girth = tk_any(renderer, 0.55f, 0.78f);
+    body->count = 0, body->height = 2.7f, body->mottling = tk_any(renderer, 0.02f, 0.17f);
+    body->shaggy = tk_any(renderer, 0, 0.007f);
+    float leg = tk_any(renderer, 0.6f, 0.84f), girth = tk_any(renderer, 0.5f, 0.75f);
     if (unseen && tk_maybe(renderer, 0.5f)) /* taller, or stouter, than any that training sees */
-        leg = tk_any(renderer, 0.79f, 0.83f);
+        leg = tk_any(renderer, 0.85f, 0.88f);
     else if (unseen)
-        girth = tk_any(renderer, 0.79f, 0.83f);
+        girth = tk_any(renderer, 0.76f, 0.8f);
     bool calf = tk_maybe(renderer, 0.15f);
     float y = 2 * leg + 0.42f,
           rump = calf ? tk_any(renderer, -0.75f, -0.55f) : tk_any(renderer, -1.0f, -0.7f);
-    float stout = (girth + 0.66f) / 2 * tk_any(renderer, 1.1f, 1.6f), heat = tk_any(renderer, 0.85f, 1.2f);
+    float stout = (girth + 0.66f) / 2 * tk_any(renderer, 1, 1.5f), heat = tk_any(renderer, 0.85f, 1.2f);
     tk_vector back = AT(rump / 4, y + tk_any(renderer, 0.03f, 0.25f), 0);
     add(body, AT(rump, y - tk_any(renderer, 0.1f, 0.3f), 0), girth * 0.92f, back, girth, 1);
     add(body, back, girth * 0.95f, AT(0.55f, y - 0.03f, 0), girth * 0.88f, 1);
-    add(body, AT(rump / 2, y - tk_any(renderer, 0.15f, 0.42f), 0), girth * tk_any(renderer, 0.9f, 1.15f),
+    add(body, AT(rump / 2, y - tk_any(renderer, 0.1f, 0.36f), 0), girth * tk_any(renderer, 0.9f, 1.15f),
         AT(0.2f, y - 0.22f, 0), girth, tk_any(renderer, 0.95f, 1.05f));
     /* The spine stands out on a lean one, and peaks its outline from before and behind. */
-    float ridge = back.y + girth * tk_any(renderer, 0.4f, 0.75f), arch = tk_any(renderer, 0, 0.12f);
+    float keel = tk_any(renderer, 0.2f, 0.38f);
+    float ridge = back.y + girth * tk_any(renderer, 0.4f, 0.75f) + 0.38f - keel,
+          arch = tk_any(renderer, 0, 0.12f);
     tk_vector spine =
-        add(body, AT(rump - 0.1f, y + girth * 0.2f, 0), 0.36f, AT(0.62f * rump, ridge - 0.08f, 0), 0.36f, 1);
-    spine = add(body, spine, 0.36f, AT(0.1f * rump, ridge + arch - 0.04f, 0), 0.36f, 1);
-    add(body, spine, 0.36f, AT(0.6f, ridge - tk_any(renderer, 0.05f, 0.35f), 0), 0.32f, 1);
+        add(body, AT(rump - 0.1f, y + girth * 0.2f, 0), 0.36f, AT(0.62f * rump, ridge - 0.08f, 0), keel, 1);
+    spine = add(body, spine, keel, AT(0.1f * rump, ridge + arch - 0.04f, 0), keel, 1);
+    add(body, spine, keel, back, girth * 0.95f, 1);
+    add(body, spine, keel, AT(0.6f, ridge - tk_any(renderer, 0.15f, 0.45f), 0), 0.32f, 1);
     float swing = tk_any(renderer, 0.02f, 0.36f), track = girth * tk_any(renderer, 0.33f, 0.5f);
     limb front = {leg, leg, {0.36f * stout, 0.22f * stout, 0.19f * stout}, {1, heat}};
     limb hind = {leg, leg, {0.48f * stout, 0.25f * stout, 0.19f * stout}, {1, heat}};

@@ -52,6 +52,7 @@ static void add_belongings(tk_body *body, tk_renderer *renderer, tk_vector hip, 
 void tk_body_human(tk_body *body, tk_renderer *renderer, float stride)
 {
     body->count = 0, body->height = 1.7f, body->mottling = tk_any(renderer, 0.02f, 0.14f);
+    body->shaggy = tk_any(renderer, 0, 0.01f);
     bool riding;
     posture p = choose_posture(renderer, &riding);
     float build = tk_any(renderer, 0.85f, 1.35f), skin = tk_any(renderer, 1, 1.3f);

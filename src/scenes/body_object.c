@@ -3,6 +3,7 @@
 void tk_body_object(tk_body *body, tk_renderer *renderer)
 {
     body->count = 0, body->height = 1.5f, body->mottling = tk_any(renderer, 0.03f, 0.3f);
+    body->shaggy = tk_any(renderer, 0, 0.02f);
     bool branches = tk_maybe(renderer, 0.35f), upright = tk_maybe(renderer, 0.3f);
     for (int i = tk_any_count(renderer, 1, branches ? 8 : 4); i > 0; i--) {
         float radius = branches ? tk_any(renderer, 0.03f, 0.16f) : tk_any(renderer, 0.15f, 0.6f);

@@ -8,6 +8,8 @@
 
 enum { BACKGROUNDS_PER_RECORDING = 4, LEAST_SIDE = 16 };
 
+#define CALM_CHANCE 0.25f
+
 static void add_empty_frames(tk_pool *pool, tk_composer *composer)
 {
     const tk_corpus *corpus = composer->corpus;
@@ -171,6 +173,15 @@ static void paint_background(const tk_composer *composer, tk_renderer *renderer,
         renderer->canvas.pixels[i] = kelvin * (renderer->canvas.pixels[i] - 0.4f);
 }
 
+/* Late at night all but the animals has cooled to much the same temperature. */
+static void calm(tk_renderer *renderer)
+{
+    float left = tk_any_scale(renderer, 0.04f, 0.4f);
+    for (int i = 0; i < tk_canvas_size(&renderer->canvas); i++)
+        renderer->canvas.pixels[i] *= left;
+    tk_renderer_keep_backdrop(renderer);
+}
+
 /* A class that ranks lower does not change the frame's, so it must not decide it. */
 static void add_bystanders(const tk_composer *composer, tk_renderer *renderer, tk_subject subject)
 {
@@ -203,6 +214,9 @@ int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sam
         borrow_texture(composer, renderer, sample);
     paint_background(composer, renderer, sample);
     tk_landscape_clutter(renderer);
+
+    if (tk_maybe(renderer, CALM_CHANCE))
+        calm(renderer);
 
     int label = choose_class(composer, renderer);
     add_bystanders(composer, renderer, composer->specs[label].subject);

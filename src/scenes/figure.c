@@ -96,7 +96,7 @@ void tk_figure_boxes(const tk_renderer *renderer, tk_boxes *boxes)
  * have the most cut-outs. */
 static void add_markings(tk_renderer *renderer, tk_region box, const tk_cutout *hide)
 {
-    float strength = tk_any(renderer, 0.4f, 1.1f), share = tk_any(renderer, 0.6f, 0.9f);
+    float strength = tk_any(renderer, 0.5f, 1.3f), share = tk_any(renderer, 0.6f, 0.9f);
     float across = share * (float)hide->width / (float)TK_MAX(box.right - box.left, 1);
     float down = share * (float)hide->height / (float)TK_MAX(box.bottom - box.top, 1);
     float left = (1 - share) * (float)hide->width * tk_any(renderer, 0, 1);
@@ -167,7 +167,7 @@ void tk_figure_body(tk_renderer *renderer, const tk_body *body, tk_pose pose)
     tk_part parts[TK_MOST_PARTS];
     tk_region box = {renderer->canvas.width, renderer->canvas.height, 0, 0};
     float rim = tk_any(renderer, -0.1f, 0.5f), unevenness = tk_any(renderer, 0, 0.08f);
-    float shaggy = fminf(tk_any(renderer, 0, 0.018f) * body->height * pose.scale * renderer->scale, 0.6f);
+    float shaggy = fminf(body->shaggy * body->height * pose.scale * renderer->scale, 0.6f);
     for (int i = 0; i < body->count; i++) {
         tk_part *p = &parts[i];
         *p = body->parts[i];

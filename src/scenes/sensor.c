@@ -103,7 +103,7 @@ static void equalise(const tk_canvas *canvas, float share, float plateau)
 
 void tk_sensor_vary(const tk_canvas *canvas, tk_random *random, float *spare)
 {
-    for (int pass = 0; pass < 3 && tk_random_chance(random, pass ? 0.25f : 0.55f); pass++)
+    for (int pass = 0; pass < 3 && tk_random_chance(random, pass ? 0.17f : 0.6f); pass++)
         tk_sensor_blur(canvas, tk_random_between(random, pass ? 0.2f : 0.05f, 0.3f), spare);
     if (tk_random_chance(random, 0.3f))
         shade(canvas, tk_random_between(random, -0.4f, 0.5f), random);

@@ -7,19 +7,19 @@
 /* Heights in scene units. */
 static const struct {
     float least, most, closest; /* the usual range, and the most when only a part is in view */
-    float close_chance, group_chance;
+    float close_chance, group_chance, end_on_chance;
     int largest_group;
 } ranges[TK_SUBJECT_COUNT] = {
-    [TK_SUBJECT_ELEPHANT] = {9.5f, 56, 78, 0.06f, 0.45f, 7},
-    [TK_SUBJECT_HUMAN] = {7, 60, 260, 0.15f, 0.45f, 6},
-    [TK_SUBJECT_LIVESTOCK] = {7, 56, 120, 0.14f, 0.4f, 6},
-    [TK_SUBJECT_NONE] = {10, 55, 80, 0.05f, 0.3f, 3},
+    [TK_SUBJECT_ELEPHANT] = {10.5f, 54, 74, 0.06f, 0.5f, 0.33f, 7},
+    [TK_SUBJECT_HUMAN] = {7, 60, 260, 0.15f, 0.45f, 0.3f, 6},
+    [TK_SUBJECT_LIVESTOCK] = {8, 56, 120, 0.14f, 0.45f, 0.15f, 6},
+    [TK_SUBJECT_NONE] = {10, 55, 80, 0.05f, 0.3f, 0, 3},
 };
 
 /* A smaller subject is never partly hidden: what is left would be a blob, and teach false alarms. */
 #define LEAST_HIDDEN_HEIGHT 22
 
-#define CUTOUT_CHANCE 0.45f /* for a class that has plenty */
+#define CUTOUT_CHANCE 0.4f /* for a class that has plenty */
 /* Nearly all real cut-outs are elephants. So that looking real does not make an elephant, rendered animals
  * borrow their skin, and an elephant turned on its back or its head stands for some other animal. */
 #define HIDE_CHANCE 0.4f
@@ -32,19 +32,19 @@ typedef struct {
     uint64_t species;
 } placing;
 
-static float choose_yaw(tk_renderer *renderer)
+static float choose_yaw(tk_renderer *renderer, tk_subject subject)
 {
     float side_on = tk_any(renderer, -0.6f, 0.6f) + (tk_maybe(renderer, 0.5f) ? (float)M_PI : 0);
-    return side_on + (tk_maybe(renderer, 0.3f)   ? (float)M_PI / 2
-                      : tk_maybe(renderer, 0.6f) ? tk_any(renderer, 0, (float)M_PI)
-                                                 : 0);
+    if (tk_maybe(renderer, ranges[subject].end_on_chance))
+        return side_on + (float)M_PI / 2;
+    return tk_maybe(renderer, 0.6f) ? side_on + tk_any(renderer, 0, (float)M_PI) : side_on;
 }
 
 static placing place_leader(tk_renderer *renderer, const tk_subject_spec *spec)
 {
     float least = ranges[spec->subject].least, most = ranges[spec->subject].most;
     placing p = {.contrast = tk_landscape_contrast(renderer),
-                 .yaw = choose_yaw(renderer),
+                 .yaw = choose_yaw(renderer, spec->subject),
                  .species = tk_random_bits(&renderer->random)};
     bool close = !spec->whole && tk_maybe(renderer, ranges[spec->subject].close_chance);
     p.height =
@@ -70,7 +70,9 @@ static placing place_leader(tk_renderer *renderer, const tk_subject_spec *spec)
     }
     if (spec->subject == TK_SUBJECT_HUMAN) /* clothes hide their warmth */
         p.contrast *= tk_any(renderer, 0.55f, 1);
-    if (tk_maybe(renderer, 0.02f))
+    if (spec->subject == TK_SUBJECT_ELEPHANT) /* and a faint elephant is only a smudge */
+        p.contrast *= 1.25f;
+    if (tk_maybe(renderer, 0.015f))
         p.contrast *= -0.6f;
     return p;
 }
@@ -85,7 +87,8 @@ static placing place_follower(tk_renderer *renderer, const tk_subject_spec *spec
                                        (renderer->horizon < 4 ? nearness * nearness : nearness);
     p.feet.x = tk_maybe(renderer, 0.6f) ? leader->feet.x + spread * p.height * tk_any(renderer, -1, 1)
                                         : tk_any(renderer, 0, renderer->width);
-    p.yaw = tk_maybe(renderer, 0.5f) ? leader->yaw + tk_any(renderer, -0.4f, 0.4f) : choose_yaw(renderer);
+    p.yaw = tk_maybe(renderer, 0.5f) ? leader->yaw + tk_any(renderer, -0.4f, 0.4f)
+                                     : choose_yaw(renderer, spec->subject);
     p.height *= tk_maybe(renderer, 0.25f) ? tk_any(renderer, 0.5f, 0.8f)
                                           : tk_any(renderer, 0.9f, 1.05f); /* young ones */
     p.contrast *= tk_any_scale(renderer, 0.6f, 1.4f);
