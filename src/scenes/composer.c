@@ -1,6 +1,7 @@
 #include "scenes/composer.h"
 
 #include "base/numbers.h"
+#include "scenes/figure.h"
 #include "scenes/landscape.h"
 #include "scenes/sensor.h"
 
@@ -9,6 +10,8 @@
 enum { BACKGROUNDS_PER_RECORDING = 4, LEAST_SIDE = 16 };
 
 #define CALM_CHANCE 0.25f
+#define RECEDE_CHANCE 0.1f          /* twice that for an elephant, as only about half of them can */
+#define LEAST_RECEDING_HEIGHT 0.42f /* of the frame */
 
 static void add_empty_frames(tk_pool *pool, tk_composer *composer)
 {
@@ -207,7 +210,17 @@ static int choose_class(const tk_composer *composer, tk_renderer *renderer)
     }
 }
 
-int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sample, tk_random random)
+/* An elephant must still be recognisable afterwards. */
+static bool can_recede(const tk_composer *composer, int label, const tk_boxes *boxes)
+{
+    for (const tk_box *box = boxes->items; box < boxes->items + boxes->count; box++)
+        if (box->label == label && box->score > 0 && box->y1 - box->y0 > LEAST_RECEDING_HEIGHT)
+            return true;
+    return composer->specs[label].subject != TK_SUBJECT_ELEPHANT;
+}
+
+int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sample, tk_random random,
+                     tk_boxes *boxes)
 {
     tk_renderer_begin(renderer, random);
     if (tk_maybe(renderer, 0.35f))
@@ -224,6 +237,11 @@ int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sam
                                        : tk_subjects_place(renderer, &composer->specs[label]))
         tk_landscape_foreground(renderer);
     tk_canvas_stretch(&renderer->canvas);
+    tk_figure_boxes(renderer, boxes);
+    bool elephant = composer->specs[label].subject == TK_SUBJECT_ELEPHANT;
+    if (can_recede(composer, label, boxes) &&
+        tk_maybe(renderer, elephant ? 2 * RECEDE_CHANCE : RECEDE_CHANCE))
+        tk_composer_recede(composer, renderer, sample, (tk_random){tk_random_bits(&renderer->random)}, boxes);
     tk_sensor_vary(&renderer->canvas, &renderer->random, renderer->heat);
     return label;
 }
@@ -242,7 +260,7 @@ void tk_composer_recede(const tk_composer *composer, tk_renderer *renderer, int 
     int width = canvas->width, height = canvas->height;
     float edge = 0;
     tk_renderer_begin(renderer, random);
-    float share = tk_any(renderer, 0.42f, 0.8f), soft = tk_any(renderer, 2, 6) * renderer->scale;
+    float share = tk_any(renderer, 0.42f, 0.7f), soft = tk_any(renderer, 2, 9) * renderer->scale;
     tk_sensor_blur(canvas, 0.3f * (1 - share), renderer->heat);
     for (int y = 0; y < height; y++)
         edge += (canvas->pixels[y * width] + canvas->pixels[y * width + width - 1]) / (float)(2 * height);

@@ -14,12 +14,12 @@ typedef struct {
 /* Needs grey pictures. Fails if a class has neither cut-outs nor a rendered body. */
 bool tk_composer_init(tk_pool *pool, tk_composer *composer, const tk_corpus *corpus, tk_error *error);
 
-/* Paints a scene with the renderer, which has the corpus's shape, in the range 0..1. Returns its class, and
- * leaves its subjects for tk_figure_boxes().
+/* Paints a scene with the renderer, which has the corpus's shape, in the range 0..1. Returns its class.
  * The scene may take its texture or background from the sample, whatever its class. */
-int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sample, tk_random random);
+int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sample, tk_random random,
+                     tk_boxes *boxes);
 
-/* Shrinks the real frame on the renderer's canvas, and its boxes, into a wider view: its subjects at a
+/* Shrinks the picture on the renderer's canvas, and its boxes, into a wider view: its subjects at a
  * distance. */
 void tk_composer_recede(const tk_composer *composer, tk_renderer *renderer, int sample, tk_random random,
                         tk_boxes *boxes);

@@ -2,14 +2,17 @@
 
 #include "base/numbers.h"
 #include "scenes/composer.h"
-#include "scenes/figure.h"
+
 #include "scenes/sensor.h"
 
 #include <string.h>
 
 enum { MOST_REPEATS = 100 };
 
-#define RECEDE_CHANCE 0.3f /* of a real frame, where there are scenes */
+/* Of a real frame, where there are scenes. An elephant of unknown size may shrink to a blob, so seldom does.
+ */
+#define RECEDE_CHANCE 0.35f
+#define ELEPHANT_RECEDE_CHANCE 0.1f
 
 struct tk_loader {
     tk_pool pool;
@@ -79,19 +82,20 @@ static int deal(const tk_loader *loader, int64_t number)
     return loader->deck[shuffled(key, number % loader->deck_size, loader->deck_size)];
 }
 
-static bool is_empty_class(const tk_dataset *dataset, int label)
+static bool shows(const tk_dataset *dataset, int label, tk_subject wanted)
 {
     tk_subject subject;
-    return tk_subject_parse(dataset->classes[label], &subject) && subject == TK_SUBJECT_NONE;
+    return tk_subject_parse(dataset->classes[label], &subject) && subject == wanted;
 }
 
 static void draw_sample(const tk_loader *loader, int sample, tk_renderer *renderer, tk_random *random,
                         tk_truth *truth)
 {
     const tk_augment *augment = &loader->augment;
-    int label = loader->corpus->dataset->samples[sample].label;
+    const tk_dataset *dataset = loader->corpus->dataset;
+    int label = dataset->samples[sample].label;
     tk_corpus_boxes(loader->corpus, sample, &truth->boxes);
-    truth->unboxed = is_empty_class(loader->corpus->dataset, label) ? -1 : label;
+    truth->unboxed = shows(dataset, label, TK_SUBJECT_NONE) ? -1 : label;
     for (int i = 0; i < truth->boxes.count; i++) {
         truth->boxes.items[i].score = 1;
         if (truth->boxes.items[i].label == label)
@@ -99,7 +103,8 @@ static void draw_sample(const tk_loader *loader, int sample, tk_renderer *render
     }
     tk_canvas_warp(&renderer->canvas, tk_corpus_picture(loader->corpus, sample), augment, random,
                    &truth->boxes);
-    if (augment->scenes > 0 && tk_random_chance(random, RECEDE_CHANCE))
+    float recede_chance = shows(dataset, label, TK_SUBJECT_ELEPHANT) ? ELEPHANT_RECEDE_CHANCE : RECEDE_CHANCE;
+    if (augment->scenes > 0 && tk_random_chance(random, recede_chance))
         tk_composer_recede(&loader->composer, renderer, sample, (tk_random){tk_random_bits(random)},
                            &truth->boxes);
     if (augment->sensor > 0 && tk_random_chance(random, augment->sensor))
@@ -114,8 +119,8 @@ static int draw(const tk_loader *loader, int sample, const tk_canvas *canvas, tk
     int label = loader->corpus->dataset->samples[sample].label;
     renderer->canvas = *canvas;
     if (augment->scenes > 0 && tk_random_chance(random, augment->scenes)) {
-        label = tk_composer_draw(&loader->composer, renderer, sample, (tk_random){tk_random_bits(random)});
-        tk_figure_boxes(renderer, &truth->boxes);
+        label = tk_composer_draw(&loader->composer, renderer, sample, (tk_random){tk_random_bits(random)},
+                                 &truth->boxes);
         truth->unboxed = -1;
     } else {
         draw_sample(loader, sample, renderer, random, truth);
