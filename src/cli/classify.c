@@ -126,8 +126,14 @@ bool tk_classify_has_labels(const tk_classifier *classifier)
 
 tk_exit tk_classify_start(tk_pool *pool, const tk_runner *runner, tk_classifier *classifier, tk_error *error)
 {
-    if (!tk_classifier_init(pool, classifier, runner, error) ||
-        (labels && !take_labels(pool, &classifier->notes, error)))
+    if (!tk_classifier_init(pool, classifier, runner, error))
+        return TK_EXIT_FAILED;
+    return tk_classify_take_options(pool, classifier, error);
+}
+
+tk_exit tk_classify_take_options(tk_pool *pool, tk_classifier *classifier, tk_error *error)
+{
+    if (labels && !take_labels(pool, &classifier->notes, error))
         return TK_EXIT_FAILED;
     if (!take_preparation(classifier, error) || !take_alert(&classifier->notes, error))
         return TK_EXIT_USAGE;

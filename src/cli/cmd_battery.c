@@ -78,7 +78,8 @@ static bool open_model(tk_pool *pool, tk_sim_model *model, tk_error *error)
     if (model_path)
         return tk_sim_model_open(pool, model_path, model, error);
     tk_graph graph = {0};
-    if (tk_graph_parse(tk_shipped_model->data, tk_shipped_model->size, ".", TK_PORTS_NHWC, &graph, error))
+    if (tk_graph_parse(tk_shipped_model->data, tk_shipped_model->size, &(tk_onnx_reading){TK_PORTS_NHWC},
+                       &graph, error))
         model->runner = tk_runner_from_graph(&graph, error);
     tk_graph_free(&graph);
     return model->runner && tk_sim_model_adopt(pool, model, error);

@@ -27,7 +27,7 @@ static bool write_as(tk_conversion *conversion, format wanted, tk_error *error)
     tk_graph graph = {0};
     bool ok = true;
     if (wanted == INT8)
-        ok = tk_quantize_calibrated(&conversion->graph, &conversion->calibration, &graph, error);
+        ok = tk_conversion_quantize(conversion, &graph, error);
     else
         tk_store_weights(&conversion->graph, (tk_type[]){TK_FLOAT32, TK_FLOAT16, TK_INT8}[wanted], &graph);
     ok = ok && tk_tflite_write(output_path, &graph, error);

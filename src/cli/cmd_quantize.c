@@ -68,10 +68,15 @@ static bool classify(const tk_classifier *classifier, const tk_sample *pictures,
 }
 
 /* The last pictures are taken, so those that were calibrated on count only in a small set. */
-static bool compare(const tk_conversion *c, const tk_runner *int8, outcome *o, tk_error *error)
+static bool compare(tk_conversion *c, const tk_runner *int8, outcome *o, tk_error *error)
 {
-    tk_classifier models[2] = {c->classifier, c->classifier};
-    models[1].runner = int8;
+    if (!c->classifies)
+        return true;
+    tk_classifier models[2] = {c->classifier};
+    if (!tk_classifier_init(&c->pool, &models[1], int8, error))
+        return false;
+    models[1].notes = c->classifier.notes;
+    models[1].preparation = c->classifier.preparation;
     o->compared = TK_MIN(c->picture_count, MOST_COMPARED);
     tk_progress progress = tk_progress_start("Comparing", 0, o->compared);
     bool ok = true;
@@ -94,9 +99,9 @@ static bool compare(const tk_conversion *c, const tk_runner *int8, outcome *o, t
 /* Nothing is written unless the int8 model runs. */
 static bool convert(tk_conversion *c, outcome *o, tk_error *error)
 {
-    const tk_range *ranges = tk_calibrate(&c->pool, &c->graph, &c->calibration, error);
     tk_graph graph = {0};
-    bool ok = ranges && tk_quantize(&c->graph, ranges, &graph, error);
+    const tk_range *ranges = tk_conversion_quantize(c, &graph, error);
+    bool ok = ranges;
     size_t size = 0;
     const void *bytes = ok ? tk_tflite_serialize(&c->pool, &graph, &size) : NULL;
     tk_runner *int8 = ok ? tk_runner_from_graph(&graph, error) : NULL;

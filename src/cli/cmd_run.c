@@ -2,6 +2,7 @@
 #include "base/numbers.h"
 #include "base/table/table.h"
 #include "cli/classify.h"
+#include "cli/reading.h"
 #include "eval/raw.h"
 
 enum { CHUNK = 512, MOST_SCORE_COLUMNS = 32 };
@@ -16,6 +17,7 @@ static const struct poptOption options[] = {
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
     {"raw", 0, POPT_ARG_STRING, &raw_path, 0, "run on input tensors that lie back to back", "IN.bin"},
     {"output", 'o', POPT_ARG_STRING, &output_path, 0, "write to a file (needed with --raw)", "FILE"},
+    TK_READING_OPTIONS,
     TK_CLASSIFY_OPTIONS,
     POPT_TABLEEND,
 };
@@ -198,7 +200,8 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         return tk_bad_usage(error, "name some images or folders, or give --raw");
     if (as_csv && as_json)
         return tk_bad_usage(error, "choose --csv or --json");
-    tk_runner *runner = tk_runner_open_as(arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, error);
+    tk_runner *runner =
+        tk_runner_open_as(arguments[0], tk_reading(raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC), error);
     if (!runner)
         return TK_EXIT_FAILED;
     tk_pool pool = {0};

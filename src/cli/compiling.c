@@ -1,5 +1,6 @@
 #include "cli/compiling.h"
 
+#include "cli/reading.h"
 #include "formats/load/load.h"
 
 #include <ctype.h>
@@ -14,6 +15,7 @@ struct poptOption tk_compiling_options[] = {
     {"max-ram", 0, POPT_ARG_STRING, &max_ram, 0, "take the fastest plan within this RAM, as in 65536 or 64K",
      "SIZE"},
     {"max-flash", 0, POPT_ARG_STRING, &max_flash, 0, "take the fastest plan within this flash", "SIZE"},
+    TK_READING_OPTIONS,
     POPT_TABLEEND,
 };
 
@@ -42,7 +44,7 @@ tk_exit tk_compilation_start(tk_compilation *c, const char *model_path, const ch
         !parse_size("--max-ram", max_ram, &options.max_ram, error) ||
         !parse_size("--max-flash", max_flash, &options.max_flash, error))
         return TK_EXIT_USAGE;
-    if (!tk_graph_load(model_path, &c->graph, error))
+    if (!tk_graph_load_as(model_path, tk_reading(TK_PORTS_NHWC), &c->graph, error))
         return TK_EXIT_FAILED;
     if (tk_plan_build(&c->graph, &c->plan, error) &&
         tk_program_choose(&c->graph.pool, &c->plan, &options, &c->program, error))

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
+#include "cli/reading.h"
 #include "formats/load/fuse.h"
 #include "train/train.h"
 
@@ -17,6 +18,7 @@ const struct poptOption tk_convert_options[] = {
     {"samples", 0, POPT_ARG_INT, &sample_count, 0, "how many of them to calibrate on (256)", "N"},
     {"mean", 0, POPT_ARG_STRING, &mean, 0, "what training subtracted from the input, to build in", "R,G,B"},
     {"std", 0, POPT_ARG_STRING, &deviation, 0, "what training then divided it by", "R,G,B"},
+    TK_READING_OPTIONS,
     TK_CLASSIFY_OPTIONS,
     POPT_TABLEEND,
 };
@@ -67,7 +69,7 @@ static tk_exit open_runner(tk_conversion *c, const char *path, tk_port_layout la
 {
     tk_graph graph = {0};
     tk_exit status = TK_EXIT_FAILED;
-    if (tk_graph_load_as(path, layout, &graph, error)) {
+    if (tk_graph_load_as(path, tk_reading(layout), &graph, error)) {
         if (tk_graph_is_float(&graph) == int8)
             tk_error_set(error,
                          int8 ? "%s is a float model, which needs --data to become int8"
@@ -88,11 +90,11 @@ static tk_exit open_runner(tk_conversion *c, const char *path, tk_port_layout la
 static tk_exit take_notes(tk_conversion *c, tk_error *error)
 {
     tk_notes guess = c->classifier.notes, *notes = &c->graph.notes;
-    tk_exit status = tk_classify_start(&c->pool, c->runner, &c->classifier, error);
+    tk_exit status = tk_classify_take_options(&c->pool, &c->classifier, error);
     *notes = c->classifier.notes;
     notes->has_preparation |= mean || deviation || !c->classifier.stretch_deep || notes->fit != guess.fit ||
                               notes->input_low != guess.input_low || notes->input_high != guess.input_high;
-    if (!tk_classify_has_labels(&c->classifier)) {
+    if (c->classifies && !tk_classify_has_labels(&c->classifier)) {
         if (status == TK_EXIT_DONE && notes->has_threshold)
             return tk_bad_usage(error, "a threshold can be stored only with --labels");
         notes->label_count = 0;
@@ -110,7 +112,9 @@ tk_exit tk_conversion_open(tk_conversion *c, const char *path, tk_port_layout la
     if (status != TK_EXIT_DONE)
         return status;
     c->graph = *tk_runner_graph(c->runner);
-    if (layout == TK_PORTS_NHWC && tk_classifier_init(&c->pool, &c->classifier, c->runner, error))
+    c->classifies = layout == TK_PORTS_NHWC && tk_classifier_init(&c->pool, &c->classifier, c->runner, error);
+    if (c->classifies ||
+        (layout == TK_PORTS_NHWC && tk_classifier_init_input(&c->classifier, c->runner, error)))
         return take_notes(c, error);
     c->classifier.runner = NULL;
     return TK_EXIT_DONE;
@@ -124,6 +128,8 @@ bool tk_conversion_has_data(void)
 static bool match_classes(tk_conversion *c, tk_error *why_not)
 {
     const tk_notes *notes = &c->graph.notes;
+    if (!c->classifies)
+        return tk_fail(why_not, "the model gives no list of scores");
     if (notes->label_count)
         return tk_dataset_use_classes(&c->dataset, notes->labels, notes->label_count, why_not);
     return c->dataset.class_count == c->classifier.notes.label_count ||
@@ -214,8 +220,7 @@ bool tk_conversion_read_data(tk_conversion *c, tk_error *error)
 {
     if (!c->classifier.runner)
         return tk_fail(error,
-                       "the model does not turn one picture into one list of scores; calibrate it with "
-                       "`tusker quantize --raw`");
+                       "the model does not take one picture; calibrate it with `tusker quantize --raw`");
     if (!list_pictures(c, error))
         return false;
     c->graph.notes.has_preparation = true;
@@ -228,6 +233,15 @@ bool tk_conversion_read_data(tk_conversion *c, tk_error *error)
     if (!c->unlabelled && !c->graph.notes.label_count)
         adopt_labels(c);
     return true;
+}
+
+const tk_range *tk_conversion_quantize(tk_conversion *c, tk_graph *int8, tk_error *error)
+{
+    c->calibration.allows_float_outputs = !c->classifies; /* a node reads scores and boxes as int8 */
+    const tk_range *ranges = tk_calibrate(&c->pool, &c->graph, &c->calibration, error);
+    bool ok = ranges && tk_quantize(&c->graph, ranges, int8, error) &&
+              tk_quantize_check(&c->graph, int8, &c->calibration, error);
+    return ok ? ranges : NULL;
 }
 
 void tk_conversion_close(tk_conversion *c)

@@ -12,7 +12,8 @@ typedef struct {
     tk_pool pool;
     tk_runner *runner;
     tk_graph graph;           /* a view of the runner's, with the notes that the options give */
-    tk_classifier classifier; /* its runner is NULL if the model is not an image classifier */
+    tk_classifier classifier; /* its runner is NULL if the model takes no picture */
+    bool classifies;          /* it also gives a list of scores */
 
     tk_dataset dataset;
     const char *unlabelled; /* why accuracy cannot be measured, or NULL */
@@ -28,6 +29,8 @@ tk_exit tk_conversion_open(tk_conversion *conversion, const char *path, tk_port_
 
 bool tk_conversion_has_data(void);
 bool tk_conversion_read_data(tk_conversion *conversion, tk_error *error);
+/* Fills an empty graph, which the caller frees whatever the result, and gives the ranges that it took. */
+const tk_range *tk_conversion_quantize(tk_conversion *conversion, tk_graph *int8, tk_error *error);
 void tk_conversion_close(tk_conversion *conversion);
 
 /* The named file of a run's folder, or `path` itself if it is not a folder. */

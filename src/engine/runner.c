@@ -1,9 +1,9 @@
 #include "engine/runner.h"
 
-tk_runner *tk_runner_open_as(const char *path, tk_port_layout layout, tk_error *error)
+tk_runner *tk_runner_open_as(const char *path, tk_onnx_reading reading, tk_error *error)
 {
     tk_graph graph = {0};
-    if (!tk_graph_load_as(path, layout, &graph, error)) {
+    if (!tk_graph_load_as(path, reading, &graph, error)) {
         tk_graph_free(&graph);
         return NULL;
     }

@@ -12,9 +12,9 @@ typedef tk_model tk_runner;
 #define tk_runner_run tk_model_run
 #define tk_runner_close tk_model_close
 
-tk_runner *tk_runner_open_as(const char *path, tk_port_layout layout, tk_error *error);
+tk_runner *tk_runner_open_as(const char *path, tk_onnx_reading reading, tk_error *error);
 
 static inline tk_runner *tk_runner_open(const char *path, tk_error *error)
 {
-    return tk_runner_open_as(path, TK_PORTS_NHWC, error);
+    return tk_runner_open_as(path, (tk_onnx_reading){TK_PORTS_NHWC}, error);
 }

@@ -15,13 +15,27 @@ static void guess_preparation(const tk_port *port, tk_notes *notes)
     notes->input_high = notes->input_low + 255 * port->scale;
 }
 
-bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error)
+bool tk_classifier_init_input(tk_classifier *classifier, const tk_runner *runner, tk_error *error)
 {
     const tk_description *model = tk_runner_describe(runner);
     *classifier = (tk_classifier){.runner = runner, .notes = tk_runner_graph(runner)->notes};
     if (model->input_count != 1 || !tk_port_picture_shape(model->inputs, &classifier->preparation))
         return tk_fail(error,
                        "the model's input is not one grey or RGB image; feed it with `tusker run --raw`");
+    tk_notes *notes = &classifier->notes;
+    if (!notes->has_preparation)
+        guess_preparation(model->inputs, notes);
+    classifier->stretch_deep = !notes->has_preparation;
+    classifier->preparation.fit = notes->fit;
+    classifier->preparation.stretch = notes->stretch;
+    return true;
+}
+
+bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error)
+{
+    if (!tk_classifier_init_input(classifier, runner, error))
+        return false;
+    const tk_description *model = tk_runner_describe(runner);
     const tk_port *output = model->outputs;
     if (model->output_count != 1 ||
         (output->rank && (int)tk_port_elements(output) != output->dims[output->rank - 1]))
@@ -46,12 +60,7 @@ bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runne
         for (; notes->label_count < classes; notes->label_count++)
             notes->labels[notes->label_count] = tk_pool_printf(pool, "%d", notes->label_count);
     }
-    if (!notes->has_preparation)
-        guess_preparation(model->inputs, notes);
     classifier->gives_logits = tk_graph_gives_logits(tk_runner_graph(runner));
-    classifier->stretch_deep = !notes->has_preparation;
-    classifier->preparation.fit = notes->fit;
-    classifier->preparation.stretch = notes->stretch;
     return true;
 }
 

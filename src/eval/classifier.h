@@ -18,6 +18,8 @@ typedef struct {
 /* Fails unless the model takes one image and gives one list of scores, which a detector follows with its heat
  * map. Holds nothing that needs closing. */
 bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error);
+/* The first half of that: enough to prepare pictures, whatever the model gives. */
+bool tk_classifier_init_input(tk_classifier *classifier, const tk_runner *runner, tk_error *error);
 
 /* One thread's memory. */
 typedef struct {

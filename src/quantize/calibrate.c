@@ -2,7 +2,8 @@
  * values are used. So the input of a max pool is judged by the maxima, and the input of Mish by Mish's
  * output, which frees it from covering the flat negative side. */
 #include "base/numbers.h"
-#include "quantize/rules.h"
+#include "graph/quantization.h"
+#include "quantize/float_tail.h"
 #include "quantize/statistics.h"
 
 #include <math.h>
@@ -30,6 +31,7 @@ typedef struct {
     const tk_histogram *histograms;
     group *groups;
     int *readers;
+    const bool *stays_float;
     use *uses;
     int use_count;
 } calibration;
@@ -89,9 +91,12 @@ static void form_groups(calibration *c)
     for (const tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
         tk_rule rule = tk_rule_of(&c->chains, op);
         tk_range fixed;
-        if (tk_rule_range(rule, &fixed))
+        if (c->stays_float[op->outputs[0]])
+            for (int i = 0; i < op->output_count; i++)
+                c->groups[op->outputs[i]] = (group){op->outputs[i], {-INFINITY, INFINITY}, true};
+        else if (tk_rule_range(rule, &fixed))
             c->groups[op->outputs[0]] = (group){op->outputs[0], fixed, true};
-        if (rule == TK_RULE_SELECTS || rule == TK_RULE_BLENDS)
+        else if (rule == TK_RULE_SELECTS || rule == TK_RULE_BLENDS)
             share_scale(c, op);
     }
 }
@@ -134,7 +139,7 @@ static void find_uses(calibration *c)
             int input = op->inputs[i];
             if (!tk_is_operand(graph, op, i) || !c->chains.stored[input])
                 continue;
-            group_of(c, input)->unclipped |= op->kind == TK_OP_SOFTMAX;
+            group_of(c, input)->unclipped |= op->kind == TK_OP_SOFTMAX || c->stays_float[output];
             if (!selects || group_of(c, input) != group_of(c, output))
                 add_use(c, input, TK_NO_TENSOR);
         }
@@ -191,6 +196,8 @@ tk_range *tk_calibrate(tk_pool *pool, const tk_graph *graph, const tk_samples *s
     if (c.histograms) {
         c.groups = TK_NEW(&c.pool, group, graph->tensor_count);
         c.readers = tk_count_readers(&c.pool, graph);
+        c.stays_float = samples->allows_float_outputs ? tk_find_float_tail(&c.pool, &c.chains, c.histograms)
+                                                      : TK_NEW(&c.pool, bool, graph->tensor_count);
         form_groups(&c);
         find_uses(&c);
         for (group *g = c.groups; g < c.groups + graph->tensor_count; g++)

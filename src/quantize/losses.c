@@ -1,7 +1,7 @@
 /* Rounds one layer at a time, in an otherwise float graph, and measures what that does to the scores. */
 #include "base/numbers.h"
 #include "engine/watch.h"
-#include "quantize/rules.h"
+#include "graph/quantization.h"
 #include "quantize/statistics.h"
 
 #include <math.h>
@@ -123,7 +123,9 @@ tk_layer_loss *tk_quantize_losses(tk_pool *pool, const tk_graph *graph, const tk
         e.scores = graph->ops[last].inputs[0];
     *count = 0;
     for (int i = 0; i <= chains.producer[e.scores]; i++)
-        if (chains.stored[graph->ops[i].outputs[0]] && tk_rule_of(&chains, &graph->ops[i]) != TK_RULE_SELECTS)
+        if (chains.stored[graph->ops[i].outputs[0]] &&
+            tk_rule_of(&chains, &graph->ops[i]) != TK_RULE_SELECTS &&
+            isfinite(ranges[graph->ops[i].outputs[0]].high))
             layers[(*count)++] = i;
     tk_layer_loss *losses = TK_NEW(pool, tk_layer_loss, *count);
     measure(&scratch, &e, &chains, layers, losses, *count, tk_samples_threads(samples));

@@ -1,11 +1,7 @@
-/* A float graph as an int8 one: weights per channel, activations per tensor, int8 in and out.
- *
- * An activation that has no int8 operator (Mish, Swish, GELU, any chain of elementwise operators on one
- * tensor) stays in float between a DEQUANTIZE and a QUANTIZE. Every runtime loads that, it rounds only once,
- * and Tusker compiles it into one table. */
+/* Float graphs to int8, with ranges taken from sample inputs. See also graph/to_int8.h. */
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/quantization.h"
 
 /* Inputs like those the model will meet. A few hundred are enough. */
 typedef struct {
@@ -15,23 +11,14 @@ typedef struct {
     void (*fill)(void *context, int index, float *input);
     void *context;
     int threads; /* 0: all cores. The result does not depend on it. */
+    /* Where an output has parts of unlike ranges, such as boxes and scores, the last operators stay in float.
+     * Their tensors get infinite ranges. */
+    bool allows_float_outputs;
 } tk_samples;
-
-/* Real values outside the range saturate. */
-typedef struct {
-    float low, high;
-} tk_range;
 
 /* The range that loses least, for each tensor of the graph by its index. Tensors that must share a scale get
  * the same range. An input whose notes give its preparation gets exactly input_low to input_high. */
 tk_range *tk_calibrate(tk_pool *pool, const tk_graph *graph, const tk_samples *samples, tk_error *error);
-
-/* The int8 scale and zero point that tk_quantize() gives a range. */
-typedef struct {
-    float scale;
-    int32_t zero_point;
-} tk_grid;
-tk_grid tk_range_grid(tk_range range);
 
 /* Fills an empty graph, which the caller frees whatever the result. Notes and tensor names carry over. */
 bool tk_quantize(const tk_graph *graph, const tk_range *ranges, tk_graph *result, tk_error *error);
@@ -39,6 +26,10 @@ bool tk_quantize(const tk_graph *graph, const tk_range *ranges, tk_graph *result
 /* The two steps in one. */
 bool tk_quantize_calibrated(const tk_graph *graph, const tk_samples *samples, tk_graph *result,
                             tk_error *error);
+
+/* Fails, naming the part, if an output of the int8 graph has little in common with the float graph's. */
+bool tk_quantize_check(const tk_graph *graph, const tk_graph *int8, const tk_samples *samples,
+                       tk_error *error);
 
 typedef struct {
     const char *name; /* of the layer's output tensor, in the graph's pool */

@@ -1,6 +1,6 @@
 #include "quantize/weights.h"
 
-#include "quantize/rules.h"
+#include "graph/quantization.h"
 
 #include <math.h>
 

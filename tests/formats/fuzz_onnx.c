@@ -39,7 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tk_graph graph = {0};
     tk_error error;
     tk_model *model = NULL;
-    if (tk_graph_parse(data, size, NULL, size % 2 ? TK_PORTS_NHWC : TK_PORTS_AS_STORED, &graph, &error) &&
+    if (tk_graph_parse(data, size, &(tk_onnx_reading){size % 2 ? TK_PORTS_NHWC : TK_PORTS_AS_STORED}, &graph,
+                       &error) &&
         is_small(&graph))
         model = tk_model_borrow(&graph, 0, &error);
     if (model && size % 8 < 2) /* it takes far longer than the rest */

@@ -186,6 +186,26 @@ OPSET_13 = {function.__name__: function for function in FUNCTIONS} | {
     "strided_slice": lambda n: n.Slice(n.conv(), [1, -1], [END, -END], [2, 3], [2, -1]),
     "one_channel": lambda n: n.Gather(n.conv(), -2, axis=1),
     "pad_with_value": lambda n: n.Pad(n.conv(), [0, 1, 0, 2, 0, 0, 1, 0], 0.5),
+    "one_dimension": lambda n: n.GlobalAveragePool(
+        n.MaxPool(
+            n.Relu(n.norm(n.conv(n.Reshape("x", [1, 3, 72]), kernel=(5,), pads=[4, 0], dilations=[2]))),
+            kernel_shape=[3],
+            strides=[2],
+        )
+    ),
+    "one_dimension_turned": lambda n: n.Transpose(
+        n.conv(n.Transpose(n.Reshape("x", [1, 72, 3]), perm=[0, 2, 1]), (3, 1), (3,), group=3), perm=[2, 0, 1]
+    ),
+    "overhanging_average": lambda n: n.AveragePool(
+        n.conv(), kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1], ceil_mode=1, count_include_pad=1
+    ),
+    "dilated_max_pool": lambda n: n.MaxPool(n.conv(), kernel_shape=[2, 2], dilations=[2, 3]),
+    "cubic_resize": lambda n: n.Resize(n.conv(), "", [1.0, 1.0, 1.5, 2.0], mode="cubic"),
+    "grouped_transposed": lambda n: n.ConvTranspose(
+        n.conv(), n.weights(6, 2, 2, 3), group=2, dilations=[2, 1]
+    ),
+    "pixel_shuffle": lambda n: n.DepthToSpace(n.conv(channels=(8, 3)), blocksize=2, mode="CRD"),
+    "instance_norm": lambda n: n.InstanceNormalization(n.conv(), np.linspace(0.5, 1.5, 6), n.weights(6)),
 }
 CASES = {name: (13, build) for name, build in OPSET_13.items()} | {
     "old_attributes": (

@@ -12,12 +12,16 @@ onnxruntime = pytest.importorskip("onnxruntime")
 litert = pytest.importorskip("ai_edge_litert.interpreter")
 
 
-def tusker(*arguments, status=0):
+def attempt(*arguments):
     command = [Path(os.environ["TUSKER_BUILD"]) / "tusker", *map(str, arguments)]
     environment = {**os.environ, "OMP_NUM_THREADS": "1"}
-    done = subprocess.run(
+    return subprocess.run(
         command, capture_output=True, text=True, errors="replace", env=environment, check=False
     )
+
+
+def tusker(*arguments, status=0):
+    done = attempt(*arguments)
     assert done.returncode == status, done.stderr
     return done
 

@@ -1,6 +1,7 @@
 """Whole models from elsewhere, and the commands as users type them."""
 
 import json
+import zipfile
 from pathlib import Path
 
 import networks
@@ -170,7 +171,7 @@ def test_normalisation_is_built_in(pictures, tmp_path):
 def test_the_layer_that_loses_most_comes_first(tmp_path):
     n = networks.Network()
     spread = np.array(
-        [1, 1, 1, 1, 1, 40.0]
+        [1, 1, 1, 1, 1, 12.0]
     )  # one channel takes the whole range, and the next layer undoes that
     uneven = n.Conv(n.conv(), n.weights(6, 6, 1, 1) * spread.reshape(6, 1, 1, 1))
     onnx.save(
@@ -212,9 +213,9 @@ def refusal(model):
     ("build", "words"),
     [
         (lambda n: n.ArgMax(n.LSTM(n.LSTM("x"))), "unsupported operators: LSTM, ArgMax"),
-        (lambda n: n.DequantizeLinear(n.QuantizeLinear("x", 0.1), 0.1), "already quantised"),
-        (lambda n: n.Pad("x", [0, 0, 1, 1] * 2, mode="reflect"), 'Pad "t0_0": mode "reflect"'),
-        (lambda n: n.Resize("x", "", [1.0, 1.0, 2.0, 2.0], mode="cubic"), "only nearest and linear"),
+        (lambda n: n.Relu(n.QuantizeLinear("x", 0.1)), "QDQ format"),
+        (lambda n: n.DequantizeLinear(n.QuantizeLinear("x", 0.1), 0.2), "same scale"),
+        (lambda n: n.MatMulInteger("x", "x"), "QDQ format"),
         (lambda n: n.conv(channels=(4, 5)), "do not match the 3 channels"),
         (lambda n: n.Conv("x", "x"), "must be constant"),
         (lambda n: n.Relu("nowhere"), '"nowhere"'),
@@ -251,10 +252,31 @@ def test_a_failure_leaves_the_earlier_model_whole(pictures, tmp_path):
         in tusker("quantize", model, "--raw", tmp_path / "nan.bin", "-o", int8, status=1).stderr
     )
     assert "nothing" in tusker("quantize", model, "--data", tmp_path / "nothing", "-o", int8, status=1).stderr
-    assert "already int8" in tusker("quantize", int8, "--data", pictures, "-o", int8, status=1).stderr
+    assert (
+        "already int8"
+        in tusker("quantize", int8, "--data", pictures, "-o", tmp_path / "again", status=1).stderr
+    )
     assert "--data" in tusker("export", model, "--format", "int8", "-o", int8, status=1).stderr
     assert (
         "--mean"
         in tusker("quantize", model, "--data", pictures, "--mean", "1,2", "-o", int8, status=2).stderr
     )
     assert int8.read_bytes() == before
+
+
+@pytest.mark.parametrize("appended_alone", [False, True])
+def test_labels_packed_as_metadata_are_read(pictures, appended_alone, tmp_path):
+    model = tmp_path / "packed.tflite"
+    tusker("export", colour_model(tmp_path / "net.onnx"), "-o", model)
+    archive = tmp_path / "labels.zip" if appended_alone else model
+    with zipfile.ZipFile(archive, "a") as packed:
+        packed.writestr("about.txt", "one line")
+        packed.writestr("labels.txt", "first\r\nsecond\r\nthird one\r\n")
+    if appended_alone:
+        model.write_bytes(model.read_bytes() + archive.read_bytes())
+    assert tusker("run", model, pictures, "--csv").stdout.splitlines()[0].endswith("first,second,third one")
+
+
+def test_the_case_of_packed_labels(pictures):
+    header = tusker("run", shared("cases/zip-labels.tflite"), pictures, "--csv").stdout.splitlines()[0]
+    assert header.endswith("elephant,human,livestock,empty")

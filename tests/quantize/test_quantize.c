@@ -195,7 +195,7 @@ static void onnx_comes_back_and_damage_is_survived(void **state)
             uint8_t *damaged = tk_pool_copy(&graph.pool, file, size);
             damaged[tk_random_below(&random, (int)size)] ^= 1 << tk_random_below(&random, 8);
             tk_graph_free(&read);
-            refused += !tk_graph_parse(damaged, size, NULL, TK_PORTS_NHWC, &read, &error);
+            refused += !tk_graph_parse(damaged, size, &(tk_onnx_reading){TK_PORTS_NHWC}, &read, &error);
         }
         tk_graph_free(&read);
         tk_graph_free(&graph);

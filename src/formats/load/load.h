@@ -7,9 +7,9 @@
  * result. The graph is folded, and its images are NHWC even where the file's are channels first. */
 bool tk_graph_load(const char *path, tk_graph *graph, tk_error *error);
 
-/* The same, with a choice of layout for an ONNX file's inputs and outputs. */
-bool tk_graph_load_as(const char *path, tk_port_layout layout, tk_graph *graph, tk_error *error);
-bool tk_graph_parse(const void *data, size_t size, const char *folder, tk_port_layout layout, tk_graph *graph,
+/* The same, with a choice of layout and sizes for an ONNX file's ports. The folder is the file's. */
+bool tk_graph_load_as(const char *path, tk_onnx_reading reading, tk_graph *graph, tk_error *error);
+bool tk_graph_parse(const void *data, size_t size, const tk_onnx_reading *reading, tk_graph *graph,
                     tk_error *error);
 
 /* Whether the graph computes in float, as against having at most float inputs and outputs. */

@@ -11,12 +11,12 @@
 static int operand(tk_importer *im)
 {
     tk_onnx_value *input = tk_onnx_input(im, 0);
-    return tk_onnx_tensor(im, input, tk_onnx_is_last(input));
+    return tk_onnx_tensor(im, input, tk_onnx_layout(input));
 }
 
 static void result(tk_importer *im, int tensor)
 {
-    tk_onnx_value *input = tk_onnx_input(im, 0), value = tk_onnx_value_of(im, tensor, tk_onnx_is_last(input));
+    tk_onnx_value *input = tk_onnx_input(im, 0), value = tk_onnx_value_of(im, tensor, tk_onnx_layout(input));
     value.whole = input->whole;
     tk_onnx_output(im, value);
 }
@@ -82,12 +82,37 @@ void tk_onnx_read_elu(tk_importer *im, tk_op_kind kind)
     result(im, alpha == 1 ? curve : bend(im, x, curve, tk_onnx_number(im, alpha)));
 }
 
+/* Before opset 7 a smaller operand may start at an axis, where later it ends at the last. */
+static tk_onnx_value aligned_at(tk_importer *im, tk_onnx_value *value, int axis, int rank)
+{
+    tk_shape shape = value->shape;
+    while (shape.rank < rank - axis)
+        shape.dims[shape.rank++] = 1;
+    return tk_onnx_value_of(im, tk_onnx_reshape(im, tk_onnx_tensor(im, value, TK_ONNX_PLAIN), shape),
+                            TK_ONNX_PLAIN);
+}
+
+static void selu(tk_importer *im, tk_op_kind kind)
+{
+    int x = operand(im), alpha = tk_onnx_number(im, tk_onnx_float(im, "alpha", 1.67326319f));
+    result(im, with_number(im, TK_OP_MUL, bend(im, x, TK_EMIT(im, kind, NULL, x), alpha),
+                           tk_onnx_float(im, "gamma", 1.05070102f)));
+}
+
+static void softsign(tk_importer *im, tk_op_kind kind)
+{
+    int x = operand(im);
+    result(im, TK_EMIT(im, kind, NULL, x, with_number(im, TK_OP_ADD, TK_EMIT(im, TK_OP_ABS, NULL, x), 1)));
+}
+
 static void prelu(tk_importer *im, tk_op_kind kind)
 {
     (void)kind;
+    tk_onnx_value *input = tk_onnx_input(im, 0), slope = *tk_onnx_input(im, 1);
+    if (im->opset < 7 && slope.shape.rank == 1)
+        slope = aligned_at(im, &slope, 1, input->shape.rank);
     int x = operand(im);
-    result(im,
-           bend(im, x, x, tk_onnx_tensor(im, tk_onnx_input(im, 1), tk_onnx_is_last(tk_onnx_input(im, 0)))));
+    result(im, bend(im, x, x, tk_onnx_tensor(im, &slope, tk_onnx_layout(input))));
 }
 
 /* TensorFlow Lite has no such operator. This is formula 7.1.28 of Abramowitz and Stegun, good to 3e-7. */
@@ -151,7 +176,7 @@ static bool is_mish_gate(const tk_graph *graph, int gate, int x)
 
 static int truncated(tk_importer *im, int tensor)
 {
-    tk_onnx_value value = tk_onnx_value_of(im, tensor, false);
+    tk_onnx_value value = tk_onnx_value_of(im, tensor, TK_ONNX_PLAIN);
     tk_onnx_list numbers = tk_onnx_numbers(im, &value);
     float *whole = tk_onnx_allocate(im, numbers.count);
     for (int i = 0; i < numbers.count; i++)
@@ -161,15 +186,17 @@ static int truncated(tk_importer *im, int tensor)
 
 static tk_onnx_value combine(tk_importer *im, tk_op_kind kind, tk_onnx_value *a, tk_onnx_value *b)
 {
-    bool last = (tk_onnx_is_last(a) || tk_onnx_is_last(b)) && a->shape.rank <= 4 && b->shape.rank <= 4;
-    int x = tk_onnx_tensor(im, a, last), y = tk_onnx_tensor(im, b, last), tensor;
+    int layout = TK_MAX(tk_onnx_layout(a), tk_onnx_layout(b));
+    if (a->shape.rank > layout || b->shape.rank > layout)
+        layout = TK_ONNX_PLAIN;
+    int x = tk_onnx_tensor(im, a, layout), y = tk_onnx_tensor(im, b, layout), tensor;
     if (kind == TK_OP_MUL && is_mish_gate(im->graph, y, x))
         tensor = tk_graph_add_mish(im->graph, im->name, x);
     else
         tensor = TK_EMIT(im, kind, NULL, x, y);
     if (kind == TK_OP_DIV && a->whole)
         tensor = truncated(im, tensor);
-    tk_onnx_value value = tk_onnx_value_of(im, tensor, last);
+    tk_onnx_value value = tk_onnx_value_of(im, tensor, layout);
     value.whole = a->whole;
     return value;
 }
@@ -179,8 +206,19 @@ void tk_onnx_read_binary(tk_importer *im, tk_op_kind kind)
     if (tk_onnx_int(im, "fmod", 0))
         tk_onnx_refuse(im, "fmod is not supported");
     tk_onnx_value value = *tk_onnx_input(im, 0);
-    for (size_t i = 1; i < im->node->n_input; i++)
-        value = combine(im, kind, &value, tk_onnx_input(im, (int)i));
+    for (int i = 1; (size_t)i < im->node->n_input; i++) {
+        tk_onnx_value *other = tk_onnx_input(im, i), aligned;
+        if (im->opset < 7 && tk_onnx_attribute(im, "axis")) {
+            int rank = value.shape.rank;
+            aligned = aligned_at(im, other, tk_onnx_axis(im, tk_onnx_int(im, "axis", 0), rank), rank);
+            other = &aligned;
+        }
+        value = combine(im, kind, &value, other);
+    }
+    if (strcmp(im->node->op_type, "Mean") == 0) {
+        int layout = tk_onnx_layout(&value), sum = tk_onnx_tensor(im, &value, layout);
+        value = tk_onnx_value_of(im, with_number(im, TK_OP_MUL, sum, 1 / (float)im->node->n_input), layout);
+    }
     tk_onnx_output(im, value);
 }
 
@@ -188,21 +226,17 @@ static void cast(tk_importer *im, tk_op_kind kind)
 {
     (void)kind;
     int type = tk_onnx_int(im, "to", 0);
-    tk_onnx_value value = *tk_onnx_input(im, 0);
-    bool whole = type == ONNX__TENSOR_PROTO__DATA_TYPE__INT64 || type == ONNX__TENSOR_PROTO__DATA_TYPE__INT32;
+    tk_onnx_value value = *tk_onnx_any_input(im, 0);
+    bool bytes = type == TK_ONNX_TYPE(INT8) || type == TK_ONNX_TYPE(UINT8);
+    bool whole = bytes || type == TK_ONNX_TYPE(INT64) || type == TK_ONNX_TYPE(INT32);
     if (whole && tk_onnx_is_constant(im, &value))
-        value = tk_onnx_value_of(im, truncated(im, tk_onnx_tensor(im, &value, false)), false);
-    else if (type != ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT)
+        value = tk_onnx_value_of(im, truncated(im, tk_onnx_tensor(im, &value, TK_ONNX_PLAIN)), TK_ONNX_PLAIN);
+    else if (value.is_quantized ? !bytes
+                                : type != TK_ONNX_TYPE(FLOAT)) /* PyTorch casts codes to their own type */
         tk_onnx_refuse(im, "only sizes may be cast to anything but float32");
     value.whole = whole;
+    value.type = type;
     tk_onnx_output(im, value);
-}
-
-static int reduce_over(tk_importer *im, tk_op_kind kind, int x, const int32_t *axes, int count, bool keep)
-{
-    tk_op_options options = tk_op_default_options();
-    options.keep_dims = keep;
-    return TK_EMIT(im, kind, &options, x, tk_onnx_indices(im, TK_SHAPE(count), axes));
 }
 
 void tk_onnx_read_reduction(tk_importer *im, tk_op_kind kind)
@@ -217,42 +251,43 @@ void tk_onnx_read_reduction(tk_importer *im, tk_op_kind kind)
     unsigned chosen = global ? ~3u : given.count ? 0 : ~0u;
     for (int i = 0; i < given.count; i++)
         chosen |= 1u << tk_onnx_axis(im, tk_onnx_whole(given.at[i]), input->shape.rank);
-    /* Dropping both spatial axes leaves the rest in the same order in either layout. */
-    bool last = tk_onnx_is_last(input) && (keep || (chosen & 12) == 12);
-    int32_t axes[TK_MAX_RANK], count = 0;
+    /* Dropping all spatial axes leaves the rest in the same order in either layout. */
+    unsigned spatial = ((1u << input->shape.rank) - 1) & ~3u;
+    int layout = keep || (chosen & spatial) == spatial ? tk_onnx_layout(input) : TK_ONNX_PLAIN;
+    unsigned places = layout == 3 ? 1u << 1 : 0; /* the height of 1 */
     for (int axis = 0; axis < input->shape.rank; axis++)
-        if (chosen >> axis & 1)
-            axes[count++] = tk_onnx_place(axis, last);
-    int tensor = reduce_over(im, kind, tk_onnx_tensor(im, input, last), axes, count, keep);
-    tk_onnx_output(im, tk_onnx_value_of(im, tensor, last && keep));
+        places |= (chosen >> axis & 1) << tk_onnx_place(axis, layout);
+    int tensor = tk_onnx_reduce(im, kind, tk_onnx_tensor(im, input, layout), places, keep);
+    tk_onnx_output(im, tk_onnx_value_of(im, tensor, keep ? layout : TK_ONNX_PLAIN));
 }
 
 static int log_softmax(tk_importer *im, int x)
 {
     tk_shape shape = im->graph->tensors[x].shape;
-    int32_t axis = shape.rank - 1;
-    int shifted = TK_EMIT(im, TK_OP_SUB, NULL, x, reduce_over(im, TK_OP_REDUCE_MAX, x, &axis, 1, true));
-    int mean = reduce_over(im, TK_OP_MEAN, TK_EMIT(im, TK_OP_EXP, NULL, shifted), &axis, 1, true);
-    int sum = with_number(im, TK_OP_MAXIMUM, with_number(im, TK_OP_MUL, mean, (float)shape.dims[axis]), 1);
+    unsigned last = 1u << (shape.rank - 1);
+    int shifted = TK_EMIT(im, TK_OP_SUB, NULL, x, tk_onnx_reduce(im, TK_OP_REDUCE_MAX, x, last, true));
+    int mean = tk_onnx_reduce(im, TK_OP_MEAN, TK_EMIT(im, TK_OP_EXP, NULL, shifted), last, true);
+    int sum = with_number(im, TK_OP_MAXIMUM,
+                          with_number(im, TK_OP_MUL, mean, (float)shape.dims[shape.rank - 1]), 1);
     return TK_EMIT(im, TK_OP_SUB, NULL, shifted, TK_EMIT(im, TK_OP_LOG, NULL, sum));
 }
 
 void tk_onnx_read_softmax(tk_importer *im, tk_op_kind kind)
 {
     tk_onnx_value *input = tk_onnx_input(im, 0);
-    tk_shape shape = input->shape;
-    int axis = tk_onnx_axis(im, tk_onnx_int(im, "axis", im->opset < 13 ? 1 : -1), shape.rank), inner = 1;
-    for (int i = axis + 1; i < shape.rank; i++)
-        inner *= shape.dims[i];
-    /* Before opset 13 it spans the axis and all that follow. */
-    bool last = im->opset >= 13 && inner > 1;
-    if (last && (shape.rank != 4 || axis != 1))
-        tk_onnx_refuse(im, "only the last axis and an image's channels are supported");
-    int x = tk_onnx_tensor(im, input, last), length = shape.dims[axis] * inner;
-    if (!last && length)
-        x = tk_onnx_reshape(im, x, TK_SHAPE((int32_t)(tk_shape_elements(&shape) / length), length));
-    int y = kind == TK_OP_LOG ? log_softmax(im, x) : TK_EMIT(im, kind, NULL, x);
-    tk_onnx_output(im, tk_onnx_value_of(im, last ? y : tk_onnx_reshape(im, y, shape), last));
+    int rank = input->shape.rank,
+        axis = tk_onnx_axis(im, tk_onnx_int(im, "axis", im->opset < 13 ? 1 : -1), rank);
+    int layout = im->opset < 13 ? TK_ONNX_PLAIN : tk_onnx_layout(input),
+        x = tk_onnx_tensor(im, input, layout);
+    tk_shape shape = im->graph->tensors[x].shape, rows = shape;
+    for (; im->opset < 13 && rows.rank > axis + 1;
+         rows.rank--) /* it then spans the axis and all that follow */
+        rows.dims[rows.rank - 2] *= rows.dims[rows.rank - 1];
+    int place = tk_onnx_place(axis, layout);
+    x = tk_onnx_swap_with_last(im, tk_onnx_reshape(im, x, rows), place);
+    x = kind == TK_OP_LOG ? log_softmax(im, x) : TK_EMIT(im, kind, NULL, x);
+    x = tk_onnx_reshape(im, tk_onnx_swap_with_last(im, x, place), shape);
+    tk_onnx_output(im, tk_onnx_value_of(im, x, layout));
 }
 
 const tk_onnx_operator tk_onnx_arithmetic[] = {
@@ -264,10 +299,13 @@ const tk_onnx_operator tk_onnx_arithmetic[] = {
     {"GlobalMaxPool", tk_onnx_read_reduction, TK_OP_REDUCE_MAX},
     {"HardSigmoid", hard_sigmoid, TK_OP_MUL},
     {"LogSoftmax", tk_onnx_read_softmax, TK_OP_LOG},
+    {"Mean", tk_onnx_read_binary, TK_OP_ADD},
     {"Mish", mish},
     {"PRelu", prelu},
     {"Reciprocal", reciprocal, TK_OP_DIV},
+    {"Selu", selu, TK_OP_ELU},
     {"Softplus", softplus},
+    {"Softsign", softsign, TK_OP_DIV},
     {"Sum", tk_onnx_read_binary, TK_OP_ADD},
     {0},
 };

@@ -127,42 +127,101 @@ int tk_onnx_pad(tk_importer *im, int tensor, int32_t amounts[TK_MAX_RANK][2], fl
                      : TK_EMIT(im, TK_OP_PADV2, NULL, tensor, sizes, tk_onnx_number(im, fill));
 }
 
+int tk_onnx_swap_with_last(tk_importer *im, int tensor, int axis)
+{
+    int32_t order[TK_MAX_RANK] = {0, 1, 2, 3, 4, 5}, last = im->graph->tensors[tensor].shape.rank - 1;
+    order[axis] = last;
+    order[last] = axis;
+    return tk_onnx_transpose(im, tensor, order);
+}
+
+int tk_onnx_gather(tk_importer *im, int tensor, int axis, tk_shape shape, const int32_t *indices)
+{
+    tk_op_options options = tk_op_default_options();
+    options.axis = axis;
+    return TK_EMIT(im, TK_OP_GATHER, &options, tensor, tk_onnx_indices(im, shape, indices));
+}
+
+int tk_onnx_reduce(tk_importer *im, tk_op_kind kind, int tensor, unsigned axes, bool keep_dims)
+{
+    int32_t list[TK_MAX_RANK], count = 0;
+    for (int axis = 0; axis < im->graph->tensors[tensor].shape.rank; axis++)
+        if (axes >> axis & 1)
+            list[count++] = axis;
+    tk_op_options options = tk_op_default_options();
+    options.keep_dims = keep_dims;
+    return TK_EMIT(im, kind, &options, tensor, tk_onnx_indices(im, TK_SHAPE(count), list));
+}
+
+tk_onnx_selection tk_onnx_select_all(const tk_importer *im, int tensor)
+{
+    return (tk_onnx_selection){{0}, {1, 1, 1, 1, 1, 1}, im->graph->tensors[tensor].shape};
+}
+
+int tk_onnx_take(tk_importer *im, int tensor, const tk_onnx_selection *s)
+{
+    if (!tk_shape_elements(&s->shape))
+        return tk_onnx_constant(im, s->shape, tk_onnx_allocate(im, 0));
+    tk_op_options options = tk_op_default_options();
+    int32_t end[TK_MAX_RANK];
+    bool is_all = tk_shape_equal(&s->shape, &im->graph->tensors[tensor].shape);
+    for (int i = 0; i < s->shape.rank; i++) {
+        end[i] = s->first[i] + (s->shape.dims[i] - 1) * s->step[i] + (s->step[i] > 0 ? 1 : -1);
+        options.end_mask |= (end[i] < 0) << i;
+        is_all &= s->step[i] > 0;
+    }
+    if (is_all)
+        return tensor;
+    tk_shape list = TK_SHAPE(s->shape.rank);
+    return TK_EMIT(im, TK_OP_STRIDED_SLICE, &options, tensor, tk_onnx_indices(im, list, s->first),
+                   tk_onnx_indices(im, list, end), tk_onnx_indices(im, list, s->step));
+}
+
 bool tk_onnx_is_constant(const tk_importer *im, const tk_onnx_value *value)
 {
     return im->graph->tensors[value->plain == TK_NO_TENSOR ? value->last : value->plain].data;
 }
 
-bool tk_onnx_is_last(const tk_onnx_value *value)
+int tk_onnx_layout(const tk_onnx_value *value)
 {
-    return value->last != TK_NO_TENSOR && value->shape.rank == 4;
+    return value->last == TK_NO_TENSOR ? TK_ONNX_PLAIN : value->shape.rank;
 }
 
-int tk_onnx_tensor(tk_importer *im, tk_onnx_value *value, bool last)
+int tk_onnx_tensor(tk_importer *im, tk_onnx_value *value, int layout)
 {
-    if (!last && value->plain == TK_NO_TENSOR)
-        value->plain = tk_onnx_transpose(im, value->last, (int32_t[]){0, 3, 1, 2});
-    if (!last || (value->shape.rank < 4 && tk_shape_elements(&value->shape) == 1))
+    int rank = value->shape.rank;
+    if (layout != TK_ONNX_PLAIN && layout == tk_onnx_layout(value))
+        return value->last;
+    if (value->plain == TK_NO_TENSOR)
+        value->plain =
+            tk_onnx_reshape(im, tk_onnx_transpose(im, value->last, (int32_t[]){0, 3, 1, 2}), value->shape);
+    if (layout == TK_ONNX_PLAIN || (rank < layout && tk_shape_elements(&value->shape) == 1))
         return value->plain;
-    if (value->shape.rank > 4)
-        tk_onnx_refuse(im, "a tensor with %d axes meets an image", value->shape.rank);
-    if (value->last == TK_NO_TENSOR) {
-        tk_shape full = TK_SHAPE(1, 1, 1, 1);
-        memcpy(full.dims + 4 - value->shape.rank, value->shape.dims, value->shape.rank * sizeof *full.dims);
-        value->last = tk_onnx_transpose(im, tk_onnx_reshape(im, value->plain, full), (int32_t[]){0, 2, 3, 1});
-    }
-    return value->last;
+    if (rank > layout)
+        tk_onnx_refuse(im, "a tensor with %d axes meets one with %d", rank, layout);
+    tk_shape full = TK_SHAPE(1, 1, 1, 1);
+    memcpy(full.dims + layout - rank, value->shape.dims, rank * sizeof *full.dims);
+    if (layout == 3)
+        full = TK_SHAPE(full.dims[0], full.dims[1], 1, full.dims[2]);
+    int last = tk_onnx_transpose(im, tk_onnx_reshape(im, value->plain, full), (int32_t[]){0, 2, 3, 1});
+    if (rank == layout)
+        value->last = last;
+    return last;
 }
 
-tk_onnx_value tk_onnx_value_of(const tk_importer *im, int tensor, bool last)
+tk_onnx_value tk_onnx_value_of(const tk_importer *im, int tensor, int layout)
 {
-    tk_shape shape = im->graph->tensors[tensor].shape;
-    if (!last)
-        return (tk_onnx_value){shape, tensor, TK_NO_TENSOR};
-    return (tk_onnx_value){TK_SHAPE(shape.dims[0], shape.dims[3], shape.dims[1], shape.dims[2]), TK_NO_TENSOR,
-                           tensor};
+    tk_shape held = im->graph->tensors[tensor].shape, shape = {layout};
+    if (layout == TK_ONNX_PLAIN)
+        return (tk_onnx_value){held, tensor, TK_NO_TENSOR};
+    for (int axis = 0; axis < layout; axis++)
+        shape.dims[axis] = held.dims[tk_onnx_place(axis, layout)];
+    return (tk_onnx_value){shape, TK_NO_TENSOR, tensor};
 }
 
-int tk_onnx_place(int axis, bool last)
+int tk_onnx_place(int axis, int layout)
 {
-    return !last || axis == 0 ? axis : axis == 1 ? 3 : axis - 1;
+    if (layout == TK_ONNX_PLAIN || axis == 0)
+        return axis;
+    return axis == 1 ? 3 : axis + 3 - layout;
 }

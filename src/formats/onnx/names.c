@@ -34,13 +34,21 @@ bool tk_onnx_has_input(const tk_importer *im, int index)
     return (size_t)index < im->node->n_input && *im->node->input[index];
 }
 
-tk_onnx_value *tk_onnx_input(tk_importer *im, int index)
+tk_onnx_value *tk_onnx_any_input(tk_importer *im, int index)
 {
     if (!tk_onnx_has_input(im, index))
         tk_onnx_refuse(im, "input %d is missing", index + 1);
     tk_onnx_value *value = tk_onnx_find(im, im->node->input[index]);
     if (!value)
         tk_onnx_refuse(im, "nothing before it makes its input \"%s\"", im->node->input[index]);
+    return value;
+}
+
+tk_onnx_value *tk_onnx_input(tk_importer *im, int index)
+{
+    tk_onnx_value *value = tk_onnx_any_input(im, index);
+    if (value->is_quantized)
+        tk_onnx_refuse(im, "it computes on integers; quantise the model in the QDQ format");
     return value;
 }
 
@@ -86,7 +94,7 @@ tk_onnx_list tk_onnx_numbers(tk_importer *im, tk_onnx_value *value)
 {
     if (!tk_onnx_is_constant(im, value))
         tk_onnx_refuse(im, "its weights and settings must be constant, but one depends on the model's input");
-    int tensor = tk_onnx_tensor(im, value, false);
+    int tensor = tk_onnx_tensor(im, value, TK_ONNX_PLAIN);
     return (tk_onnx_list){(int)tk_shape_elements(&value->shape), im->graph->tensors[tensor].data};
 }
 
@@ -111,4 +119,14 @@ int tk_onnx_axis(tk_importer *im, int axis, int rank)
     if (axis < -rank || axis >= rank)
         tk_onnx_refuse(im, "a tensor of rank %d has no axis %d", rank, axis);
     return axis < 0 ? axis + rank : axis;
+}
+
+int64_t *tk_onnx_sizes(tk_importer *im, tk_onnx_list list)
+{
+    if (list.count > TK_MAX_RANK)
+        tk_onnx_refuse(im, "a tensor has %d axes; the most is %d", list.count, TK_MAX_RANK);
+    int64_t *sizes = TK_NEW(&im->pool, int64_t, list.count);
+    for (int i = 0; i < list.count; i++)
+        sizes[i] = tk_onnx_whole(list.at[i]);
+    return sizes;
 }

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TYPE(name) ONNX__TENSOR_PROTO__DATA_TYPE__##name
-
 tk_shape tk_onnx_shape(tk_importer *im, const int64_t *dims, size_t rank)
 {
     if (rank > TK_MAX_RANK)
@@ -38,9 +36,9 @@ static ProtobufCBinaryData read_side_file(tk_importer *im, const char *name)
     side_file file = {name}, **known = tfind(&file, &im->files, by_name);
     if (known)
         return (*known)->contents;
-    if (!im->folder || !*name || strchr(name, '/'))
+    if (!im->reading.folder || !*name || strchr(name, '/'))
         tk_onnx_refuse(im, "its weights are in \"%s\", which is not a file beside the model", name);
-    const char *path = tk_pool_printf(&im->pool, "%s/%s", im->folder, name);
+    const char *path = tk_pool_printf(&im->pool, "%s/%s", im->reading.folder, name);
     file.contents.data = tk_file_read(&im->pool, path, TK_MODEL_FILE_LIMIT, &file.contents.len, im->error);
     if (!file.contents.data)
         longjmp(im->refused, 1);
@@ -73,16 +71,20 @@ static ProtobufCBinaryData external_bytes(tk_importer *im, const Onnx__TensorPro
 static ProtobufCBinaryData typed_bytes(tk_importer *im, const Onnx__TensorProto *stored, size_t *raw,
                                        size_t *typed)
 {
-    *raw = *typed = stored->data_type == TYPE(INT64) || stored->data_type == TYPE(DOUBLE) ? 8 : 4;
+    *raw = *typed =
+        stored->data_type == TK_ONNX_TYPE(INT64) || stored->data_type == TK_ONNX_TYPE(DOUBLE) ? 8 : 4;
     switch (stored->data_type) {
-    case TYPE(FLOAT): return (ProtobufCBinaryData){stored->n_float_data * 4, (void *)stored->float_data};
-    case TYPE(DOUBLE): return (ProtobufCBinaryData){stored->n_double_data * 8, (void *)stored->double_data};
-    case TYPE(INT64): return (ProtobufCBinaryData){stored->n_int64_data * 8, (void *)stored->int64_data};
-    case TYPE(INT32): break;
-    case TYPE(FLOAT16): *raw = 2; break;
-    case TYPE(BOOL): *raw = 1; break;
-    case TYPE(INT8):
-    case TYPE(UINT8): tk_onnx_refuse(im, "it is already quantised; give the float model");
+    case TK_ONNX_TYPE(FLOAT):
+        return (ProtobufCBinaryData){stored->n_float_data * 4, (void *)stored->float_data};
+    case TK_ONNX_TYPE(DOUBLE):
+        return (ProtobufCBinaryData){stored->n_double_data * 8, (void *)stored->double_data};
+    case TK_ONNX_TYPE(INT64):
+        return (ProtobufCBinaryData){stored->n_int64_data * 8, (void *)stored->int64_data};
+    case TK_ONNX_TYPE(INT32): break;
+    case TK_ONNX_TYPE(FLOAT16): *raw = 2; break;
+    case TK_ONNX_TYPE(BOOL):
+    case TK_ONNX_TYPE(INT8):
+    case TK_ONNX_TYPE(UINT8): *raw = 1; break;
     default: tk_onnx_refuse(im, "ONNX's element type %d is not supported", stored->data_type);
     }
     return (ProtobufCBinaryData){stored->n_int32_data * 4, (void *)stored->int32_data};
@@ -97,9 +99,11 @@ static float element(int type, const uint8_t *bytes, size_t size)
     } bits = {0};
     memcpy(&bits, bytes, size);
     switch (type) {
-    case TYPE(INT64): return (float)bits.int64;
-    case TYPE(DOUBLE): return (float)bits.real64;
-    case TYPE(FLOAT16): return (float)tk_tensor_element(&(tk_tensor){.type = TK_FLOAT16, .data = &bits}, 0);
+    case TK_ONNX_TYPE(INT64): return (float)bits.int64;
+    case TK_ONNX_TYPE(DOUBLE): return (float)bits.real64;
+    case TK_ONNX_TYPE(FLOAT16):
+        return (float)tk_tensor_element(&(tk_tensor){.type = TK_FLOAT16, .data = &bits}, 0);
+    case TK_ONNX_TYPE(INT8): return (float)(int8_t)bits.int32;
     default: return (float)bits.int32;
     }
 }
@@ -117,12 +121,14 @@ tk_onnx_value tk_onnx_load(tk_importer *im, const Onnx__TensorProto *stored)
         tk_onnx_refuse(im, "it holds %zu bytes where its shape needs %zu", bytes.len, count * size);
     float *numbers = tk_onnx_allocate(im, count);
     int type = stored->data_type;
-    if (type == TYPE(FLOAT) && count)
+    if (type == TK_ONNX_TYPE(FLOAT) && count)
         memcpy(numbers, bytes.data, bytes.len);
     else
         for (size_t i = 0; i < count; i++)
             numbers[i] = element(type, bytes.data + i * size, size);
-    tk_onnx_value value = tk_onnx_value_of(im, tk_onnx_constant(im, shape, numbers), false);
-    value.whole = type == TYPE(INT64) || type == TYPE(INT32) || type == TYPE(BOOL);
+    tk_onnx_value value = tk_onnx_value_of(im, tk_onnx_constant(im, shape, numbers), TK_ONNX_PLAIN);
+    value.whole =
+        type != TK_ONNX_TYPE(FLOAT) && type != TK_ONNX_TYPE(DOUBLE) && type != TK_ONNX_TYPE(FLOAT16);
+    value.type = type;
     return value;
 }

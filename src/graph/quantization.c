@@ -1,4 +1,4 @@
-#include "quantize/rules.h"
+#include "graph/quantization.h"
 
 #include "base/numbers.h"
 
@@ -36,6 +36,8 @@ bool tk_is_operand(const tk_graph *graph, const tk_op *op, int index)
 tk_grid tk_range_grid(tk_range range)
 {
     double low = fmin(range.low, 0), high = fmax(range.high, 0);
+    if (isinf(high - low))
+        return (tk_grid){0};
     if (high - low < 1e-12) /* a dead layer */
         high = 1;
     return (tk_grid){(float)((high - low) / 255), (int32_t)lround(-255 * low / (high - low)) - 128};
@@ -51,6 +53,23 @@ int tk_filter_axis(const tk_op *op)
     return op->kind == TK_OP_DEPTHWISE_CONV_2D ? 3 : 0;
 }
 
+static float own_scale(const tk_tensor *filter, size_t channel)
+{
+    return filter->scales[filter->scale_count > 1 ? channel : 0];
+}
+
+static bool lies_on_own_scales(const tk_tensor *filter, size_t channels, size_t run)
+{
+    const float *weights = filter->data;
+    bool lies =
+        filter->type == TK_FLOAT32 && (filter->scale_count == 1 || (size_t)filter->scale_count == channels);
+    for (size_t i = 0, count = tk_shape_elements(&filter->shape); lies && i < count; i++) {
+        float steps = weights[i] / own_scale(filter, i / run % channels);
+        lies = fabsf(steps) < 127.5f && fabsf(steps - roundf(steps)) < 0.01f;
+    }
+    return lies;
+}
+
 tk_tensor tk_filter_quantize(tk_pool *pool, const tk_tensor *filter, int axis, const float *least_scales)
 {
     const float *weights = tk_float_constant(pool, filter);
@@ -62,8 +81,10 @@ tk_tensor tk_filter_quantize(tk_pool *pool, const tk_tensor *filter, int axis, c
         for (size_t i = start; i < start + run; i++)
             *largest = TK_MAX(*largest, fabsf(weights[i]));
     }
+    bool keeps_scales = lies_on_own_scales(filter, channels, run);
     for (size_t c = 0; c < channels; c++)
-        scales[c] = fmaxf(scales[c] / 127, least_scales ? least_scales[c] : 1e-20f);
+        scales[c] = fmaxf(keeps_scales ? own_scale(filter, c) : scales[c] / 127,
+                          least_scales ? least_scales[c] : 1e-20f);
     int8_t *rounded = TK_NEW(pool, int8_t, count);
     for (size_t start = 0; start < count; start += run) {
         tk_grid grid = {scales[start / run % channels], 0};

@@ -2,7 +2,25 @@
 #pragma once
 
 #include "graph/chains.h"
-#include "quantize/quantize.h"
+
+/* Real values outside the range saturate. */
+typedef struct {
+    float low, high;
+} tk_range;
+
+/* An int8 q stands for (q - zero_point) * scale. */
+typedef struct {
+    float scale;
+    int32_t zero_point;
+} tk_grid;
+
+/* An infinite range gives a scale of 0. */
+tk_grid tk_range_grid(tk_range range);
+
+static inline tk_grid tk_tensor_grid(const tk_tensor *tensor)
+{
+    return (tk_grid){tensor->scales[0], tensor->zero_point};
+}
 
 /* TK_RULE_NONE for an operator that is part of a longer chain. */
 tk_rule tk_rule_of(const tk_chains *chains, const tk_op *op);
@@ -19,5 +37,6 @@ int8_t tk_grid_round(tk_grid grid, float value);
 int tk_filter_axis(const tk_op *op);
 
 /* Turns a copy of a constant into int8 with a scale for each index along `axis`. `least_scales` may be NULL.
+ * A float filter that has scales keeps them, if it lies on them.
  */
 tk_tensor tk_filter_quantize(tk_pool *pool, const tk_tensor *filter, int axis, const float *least_scales);
