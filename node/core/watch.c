@@ -18,6 +18,9 @@ enum {
     /* A PIR is busy beyond: */
     TRIGGER_BURST = 120,
     TRIGGER_PERIOD_S = 100,
+    /* and is given the longer rest only beyond, which takes hours of a gale or a stuck PIR: */
+    BUSY_BURST = 1000,
+    BUSY_PERIOD_S = 15,
     /* Spares the flash: */
     FRAME_BURST = 16,
     FRAME_PERIOD_S = 1800,
@@ -236,7 +239,10 @@ static void rest_after(tk_node *node, const tk_look_report *report, uint32_t now
     } else if (report->triggered &&
                !tk_ration_take(&watch->triggers, now_s, TRIGGER_BURST, TRIGGER_PERIOD_S)) {
         tk_state_fault(&node->state, TK_FAULT_PIR);
-        rest_s = node->battery.low ? LOW_BATTERY_BUSY_REST_S : BUSY_REST_S;
+        if (node->battery.low)
+            rest_s = LOW_BATTERY_BUSY_REST_S;
+        else if (!tk_ration_take(&watch->busy_looks, now_s, BUSY_BURST, BUSY_PERIOD_S))
+            rest_s = BUSY_REST_S;
     }
     watch->rest_until_s = now_s + rest_s;
 }

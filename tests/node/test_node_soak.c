@@ -22,7 +22,7 @@ static tk_outcome soak(int seed)
         r.episodes = (tk_episode *)r.setup.episodes;
         rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, TK_HOURS(24 * 10), TK_HOURS(24 * (11 + seed % 19)));
     }
-    if (seed % 2)
+    if (seed % 2) /* follow-ups then go only once, so a visit's last sighting may be missing */
         rig_keep_to_fair_use(&r);
     tk_outcome o = rig_run(&r, TK_HOURS(24 * (TROUBLED_DAYS + QUIET_DAYS)));
     TK_CHECK(o.visits > 0 && !o.alerts_waiting && (seed % 2 || o.visits_missing <= o.losses_reported),

@@ -168,7 +168,7 @@ static void wind_hides_no_elephant(void **state)
         bool is_elephant = us > TK_HOURS(1) + MINUTES(12 * elephants);
         elephants += is_elephant;
         rig_trigger(&r, us, is_elephant ? TK_SUBJECT_ELEPHANT : TK_SUBJECT_NONE);
-        r.triggers[r.setup.trigger_count - 1].stay_us = TK_SECONDS(15);
+        r.triggers[r.setup.trigger_count - 1].stay_us = TK_SECONDS(8);
     }
     tk_outcome outcome = rig_run(&r, TK_HOURS(7));
     assert_int_equal(outcome.elephants_found, elephants);
