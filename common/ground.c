@@ -7,6 +7,12 @@
 #define EDGE 0.025f         /* a box this near the picture's edge may be cut by it: 1.5 rows of 60 */
 #define BOX_ERROR 0.025f    /* of each edge */
 
+/* Where the picture's foot cuts a box, the subject is taken to be half as high again, or nearly as high as it
+ * is wide (in a 4:3 picture), whichever is more. So an elephant's back, passing under the camera, is still
+ * large. */
+#define HIDDEN_GROWTH 1.5f
+#define HEIGHT_PER_WIDTH 1.2f
+
 enum { FEWEST_BOXES = 12 };
 #define LEAST_SPREAD 0.12f      /* the standard deviation of a walker's heights, as a share of their mean */
 #define LEAST_CORRELATION 0.85f /* between those heights and the rows of the feet */
@@ -69,8 +75,14 @@ bool tk_ground_from_walk(const tk_walk *walk, float person_metres, tk_ground *gr
 
 float tk_ground_most_metres(const tk_ground *ground, const tk_box *box)
 {
-    float below = box->y1 - BOX_ERROR - ground->horizon;
-    if (!(ground->metres > 0 && below > 0) || !is_whole(box))
+    float height = box->y1 - box->y0;
+    if (box->y1 >= 1 - EDGE) {
+        if (box->x0 <= EDGE || box->x1 >= 1 - EDGE)
+            return INFINITY;
+        height = fmaxf(HIDDEN_GROWTH * height, HEIGHT_PER_WIDTH * (box->x1 - box->x0));
+    }
+    float below = box->y0 + height - BOX_ERROR - ground->horizon;
+    if (!(ground->metres > 0 && below > 0 && box->y0 > EDGE))
         return INFINITY;
-    return ground->metres * (box->y1 - box->y0 + BOX_ERROR) / below;
+    return ground->metres * (height + BOX_ERROR) / below;
 }

@@ -115,7 +115,7 @@ static inline uint64_t channel_value(const resizer *r, int column, const span *y
     return window_sum(r, &x, y, channel);
 }
 
-/* Not yet divided by the weights: see full_scale(). */
+/* Not yet divided by the weights: see unit_of(). */
 static inline uint64_t value_at(const resizer *r, int column, const span *y, int plane)
 {
     if (!r->make_grey)
@@ -124,10 +124,11 @@ static inline uint64_t value_at(const resizer *r, int column, const span *y, int
            LUMA_BLUE * channel_value(r, column, y, 2);
 }
 
-static uint64_t full_scale(const resizer *r)
+/* One step of the frame's values, as value_at() gives it. */
+static uint64_t unit_of(const resizer *r)
 {
     uint64_t weight = r->same_size ? 1 : (uint64_t)r->x.window * r->y.window;
-    return weight * r->frame->white * (r->make_grey ? LUMA_TOTAL : 1);
+    return most(weight, 1) * (r->make_grey ? LUMA_TOTAL : 1);
 }
 
 /* The window of a stretch, in value_at()'s units. */
@@ -228,7 +229,7 @@ typedef struct {
 static fences place_fences(const resizer *r, const histogram *h)
 {
     bool deep = r->frame->white > 255;
-    uint64_t unit = full_scale(r) / r->frame->white;
+    uint64_t unit = unit_of(r);
     uint64_t median = bin_start(h, bin_at_rank(h, h->total / 2));
     uint64_t warm = bin_start(h, bin_at_rank(h, (uint32_t)((uint64_t)h->total * BULK_PERCENT / 100)) + 1);
     uint64_t reach = h->grain * (deep ? REACH_GRAINS_DEEP : REACH_GRAINS_8_BIT) / GRAIN_PARTS;
@@ -287,7 +288,7 @@ static window find_bulk(const resizer *r, window range)
 static window find_window(const resizer *r)
 {
     window range = find_range(r, (window){0, UINT64_MAX});
-    uint64_t unit = full_scale(r) / r->frame->white;
+    uint64_t unit = unit_of(r);
     bool narrow = r->frame->white > 255 && range.high - range.low <= REACH_CENTIKELVIN * unit;
     bool tiny = r->x.count * r->y.count < FEWEST_PIXELS;
     return r->planes > 1 || narrow || tiny ? range : find_bulk(r, range);
@@ -337,12 +338,12 @@ tk_levels tk_prepare(const tk_preparation *preparation, const tk_frame *frame, u
                  .make_grey = frame->channels > p->channels};
     r.same_size = r.x.step == r.x.source_step && r.y.step == r.y.source_step;
 
-    window w = p->stretch ? find_window(&r) : (window){0, full_scale(&r)};
+    window w = p->stretch ? find_window(&r) : (window){0, unit_of(&r) * frame->white};
     if (frame->width == p->width && frame->height == p->height && frame->channels == 1 && p->channels == 1)
         scale_grey(frame, (uint32_t)w.low, (uint32_t)w.high, picture);
     else
         scale(&r, p, w, picture);
-    uint64_t unit = full_scale(&r) / frame->white;
+    uint64_t unit = unit_of(&r);
     return (tk_levels){(uint16_t)least(w.low / unit, UINT16_MAX), (uint16_t)least(w.high / unit, UINT16_MAX)};
 }
 

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #define LEAST_OVERLAP 0.2f /* of a subject's boxes in two frames */
-/* A box's middle wavers by about a pixel of 80, and its height by a twentieth. */
-#define LEAST_SIDEWAYS 0.02f
-#define LEAST_GROWTH 0.12f
+/* A box's middle wavers by under a pixel of 80, and its height by a twentieth. */
+#define LEAST_SIDEWAYS 0.011f
+#define LEAST_GROWTH 0.1f
 
 void tk_tracks_add(tk_tracks *tracks, const tk_boxes *boxes, int label)
 {

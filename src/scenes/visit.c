@@ -89,7 +89,7 @@ static int gather(tk_renderer *renderer, tk_subject subject, member *group)
 
 void tk_visit_draw(tk_renderer *renderer, const tk_scene *scene)
 {
-    member group[LARGEST_GROUP];
+    member group[LARGEST_GROUP] = {0};
     int count = gather(renderer, scene->subject, group);
     tk_species species = {tk_random_bits(&renderer->random), scene->unseen};
     float contrast = fmaxf(tk_landscape_contrast(renderer), LEAST_KELVIN),

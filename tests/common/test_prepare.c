@@ -120,7 +120,7 @@ static void a_distant_animal_stays_bright_on_dark_ground(void **state)
         if (i / 2 % 2)
             fill(frame, 1, 0, 0, 5, 5, 300);
         for (int at = 0; at < PIXELS && i >= 4; at++)
-            frame[at] = (uint16_t)(i < 8 ? frame[at] / 2 - 7000 : fmin(15.0 * (frame[at] - 27000), 65535));
+            frame[at] = (uint16_t)(i < 8 ? frame[at] / 2.0 - 7000 : fmin(15.0 * (frame[at] - 27000), 65535));
         tk_prepare(&(tk_preparation){WIDTH, HEIGHT, 1, TK_FIT_SQUASH, true},
                    &(tk_frame){frame, WIDTH, HEIGHT, 1, 65535}, picture);
         TK_CHECK(picture[30 * WIDTH + 40] == 255, "case %d", i);

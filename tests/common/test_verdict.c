@@ -46,7 +46,8 @@ static void size_only_lowers_to_possible(void **state)
     const float *sure = SCORES(0.9f, 0.9f, 0.9f);
     tk_boxes calf = {1, {standing(0.1f, 1.2f, ELEPHANT)}}, dog = {1, {standing(0.1f, 0.6f, COW)}};
     tk_boxes with_mother = {2, {calf.items[0], standing(0.5f, 2.1f, ELEPHANT)}};
-    tk_boxes cut_off = {1, {{0.1f, 0.8f, 0.3f, 1, 0.9f, ELEPHANT}}};
+    tk_boxes cut_off = {1, {{0.1f, 0.6f, 0.8f, 1, 0.9f, ELEPHANT}}}; /* a back, close by */
+    tk_boxes legs_hidden = {1, {{0.1f, 0.7f, 0.4f, 1, 0.9f, ELEPHANT}}};
     tk_boxes on_a_hill = {1, {{0.1f, 0.1f, 0.2f, 0.2f, 0.9f, ELEPHANT}}};
     tk_verdict *alone = LOOK(ground), *both = LOOK(ground), *unboxed = LOOK(ground);
     check_look(alone, sure, &calf, TK_VERDICT_POSSIBLE, 3);
@@ -54,6 +55,7 @@ static void size_only_lowers_to_possible(void **state)
     check_look(LOOK(ground), sure, &dog, TK_VERDICT_POSSIBLE, 3);
     check_look(LOOK(), sure, &calf, TK_VERDICT_ELEPHANT, 3);
     check_look(LOOK(ground), sure, &cut_off, TK_VERDICT_ELEPHANT, 3);
+    check_look(LOOK(ground), sure, &legs_hidden, TK_VERDICT_POSSIBLE, 3);
     check_look(LOOK(ground), sure, &on_a_hill, TK_VERDICT_ELEPHANT, 3);
     check_look(LOOK(ground), SCORES(0.1f), &with_mother, TK_VERDICT_NONE, 1);
     check_look(both, sure, &with_mother, TK_VERDICT_ELEPHANT, 3);
