@@ -24,7 +24,7 @@ def test_forwarding_catches_up_and_feeds_grafana(make_station, influx):
     for node, name in enumerate(NAMES):
         station.api(f"nodes/{eui(node)}", {"name": name}, "PUT")
         station.hear(tts(node, alert()), tts(node, b"other", port=7))
-    wait_for(lambda: "InfluxDB: HTTP 404" in station.api("overview")["problems"])
+    wait_for(lambda: "InfluxDB: HTTP 404" in str(station.api("overview")["problems"]))
     influx.query("CREATE DATABASE tusker")
     wait_for(lambda: count(influx) == 4)
     influx.stop(kill=True)

@@ -118,6 +118,7 @@ def test_a_nodes_events_come_in_pages(station):
 @pytest.mark.parametrize("server, wrap", [("tts", tts), ("chirpstack", chirpstack)])
 def test_the_broker_keeps_messages_while_the_station_is_away(make_station, broker, connect, server, wrap):
     station, client = make_station(broker.section(server)).start(), connect(broker)
+    station.add_contact("Office", "log")
     wait_for(station.healthy)
     client.uplink(wrap(1, status()), qos=0)
     wait_for(lambda: kinds(station))

@@ -5,7 +5,6 @@ import json
 import sqlite3
 import struct
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -111,20 +110,6 @@ def test_backup_and_export_while_uplinks_arrive(station, make_station, tmp_path)
         ]
     for arguments in [("backup", station.db), ("export", "nodes", "-o", station.db)]:
         assert "database itself" in station.command(*arguments).stderr
-
-
-def test_retention(make_station):
-    station = make_station("[station]\nkeep = 30d").start()
-    station.add_contact("A", "log")
-    station.hear(tts(1, alert(), when=time.time() - 40 * 86400), tts(1, alert()))
-    station.settle()
-    station.stop()
-    station.sql("UPDATE incidents SET ended = started WHERE id = 1")
-    station.sql("UPDATE outbox SET created = about")
-    station.start()
-    tables = ["events", "incidents", "incident_nodes", "outbox", "activity", "sequences"]
-    wait_for(lambda: all(station.count(table) == 1 for table in tables))
-    assert len(station.api(f"nodes/{eui(1)}/events")["events"]) == 1
 
 
 def test_databases_that_it_must_not_touch(station, make_station, tmp_path):

@@ -36,7 +36,7 @@ def picture(key: int, code: bytes, boxes: Sequence[tuple[int, int, int, int]] = 
 
 
 def status(millivolts: int = 3700, faults: int = 0) -> bytes:
-    return struct.pack(">BBbBHBBBH", 0x12, millivolts // 20, 24, faults, 12, 1, 2, 0, 0xBEEF)
+    return struct.pack(">BBbBHBBBH", 0x12, millivolts // 20, 24, faults, 12, 0, 2, 0, 0xBEEF)
 
 
 def receipt(request: int, accepted: bool = True, holdoff: int = 600) -> bytes:

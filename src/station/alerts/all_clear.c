@@ -156,7 +156,7 @@ static bool reassure(tk_station *station, const obstacles *list, const char *cha
     tk_db_row *contact = tk_db_first(
         db, "SELECT " TK_RECIPIENT " FROM contacts c WHERE channel = ? AND address = ? AND stopped IS NULL",
         TK_TEXT(channel), TK_TEXT(address));
-    tk_visit visit;
+    tk_stored_visit visit;
     if (!last || !contact || !tk_row_int(last, CLEARED) || !tk_row_int(last, RECENT) ||
         !tk_visit_read(db, tk_row_int(last, VISIT), &visit))
         return true;
@@ -169,6 +169,22 @@ static bool reassure(tk_station *station, const obstacles *list, const char *cha
     return true;
 }
 
+/* People may wait for days on a blind neighbour, so their turn is looked at again only if something has
+ * changed. */
+static bool has_news(tk_station *station, const obstacles *list)
+{
+    double places = 0;
+    for (const obstacle *o = list->all; o < list->all + list->count; o++)
+        places += 1 + 1000 * o->is_blind +
+                  (tk_place_valid(o->place) ? o->place.latitude + M_PI * o->place.longitude : 0);
+    return tk_db_run(
+        station->db,
+        "INSERT INTO meta SELECT 'all_clear', printf('%.9f %d %d %d %d', ?1, ?2, ?3, count(*), total(id)) ||"
+        " (SELECT ' ' || max(id) FROM visits) FROM visits WHERE ended IS NULL ON CONFLICT DO UPDATE SET "
+        "value = excluded.value WHERE value IS NOT excluded.value",
+        TK_REAL(places), TK_INT(!tk_link_doubt(station)), TK_INT(tk_now() / TK_HOUR));
+}
+
 void tk_all_clear_advance(tk_station *station)
 {
     tk_db *db = station->db;
@@ -178,11 +194,12 @@ void tk_all_clear_advance(tk_station *station)
                            "WHERE ended IS NOT NULL OR id IS NULL"))
         return;
     obstacles list = find_obstacles(db);
+    bool news = has_news(station, &list);
     tk_db_row *row = tk_db_query(
         db, "SELECT channel, address FROM warned LEFT JOIN visits ON id = visit GROUP BY channel, address"
             " HAVING NOT max(id IS NOT NULL AND ended IS NULL AND audience = 'all') AND max(ended IS NOT "
             "NULL OR id IS NULL) ORDER BY min(message)");
-    while (tk_db_next(db, row))
+    while (news && tk_db_next(db, row))
         if (reassure(station, &list, tk_row_text(row, 0), tk_row_text(row, 1)))
             tk_db_run(db,
                       "DELETE FROM warned WHERE channel = ? AND address = ? AND NOT EXISTS (SELECT 1 FROM "

@@ -16,6 +16,15 @@ static const struct {
     int missed;
 } signs[] = {{TK_HOUR, 5}, {3 * TK_HOUR, 3}, {6 * TK_HOUR, 2}, {11 * TK_HOUR, 1}};
 
+bool tk_gateways_explain(tk_station *station, const char *eui, tk_time since)
+{
+    return tk_timekeeping_resumed(station) > since ||
+           tk_db_integer(station->db,
+                         "SELECT min(dead OR ifnull(revived > ?, 0)) FROM gateway_nodes JOIN gateways ON id "
+                         "= gateway WHERE eui = ? AND share >= 0.6",
+                         TK_INT(since), TK_TEXT(eui));
+}
+
 void tk_gateways_expect(tk_station *station, const char *eui)
 {
     tk_db_run(station->db, "UPDATE gateway_nodes SET unheard = unheard + 1 WHERE eui = ?", TK_TEXT(eui));
@@ -39,9 +48,11 @@ void tk_gateway_heard_node(tk_station *station, const char *gateway, const char 
 
 void tk_gateway_stats(tk_station *station, const char *gateway, tk_time time)
 {
-    tk_db_run(station->db,
-              "UPDATE gateways SET heard = max(heard, ?), has_stats = 1, offline_at = NULL WHERE id = ?",
-              TK_INT(time), TK_TEXT(gateway));
+    if (tk_db_integer(station->db,
+                      "UPDATE gateways SET heard = max(heard, ?), has_stats = 1, offline_at = NULL WHERE id "
+                      "= ? RETURNING dead",
+                      TK_INT(time), TK_TEXT(gateway)))
+        station->changed = true;
 }
 
 void tk_gateway_connection(tk_station *station, const char *gateway, bool online, tk_time time)
@@ -86,8 +97,8 @@ static bool is_dead(tk_station *station, tk_db_row *row, tk_time now)
     if (tk_row_int(row, HAS_STATS))
         return tk_monotonic() - station->doubted_at >= STATS_SILENCE / 2;
     return now - heard >= signs[0].silence &&
-           has_missed_nodes(station->db, tk_row_text(row, ID),
-                            TK_MAX(heard, tk_timekeeping_resumed(station->db)), now);
+           has_missed_nodes(station->db, tk_row_text(row, ID), TK_MAX(heard, tk_timekeeping_resumed(station)),
+                            now);
 }
 
 void tk_gateways_check(tk_station *station)
@@ -110,7 +121,8 @@ void tk_gateways_check(tk_station *station)
                                              .fields = {{"gateway", id}}});
             else
                 tk_problem_resolve(station, TK_TEXT_GATEWAY, id);
-            tk_db_run(db, "UPDATE gateways SET dead = ? WHERE id = ?", TK_INT(dead), TK_TEXT(id));
+            tk_db_run(db, "UPDATE gateways SET dead = ?1, revived = iif(?1, revived, ?2) WHERE id = ?3",
+                      TK_INT(dead), TK_INT(now), TK_TEXT(id));
         }
         if (forgotten) {
             tk_db_run(db, "DELETE FROM gateway_nodes WHERE gateway = ?", TK_TEXT(id));

@@ -9,6 +9,9 @@
     "ifnull((SELECT min(dead) FROM gateway_nodes JOIN gateways ON id = gateway WHERE eui = n.eui AND share " \
     ">= 0.6), 0)"
 
+/* Whether staff already know why the node could not be heard at some time after `since`. */
+bool tk_gateways_explain(tk_station *station, const char *eui, tk_time since);
+
 /* For each uplink: the first, and then the second for each gateway that heard it. */
 void tk_gateways_expect(tk_station *station, const char *eui);
 void tk_gateway_heard_node(tk_station *station, const char *gateway, const char *eui, tk_time time);

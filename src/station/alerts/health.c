@@ -1,6 +1,7 @@
 #include "station/alerts/health.h"
 
 #include "base/numbers.h"
+#include "station/alerts/gateways.h"
 #include "station/alerts/problems.h"
 #include "station/core/names.h"
 
@@ -14,6 +15,7 @@ enum {
     BATTERY_NOTICE_DAYS = 30,  /* enough to buy cells and plan a round */
 };
 #define SILENCE_MARGIN (10 * TK_MINUTE) /* so that staff know before the second status is due */
+#define TIME_TO_RETURN (30 * TK_MINUTE) /* for a node to be heard again after an outage */
 #define LINK_PATIENCE (5 * TK_MINUTE)
 #define TELLING_TIME (5 * TK_MINUTE)
 
@@ -64,21 +66,23 @@ static int64_t check_battery(tk_station *station, tk_notice notice, const tk_sta
 
 void tk_health_status(tk_station *station, const char *eui, tk_time time, const tk_status *status)
 {
-    tk_db_row *before = tk_db_first(station->db,
-                                    "SELECT faults, low_battery_mv, ifnull(alerts_lost, ?3) FROM nodes WHERE "
-                                    "eui = ?1 AND ifnull(status_at, 0) <= ?2",
-                                    TK_TEXT(eui), TK_INT(time), TK_INT(status->alerts_lost));
+    tk_db_row *before =
+        tk_db_first(station->db,
+                    "SELECT faults, low_battery_mv, ifnull(alerts_lost, ?3), status_at FROM nodes WHERE "
+                    "eui = ?1 AND ifnull(status_at, 0) <= ?2",
+                    TK_TEXT(eui), TK_INT(time), TK_INT(status->alerts_lost));
     if (!before)
         return;
     int faults = (int)tk_row_int(before, 0);
     bool lost = status->alerts_lost && status->alerts_lost != tk_row_int(before, 2);
+    bool held_back = status->faults & TK_FAULT_COVERAGE && status->elephants &&
+                     !tk_gateways_explain(station, eui, tk_row_int(before, 3));
     tk_notice notice = {TK_TEXT_CAMERA, time, eui};
     int64_t told_mv = check_battery(station, notice, status, tk_row_int(before, 1));
     set_problem(station, status->faults & CAMERA_FAULTS, TK_CRITICAL, notice);
     check_faults(station, notice, faults & TK_STATUS_FAULTS, status->faults);
     set_fault(station, lost, TK_CRITICAL, notice, "alerts lost");
-    set_fault(station, status->faults & TK_FAULT_COVERAGE && status->elephants, TK_CRITICAL, notice,
-              "coverage");
+    set_fault(station, held_back, TK_CRITICAL, notice, "coverage");
     tk_db_run(
         station->db,
         "UPDATE nodes SET status_at = ?, battery_mv = ?, temperature_c = ?, faults = ?, reset_reason = ?,"
@@ -143,6 +147,8 @@ static void check_silence(tk_station *station, tk_time now)
                                  "ifnull(heard, added) + 2 * " TK_STATUS_INTERVAL " < ?",
                                  TK_INT(now + SILENCE_MARGIN));
     while (tk_db_next(station->db, row)) {
+        if (tk_gateways_explain(station, tk_row_text(row, 0), now - TIME_TO_RETURN))
+            continue;
         set_problem(station, true, TK_CRITICAL,
                     (tk_notice){TK_TEXT_SILENT, tk_row_int(row, 1), tk_row_text(row, 0)});
         tk_db_run(station->db, "UPDATE nodes SET silent = 1 WHERE eui = ?", TK_TEXT(tk_row_text(row, 0)));

@@ -50,7 +50,7 @@ bool tk_visit_promote(tk_station *station, int64_t id)
 
 bool tk_visit_confirm(tk_station *station, int64_t id)
 {
-    tk_visit visit;
+    tk_stored_visit visit;
     if (!tk_visit_read(station->db, id, &visit) || !visit.is_open)
         return false;
     tk_incident_acknowledge(station, visit.incident);
@@ -59,7 +59,7 @@ bool tk_visit_confirm(tk_station *station, int64_t id)
 }
 
 /* What a ranger has dealt with no longer holds up anyone's all-clear. */
-static void release_node(tk_station *station, const tk_visit *visit)
+static void release_node(tk_station *station, const tk_stored_visit *visit)
 {
     tk_db_run(station->db,
               "UPDATE nodes SET busy_until = 0 WHERE eui = ?1 AND NOT EXISTS (SELECT 1 FROM visits WHERE "
@@ -69,7 +69,7 @@ static void release_node(tk_station *station, const tk_visit *visit)
 
 static bool clear_visit(tk_station *station, int64_t id)
 {
-    tk_visit visit;
+    tk_stored_visit visit;
     if (!tk_visit_read(station->db, id, &visit) || !tk_visit_close(station, id, "cleared", true))
         return false;
     release_node(station, &visit);
@@ -95,7 +95,7 @@ bool tk_incident_clear(tk_station *station, int64_t id)
 }
 
 /* Also to those whose warning is on its way at this moment. */
-static void retract(tk_station *station, const tk_visit *visit)
+static void retract(tk_station *station, const tk_stored_visit *visit)
 {
     enum { WARNED_ELSEWHERE = TK_RECIPIENT_COLUMNS, REFERENCE };
     tk_db *db = station->db;
@@ -127,7 +127,7 @@ static void retract(tk_station *station, const tk_visit *visit)
 bool tk_visit_mark_false(tk_station *station, int64_t id)
 {
     tk_db *db = station->db;
-    tk_visit visit;
+    tk_stored_visit visit;
     if (!tk_visit_read(db, id, &visit))
         return false;
     if (tk_visit_close(station, id, "false", true)) {
@@ -138,7 +138,7 @@ bool tk_visit_mark_false(tk_station *station, int64_t id)
     tk_db_run(db,
               "UPDATE outbox SET state = 'cancelled', problem = 'false alarm', finished = ? WHERE visit = ? "
               "AND +state = 'pending' AND late_at != ?",
-              TK_INT(tk_now()), TK_INT(id), TK_INT(TK_NEVER));
+              TK_INT(tk_now()), TK_INT(id), TK_INT(TK_END_OF_TIME));
     tk_incident_settle(station, visit.incident);
     return true;
 }
@@ -146,7 +146,7 @@ bool tk_visit_mark_false(tk_station *station, int64_t id)
 bool tk_visit_undo_false(tk_station *station, int64_t id)
 {
     tk_db *db = station->db;
-    tk_visit visit;
+    tk_stored_visit visit;
     if (!tk_visit_read(db, id, &visit) || !visit.is_false)
         return false;
     /* For a visit that was over anyway, only the record changes. */
@@ -203,7 +203,7 @@ tk_time tk_incidents_advance(tk_station *station)
     tk_db_row *open =
         tk_db_first(db, "SELECT count(*), min(hold_until), max(heard) FROM incidents WHERE ended IS NULL");
     if (!open || !tk_row_int(open, 0) || tk_row_int(open, 2) + TK_HOUR + station->config->quiet < now)
-        return TK_NEVER;
+        return TK_END_OF_TIME;
     tk_time next = now + TK_MIN(WHILE_OPEN, station->config->quiet / 2);
     return tk_row_int(open, 1) ? TK_MIN(next, tk_row_int(open, 1)) : next;
 }

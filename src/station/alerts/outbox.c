@@ -25,11 +25,11 @@ static lifetime lifetime_of(const tk_config *config, const tk_notice *notice, co
                             tk_time now)
 {
     if (tk_text_is_problem(notice->kind))
-        return (lifetime){TK_NEVER, now + PROBLEM_LIFE};
+        return (lifetime){TK_END_OF_TIME, now + PROBLEM_LIFE};
     if (notice->kind == TK_TEXT_FALSE_ALARM)
-        return (lifetime){TK_NEVER, now + config->stale};
+        return (lifetime){TK_END_OF_TIME, now + config->stale};
     if (!tk_text_is_sighting(notice->kind)) /* "no sighting" is only true when it is written */
-        return (lifetime){TK_NEVER, now + config->late};
+        return (lifetime){TK_END_OF_TIME, now + config->late};
     tk_time late_at = notice->doubtful_age ? notice->about - TK_DAY : notice->about + config->late;
     if (to->is_staff) /* a ranger still wants to know */
         return (lifetime){late_at, now + TK_MAX(config->stale, TK_DAY)};
@@ -153,7 +153,7 @@ tk_time tk_outbox_advance(tk_station *station)
     tk_time next = tk_db_integer(
         db, "SELECT min(time) FROM (SELECT min(fallback_at) AS time FROM outbox WHERE fallback_at IS NOT NULL"
             " UNION ALL SELECT min(expires) FROM outbox WHERE state = 'pending')");
-    return next ? next : TK_NEVER;
+    return next ? next : TK_END_OF_TIME;
 }
 
 bool tk_outbox_is_sound(tk_db *db)

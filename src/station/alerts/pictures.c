@@ -51,7 +51,7 @@ tk_time tk_pictures_advance(tk_station *station)
     tk_db *db = station->db;
     for (int64_t id;
          (id = tk_db_integer(db, "SELECT visit FROM pictures WHERE send_at <= ?", TK_INT(tk_now())));) {
-        tk_visit visit;
+        tk_stored_visit visit;
         tk_db_run(db, "UPDATE pictures SET sent = 1, send_at = NULL WHERE visit = ?", TK_INT(id));
         if (!tk_visit_read(db, id, &visit))
             continue;
@@ -68,7 +68,7 @@ tk_time tk_pictures_advance(tk_station *station)
                 TK_INT(id)));
     }
     tk_time next = tk_db_integer(db, "SELECT min(send_at) FROM pictures WHERE send_at IS NOT NULL");
-    return next ? next : TK_NEVER;
+    return next ? next : TK_END_OF_TIME;
 }
 
 static void draw_boxes(uint8_t *pixels, const tk_picture_boxes *boxes)

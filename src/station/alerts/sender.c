@@ -90,7 +90,7 @@ static void add_channel(tk_sender *sender, const tk_service *service, const tk_c
                    .next_start = INT64_MIN,
                    .probe_at =
                        probes ? tk_monotonic() + (carries_alerts ? TK_MIN(FIRST_PROBE, service->interval) : 0)
-                              : TK_NEVER};
+                              : TK_END_OF_TIME};
     for (slot *s = c->slots; s <= probe_slot(c); s++)
         *s = (slot){{type, .sending = {service, .login = &c->login}}, c};
 }
@@ -284,12 +284,11 @@ static void store_message(channel *c, const slot *s)
         note_failure(c, s);
         return;
     }
-    if (m->visit)
-        tk_db_run(db, "UPDATE visits SET reached = ? WHERE id = ? AND reached IS NULL", TK_INT(now),
-                  TK_INT(m->visit));
-    else
-        tk_db_run(db, "UPDATE problems SET told = 1 WHERE kind = ? AND subject = ?", TK_TEXT(m->kind),
-                  TK_TEXT(m->subject));
+    if (m->visit ? tk_db_run(db, "UPDATE visits SET reached = ? WHERE id = ? AND reached IS NULL",
+                             TK_INT(now), TK_INT(m->visit))
+                 : tk_db_run(db, "UPDATE problems SET told = 1 WHERE kind = ? AND subject = ?",
+                             TK_TEXT(m->kind), TK_TEXT(m->subject)))
+        c->station->changed = true;
     /* A queue that takes everything and sends nothing is not working. */
     if (!*d->reference || !c->type->check) {
         c->sent_at = tk_monotonic();
@@ -440,7 +439,7 @@ static void read_message(channel *c, slot *s, int64_t id, tk_time now)
     m->place = tk_row_place(row, PLACE);
     m->about = tk_row_int(row, ABOUT);
     m->late = late_at <= now;
-    m->urgent = !m->late && late_at != TK_NEVER;
+    m->urgent = !m->late && late_at != TK_END_OF_TIME;
     m->expires = m->urgent ? TK_MIN(late_at, tk_row_int(row, EXPIRES)) : tk_row_int(row, EXPIRES);
     if (m->late)
         m->text = tk_word_late(pool, c->station, m->language, m->text, m->about);
@@ -532,7 +531,7 @@ static void look(tk_sender *sender, channel *c)
     tk_error ignored;
     tk_db_begin_read(c->station->db);
     tk_time now = tk_now(), monotonic = tk_monotonic();
-    c->look_at = TK_NEVER;
+    c->look_at = TK_END_OF_TIME;
     c->has_queue = false;
     start_messages(sender, c, now, monotonic);
     if (c->has_queue && c->running < c->window)
@@ -553,13 +552,13 @@ static void start_probe(tk_sender *sender, channel *c)
     }
     probe_slot(c)->send.message =
         (tk_outgoing){.address = "", "probe", "", "", "", "", "", "", TK_NOWHERE, tk_now()};
-    c->probe_at = TK_NEVER;
+    c->probe_at = TK_END_OF_TIME;
     occupy(sender, probe_slot(c), PROBE, c->type->probe);
 }
 
 tk_time tk_sender_run(tk_sender *sender)
 {
-    tk_time next = TK_NEVER;
+    tk_time next = TK_END_OF_TIME;
     if (has_outcomes(sender) && !store_outcomes(sender))
         next = tk_monotonic() + TK_SECOND / 2;
     uint64_t version = sender->station->outbox_version;

@@ -10,6 +10,7 @@
 #define LEAST_STEP TK_SECOND
 #define AGREEMENT (2 * TK_MINUTE) /* what a slow link and two free-running clocks may add up to */
 #define SETTLED (5 * TK_MINUTE)   /* after an outage, by when all that was kept has come */
+#define LAST_MARK (2 * TK_MINUTE) /* anything was stored at most this long after the last mark */
 #define LONG_OUTAGE (15 * TK_MINUTE)
 #define PLAUSIBLE_FROM INT64_C(1735689600000) /* 2025; an earlier time is from a clock that was never set */
 
@@ -47,7 +48,7 @@ static void move_times(tk_db *db, tk_time step, tk_time before)
         "empty_at + ?1,"
         " battery_due = battery_due + ?1",
         "UPDATE sequences SET time = time + ?1 WHERE time > ?2 - 7 * 86400000",
-        "UPDATE gateways SET heard = heard + ?1, offline_at = offline_at + ?1",
+        "UPDATE gateways SET heard = heard + ?1, offline_at = offline_at + ?1, revived = revived + ?1",
         "UPDATE pictures SET send_at = send_at + ?1 WHERE send_at IS NOT NULL",
         "UPDATE problems SET since = since + ?1",
         "UPDATE sessions SET expires = expires + ?1",
@@ -113,6 +114,8 @@ bool tk_timekeeping_start(tk_station *station, tk_error *error)
     station->clock.skew = recall(db, "skew");
     station->clock.is_suspect = clock.wall < PLAUSIBLE_FROM;
     station->clock.marked = clock.monotonic;
+    station->clock.down_from = alive + step + LAST_MARK;
+    station->clock.down_for = alive ? clock.wall - alive - step : 0;
     return tk_station_commit(station, error);
 }
 
@@ -126,6 +129,8 @@ void tk_timekeeping_follow_step(tk_station *station)
     tk_time old = tk_clock_offset(), offset = clock.wall - clock.monotonic, step = offset - old;
     move_times(station->db, step, clock.wall - step);
     remember(station->db, "offset", offset);
+    station->clock.down_from += step;
+    station->clock.down_for += TK_MIN(step, 0);
     tk_clock_set_offset(offset);
     if (station->clock.is_compared) {
         station->clock.is_suspect |= !station->clock.skew;
@@ -155,9 +160,7 @@ void tk_timekeeping_mark(tk_station *station)
               TK_INT(ran), TK_INT(now), TK_INT(spacing));
     if (tk_station_deaf_since(station) || monotonic - station->doubted_at < SETTLED)
         return;
-    tk_time doubted = now - (monotonic - station->doubted_at), listened = recall(db, "listened");
-    if (doubted - listened > LONG_OUTAGE)
-        remember(db, "resumed", doubted);
+    remember(db, "resumed", tk_timekeeping_resumed(station));
     remember(db, "listened", now);
 }
 
@@ -166,9 +169,27 @@ tk_time tk_timekeeping_listened(tk_db *db)
     return recall(db, "listened");
 }
 
-tk_time tk_timekeeping_resumed(tk_db *db)
+tk_time tk_timekeeping_resumed(tk_station *station)
 {
-    return recall(db, "resumed");
+    tk_time doubted = tk_now() - (tk_monotonic() - station->doubted_at);
+    return doubted - recall(station->db, "listened") > LONG_OUTAGE ? doubted : recall(station->db, "resumed");
+}
+
+/* The first uplink may show that the station was not down for as long as its clock said. */
+static void shorten_downtime(tk_station *station, tk_time skew)
+{
+    tk_time error = TK_MIN(skew - station->clock.skew, station->clock.down_for);
+    if (error <= AGREEMENT)
+        return;
+    tk_db_run(
+        station->db,
+        "UPDATE nodes SET silent = silent AND NOT EXISTS (SELECT 1 FROM problems WHERE kind = 'silent' AND "
+        "subject = eui AND since > ?2),"
+        " added = added + ?1, heard = heard + ?1, status_at = status_at + ?1, battery_due = battery_due + ?1,"
+        " muted_until = iif(muted_until BETWEEN ?2 AND ?3, muted_until + ?1, muted_until) WHERE added <= ?2",
+        TK_INT(error), TK_INT(station->clock.down_from), TK_INT(tk_now()));
+    tk_db_run(station->db, "UPDATE gateways SET heard = heard + ?1 WHERE heard <= ?2", TK_INT(error),
+              TK_INT(station->clock.down_from));
 }
 
 tk_time tk_timekeeping_heard(tk_station *station, tk_time received, tk_time arrived, tk_arrival how)
@@ -178,6 +199,8 @@ tk_time tk_timekeeping_heard(tk_station *station, tk_time received, tk_time arri
     if (how == TK_ARRIVED_LIVE) {
         if (received < PLAUSIBLE_FROM)
             station->clock.is_suspect = false;
+        if (!station->clock.is_compared)
+            shorten_downtime(station, arrived - received);
         set_skew(station, arrived - received);
         return station->clock.skew ? arrived : TK_MIN(received, arrived);
     }

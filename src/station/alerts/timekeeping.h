@@ -22,7 +22,7 @@ void tk_timekeeping_mark(tk_station *station);
 tk_time tk_timekeeping_listened(tk_db *db);
 
 /* When the latest long outage of the station or its link ended, or 0. */
-tk_time tk_timekeeping_resumed(tk_db *db);
+tk_time tk_timekeeping_resumed(tk_station *station);
 
 typedef enum {
     TK_ARRIVED_LIVE,

@@ -26,7 +26,7 @@ static tk_text_kind kind_for_rangers(const char *kind)
     return strcmp(kind, "report") == 0 ? TK_TEXT_REPORT : TK_TEXT_STRANGER;
 }
 
-bool tk_visit_read(tk_db *db, int64_t id, tk_visit *visit)
+bool tk_visit_read(tk_db *db, int64_t id, tk_stored_visit *visit)
 {
     enum {
         INCIDENT,
@@ -49,22 +49,22 @@ bool tk_visit_read(tk_db *db, int64_t id, tk_visit *visit)
         TK_INT(id));
     if (!row)
         return false;
-    *visit = (tk_visit){id,
-                        tk_row_int(row, INCIDENT),
-                        .place = tk_row_place(row, PLACE),
-                        .last_seen = tk_row_int(row, LAST_SEEN),
-                        .kind = tk_row_int(row, FOR_ALL) ? TK_TEXT_WARNING
-                                                         : kind_for_rangers(tk_row_text(row, KIND)),
-                        .hold_until = tk_row_int(row, HOLD),
-                        .is_open = tk_row_int(row, IS_OPEN),
-                        .is_false = tk_row_int(row, IS_FALSE)};
+    *visit = (tk_stored_visit){id,
+                               tk_row_int(row, INCIDENT),
+                               .place = tk_row_place(row, PLACE),
+                               .last_seen = tk_row_int(row, LAST_SEEN),
+                               .kind = tk_row_int(row, FOR_ALL) ? TK_TEXT_WARNING
+                                                                : kind_for_rangers(tk_row_text(row, KIND)),
+                               .hold_until = tk_row_int(row, HOLD),
+                               .is_open = tk_row_int(row, IS_OPEN),
+                               .is_false = tk_row_int(row, IS_FALSE)};
     snprintf(visit->eui, sizeof visit->eui, "%s", tk_row_text(row, EUI));
     snprintf(visit->name, sizeof visit->name, "%s", tk_row_text(row, NAME));
     snprintf(visit->reporter, sizeof visit->reporter, "%s", tk_row_text(row, REPORTER));
     return true;
 }
 
-tk_notice tk_visit_notice(const tk_visit *visit, tk_text_kind kind)
+tk_notice tk_visit_notice(const tk_stored_visit *visit, tk_text_kind kind)
 {
     return (tk_notice){kind,
                        visit->last_seen,
@@ -165,7 +165,7 @@ static void tell_whoever_can_act(tk_station *station, const tk_notice *notice)
         tell(station, notice, tk_db_query(station->db, sql, TK_TEXT("maintainer")));
 }
 
-static void raise_unreached(tk_station *station, const tk_visit *visit, const char *cause)
+static void raise_unreached(tk_station *station, const tk_stored_visit *visit, const char *cause)
 {
     tk_notice notice = tk_visit_notice(visit, TK_TEXT_UNREACHED);
     notice.incident = notice.visit = 0;
@@ -177,7 +177,7 @@ static void raise_unreached(tk_station *station, const tk_visit *visit, const ch
 void tk_warn(tk_station *station, int64_t id, tk_warn_manner manner)
 {
     tk_db *db = station->db;
-    tk_visit visit;
+    tk_stored_visit visit;
     if (!tk_visit_read(db, id, &visit))
         return;
     tk_time now = tk_now();
@@ -206,7 +206,7 @@ static void escalate(tk_station *station, int64_t incident)
 {
     tk_db *db = station->db;
     tk_time now = tk_now();
-    tk_visit visit;
+    tk_stored_visit visit;
     int64_t id = tk_db_integer(
         db,
         "SELECT id FROM visits WHERE incident = ? AND ended IS NULL AND (audience = 'all' OR kind = 'report')"
@@ -264,7 +264,7 @@ void tk_warn_follow_up(tk_station *station)
         db,
         "SELECT id FROM visits WHERE ended IS NULL AND reached IS NULL AND audience = 'all' AND arrived <= ?",
         TK_INT(now - IN_TIME));
-    for (tk_visit visit; tk_db_next(db, row) && tk_visit_read(db, tk_row_int(row, 0), &visit);)
+    for (tk_stored_visit visit; tk_db_next(db, row) && tk_visit_read(db, tk_row_int(row, 0), &visit);)
         raise_unreached(station, &visit, "no service has taken a message about it");
 }
 

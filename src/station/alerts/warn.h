@@ -15,12 +15,12 @@ typedef struct {
     tk_text_kind kind;  /* TK_TEXT_WARNING if it is for all; otherwise what rangers are told */
     tk_time hold_until; /* villagers wait for a ranger until then */
     bool is_open, is_false;
-} tk_visit;
+} tk_stored_visit;
 
-bool tk_visit_read(tk_db *db, int64_t id, tk_visit *visit);
+bool tk_visit_read(tk_db *db, int64_t id, tk_stored_visit *visit);
 
 /* Its pointers are into *visit. */
-tk_notice tk_visit_notice(const tk_visit *visit, tk_text_kind kind);
+tk_notice tk_visit_notice(const tk_stored_visit *visit, tk_text_kind kind);
 
 typedef enum { TK_WARN_PLAINLY, TK_WARN_OF_DOUBTFUL_AGE, TK_WARN_AS_CORRECTION } tk_warn_manner;
 

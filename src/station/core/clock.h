@@ -11,7 +11,7 @@ typedef int64_t tk_time;
 #define TK_MINUTE (60 * TK_SECOND)
 #define TK_HOUR (60 * TK_MINUTE)
 #define TK_DAY (24 * TK_HOUR)
-#define TK_NEVER INT64_MAX
+#define TK_END_OF_TIME INT64_MAX
 
 typedef struct {
     tk_time wall, monotonic;

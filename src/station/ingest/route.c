@@ -62,7 +62,7 @@ int64_t tk_route_downlink(tk_station *station, const char *eui, tk_route_kind ki
                   " VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?7, ?8, ?9)",
                   TK_TEXT(r.channel), TK_TEXT(r.address), TK_TEXT(tk_row_text(node, NAME)),
                   TK_TEXT(kind == TK_ROUTE_SETTINGS ? "downlink" : "heard"),
-                  TK_TEXT(tk_json_text(&pool, r.body)), TK_TEXT(eui), TK_INT(now), TK_INT(TK_NEVER),
+                  TK_TEXT(tk_json_text(&pool, r.body)), TK_TEXT(eui), TK_INT(now), TK_INT(TK_END_OF_TIME),
                   TK_INT(now + (kind == TK_ROUTE_SETTINGS ? 7 * TK_DAY : TK_MINUTE)));
         message = tk_db_inserted_id(db);
         station->queued = true;

@@ -32,7 +32,8 @@ CREATE TABLE gateways (
     heard INTEGER NOT NULL,
     has_stats INTEGER NOT NULL DEFAULT 0,   -- it sends messages of its own
     offline_at INTEGER,                     -- when the broker said that it had gone
-    dead INTEGER NOT NULL DEFAULT 0
+    dead INTEGER NOT NULL DEFAULT 0,
+    revived INTEGER                         -- when it last stopped being dead
 ) WITHOUT ROWID;
 CREATE TABLE gateway_nodes (
     eui TEXT,

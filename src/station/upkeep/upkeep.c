@@ -63,8 +63,8 @@ static tk_time look_after(tk_upkeep *upkeep, tk_station *station)
 {
     const tk_config *config = station->config;
     tk_timekeeping_mark(station);
-    tk_health_check(station);
     tk_gateways_check(station);
+    tk_health_check(station);
     tk_time next = tk_incidents_advance(station), pictures = tk_pictures_advance(station),
             outbox = tk_outbox_advance(station);
     next = TK_MIN(next, TK_MIN(pictures, outbox));
@@ -91,7 +91,7 @@ tk_time tk_upkeep_run(tk_upkeep *upkeep, tk_station *station)
     station->changed = false;
     tk_db_begin_unsynced_write(station->db);
     tk_time rest = look_after(upkeep, station);
-    rest = rest == TK_NEVER ? LONGEST_REST : rest - tk_now();
+    rest = rest == TK_END_OF_TIME ? LONGEST_REST : rest - tk_now();
     tk_error error;
     bool done = tk_station_commit_quietly(station, &error);
     if (!done || stored)
