@@ -88,6 +88,10 @@ static void test_model(const tk_vision *vision, const tk_reply *reply)
         return;
     int64_t start_us = (int64_t)tk_board_now(board);
     uint32_t cycles = board->count_cycles(board->context, model->run, model->context);
+    if (!cycles) {
+        tk_say(reply, "NOTE model: it ran in %d ms, but the core's cycle counter stands still", ms_since(vision, start_us));
+        return;
+    }
     unsigned percent =
         model->modelled_cycles ? (unsigned)((cycles * 200ull / model->modelled_cycles + 1) / 2) : 0;
     tk_say(reply, "%s model: %u ran in %d ms and %u cycles, %u per cent of the %u modelled",
