@@ -237,6 +237,21 @@ static tk_exit view(job *j, tk_error *error)
     return TK_EXIT_DONE;
 }
 
+static tk_exit type_line(job *j, tk_error *error)
+{
+    enum { SEAL_BYTES = 5 };
+    const char *line = j->arguments[1] + strspn(j->arguments[1], " ");
+    if (!*line || strlen(line) >= TK_LINE_BYTES - SEAL_BYTES || strpbrk(line, "*\r\n"))
+        return tk_bad_usage(error, "give one console command, such as HELP");
+    if (!connect_node(j, error))
+        return TK_EXIT_FAILED;
+    j->console.silence_s = SELFTEST_SILENCE_S;
+    tk_answer answer = tk_console_exchange(&j->console, line, show_line);
+    if (answer.refusal)
+        return exit_for(tk_fail(error, "the node says: %s", answer.refusal));
+    return exit_for((answer.ended && !answer.damaged) || tk_fail(error, "the answer did not arrive whole"));
+}
+
 static tk_exit update(job *j, tk_error *error)
 {
     tk_update_file file;
@@ -286,9 +301,9 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         const char *name;
         int argument_count;
         tk_exit (*run)(job *j, tk_error *error);
-    } actions[] = {{"test", 1, test},     {"setup", 1, set_up},       {"view", 1, view},
-                   {"update", 2, update}, {"rollback", 1, roll_back}, {"wiring", 1, draw_wiring},
-                   {"seal", 1, seal}};
+    } actions[] = {{"test", 1, test},          {"setup", 1, set_up},  {"view", 1, view},
+                   {"type", 2, type_line},     {"update", 2, update}, {"rollback", 1, roll_back},
+                   {"wiring", 1, draw_wiring}, {"seal", 1, seal}};
     for (int i = 0; i < TK_COUNT(actions); i++) {
         if (strcmp(arguments[0], actions[i].name) != 0 || count - 1 != actions[i].argument_count)
             continue;
@@ -298,15 +313,14 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         tk_pool_free(&j.pool);
         return status;
     }
-    return tk_bad_usage(
-        error,
-        "it is test PORT, setup PORT, view PORT, update PORT FILE.update, rollback PORT or wiring BUILD");
+    return tk_bad_usage(error, "it is test PORT, setup PORT, view PORT, type PORT COMMAND, update PORT "
+                               "FILE.update, rollback PORT or wiring BUILD");
 }
 
 const tk_command tk_command_node = {
     "node",
     "Test, set up, aim and update a node over its serial port",
-    "test|setup|view|rollback PORT | update PORT FILE.update | wiring BUILD",
+    "test|setup|view|rollback PORT | type PORT COMMAND | update PORT FILE.update | wiring BUILD",
     "tusker node setup /dev/ttyACM0 --site valley --name 'River ford' --region IN865 --position 26.6006,93.4",
     2,
     3,

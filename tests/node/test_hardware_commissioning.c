@@ -86,6 +86,8 @@ static void the_test_command_writes_a_report_and_tries_the_network(void **state)
     const char *path = tk_test_scratch("report.txt");
     assert_run(&r, 0, "PASS network", "tusker node test $PORT -o %s", path);
     assert_run(&r, 0, "PASS modem: RUI_4.2.0_RAK3172-E, LoRaWAN 1.0.4", "cat %s", path);
+    assert_run(&r, 0, "siren 30 s", "tusker node type $PORT 'set siren 30' && tusker node type $PORT status");
+    assert_run(&r, 1, "from 1 to 5", "tusker node type $PORT 'SET FRAMES 9'");
     r.sim->cut_wires = TK_PINS(CAMERA_MISO);
     tk_sim_press_button(r.sim);
     assert_run(&r, 1, "CHECK P1.12 (D10) to Lepton breakout MISO",
