@@ -89,7 +89,8 @@ static void test_model(const tk_vision *vision, const tk_reply *reply)
     int64_t start_us = (int64_t)tk_board_now(board);
     uint32_t cycles = board->count_cycles(board->context, model->run, model->context);
     if (!cycles) {
-        tk_say(reply, "NOTE model: it ran in %d ms, but the core's cycle counter stands still", ms_since(vision, start_us));
+        tk_say(reply, "NOTE model: it ran in %d ms, but the core's cycle counter stands still",
+               ms_since(vision, start_us));
         return;
     }
     unsigned percent =

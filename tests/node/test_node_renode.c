@@ -1,6 +1,7 @@
 /* The images that would be flashed, run in Renode against the simulator's device models. */
 #include "base/numbers.h"
 #include "common/tracks.h"
+#include "node/boards/nrf52840/storage.h"
 #include "node/core/update.h"
 #include "node/host/upload.h"
 #include "renode/bridge.h"
@@ -213,21 +214,52 @@ static void an_update_goes_through_and_bad_ones_do_not(void **state)
     assert_string_equal(read_result(bench, "words", &size, ""), "5a 5a 12 12 2 50 ");
 }
 
+static void build_firmware(const char *model_path, const char *target)
+{
+    const char *log;
+    int status = tk_test_shell(
+        &log,
+        "cmake -S '%s' -B '%s' -DMODEL='%s' -DTUSKER=\"$TUSKER_BUILD/tusker\" -DTUSKER_WERROR=ON && "
+        "cmake --build '%s' -j 2 -t %s && ! arm-none-eabi-nm '%s'/*.elf | grep -E 'malloc|sbrk'",
+        tk_test_source("node/firmware"), images, model_path, images, target, images);
+    TK_CHECK(status == 0, "exit status %d\n%s", status, log);
+}
+
+static void the_rest_of_the_firmware_leaves_a_model_the_room_that_the_manual_promises(void **state)
+{
+    (void)state;
+    const char *sizes;
+    assert_int_equal(
+        tk_test_shell(&sizes, "arm-none-eabi-size '%s/libnrf52840_model.a' | grep -w model.c.obj", images),
+        0);
+    tk_update_file file = read_update("one-chip-rak3172");
+    long room = (long)(file.headers[1].address - file.headers[0].address) - (long)file.headers[0].bytes +
+                strtol(sizes, NULL, 10);
+    TK_CHECK(room >= TK_NRF52840_SLOT_MODEL_KIB * 1024L, "a slot has only %ld bytes for the model", room);
+}
+
+/* It builds over the other tests' images, so it comes last. */
+static void a_model_too_large_for_a_slot_builds_and_starts(void **state)
+{
+    (void)state;
+    build_firmware(tk_test_shared("models/thermal_0b.tflite"), "one-chip-rak3172");
+    assert_int_equal(tk_test_shell(NULL, "test -e '%s/one-chip-rak3172.update'", images), 1);
+    const char *bench = open_bench("oversize");
+    fclose(open_lines(bench, "ask", "VERSION\nPUT 0 00000000\n"));
+    const char *console = run_renode(bench, "first-chip", "one-chip-rak3172", 80, "version");
+    assert_contains(console, " proven\r\nOK");
+    assert_contains(console, "takes both slots");
+}
+
 static int build_images(void **state)
 {
     (void)state;
     const char *path =
-                   getenv("TUSKER_MODEL") ? getenv("TUSKER_MODEL") : tk_test_source("models/elephant.tflite"),
-               *log;
+        getenv("TUSKER_MODEL") ? getenv("TUSKER_MODEL") : tk_test_source("models/elephant.tflite");
     tk_error error;
     TK_CHECK(tk_sim_model_open(&tk_test_pool, path, &model, &error), "%s", error.message);
     images = tk_pool_printf(&tk_test_pool, "%s/firmware", getenv("TUSKER_BUILD"));
-    int status = tk_test_shell(
-        &log,
-        "cmake -S '%s' -B '%s' -DMODEL='%s' -DTUSKER=\"$TUSKER_BUILD/tusker\" -DTUSKER_WERROR=ON && "
-        "cmake --build '%s' -j 2 && ! arm-none-eabi-nm '%s'/*.elf | grep -E 'malloc|sbrk'",
-        tk_test_source("node/firmware"), images, path, images, images);
-    TK_CHECK(status == 0, "exit status %d\n%s", status, log);
+    build_firmware(path, "all");
     return 0;
 }
 
@@ -253,6 +285,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(one_chip_with_a_lepton_2_5_and_a_rak3172),
         cmocka_unit_test(two_chips_with_a_lepton_2_5),
         cmocka_unit_test(an_update_goes_through_and_bad_ones_do_not),
+        cmocka_unit_test(the_rest_of_the_firmware_leaves_a_model_the_room_that_the_manual_promises),
+        cmocka_unit_test(a_model_too_large_for_a_slot_builds_and_starts),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

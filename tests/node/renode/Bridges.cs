@@ -101,8 +101,12 @@ namespace Antmicro.Renode.Peripherals.Tusker
         public Modem(IMachine machine)
         {
             this.machine = machine;
-            new LimitTimer(machine.ClockSource, 500, this, "poll", 1, enabled: true, eventEnabled: true).LimitReached += Update;
+            poll = new LimitTimer(machine.ClockSource, 500, this, "poll", 1, enabled: true, eventEnabled: true);
+            poll.LimitReached += Update;
         }
+
+        // A run without it is much quicker.
+        public void Unplug() => poll.Enabled = false;
 
         public GPIO Busy { get; } = new GPIO();
         public GPIO Event { get; } = new GPIO();
@@ -136,6 +140,7 @@ namespace Antmicro.Renode.Peripherals.Tusker
         }
 
         readonly IMachine machine;
+        readonly LimitTimer poll;
         IUART uart;
     }
 
