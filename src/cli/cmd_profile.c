@@ -119,7 +119,7 @@ static bool run_images(profiler *p, const tk_classifier *classifier, const tk_pa
         report_frame(p, &classifier->notes, images->paths[i], scores);
     }
     return *unread < images->count ||
-           tk_fail(error, "there is no PNG, JPEG, PGM or TIFF image that can be read");
+           tk_fail(error, "there is no " TK_IMAGE_FORMATS " image that can be read");
 }
 
 static const char *shape_text(tk_pool *pool, const tk_shape *shape)

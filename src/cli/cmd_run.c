@@ -187,7 +187,7 @@ static tk_exit run_images(tk_pool *pool, const tk_runner *runner, int count, con
         if (!tk_image_find(pool, paths[i], &images, error))
             return TK_EXIT_FAILED;
     if (images.count == 0)
-        tk_error_set(error, "%s holds no PNG, JPEG, PGM, TIFF, BMP or WebP images", paths[0]);
+        tk_error_set(error, "%s holds no " TK_IMAGE_FORMATS " images", paths[0]);
     return images.count && classify_and_print(&classifier, &images, error) ? TK_EXIT_DONE : TK_EXIT_FAILED;
 }
 

@@ -1,4 +1,4 @@
-pkg_check_modules(IMAGE_FORMATS REQUIRED IMPORTED_TARGET GLOBAL libpng libjpeg libtiff-4 libexif)
+pkg_check_modules(IMAGE_FORMATS REQUIRED IMPORTED_TARGET GLOBAL libpng libjpeg libtiff-4 libexif libwebp stb)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 pkg_check_modules(ANNOTATIONS REQUIRED IMPORTED_TARGET GLOBAL jansson libxml-2.0 yaml-0.1)
 find_package(OpenMP REQUIRED COMPONENTS C)

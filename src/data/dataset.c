@@ -68,9 +68,9 @@ static bool add_pictures(tk_listing *listing, const char *folder, const char *bo
                          tk_error *error)
 {
     tk_pool *pool = &listing->dataset->pool;
-    tk_paths pictures = {0};
+    tk_paths pictures = {0}, others = {0};
     int first = listing->dataset->count;
-    if (!tk_image_find(pool, folder, &pictures, error))
+    if (!tk_image_list(pool, folder, &pictures, &others, error))
         return false;
     tk_pool scratch = {0};
     const char *inner = find_inner_set(&scratch, folder, &pictures);
@@ -79,7 +79,9 @@ static bool add_pictures(tk_listing *listing, const char *folder, const char *bo
     tk_pool_free(&scratch);
     if (inner || !tk_sidecars_add(listing, folder, &pictures, error))
         return false;
-    if (listing->dataset->count > first)
+    bool annotated = listing->dataset->count > first;
+    tk_image_name_others(&others, annotated ? "*.@(txt|xml|yaml|yml|names|cache)" : TK_SET_TABLES);
+    if (annotated)
         return true;
     bool has_classes = false;
     for (int i = 0; i < pictures.count; i++) {
@@ -92,16 +94,21 @@ static bool add_pictures(tk_listing *listing, const char *folder, const char *bo
            add_class_folders(listing, folder, &pictures, loose_label, error);
 }
 
+static const char *find_coco(tk_pool *pool, const char *folder)
+{
+    const char *path = tk_folder_find(pool, folder, "@(*coco*|instances*|annotations|labels|result).json");
+    return path ? path
+                : tk_folder_find(pool, tk_pool_printf(pool, "%s/annotations", folder),
+                                 "@(instances|*coco)*.json");
+}
+
 static bool add_folder(tk_listing *listing, const char *folder, const char *index, const char *loose_label,
                        tk_error *error)
 {
     tk_dataset *dataset = listing->dataset;
     tk_pool *pool = &dataset->pool;
     int first = dataset->count;
-    const char *coco = tk_folder_find(pool, folder, "@(*coco*|instances*|annotations|labels|result).json");
-    if (!coco)
-        coco =
-            tk_folder_find(pool, tk_pool_printf(pool, "%s/annotations", folder), "@(instances|*coco)*.json");
+    const char *coco = find_coco(pool, folder);
     if (!index && coco)
         return tk_coco_add(listing, coco, error);
     for (int i = 1; !index && i <= 5; i++) {
@@ -117,6 +124,16 @@ static bool add_folder(tk_listing *listing, const char *folder, const char *inde
            (!boxes || tk_boxes_table_add(listing, first, boxes, error));
 }
 
+static void count_unlisted(const char *folder, int listed)
+{
+    tk_pool pool = {0};
+    tk_paths pictures = {0};
+    if (tk_image_list(&pool, folder, &pictures, &(tk_paths){0}, &(tk_error){""}) && pictures.count > listed)
+        fprintf(stderr, "warning: %s holds %d pictures and lists only %d; the others are left out\n", folder,
+                pictures.count, listed);
+    tk_pool_free(&pool);
+}
+
 static bool add_set(tk_listing *listing, char *path, const char *loose_label, tk_error *error)
 {
     tk_pool *pool = &listing->dataset->pool;
@@ -125,8 +142,15 @@ static bool add_set(tk_listing *listing, char *path, const char *loose_label, tk
     struct stat status;
     if (stat(path, &status) != 0)
         return tk_fail(error, "cannot read %s: %s", path, strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return add_folder(listing, path, tk_folder_find(pool, path, "index.csv"), loose_label, error);
+    if (S_ISDIR(status.st_mode)) {
+        const char *index = tk_folder_find(pool, path, "index.csv");
+        int first = listing->dataset->count;
+        if (!add_folder(listing, path, index, loose_label, error))
+            return false;
+        if (index || find_coco(pool, path))
+            count_unlisted(path, listing->dataset->count - first);
+        return true;
+    }
     if (tk_image_has_extension(path))
         return tk_fail(error, "%s is one image; name a folder of class folders, or an index.csv", path);
     if (has_extension(path, ".bin"))

@@ -1,6 +1,7 @@
 #include "data/formats.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include <jerror.h>
 #include <jpeglib.h>
@@ -52,9 +53,32 @@ static int orientation(const uint8_t *data, size_t size)
     return value;
 }
 
+/* FLIR cuts its record into APP1 segments, each of which starts with "FLIR" and four more bytes. */
+static const uint8_t *join_flir_record(tk_pool *pool, const struct jpeg_decompress_struct *jpeg, size_t *size)
+{
+    enum { PREFIX = 8 };
+    uint8_t *record = NULL;
+    for (int copying = 0; copying < 2; copying++) {
+        record = TK_NEW(pool, uint8_t, copying ? *size : 0);
+        *size = 0;
+        for (jpeg_saved_marker_ptr part = jpeg->marker_list; part; part = part->next)
+            if (part->data_length > PREFIX && memcmp(part->data, "FLIR", 5) == 0) {
+                if (copying)
+                    memcpy(record + *size, part->data + PREFIX, part->data_length - PREFIX);
+                *size += part->data_length - PREFIX;
+            }
+    }
+    return record;
+}
+
 static bool read_pixels(tk_pool *pool, struct jpeg_decompress_struct *jpeg, tk_frame *frame, tk_error *error)
 {
+    jpeg_save_markers(jpeg, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(jpeg, TRUE);
+    size_t size;
+    const uint8_t *record = join_flir_record(pool, jpeg, &size);
+    if (tk_flir_is_radiometric(record, size))
+        return tk_flir_decode(pool, record, size, frame, error);
     int channels = jpeg->num_components == 1 ? 1 : 3;
     jpeg->out_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
     uint8_t *pixels =

@@ -34,20 +34,25 @@ static bool read_pixels(tk_pool *pool, png_structp png, png_infop info, tk_frame
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but the pixels */
     png_read_info(png, info);
     png_set_expand(png);
-    png_set_strip_alpha(png);
     if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
         png_set_swap(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
+    int samples = png_get_channels(png, info);
+    bool has_alpha = samples % 2 == 0;
     uint8_t *pixels =
         tk_frame_allocate(pool, frame, png_get_image_width(png, info), png_get_image_height(png, info),
-                          png_get_channels(png, info), (1 << png_get_bit_depth(png, info)) - 1, error);
+                          samples - has_alpha, (1 << png_get_bit_depth(png, info)) - 1, error);
     if (!pixels)
         return false;
+    if (has_alpha)
+        pixels = tk_pool_alloc(pool, (size_t)frame->height, png_get_rowbytes(png, info));
     for (int pass = 0; pass < passes; pass++)
         for (int y = 0; y < frame->height; y++)
             png_read_row(png, pixels + y * png_get_rowbytes(png, info), NULL);
     png_read_end(png, NULL);
+    if (has_alpha)
+        tk_frame_take_pixels(frame, pixels, samples, true);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "data/formats.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <string.h>
 #include <strings.h>
@@ -16,50 +17,21 @@ static const struct {
     {"II", "TIFF", tk_tiff_decode},    {"MM", "TIFF", tk_tiff_decode},
     {"P2", "PGM", tk_pnm_decode},      {"P5", "PGM", tk_pnm_decode},
     {"P3", "PPM", tk_pnm_decode},      {"P6", "PPM", tk_pnm_decode},
+    {"BM", "BMP", tk_bmp_decode},      {"RIFF", "WebP", tk_webp_decode},
 };
-
-void *tk_frame_allocate(tk_pool *pool, tk_frame *frame, uint32_t width, uint32_t height, int channels,
-                        int white, tk_error *error)
-{
-    if (width < 1 || height < 1 || width > TK_FRAME_MAX_SIDE || height > TK_FRAME_MAX_SIDE ||
-        width * height > TK_IMAGE_MAX_PIXELS) {
-        tk_error_set(error, "its size is %ux%u, and the limits are 1 to %d a side and %d pixels", width,
-                     height, TK_FRAME_MAX_SIDE, TK_IMAGE_MAX_PIXELS);
-        return NULL;
-    }
-    void *pixels = tk_pool_alloc(pool, (size_t)width * height * channels, white > 255 ? 2 : 1);
-    *frame = (tk_frame){pixels, (int)width, (int)height, channels, (uint16_t)white};
-    return pixels;
-}
-
-void tk_frame_orient(tk_pool *pool, tk_frame *frame, int orientation)
-{
-    if (orientation < 2 || orientation > 8)
-        return;
-    bool transpose = orientation > 4;
-    bool mirror_x = orientation % 4 >= 2, mirror_y = (orientation - 1) % 4 >= 2;
-    int width = transpose ? frame->height : frame->width, height = transpose ? frame->width : frame->height;
-    size_t bytes = (size_t)frame->channels * (frame->white > 255 ? 2 : 1);
-    uint8_t *upright = tk_pool_alloc(pool, (size_t)width * height, bytes), *out = upright;
-    for (int row = 0; row < height; row++) {
-        for (int column = 0; column < width; column++, out += bytes) {
-            size_t x = mirror_x ? width - 1 - column : column, y = mirror_y ? height - 1 - row : row;
-            size_t at = transpose ? x * frame->width + y : y * frame->width + x;
-            memcpy(out, (const uint8_t *)frame->pixels + at * bytes, bytes);
-        }
-    }
-    *frame = (tk_frame){upright, width, height, frame->channels, frame->white};
-}
 
 bool tk_image_decode(tk_pool *pool, const void *data, size_t size, tk_frame *frame, tk_error *error)
 {
     for (int i = 0; i < TK_COUNT(formats); i++) {
         size_t length = strlen(formats[i].magic);
-        if (size >= length && memcmp(data, formats[i].magic, length) == 0)
-            return formats[i].decode(pool, data, size, frame, error) ||
-                   tk_fail_within(error, "damaged or unusable %s", formats[i].name);
+        if (size < length || memcmp(data, formats[i].magic, length) != 0)
+            continue;
+        if (!formats[i].decode(pool, data, size, frame, error))
+            return tk_fail_within(error, "damaged or unusable %s", formats[i].name);
+        tk_frame_drop_telemetry(frame);
+        return true;
     }
-    return tk_fail(error, size ? "damaged, or not a PNG, JPEG, PGM or TIFF image" : "damaged: it is empty");
+    return tk_fail(error, size ? "damaged, or not a " TK_IMAGE_FORMATS " image" : "damaged: it is empty");
 }
 
 bool tk_image_read(tk_pool *pool, const char *path, tk_frame *frame, tk_error *error)
@@ -81,8 +53,8 @@ bool tk_image_write(const char *path, const tk_frame *frame, tk_error *error)
 
 bool tk_image_has_extension(const char *path)
 {
-    static const char *const extensions[] = {".png", ".jpg", ".jpeg", ".pgm",
-                                             ".ppm", ".pnm", ".tif",  ".tiff"};
+    static const char *const extensions[] = {".png", ".jpg",  ".jpeg", ".pgm",  ".ppm", ".pnm",
+                                             ".tif", ".tiff", ".bmp",  ".webp", ".jfif"};
     const char *dot = strrchr(path, '.');
     for (int i = 0; dot && i < TK_COUNT(extensions); i++)
         if (strcasecmp(dot, extensions[i]) == 0)
@@ -95,7 +67,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
     return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
-bool tk_image_find(tk_pool *pool, const char *path, tk_paths *found, tk_error *error)
+bool tk_image_list(tk_pool *pool, const char *path, tk_paths *found, tk_paths *others, tk_error *error)
 {
     char *roots[] = {tk_pool_printf(pool, "%s", path), NULL};
     FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, by_name);
@@ -112,7 +84,30 @@ bool tk_image_find(tk_pool *pool, const char *path, tk_paths *found, tk_error *e
         else if (named ? !S_ISDIR(entry->fts_statp->st_mode)
                        : (kind == FTS_F || kind == FTS_SLNONE) && tk_image_has_extension(entry->fts_name))
             *TK_APPEND(pool, found->paths, found->count) = tk_pool_printf(pool, "%s", entry->fts_path);
+        else if (!S_ISDIR(entry->fts_statp->st_mode))
+            *TK_APPEND(pool, others->paths, others->count) = tk_pool_printf(pool, "%s", entry->fts_path);
     }
     fts_close(walk);
     return ok;
+}
+
+void tk_image_name_others(const tk_paths *others, const char *known)
+{
+    enum { MOST_NAMED = 5 };
+    int count = 0;
+    for (int i = 0; i < others->count; i++)
+        if (fnmatch(known, basename(others->paths[i]), FNM_CASEFOLD | FNM_EXTMATCH) != 0 &&
+            count++ < MOST_NAMED)
+            fprintf(stderr, "warning: %s is left out: its name does not end like a picture's\n",
+                    others->paths[i]);
+    if (count > MOST_NAMED)
+        fprintf(stderr, "warning: so are %d more files\n", count - MOST_NAMED);
+}
+
+bool tk_image_find(tk_pool *pool, const char *path, tk_paths *found, tk_error *error)
+{
+    tk_paths others = {0};
+    bool listed = tk_image_list(pool, path, found, &others, error);
+    tk_image_name_others(&others, TK_SET_TABLES);
+    return listed;
 }

@@ -1,8 +1,10 @@
 #include "base/random.h"
+#include "common/bytes.h"
 #include "data/formats.h"
 #include "tests/support/testing.h"
 
 #include <jpeglib.h>
+#include <png.h>
 #include <tiffio.h>
 
 enum { WIDTH = 21, HEIGHT = 18, COUNT = WIDTH * HEIGHT };
@@ -63,6 +65,8 @@ static bytes make_jpeg(bool turned)
     return file;
 }
 
+static const char *no_data; /* for the TIFF files that follow */
+
 /* `mode` chooses the byte order. */
 static bytes make_tiff(const char *mode, const void *pixels, int channels, int bits, bool tiled)
 {
@@ -81,6 +85,12 @@ static bytes make_tiff(const char *mode, const void *pixels, int channels, int b
                              {tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, TILE}};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         TIFFSetField(tiff, fields[i][0], fields[i][1]);
+    static const TIFFFieldInfo gdal = {TIFFTAG_GDAL_NODATA, -1, -1, TIFF_ASCII,
+                                       FIELD_CUSTOM,        1,  0,  "GDAL_NODATA"};
+    if (no_data && TIFFMergeFieldInfo(tiff, &gdal, 1) == 0)
+        TIFFSetField(tiff, TIFFTAG_GDAL_NODATA, no_data);
+    if (channels == 2)
+        TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, (uint16_t[]){EXTRASAMPLE_UNASSALPHA});
     size_t step = (size_t)channels * bits / 8;
     uint8_t *padded = tk_pool_alloc(&tk_test_pool, 4 * COUNT, step),
             *tile = tk_pool_alloc(&tk_test_pool, TILE * TILE, step);
@@ -123,12 +133,141 @@ static void lossless_formats_keep_every_bit(void **state)
     }
 }
 
-static void temperatures_fill_the_range(void **state)
+static void floats_become_temperatures_or_fill_the_range(void **state)
 {
     (void)state;
-    float degrees[COUNT] = {-5, 35, NAN};
+    float degrees[COUNT] = {-5, 35, NAN, 0, 900}, counts[COUNT] = {0, 8000, 2000};
     const uint16_t *pixels = decode(make_tiff("wl", degrees, 1, 32, false)).pixels;
-    assert_memory_equal(pixels, ((uint16_t[]){0, 65535, 0, 8192}), 8);
+    assert_memory_equal(pixels, ((uint16_t[]){26815, 30815, 27315, 27315, 65535}), 10);
+    for (int i = 3; i < COUNT; i++)
+        counts[i] = 4000;
+    pixels = decode(make_tiff("wl", counts, 1, 32, false)).pixels;
+    assert_memory_equal(pixels, ((uint16_t[]){0, 65535, 16384}), 6);
+}
+
+static void pixels_with_no_value_take_the_median(void **state)
+{
+    (void)state;
+    float degrees[COUNT] = {10, 30};
+    uint16_t counts[COUNT], with_alpha[2 * COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        degrees[i] = i < 2 ? degrees[i] : i < COUNT / 3 ? 20 : -9999;
+        counts[i] = i == 5 ? 0 : (uint16_t)(3000 + i % 3);
+        with_alpha[2 * i] = counts[i], with_alpha[2 * i + 1] = counts[i] ? 65535 : 0;
+    }
+    no_data = "-9999";
+    const uint16_t *pixels = decode(make_tiff("wl", degrees, 1, 32, false)).pixels;
+    assert_true(pixels[0] == 28315 && pixels[1] == 30315 && pixels[COUNT - 1] == 29315);
+    no_data = "0";
+    assert_int_equal(((const uint16_t *)decode(make_tiff("wb", counts, 1, 16, true)).pixels)[5], 3001);
+    no_data = NULL;
+    assert_int_equal(((const uint16_t *)decode(make_tiff("wl", with_alpha, 2, 16, false)).pixels)[5], 3001);
+
+    uint8_t grey_and_alpha[] = {10, 255, 20, 255, 0, 0, 30, 128}, file[256];
+    png_image image = {.version = PNG_IMAGE_VERSION, .width = 4, .height = 1, .format = PNG_FORMAT_GA};
+    png_alloc_size_t size = sizeof file;
+    assert_true(png_image_write_to_memory(&image, file, &size, 0, grey_and_alpha, 0, NULL));
+    assert_memory_equal(decode((bytes){file, size}).pixels, ((uint8_t[]){10, 20, 20, 30}), 4);
+}
+
+static void telemetry_rows_are_taken_off(void **state)
+{
+    (void)state;
+    static const int cases[][4] = {/* width, height, the first row of telemetry, the height left */
+                                   {80, 63, 60, 60},
+                                   {80, 63, 0, 60},
+                                   {160, 122, 120, 120},
+                                   {160, 122, 0, 120},
+                                   {80, 63, 63, 63}};
+    for (size_t n = 0; n < sizeof cases / sizeof *cases; n++) {
+        int width = cases[n][0], height = cases[n][1], first = cases[n][2], rows = height - width * 3 / 4;
+        uint16_t *pixels = TK_NEW(&tk_test_pool, uint16_t, width * height);
+        for (int i = 0; i < width * height; i++) {
+            bool telemetry = i / width >= first && i / width < first + rows;
+            pixels[i] = telemetry ? (i % 4 ? 0 : deep[i % COUNT]) : 29000 + i % 7;
+        }
+        bytes file;
+        file.data = tk_image_encode(&tk_test_pool, &(tk_frame){pixels, width, height, 1, 65535}, &file.size);
+        tk_frame frame = decode(file);
+        assert_int_equal(frame.height, cases[n][3]);
+        for (int i = 0; i < width * frame.height; i++)
+            assert_in_range(((const uint16_t *)frame.pixels)[i], 29000, 29006);
+    }
+}
+
+/* A JPEG whose FLIR record, in two segments, has plain little-endian counts and Planck's constants. */
+static bytes make_radiometric(void)
+{
+    enum {
+        RAW = 128,
+        CAMERA = RAW + 32 + 2 * COUNT,
+        SIZE = CAMERA + 0x310,
+        HALF = SIZE / 2,
+        SEGMENT = 12 + HALF
+    };
+    uint8_t record[SIZE] = "FFF";
+    const uint32_t words[][2] = {{0x14, 100},      {0x18, 64},        {0x1c, 2},
+                                 {64, 1 << 16},    {64 + 12, RAW},    {64 + 16, CAMERA - RAW},
+                                 {96, 0x20 << 16}, {96 + 12, CAMERA}, {96 + 16, 0x310}};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        tk_big_endian_put(record + words[i][0], 4, words[i][1]);
+    memcpy(record + RAW, (uint16_t[]){2, WIDTH, HEIGHT}, 6);
+    for (int i = 0; i < COUNT; i++)
+        memcpy(record + RAW + 32 + 2 * i, &(uint16_t){12000 + 10 * i}, 2);
+    record[CAMERA] = 2;
+    memcpy(record + CAMERA + 0x58, (float[]){16500, 1430, 1}, 12);
+    memcpy(record + CAMERA + 0x308, &(int32_t){-1300}, 4);
+    memcpy(record + CAMERA + 0x30c, &(float){0.0125f}, 4);
+    bytes plain = make_jpeg(false),
+          file = {tk_pool_alloc(&tk_test_pool, plain.size + 2 * SEGMENT, 1), plain.size + 2 * SEGMENT};
+    memcpy(file.data, plain.data, 2);
+    for (int i = 0; i < 2; i++) {
+        uint8_t *segment = file.data + 2 + i * SEGMENT;
+        memcpy(
+            segment,
+            (uint8_t[]){0xff, 0xe1, (SEGMENT - 2) >> 8, (SEGMENT - 2) & 255, 'F', 'L', 'I', 'R', 0, 1, i, 1},
+            12);
+        memcpy(segment + 12, record + i * HALF, HALF);
+    }
+    memcpy(file.data + 2 + 2 * SEGMENT, plain.data + 2, plain.size - 2);
+    return file;
+}
+
+static void radiometric_jpeg_gives_temperatures(void **state)
+{
+    (void)state;
+    tk_frame frame = decode(make_radiometric());
+    assert_true(frame.width == WIDTH && frame.height == HEIGHT && frame.white == 65535);
+    for (int i = 0; i < COUNT; i++)
+        assert_float_equal(((const uint16_t *)frame.pixels)[i],
+                           143000 / log(16500 / (0.0125 * (10700 + 10 * i)) + 1), 0.6);
+}
+
+static bytes seed_file(const char *name)
+{
+    bytes file;
+    const char *path = tk_test_source(tk_pool_printf(&tk_test_pool, "tests/corpus/image/%s", name));
+    file.data = tk_file_read(&tk_test_pool, path, 1 << 20, &file.size, &(tk_error){""});
+    assert_non_null(file.data);
+    return file;
+}
+
+static void files_from_the_field_match_the_clean_one(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"clean.png", "telemetry-rows.png", "radiometric.jpg"};
+    const char *folder = tk_test_shared("cases/pictures");
+    uint8_t pictures[3][80 * 60];
+    for (int i = 0; i < 3; i++) {
+        tk_frame frame;
+        tk_error error;
+        TK_CHECK(tk_image_read(&tk_test_pool, tk_pool_printf(&tk_test_pool, "%s/%s", folder, names[i]),
+                               &frame, &error),
+                 "%s", error.message);
+        tk_prepare(&(tk_preparation){80, 60, 1, TK_FIT_SQUASH, true}, &frame, pictures[i]);
+        for (int j = 0; j < 80 * 60; j++)
+            TK_CHECK(abs(pictures[i][j] - pictures[0][j]) <= 1, "%s differs at %d", names[i], j);
+    }
 }
 
 static void jpeg_stands_upright(void **state)
@@ -194,10 +333,15 @@ static void cut_and_mutated_files_are_safe(void **state)
                            make_jpeg(true),
                            text("P5 3 2 999 \1a\1b\1c\1d\1e\1f"),
                            make_tiff("wl", deep, 1, 16, true),
-                           make_tiff("wb", shallow, 3, 8, false)};
+                           make_tiff("wb", shallow, 3, 8, false),
+                           seed_file("grey.bmp"),
+                           seed_file("grey.webp"),
+                           make_radiometric()};
     for (size_t f = 0; f < sizeof files / sizeof *files; f++) {
-        /* A TIFF's last bytes may be spare. */
-        for (size_t size = 0; size + (f < 4 ? 0 : 32) < files[f].size; size += 1 + size / 50)
+        assert_true(survives(files[f].data, files[f].size));
+        /* A TIFF's last bytes may be spare, and a radiometric JPEG's own picture is not read. */
+        size_t spare = f < 4 ? 0 : f < 8 ? 32 : make_jpeg(false).size;
+        for (size_t size = 0; size + spare < files[f].size; size += 1 + size / 50)
             TK_CHECK(!survives(files[f].data, size), "file %zu was read from its first %zu bytes", f, size);
         for (int seed = 0; seed < 200; seed++) {
             tk_random random = tk_random_stream(f, seed);
@@ -242,7 +386,11 @@ int main(void)
         deep[i] = (uint16_t)tk_random_bits(&random), shallow[i] = (uint8_t)deep[i];
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lossless_formats_keep_every_bit),
-        cmocka_unit_test(temperatures_fill_the_range),
+        cmocka_unit_test(floats_become_temperatures_or_fill_the_range),
+        cmocka_unit_test(pixels_with_no_value_take_the_median),
+        cmocka_unit_test(telemetry_rows_are_taken_off),
+        cmocka_unit_test(radiometric_jpeg_gives_temperatures),
+        cmocka_unit_test(files_from_the_field_match_the_clean_one),
         cmocka_unit_test(jpeg_stands_upright),
         cmocka_unit_test(every_orientation_is_undone),
         cmocka_unit_test(pgm_as_text_and_binary),
