@@ -14,7 +14,7 @@
 enum { TK_BOX_VALUES = 4, TK_MOST_BOXES = 16 };
 
 /* A centre counts from this score. */
-#define TK_BOX_LEAST_SCORE 0.3f
+#define TK_BOX_LEAST_SCORE 0.35f
 
 /* Edges are shares of the picture's width and height, from its top left corner. */
 typedef struct {
