@@ -20,7 +20,7 @@ enum {
     TRIGGER_PERIOD_S = 100,
     /* and is given the longer rest only beyond, which takes hours of a gale or a stuck PIR: */
     BUSY_BURST = 1000,
-    BUSY_PERIOD_S = 15,
+    BUSY_PERIOD_S = 20,
     /* Spares the flash: */
     FRAME_BURST = 16,
     FRAME_PERIOD_S = 1800,
@@ -239,10 +239,12 @@ static void rest_after(tk_node *node, const tk_look_report *report, uint32_t now
     } else if (report->triggered &&
                !tk_ration_take(&watch->triggers, now_s, TRIGGER_BURST, TRIGGER_PERIOD_S)) {
         tk_state_fault(&node->state, TK_FAULT_PIR);
-        if (node->battery.low)
+        if (node->battery.low) {
             rest_s = LOW_BATTERY_BUSY_REST_S;
-        else if (!tk_ration_take(&watch->busy_looks, now_s, BUSY_BURST, BUSY_PERIOD_S))
+        } else if (!tk_ration_take(&watch->busy_looks, now_s, BUSY_BURST, BUSY_PERIOD_S)) {
+            watch->busy_looks.full_at_s = now_s + BUSY_BURST * BUSY_PERIOD_S; /* only a calm refills it */
             rest_s = BUSY_REST_S;
+        }
     }
     watch->rest_until_s = now_s + rest_s;
 }

@@ -133,8 +133,8 @@ static void a_stuck_pir_is_reported_and_elephants_still_are(void **state)
     rig_trouble(&r, TK_SIM_FAULT_PIR, 0, MINUTES(10), TK_NEVER);
     rig_trigger(&r, TK_HOURS(3), TK_SUBJECT_ELEPHANT);
     assert_int_equal(rig_run(&r, TK_HOURS(1)).faults_reported, TK_FAULT_PIR);
-    tk_outcome outcome = rig_run(&r, TK_HOURS(4));
-    assert_in_range(rig_run(&r, TK_HOURS(5)).looks - outcome.looks, 250, 310); /* by now it rests longer */
+    tk_outcome outcome = rig_run(&r, TK_HOURS(5));
+    assert_in_range(rig_run(&r, TK_HOURS(6)).looks - outcome.looks, 250, 310); /* by now it rests longer */
     assert_true(outcome.visits == 1 && outcome.visits_missing == 0);
     rig_close(&r);
 }
