@@ -25,14 +25,14 @@ from uplinks import alert, chirpstack, eui, status, topic_of  # noqa: E402
 NODES = 1000
 MONTH = time.strftime("%Y-%m", time.localtime(time.time() - 31 * 86400))
 PAGES = {
-    "": ["events?limit=8", "nodes", "reach", *(f"visits/{10950 - n}/picture" for n in range(6))],
-    "sightings": ["visits", *(f"visits/{10950 - n}/picture" for n in range(50))],
+    "": ["events?limit=30", "nodes", "reach", *(f"visits/{10950 - n}/picture" for n in range(6))],
+    "sightings": ["visits?limit=10", *(f"visits/{10950 - n}/picture" for n in range(10))],
     "sightings/2190": ["incidents/2190", "nodes"],
     "nodes": ["nodes", "gateways"],
     f"nodes/{eui(7)}": [f"nodes/{eui(7)}", f"nodes/{eui(7)}/events?limit=300", f"nodes/{eui(7)}/events"],
     "activity": ["activity"],
     f"activity/{MONTH}": [f"report/{MONTH}"],
-    "contacts": ["contacts", "reach", "joins"],
+    "contacts": ["contacts?limit=31", "villages", "joins"],
     "log/incidents": ["incidents"],
     "log/messages": ["messages"],
     "log/audit": ["audit"],

@@ -162,7 +162,7 @@ static bool take_body(tk_http_server *server, exchange *e, const char *data, siz
         e->refusal = MHD_HTTP_CONTENT_TOO_LARGE;
     if (e->refusal)
         return e->received / 2 <= request->body_limit;
-    char *larger = (server->bodies += size) <= server->service.bodies_limit
+    char *larger = atomic_fetch_add(&server->bodies, size) + size <= server->service.bodies_limit
                        ? realloc(request->body, request->size + size + 1)
                        : NULL;
     if (larger) {

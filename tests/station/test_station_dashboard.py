@@ -1,50 +1,18 @@
 import itertools
+import json
+import os
+import shutil
+import subprocess
 import time
 
 import pytest
-from servers import find_tool, open_browser, wait_for
+from browser import PHONE, Page
+from servers import PROGRAM, SECRET, SOURCE, find_tool, open_browser, wait_for
 from uplinks import alert, eui, receipt, status, tts
 
 pytest.importorskip("selenium")
 pytestmark = pytest.mark.skipif(not find_tool("chromedriver"), reason="chromium-driver is not installed")
-PHONE = 360
 NAMES = ["<script>window.ran=1</script>", "<img src=x onerror=window.ran=1>", "=1+1", "'; DROP"]
-
-
-class Page:
-    def __init__(self, browser, station):
-        self.browser, self.station, self.run = browser, station, browser.execute_script
-
-    def open(self, path, width=1280):
-        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-        self.browser.get(f"http://127.0.0.1:{self.station.port}/#/{path}")
-        wait_for(lambda: self.run("return document.querySelector('main').dataset.ready") == f"#/{path}")
-
-    def shows(self, text):
-        wait_for(lambda: text in self.run("return document.body.innerText"), step=0.1)
-
-    def press(self, label):
-        script = """const within = [...document.querySelectorAll('dialog[open]')].at(-1) ?? document;
-                    const button = [...within.querySelectorAll('button')]
-                        .find(b => b.innerText === arguments[0]);
-                    button?.click();
-                    return Boolean(button);"""
-        wait_for(lambda: self.run(script, label), step=0.1)
-
-    def submit(self, label, **values):
-        for name, value in values.items():
-            field = wait_for(lambda name=name: self.browser.find_elements("name", name))[-1]
-            if field.get_attribute("type") in ("text", "password"):
-                field.clear()
-            field.send_keys(value)
-        self.press(label)
-
-    def download(self, label, file):
-        behaviour = {"behavior": "allow", "downloadPath": str(file.parent)}
-        self.browser.execute_cdp_cmd("Browser.setDownloadBehavior", behaviour)
-        self.press(label)
-        wait_for(file.exists)
 
 
 def told(hook, address):
@@ -96,6 +64,55 @@ def test_an_incident_appears_and_is_dealt_with(page, hook):
     page.shows("cannot be reached")
 
 
+def test_from_a_simulated_elephant_to_an_adapted_model(page, tmp_path):
+    def tusker(*arguments):
+        environment = os.environ | {"TUSKER_WEBHOOK_SECRET": SECRET, "OMP_NUM_THREADS": "1"}
+        return subprocess.run(
+            [tool, *arguments], env=environment, check=True, capture_output=True, text=True
+        ).stdout
+
+    tool, model = PROGRAM.with_name("tusker"), SOURCE / "models/elephant.tflite"
+    if not tool.exists():
+        pytest.skip("tusker is not built")
+    webhook = f"http://127.0.0.1:{page.station.port}/webhook"
+    tusker(
+        "simulate",
+        model,
+        "--nodes",
+        "9",
+        "--herds",
+        "2",
+        "--events",
+        "0",
+        "--inference-ms",
+        "100",
+        "--webhook",
+        webhook,
+    )
+    page.open("sightings", PHONE)
+    shown = "return [...document.querySelectorAll('.picture img')].map(i => [i.naturalWidth, i.width > 300])"
+    wait_for(lambda: page.run(shown)[:4] == [[80, True]] * 4)
+    pictured = [
+        visit for visit in page.station.api("visits?limit=10")["visits"] if visit["picture_bytes"] >= 96
+    ]
+    for visit, verdict in zip(pictured, ["Elephant", "Elephant", "Cattle", "Cattle"], strict=False):
+        page.press(verdict, f"#visit-{visit['id']}")
+        if not visit["ended"] and (verdict == "Cattle" or visit["audience"] != "all"):
+            page.press("Mark false" if verdict == "Cattle" else "Warn villagers")
+        wait_for(lambda visit=visit: page.station.count(f"verdicts WHERE visit = {visit['id']}"))
+    page.download("Export verdicts", tmp_path / "tusker-verdicts.zip")
+    data, adapted = tmp_path / "data", tmp_path / "site.tflite"
+    shutil.unpack_archive(tmp_path / "tusker-verdicts.zip", data)
+    assert sorted(path.parent.name for path in data.glob("*/*.png")) == ["elephant"] * 2 + ["livestock"] * 2
+
+    def elephant_scores(model, kind):
+        return [row["scores"]["elephant"] for row in json.loads(tusker("run", model, data / kind, "--json"))]
+
+    assert max(elephant_scores(model, "elephant")) > 0.5  # so the picture is of what the node saw
+    tusker("adapt", model, data, "-o", adapted, "--steps", "30")
+    assert sum(elephant_scores(adapted, "livestock")) < sum(elephant_scores(model, "livestock"))
+
+
 def test_green_needs_evidence(browser, make_station, hook):
     page = Page(browser, make_station(f"[alerts]\nquiet = 1s\n{hook.section()}").start())
 
@@ -123,7 +140,7 @@ def test_the_alarm_sounds_until_it_is_silenced_and_again_for_the_next(page):
     page.run(
         "window.tones = 0; OscillatorNode.prototype.start = OscillatorNode.prototype.stop = () => tones++"
     )
-    page.shows("can sound an alarm")
+    page.shows("turn the alarm sound on")
     page.browser.find_element("id", "sound").click()
     wait_for(lambda: page.run("return document.getElementById('sound').hidden"))
     assert tones() == 0

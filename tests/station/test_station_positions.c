@@ -79,6 +79,7 @@ static void what_is_ambiguous_or_impossible_is_refused(void **state)
     for (int i = 0; i < TK_COUNT(texts); i++)
         TK_CHECK(!tk_position_parse(texts[i], &place), "\"%s\" gave %f, %f", texts[i], place.latitude,
                  place.longitude);
+    assert_false(tk_degrees_parse("(2.65)", TK_LATITUDE, &place.latitude)); /* an accountant's minus */
     assert_false(tk_degrees_parse("93.4 E", TK_LATITUDE, &place.latitude));
     assert_false(tk_degrees_parse("26.6 N", TK_LONGITUDE, &place.longitude));
 }

@@ -158,5 +158,12 @@ def test_only_a_node_that_is_known_to_watch_gives_reach(station):
     station.hear(tts(1, status(faults=1)))
     assert unreached() == (["Near", "Far"], 0)
     assert station.api("reach")["villages"] == [
-        {"name": "Ford", "people": 2, "latitude": 26.63, "longitude": 93.4}
+        {"name": "Ford", "people": 2, "unreached": 2, "latitude": 26.63, "longitude": 93.4}
     ]
+    station.add_contact("Office", role="ranger")
+    for query, names in [
+        ("unreached=1", ["Far", "Near"]),
+        ("search=RANGER", ["Office"]),
+        ("search=ford&limit=1", ["Far"]),
+    ]:
+        assert [contact["name"] for contact in station.api(f"contacts?{query}")["contacts"]] == names

@@ -19,7 +19,7 @@ PRIVATE = [b"Meera", b"26.61", b"+915550009"]
 FOR_VIEWERS = f"""station overview activity incidents incidents/1 visits nodes {NODE} gateways report/2025-03
     tiles/0/0/0"""
 FOR_RANGERS = f"""visits/1/picture events undecoded {NODE}/events messages messages/1 contacts reach parts
-    joins audit export/contacts verdicts"""
+    villages joins audit export/contacts verdicts"""
 # The call, the least role that may make it, and a body with which it succeeds in this order.
 CALLS = [
     *((f"GET {path}", "viewer", None) for path in FOR_VIEWERS.split()),

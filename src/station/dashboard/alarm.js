@@ -21,7 +21,7 @@ function show() {
   const ready = audio?.state === "running";
   bar.hidden = !wanted || (ready && !cause);
   bar.className = cause ? "ringing" : "";
-  bar.textContent = ready ? "Silence the alarm" : "Tap here so that this page can sound an alarm";
+  bar.textContent = ready ? "Silence the alarm" : "Tap to turn the alarm sound on";
 }
 
 // Call it at every refresh, with a key for each thing that rings. Silencing holds for those keys only.

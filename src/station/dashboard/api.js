@@ -20,9 +20,9 @@ async function request(path, options = {}) {
   throw new Refusal(response.status, await response.json().catch(() => ({})));
 }
 
-export async function get(path) {
-  return (await request(path, { signal: AbortSignal.timeout?.(TIMEOUT_MS) })).json();
-}
+const promptly = (path) => request(path, { signal: AbortSignal.timeout?.(TIMEOUT_MS) });
+
+export const get = async (path) => (await promptly(path)).json();
 
 export async function send(method, path, body = {}) {
   const csv = body instanceof Blob;
@@ -30,7 +30,7 @@ export async function send(method, path, body = {}) {
   return (await request(path, { method, headers, body: csv ? body : JSON.stringify(body) })).json();
 }
 
-export const getFile = async (path) => (await request(path)).blob();
+export const getFile = async (path) => (await promptly(path)).blob();
 
 // For the calls that answer with a new session: login and password.
 export async function startSession(path, values) {
@@ -44,7 +44,7 @@ export async function logOut() {
 
 export async function download(path, name) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await getFile(path));
+  link.href = URL.createObjectURL(await (await request(path)).blob());
   link.download = `tusker-${name}`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);

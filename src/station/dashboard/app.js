@@ -25,7 +25,7 @@ const PAGES = {
 const main = document.querySelector("main"), nav = document.querySelector("nav");
 const [state, offline, account] = ["state", "offline", "account"].map((id) => document.getElementById(id));
 
-let station, page, updatedAt, answeredAt, failingSince, locked = false, leaving = false, busy = false, again = false;
+let station, roleName, page, updatedAt, answeredAt, failingSince, locked = false, leaving = false, busy = false, again = false;
 
 function closePage(...replacement) {
   page?.close?.();
@@ -62,7 +62,8 @@ function showLogin() {
 
 function useStation(fresh) {
   useZone((station = fresh));
-  useRole(station.user.role);
+  if (roleName !== (roleName = station.user.role)) delete main.dataset.refused;
+  useRole(roleName);
   for (const link of nav.children) link.hidden = !may(link.dataset.role ?? "viewer");
   account.textContent = station.user.account ? station.user.name : "Accounts";
   account.hidden = nav.hidden = false;
@@ -102,6 +103,7 @@ function showFailure(error) {
   if (error.status === 401) return showLogin();
   if (page && [400, 403, 404].includes(error.status)) {
     main.dataset.refused = location.hash;
+    if (error.status === 403) station = null; // the role may have been changed
     return closePage(card("", el("p", `This page cannot be shown: ${error.message}.`)));
   }
   const cause = error.status ? `The station says: ${error.message}.` : "The station cannot be reached.";

@@ -29,6 +29,8 @@ export function ago(time) {
 }
 
 export const plural = (count, noun, nouns = `${noun}s`) => `${count.toLocaleString("en-GB")} ${count === 1 ? noun : nouns}`;
+const { compare } = new Intl.Collator("en", { numeric: true });
+export const byName = (a, b) => compare(a.name, b.name);
 export const people = (count) => plural(count, "person", "people");
 export const volts = (mv) => (mv === null ? "" : `${(mv / 1000).toFixed(2)} V`);
 export const signal = ({ rssi, snr }) => (rssi === null ? "" : `${rssi} dBm, SNR ${snr}`);

@@ -13,7 +13,7 @@ export function incidentCard(incident, most = Infinity) {
   return el(`section.card${ended ? "" : ".incident"}`, { id: `incident-${id}` },
     hold_until && el("p.hold", `Villagers are warned at ${clock(hold_until)} unless you mark it false.`),
     may("ranger") && unanswered && button(hold_until ? "Confirm and warn" : "Acknowledge", () => send("POST", `incidents/${id}/acknowledge`), "primary.wide"),
+    el("p.tally", acknowledged && tag(`acknowledged ${clock(acknowledged)}`, "good"), messageTally(incident)),
     [...visits].sort(order).slice(0, most).map(sighting),
-    el("p.tally", acknowledged && tag(`acknowledged ${clock(acknowledged)}`, "good"), messageTally(incident),
-      visits.length > most && el("a", { href: `#/sightings/${id}` }, `All ${visits.length} sightings of this herd`)));
+    visits.length > most && el("p", el("a", { href: `#/sightings/${id}` }, `All ${visits.length} sightings of this herd`)));
 }

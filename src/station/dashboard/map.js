@@ -4,7 +4,9 @@ import { clock } from "./format.js";
 import { isAiling } from "./parts.js";
 import { colour, el } from "./ui.js";
 
-const LETTER_PX = 7, LABEL_HEIGHT_PX = 18, CROWDED_NODES = 40, CLOSEST_ZOOM = 18;
+const LETTER_PX = 7, LABEL_HEIGHT_PX = 18, CLOSEST_ZOOM = 18, AROUND_HERD_M = 2500;
+// Dots shrink as the view widens, so that a line of nodes stays a line of dots.
+const sizeAt = (zoom) => Math.min(1, Math.max(0.45, (zoom - 9) / 4));
 const LEGEND = { alarm: "sighting", good: "node watching", warn: "node in trouble", faint: "node not watching", village: "village", unreached: "out of reach" };
 
 // The station's own tiles need the session, which an <img> cannot send.
@@ -32,17 +34,18 @@ function nodeTone(node) {
 
 // In the order of their claim to a label.
 function listMarks({ nodes, track, villages, unreached }) {
-  const size = nodes.length > CROWDED_NODES ? 5 : 8;
-  const nodeMarks = placed(nodes).map((node) => ({ at: placeOf(node), tone: nodeTone(node), radius: size, name: node.name, link: `#/nodes/${node.eui}` }));
+  const nodeMarks = placed(nodes).map((node) => ({ at: placeOf(node), tone: nodeTone(node), radius: 7, name: node.name, link: `#/nodes/${node.eui}` }));
   const latestAtEachPlace = new Map(track.map((visit) => [String(placeOf(visit)), visit]));
+  const latestOfEachHerd = new Map([...track].sort((a, b) => a.last_seen - b.last_seen).map((visit) => [visit.incident, visit]));
   return [
     ...[...latestAtEachPlace.values()].sort((a, b) => b.last_seen - a.last_seen).map((visit) => ({
-      at: placeOf(visit), tone: "alarm", radius: visit.ended ? size + 1 : 12, hollow: Boolean(visit.ended),
-      name: `${visit.place} ${clock(visit.last_seen)}`, link: `#/sightings/${visit.incident}` })),
+      at: placeOf(visit), tone: "alarm", radius: visit.ended ? 8 : 12, hollow: Boolean(visit.ended),
+      tip: visit.place,
+      name: `${latestOfEachHerd.get(visit.incident) === visit ? `${visit.place} ` : ""}${clock(visit.last_seen)}`, link: `#/sightings/${visit.incident}` })),
     ...nodeMarks.filter((mark) => mark.tone !== "good"),
+    ...placed(unreached).map((contact) => ({ at: placeOf(contact), tone: "unreached", radius: 5, tip: contact.name })),
     ...placed(villages).map((village) => ({ at: placeOf(village), tone: "village", radius: 5, hollow: true, name: village.name })),
     ...nodeMarks.filter((mark) => mark.tone === "good"),
-    ...placed(unreached).map((contact) => ({ at: placeOf(contact), tone: "unreached", radius: 3, tip: contact.name })),
   ];
 }
 
@@ -55,7 +58,7 @@ function listPaths(track) {
 
 export function siteMap(station) {
   const canvas = el("div.map"), legend = el("p.legend");
-  let map, dots, notes, marks = [], paths = [], shown, framed, picked;
+  let map, layer, marks = [], paths = [], shown, framed, picked, tones;
 
   function open() {
     map = L.map(canvas, { renderer: L.canvas({ tolerance: 8 }), attributionControl: false, scrollWheelZoom: false, zoomSnap: 0.25, maxZoom: CLOSEST_ZOOM });
@@ -64,9 +67,12 @@ export function siteMap(station) {
     if (station.map && !station.map.problem) offlineTiles(station.map).addTo(map);
     const credit = station.tiles_credit ?? new DOMParser().parseFromString(station.map?.credit ?? "", "text/html").body.textContent;
     if (credit) L.control.attribution({ prefix: el("span", credit).innerHTML }).addTo(map);
-    dots = L.layerGroup().addTo(map);
-    notes = L.layerGroup().addTo(map);
-    map.on("moveend", annotate).on("click", ({ latlng }) => {
+    const whole = el("button", { type: "button", onclick: frameSite }, "Whole site");
+    L.DomEvent.disableClickPropagation(whole);
+    Object.assign(L.control({ position: "topright" }), { onAdd: () => whole }).addTo(map);
+    tones = Object.fromEntries([...Object.keys(LEGEND), "card"].map((name) => [name, colour(name)]));
+    layer = L.layerGroup().addTo(map);
+    map.on("moveend", paint).on("click", ({ latlng }) => {
       const nearest = marks.filter((mark) => mark.name && mark.tone !== "alarm").sort((a, b) => latlng.distanceTo(a.at) - latlng.distanceTo(b.at))[0];
       picked?.(latlng.wrap(), nearest?.name);
       pick(null);
@@ -79,20 +85,20 @@ export function siteMap(station) {
     const [dx, dy] = [(b.x - a.x) / length, (b.y - a.y) / length];
     const corners = [[7, 0], [-6, 6], [-6, -6]].map(([along, across]) =>
       map.layerPointToLatLng([(a.x + b.x) / 2 + along * dx - across * dy, (a.y + b.y) / 2 + along * dy + across * dx]));
-    L.polygon(corners, { stroke: false, fillColor: colour("alarm"), fillOpacity: 1, interactive: false }).addTo(notes);
+    L.polygon(corners, { stroke: false, fillColor: tones.alarm, fillOpacity: 1, interactive: false }).addTo(layer);
   }
 
   // A label takes the first side of its mark where it covers no other label or mark; zooming in makes room for more.
-  function annotate() {
-    notes.clearLayers();
+  function addLabels(marks) {
     const size = map.getSize(), view = L.bounds([0, 0], size), named = marks.filter((mark) => mark.name);
     const points = named.map((mark) => map.latLngToContainerPoint(mark.at)), labelled = new Set();
     const around = (point, x, y) => L.bounds(point.subtract([x, y]), point.add([x, y]));
     const discs = points.map((point, i) => around(point, named[i].radius, named[i].radius));
-    const taken = [L.bounds([0, 0], [48, 80]), L.bounds([0, size.y - 24], size)]; // the controls
+    const taken = [L.bounds([0, 0], [48, 80]), L.bounds([size.x - 110, 0], [size.x, 50]), L.bounds([0, size.y - 24], size)]; // the controls
     named.forEach((mark, i) => {
       const [halfWidth, halfHeight] = [(mark.name.length * LETTER_PX) / 2 + 5, LABEL_HEIGHT_PX / 2], gap = mark.radius + 1;
-      const sides = [[0, -gap - halfHeight], [0, gap + halfHeight], [gap + halfWidth, 0], [-gap - halfWidth, 0]];
+      const sides = [[0, -gap - halfHeight], [0, gap + halfHeight], [gap + halfWidth, 0], [-gap - halfWidth, 0],
+        ...[[1, -1], [-1, 1], [-1, -1], [1, 1]].map(([x, y]) => [x * halfWidth, y * (gap + halfHeight)])];
       const free = sides.map((side) => around(points[i].add(side), halfWidth, halfHeight))
         .filter((box) => view.contains(box) && !taken.some((other) => other.overlaps(box)));
       const box = free.find((each) => !discs.some((disc) => disc.overlaps(each))) ?? (mark.tone === "alarm" && free[0]);
@@ -100,33 +106,49 @@ export function siteMap(station) {
       labelled.add(String(mark.at));
       taken.push(box);
       L.tooltip({ permanent: true, direction: "center", className: mark.tone, opacity: 1 })
-        .setLatLng(map.containerPointToLatLng(box.getCenter())).setContent(el("span", mark.name)).addTo(notes);
+        .setLatLng(map.containerPointToLatLng(box.getCenter())).setContent(el("span", mark.name)).addTo(layer);
     });
-    for (const path of paths) path.slice(1).forEach((at, i) => addArrow(path[i], at));
   }
 
-  function addDot({ at, tone, radius, hollow, name, tip, link }, tones) {
+  function addDot({ at, tone, radius, hollow, name, tip, link }) {
     const [ring, filling] = hollow ? [tones[tone], tones.card] : [tones.card, tones[tone]];
-    L.circleMarker(at, { radius, color: ring, weight: hollow ? 3 : 1, fillColor: filling, fillOpacity: 1 })
-      .bindTooltip(() => el("span", name ?? tip))
+    L.circleMarker(at, { radius, color: ring, weight: hollow ? 2 : Math.floor(radius / 6), fillColor: filling, fillOpacity: 1 })
+      .bindTooltip(() => el("span", tip ?? name))
       .on("click", () => !picked && link && (location.hash = link))
-      .addTo(dots);
+      .addTo(layer);
   }
 
+  function paint() {
+    const sized = marks.map((mark) => ({ ...mark, radius: mark.radius * sizeAt(map.getZoom()) }));
+    layer.clearLayers();
+    sized.filter((mark) => mark.tone !== "alarm").reverse().forEach(addDot);
+    L.polyline(paths, { color: tones.alarm, weight: 3, interactive: false }).addTo(layer);
+    for (const path of paths) path.slice(1).forEach((at, i) => addArrow(path[i], at));
+    sized.filter((mark) => mark.tone === "alarm").reverse().forEach(addDot);
+    addLabels(sized);
+  }
+
+  function frameSite() {
+    const places = marks.filter((mark) => mark.name).map((mark) => mark.at);
+    if (places.length) map.fitBounds(places, { padding: [30, 30], maxZoom: 15, animate: false });
+    else map.setView([0, 0], 2);
+  }
+
+  function frameHerds(visits) {
+    const bounds = visits.map((visit) => L.latLng(placeOf(visit)).toBounds(AROUND_HERD_M)).reduce((all, one) => all.extend(one));
+    map.fitBounds(bounds, { animate: false });
+  }
+
+  // The view moves only for news: a sighting at a new place, or the first nodes.
   function draw(site) {
     const track = placed(site.track).filter((visit) => visit.outcome !== "false").sort((a, b) => a.first_seen - b.first_seen);
     [marks, paths] = [listMarks({ ...site, track }), listPaths(track)];
     if (shown === (shown = JSON.stringify([marks, paths]))) return;
     if (!map) open();
-    const frame = marks.filter((mark) => mark.link).map((mark) => mark.at);
-    if (!framed && frame.length) framed = map.fitBounds(frame, { padding: [40, 40], maxZoom: 15, animate: false });
-    else if (!framed) map.setView([0, 0], 2);
-    const tones = Object.fromEntries([...Object.keys(LEGEND), "card"].map((name) => [name, colour(name)]));
-    dots.clearLayers();
-    marks.filter((mark) => mark.tone !== "alarm").reverse().forEach((mark) => addDot(mark, tones));
-    L.polyline(paths, { color: tones.alarm, weight: 3, interactive: false }).addTo(dots);
-    marks.filter((mark) => mark.tone === "alarm").reverse().forEach((mark) => addDot(mark, tones));
-    annotate();
+    const current = track.filter((visit) => !visit.ended || site.isHistory);
+    if (framed === (framed = JSON.stringify([current.map(placeOf), marks.length > 0])) || picked) paint();
+    else if (current.length) frameHerds(current);
+    else frameSite();
     const used = Object.keys(LEGEND).filter((tone) => marks.some((mark) => mark.tone === tone));
     legend.replaceChildren(...used.map((tone) => el(`span.${tone}`, LEGEND[tone])),
       station.map?.problem ? `The map file cannot be shown: ${station.map.problem}.` : "");

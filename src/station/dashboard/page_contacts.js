@@ -1,11 +1,11 @@
 import { get, may, send } from "./api.js";
-import { ago, people, plural, position } from "./format.js";
+import { ago, byName, people, plural, position } from "./format.js";
 import { importButton } from "./import.js";
 import { exportButton, positionField } from "./parts.js";
-import { ask, button, card, el, fill, searchable, table, tag, toast } from "./ui.js";
+import { ask, button, card, el, fill, refresh, searchable, searchBox, table, tag, toast } from "./ui.js";
 
 const COLUMNS = "name, role, village, channel, address, language, latitude, longitude (or position), radius_km, ask_first, fallback_channel, fallback_address";
-const TEST_POLLS = 80, TEST_POLL_MS = 400;
+const TEST_POLLS = 80, TEST_POLL_MS = 400, CONTACTS_SHOWN = 30, VILLAGES_SHOWN = 6;
 
 const villageField = (value) => ({ name: "village", label: "Village", value });
 const radiusField = (value) => ({ name: "radius_km", label: "Radius in km (3 if empty; with no position, every node)", value });
@@ -52,23 +52,23 @@ function approve(station, request) {
 }
 
 export function contactsPage(station, filter) {
-  let contacts = new Map(), unreached = new Set();
-  const manages = may("administrator"), joins = el("div.stack");
-  const list = searchable({
+  let contacts = new Map(), limit = CONTACTS_SHOWN;
+  const manages = may("administrator"), joins = el("div.stack"), list = el("div"), search = searchBox(refresh);
+  const columns = {
     Name: (contact) => contact.name,
     Role: (contact) => [tag(contact.role), contact.village && tag(contact.village), contact.ask_first && tag("asked first", "warn"),
-      contact.stopped && tag("asked to stop", "warn"), unreached.has(contact.id) && tag("no working node in reach", "warn")],
+      contact.stopped && tag("asked to stop", "warn"), contact.unreached && tag("no working node in reach", "warn")],
     Reach: (contact) => [`${contact.channel}: ${contact.address}`, contact.fallback_channel && `, then ${contact.fallback_channel}`, ` (${contact.language})`],
     Area: (contact) => (contact.latitude === null ? "every node" : `${contact.radius_km} km around ${position(contact)}`),
     "": ({ id, name }) => el("span", { id: `contact-${id}` },
       button("Test", () => test(contacts.get(id))),
       manages && button("Edit", () => editContact(station, contacts.get(id))),
       manages && button("Remove", () => ask(`Remove ${name}?`, "They will get no more warnings.", [], "Remove", () => send("DELETE", `contacts/${id}`)))),
-  }, filter ? "There is nobody." : "Nobody is warned until you add contacts.");
+  };
   const villages = searchable({
     Village: (village) => village.name,
     People: (village) => [people(village.people), " ", village.unreached > 0 && tag(`${village.unreached} out of reach`, "warn")],
-  }, "Give contacts a village, and you can write to all who live there.", 6);
+  }, "Give contacts a village, and you can write to all who live there.", VILLAGES_SHOWN);
   const joinColumns = {
     From: (request) => request.address,
     Wrote: (request) => [request.name, request.village].filter(Boolean).join(", "),
@@ -79,19 +79,19 @@ export function contactsPage(station, filter) {
   const replace = { name: "replace", label: "Remove contacts that are not in the file", type: "checkbox" };
 
   async function update() {
-    const [all, reach, waiting] = await Promise.all([get("contacts"), get("reach"), get("joins")]);
-    contacts = new Map(all.contacts.map((contact) => [contact.id, contact]));
-    unreached = new Set(reach.unreached.map((contact) => contact.id));
-    list.show(all.contacts.filter((contact) => !filter || unreached.has(contact.id)));
-    for (const village of reach.villages) village.unreached = reach.unreached.filter((contact) => contact.village === village.name).length;
-    villages.show(reach.villages);
+    const query = new URLSearchParams({ search: search.value, limit: limit + 1, unreached: filter ? 1 : 0 });
+    const [found, grouped, waiting] = await Promise.all([get(`contacts?${query}`), get("villages"), get("joins")]);
+    contacts = new Map(found.contacts.map((contact) => [contact.id, contact]));
+    fill(list, table(columns, found.contacts.slice(0, limit), filter || search.value ? "There is nobody." : "Nobody is warned until you add contacts."),
+      found.contacts.length > limit && button("Show more", () => (limit *= 4)));
+    villages.show(grouped.villages.sort(byName));
     fill(joins, waiting.joins.length > 0 && card("Asking to join", table(joinColumns, waiting.joins)));
   }
 
   return {
     body: [joins, !filter && card("Villages", villages.body),
-      card(filter ? "Out of every working node's reach" : "Contacts", el("div.row", list.search,
-        manages && [button("Add contact", () => editContact(station), "primary"), importButton("contacts", COLUMNS, replace)], exportButton("contacts")), list.body)],
+      card(filter ? "Out of every working node's reach" : "Contacts", el("div.row", search,
+        manages && [button("Add contact", () => editContact(station), "primary"), importButton("contacts", COLUMNS, replace)], exportButton("contacts")), list)],
     update,
     slow: true,
   };

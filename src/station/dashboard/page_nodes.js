@@ -1,5 +1,5 @@
 import { get, may, send } from "./api.js";
-import { ago, clock, plural, position, signal, volts } from "./format.js";
+import { ago, byName, clock, plural, position, signal, volts } from "./format.js";
 import { importButton } from "./import.js";
 import { eventColumns, exportButton, healthTags, isAiling, positionField, STATE_TONES } from "./parts.js";
 import { ask, button, card, chart, el, facts, fill, nodeLink, paged, searchable, table, tag, time, toast } from "./ui.js";
@@ -45,7 +45,7 @@ export function nodesPage() {
   }, "A node appears here with its first uplink, or you can add it now.");
   async function update() {
     const [{ nodes }, heard] = await Promise.all([get("nodes"), get("gateways")]);
-    list.show(nodes.sort((a, b) => a.watching - b.watching || isAiling(b) - isAiling(a)));
+    list.show(nodes.sort((a, b) => a.watching - b.watching || isAiling(b) - isAiling(a) || byName(a, b)));
     fill(gateways, table(gatewayColumns, heard.gateways, "None has been heard."));
   }
   return {

@@ -5,7 +5,7 @@ import { siteMap } from "./map.js";
 import { briefEventColumns } from "./parts.js";
 import { ask, button, card, el, fill, table, toast } from "./ui.js";
 
-const MOST_INCIDENTS = 10, MOST_SIGHTINGS = 3, MOST_PROBLEMS = 5;
+const MOST_INCIDENTS = 10, MOST_SIGHTINGS = 3, MOST_PROBLEMS = 3, LATEST_EVENTS = 6;
 const NODES_EVERY_MS = 15000, REACH_EVERY_MS = 120000;
 
 // Green needs evidence: every node is heard and works, and nothing between them and the station is in doubt.
@@ -57,19 +57,20 @@ export function nowPage(station) {
     showIncidents(overview);
     const counts = `${overview.counts.nodes} ${overview.counts.ailing_nodes} ${overview.counts.watching_nodes}`;
     const due = (at, every) => Date.now() - at > every || counts !== nodeCounts;
-    const [latest, freshNodes, freshReach] = await Promise.all([staff && get("events?limit=8"),
+    const [latest, freshNodes, freshReach] = await Promise.all([staff && get("events?limit=30"),
       due(nodesAt, NODES_EVERY_MS) && get("nodes"), staff && due(reachAt, REACH_EVERY_MS) && get("reach")]);
     if (freshNodes) [nodes, nodesAt] = [freshNodes.nodes, Date.now()];
     if (freshReach) [reach, reachAt] = [freshReach, Date.now()];
     nodeCounts = counts;
-    if (latest) fill(events, table(briefEventColumns, latest.events, "Nothing has arrived yet."));
+    const news = latest && latest.events.filter(({ kind }) => kind !== "picture" && kind !== "other").slice(0, LATEST_EVENTS);
+    if (news) fill(events, table(briefEventColumns, news, "Nothing has arrived yet."));
     fill(unreached, reach.unreached?.length > 0 &&
       el("a", { href: "#/contacts/unreached" }, `No working node is in reach of ${people(reach.unreached.length)}.`));
     if (map.body.isConnected) map.draw({ nodes, track: overview.track, ...reach });
   }
 
   return {
-    body: [el("div.columns", el("div.stack", incidents, problems),
+    body: [el("div.columns", el("div.stack", problems, incidents),
       el("div.stack", card("", map.body, unreached, report), staff && card("Live events", events)))],
     update,
     close: map.close,

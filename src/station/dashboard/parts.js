@@ -37,7 +37,7 @@ const EVENTS = {
   alert: ({ data }) => [tag("elephant", "alarm"), `${Math.round(data.confidence * 100)}% sure`,
     data.sightings > 1 && `, ${data.sightings} sightings`, data.age_is_minimum ? ", perhaps earlier" : ""],
   repeat: () => "Alert repeated",
-  status: ({ data }) => `Status: ${volts(data.battery_mv)}, ${data.temperature_c} °C${data.faults ? ", with a fault" : ""}`,
+  status: ({ data }) => `Status: ${volts(data.battery_mv)}, ${data.temperature_c}\u00a0°C${data.faults ? ", with a fault" : ""}`,
   receipt: ({ data }) => (data.accepted ? "Settings confirmed" : "Settings refused"),
   link_test: ({ data }) => `Link test ${data.number}`,
   doubt: () => [tag("unsure", "warn"), "For rangers to check"],

@@ -1,9 +1,10 @@
 // One node's or person's sighting (the API calls it a visit), with its picture and what a ranger can say of it.
 import { get, may, send } from "./api.js";
-import { ago, clock, plural } from "./format.js";
+import { ago, clock, now, plural } from "./format.js";
 import { ask, button, el, nodeLink, refresh, tag, toast } from "./ui.js";
 
 const PICTURE_WIDTH = 80, PICTURE_HEIGHT = 60, PICTURES_KEPT = 200;
+const ALL_CLEAR_EXPECTED_MS = 30 * 60000; // before that, nobody wonders why there is none
 const VERDICTS = { elephant: "Elephant", cattle: "Cattle", person: "Person", nothing: "Nothing" };
 const DIRECTIONS = { left: "moving left in the picture", right: "moving right in the picture", nearer: "coming towards the node", away: "moving away from the node" };
 export const OUTCOMES = { cleared: "ended", false: "false alarm", superseded: "followed by another", unknown: "ended with no all-clear", late: "reported late" };
@@ -79,7 +80,7 @@ export function sighting(visit) {
       el("h2", headline(visit)),
       el("p", story(visit)),
       !visit.ended && visit.audience !== "all" && el("p", el("strong", "Villagers have not been warned.")),
-      !visit.ended && visit.doubt && el("p", el("strong", `No all-clear yet: ${visit.doubt}.`)),
+      !visit.ended && visit.doubt && now() - visit.last_seen > ALL_CLEAR_EXPECTED_MS && el("p", el("strong", `No all-clear yet: ${visit.doubt}.`)),
       visit.ended && el("p", tag(visit.outcome === "cleared" ? `no sighting since ${clock(visit.last_seen)}` : OUTCOMES[visit.outcome]),
         visit.verdict && tag(`${visit.verdict}${visit.judge ? `, says ${visit.judge}` : ""}`)),
       staff && actions(visit)));

@@ -59,11 +59,13 @@ export function table(columns, rows, empty) {
     el("tbody", rows.map((row) => el("tr", cells.map((cell) => el("td", cell(row))))))));
 }
 
+export const searchBox = (oninput) => el("input.grow", { type: "search", placeholder: "Search", ariaLabel: "Search", oninput });
+
 // A long list, a page at a time, with a search box. Give it rows with show().
 export function searchable(columns, empty, limit = PAGE) {
   let rows = [];
   const body = el("div");
-  const search = el("input.grow", { type: "search", placeholder: "Search", ariaLabel: "Search", oninput: draw });
+  const search = searchBox(draw);
   function draw() {
     const words = search.value.toLowerCase();
     const found = rows.filter((row) => !words || Object.values(row).join(" ").toLowerCase().includes(words));
@@ -74,14 +76,14 @@ export function searchable(columns, empty, limit = PAGE) {
 }
 
 // A list that the API gives newest first.
-export function paged(path, key, draw) {
+export function paged(path, key, draw, size = PAGE) {
   let before = null;
   const body = el("div");
   async function update() {
-    const rows = (await get(`${path}?limit=${PAGE}${before ? `&before=${before}` : ""}`))[key];
+    const rows = (await get(`${path}?limit=${size}${before ? `&before=${before}` : ""}`))[key];
     fill(body, draw(rows), el("div.row",
       before && button("Newest", () => (before = null)),
-      rows.length === PAGE && button("Older", () => (before = rows.at(-1).id))));
+      rows.length === size && button("Older", () => (before = rows.at(-1).id))));
   }
   return { body, update };
 }

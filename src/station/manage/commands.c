@@ -24,27 +24,30 @@ static bool open_database(tk_job *j, tk_db_mode mode)
     return (j->db = tk_db_open(j->config.database, mode, &j->error));
 }
 
-static void print_list(FILE *stream, const char *prefix, const json_t *report, const char *name)
+static void print_texts(FILE *stream, const char *prefix, const json_t *texts, size_t left_out)
 {
-    size_t i;
-    json_t *text;
-    json_array_foreach(json_object_get(report, name), i, text)
-        fprintf(stream, "%s%s\n", prefix, json_string_value(text));
+    for (size_t i = 0; i + left_out < json_array_size(texts); i++)
+        fprintf(stream, "%s%s\n", prefix, json_string_value(json_array_get(texts, i)));
 }
 
+/* The last mistake becomes the command's own message. */
 static void print_import(tk_job *j, json_t *report, bool stored)
 {
     const char *prefix = tk_pool_printf(&j->pool, "tusker-station: %s: ", j->arguments[1]);
     int added = 0, updated = 0, removed = 0;
     json_unpack(report, "{si si si}", "added", &added, "updated", &updated, "removed", &removed);
-    print_list(stderr, prefix, report, "errors");
-    print_list(stderr, tk_pool_printf(&j->pool, "%snote: ", prefix), report, "notes");
+    const json_t *errors = json_object_get(report, "errors");
+    print_texts(stderr, tk_pool_printf(&j->pool, "%snote: ", prefix), json_object_get(report, "notes"), 0);
+    print_texts(stderr, prefix, errors, 1);
+    if (json_array_size(errors))
+        tk_error_set(&j->error, "%s: %s. Nothing was imported.", j->arguments[1],
+                     json_string_value(json_array_get(errors, json_array_size(errors) - 1)));
     if (j->json) {
         json_dumpf(report, stdout, 0);
         putchar('\n');
     } else if (stored) {
         if (j->preview)
-            print_list(stdout, "", report, "changes");
+            print_texts(stdout, "", json_object_get(report, "changes"), 0);
         printf("%s: %d added, %d updated, %d removed%s\n", j->arguments[0], added, updated, removed,
                j->preview ? "; this is a preview, and nothing was changed" : "");
     }
@@ -69,7 +72,7 @@ tk_job_status tk_job_import(tk_job *j)
     tk_db_begin_write(j->db);
     if (!tk_roster_import(roster, j->db, &j->config, file, size,
                           (tk_import_options){j->replace, j->preview, who}, report, &j->error))
-        tk_db_abort(j->db, &(tk_error){"nothing was imported"});
+        tk_db_abort(j->db, &j->error);
     const bool stored = tk_db_end(j->db, &j->error);
     print_import(j, report, stored);
     json_decref(report);

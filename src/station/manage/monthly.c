@@ -86,8 +86,12 @@ static void put_places(monthly *m)
     static const char *const headings[] = {"Place", "All", "12–15", "15–18", "18–21",
                                            "21–24", "0–3", "3–6",   "6–9",   "9–12"};
     enum { COLUMNS = HOURS / HOURS_A_COLUMN };
-    tk_db_row *row = QUERY(m, "SELECT place, count(*), group_concat(char(" HOUR " + 1), '')" ELEPHANTS
-                              " GROUP BY 1 ORDER BY 2 DESC, 1");
+    tk_db_row *row =
+        QUERY(m, "SELECT iif(rank <= 20, place, 'All other places'), sum(n), group_concat(hours, '') FROM "
+                 "(SELECT place,"
+                 " count(*) AS n, group_concat(char(" HOUR
+                 " + 1), '') AS hours, row_number() OVER (ORDER BY count(*) DESC,"
+                 " place) AS rank" ELEPHANTS " GROUP BY 1) GROUP BY min(rank, 21) ORDER BY min(rank)");
     double most = 0;
     while (tk_db_next(m->db, row)) {
         int counts[COLUMNS] = {0};
@@ -198,7 +202,7 @@ static void put_uptime(monthly *m)
             "SELECT text AS 'The longest faults that could hold back a warning', strftime('%d, %H:%M', a / "
             "1000,"
             " 'unixepoch', 'localtime') AS 'From day', printf('%.1f', (z - a) / 3600000.0) AS 'Hours'" OUTAGES
-            " ORDER BY z - a DESC LIMIT 30"),
+            " ORDER BY z - a DESC LIMIT 15"),
         "No fault that could hold back a warning is on record.");
 }
 
@@ -222,8 +226,9 @@ static void put_messages(monthly *m)
             tk_report_cell(&m->page, "no price set");
         }
     }
-    tk_report_text(&m->page, "In all %.2f, at the prices for one part that the configuration gives today.",
-                   total);
+    if (total > 0)
+        tk_report_text(&m->page,
+                       "In all %.2f, at the prices for one part that the configuration gives today.", total);
 }
 
 bool tk_monthly_write(tk_db *db, const tk_config *config, const char *month, FILE *stream, tk_error *error)

@@ -20,8 +20,7 @@ typedef struct {
 /* Leaves numbers, a sign and hemispheres, with spaces between them. */
 static bool separate_words(const char *text, size_t length, char words[3 * LONGEST_TEXT + 1])
 {
-    static const char *const marks[] = {"deg", "°", "º",  "˚", "′",        "″", "’",
-                                        "”",   "'", "\"", ":", "\xc2\xa0", "(", ")"};
+    static const char *const marks[] = {"deg", "°", "º", "˚", "′", "″", "’", "”", "'", "\"", ":", "\xc2\xa0"};
     if (length > LONGEST_TEXT)
         return false;
     for (const char *end = text + length; text < end;) {
@@ -97,6 +96,11 @@ static bool read_halves(const char *text, size_t first_length, const char *secon
 /* Commas and spaces also stand inside a number, so every place where the halves could meet is tried. */
 static bool read_pair(const char *text, tk_place *place)
 {
+    char inner[LONGEST_TEXT + 1];
+    if (*text == '(' && text[strlen(text) - 1] == ')') {
+        snprintf(inner, sizeof inner, "%.*s", (int)strlen(text) - 2, text + 1);
+        text = inner;
+    }
     *place = TK_NOWHERE;
     for (size_t at = 1; at <= LONGEST_TEXT && text[at - 1] && text[at]; at++) {
         const bool separator = strchr(" ,;/", text[at]);

@@ -1,12 +1,19 @@
 #include "station/manage/reach.h"
 
-static const double least_km_a_degree = 110.5; /* of latitude */
+#include <stddef.h>
 
-double tk_nearest_km(tk_place place, const tk_place *places, int count, double enough_km)
+/* Over a site the earth is flat enough to tell which is nearest, and that is many times quicker. */
+double tk_nearest_km(tk_place place, const tk_place *places, int count)
 {
-    double nearest = INFINITY;
-    for (int i = 0; i < count && nearest > enough_km; i++)
-        if (fabs(place.latitude - places[i].latitude) * least_km_a_degree < nearest)
-            nearest = fmin(nearest, tk_place_distance_km(place, places[i]));
-    return nearest;
+    const double narrowing = cos(place.latitude * M_PI / 180);
+    const tk_place *nearest = NULL;
+    double least = INFINITY;
+    for (const tk_place *other = places; count--; other++) {
+        const double north = other->latitude - place.latitude,
+                     apart = fabs(other->longitude - place.longitude);
+        const double east = (apart > 180 ? 360 - apart : apart) * narrowing;
+        if (north * north + east * east < least)
+            least = north * north + east * east, nearest = other;
+    }
+    return nearest ? tk_place_distance_km(place, *nearest) : INFINITY;
 }

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "http/access.h"
-#include "station/manage/import.h"
 #include "station/web/call.h"
 
 #include <stdlib.h>
@@ -33,9 +32,14 @@ static bool path_matches(tk_api_call *call, const char *pattern)
 
 static const tk_route *find_route(tk_api_call *call)
 {
-    static const tk_route *const tables[] = {tk_site_routes,    tk_incident_routes, tk_node_routes,
-                                             tk_contact_routes, tk_account_routes,  tk_file_routes};
-    for (int i = 0; i < TK_COUNT(tables); i++)
+    static const tk_route *const tables[] = {tk_site_routes,
+                                             tk_incident_routes,
+                                             tk_node_routes,
+                                             tk_contact_routes,
+                                             tk_account_routes,
+                                             tk_file_routes,
+                                             NULL};
+    for (int i = 0; tables[i]; i++)
         for (const tk_route *route = tables[i]; route->method; route++)
             if (tk_request_is(call->request, route->method) && path_matches(call, route->path))
                 return route;
@@ -83,7 +87,7 @@ static int run(tk_api_call *call)
     int status = authorise(call, &route); /* again, since a body can take long to arrive */
     if (status)
         return status;
-    if (!route->takes_file) {
+    if (!route->file_limit) {
         call->object = request->size ? json_loadb(request->body, request->size, 0, NULL) : json_object();
         if (!json_is_object(call->object))
             return tk_refuse(call, MHD_HTTP_BAD_REQUEST, "the body must be a JSON object");
@@ -142,7 +146,7 @@ int tk_api_admit(tk_request *request, tk_error *error)
     if ((status = authorise(&call, &route)))
         return tk_refusal(status, error, "%s", call.error.message);
     request->answer = answer;
-    request->body_limit = route->takes_file ? TK_MAX_ROSTER_BYTES : MAX_FORM_BYTES;
+    request->body_limit = route->file_limit ? route->file_limit : MAX_FORM_BYTES;
     request->trusted = call.user.role != TK_ROLE_NONE;
     return 0;
 }

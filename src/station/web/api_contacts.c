@@ -8,18 +8,8 @@
 
 #include <string.h>
 
-static int get_contacts(tk_api_call *call)
-{
-    tk_api_call_put_rows(
-        call, "contacts",
-        tk_db_query(call->db,
-                    "SELECT id, name, role, channel, address, language, latitude, longitude, radius_km,"
-                    " ask_first AS 'ask_first:bool', village, fallback_channel, fallback_address, stopped"
-                    " FROM contacts ORDER BY name"));
-    return MHD_HTTP_OK;
-}
-
-static int get_reach(tk_api_call *call)
+/* The ids of the villagers who have no watching node in their radius, as JSON. */
+static const char *find_unreached(tk_api_call *call)
 {
     tk_db *db = call->db;
     tk_place *nodes = NULL;
@@ -30,23 +20,63 @@ static int get_reach(tk_api_call *call)
     while (tk_db_next(db, row))
         *TK_APPEND(&call->pool, nodes, node_count) = tk_row_place(row, 0);
     json_t *ids = json_array();
-    row =
-        tk_db_query(db, "SELECT id, radius_km, latitude, longitude FROM contacts WHERE role = 'villager' AND"
-                        " latitude NOT NULL AND stopped IS NULL");
+    row = tk_db_query(db, "SELECT id, radius_km, latitude, longitude FROM contacts WHERE role = 'villager' "
+                          "AND latitude NOT NULL AND stopped IS NULL");
     while (tk_db_next(db, row))
-        if (tk_nearest_km(tk_row_place(row, 2), nodes, node_count, tk_row_real(row, 1)) > tk_row_real(row, 1))
+        if (tk_nearest_km(tk_row_place(row, 2), nodes, node_count) > tk_row_real(row, 1))
             json_array_append_new(ids, json_integer(tk_row_int(row, 0)));
-    tk_api_call_put_rows(call, "unreached",
-                         tk_db_query(db,
-                                     "SELECT c.id, name, village, latitude, longitude FROM json_each(?) "
-                                     "CROSS JOIN contacts c ON c.id = value",
-                                     TK_TEXT(tk_json_text(&call->pool, ids))));
+    return tk_json_text(&call->pool, ids);
+}
+
+/* Of a contact; ?1 is what find_unreached() gave. */
+#define UNREACHED "(id IN (SELECT value FROM json_each(?1)))"
+
+static int get_contacts(tk_api_call *call)
+{
+    const char *search = tk_request_argument(call->request, "search");
+    int64_t limit, only_unreached;
+    if (!tk_api_call_number(call, "limit", INT64_MAX, INT64_MAX, &limit) ||
+        !tk_api_call_number(call, "unreached", 0, 1, &only_unreached))
+        return MHD_HTTP_BAD_REQUEST;
+    tk_api_call_put_rows(
+        call, "contacts",
+        tk_db_query(
+            call->db,
+            "SELECT id, name, role, channel, address, language, latitude, longitude, radius_km,"
+            " ask_first AS 'ask_first:bool', village, fallback_channel, fallback_address, stopped, " UNREACHED
+            " AS 'unreached:bool' FROM contacts WHERE (NOT ?2 OR " UNREACHED ") AND (?3 IS NULL OR"
+            " instr(lower(printf('%s %s %s %s %s', name, role, village, channel, address)), lower(?3)))"
+            " ORDER BY name LIMIT ?4",
+            TK_TEXT(find_unreached(call)), TK_INT(only_unreached), TK_TEXT(search), TK_INT(limit)));
+    return MHD_HTTP_OK;
+}
+
+static void put_villages(tk_api_call *call, const char *unreached)
+{
     tk_api_call_put_rows(
         call, "villages",
-        tk_db_query(db,
-                    "SELECT village AS name, count(*) - count(stopped) AS people, avg(latitude) AS latitude,"
-                    " avg(longitude) AS longitude FROM contacts WHERE village NOT NULL GROUP BY village "
-                    "COLLATE NOCASE"));
+        tk_db_query(
+            call->db,
+            "SELECT village AS name, count(*) - count(stopped) AS people, sum(" UNREACHED ") AS unreached,"
+            " avg(latitude) AS latitude, avg(longitude) AS longitude FROM contacts WHERE village NOT NULL"
+            " GROUP BY village COLLATE NOCASE",
+            TK_TEXT(unreached)));
+}
+
+static int get_villages(tk_api_call *call)
+{
+    put_villages(call, find_unreached(call));
+    return MHD_HTTP_OK;
+}
+
+static int get_reach(tk_api_call *call)
+{
+    const char *unreached = find_unreached(call);
+    tk_api_call_put_rows(call, "unreached",
+                         tk_db_query(call->db,
+                                     "SELECT name, latitude, longitude FROM contacts WHERE " UNREACHED,
+                                     TK_TEXT(unreached)));
+    put_villages(call, unreached);
     return MHD_HTTP_OK;
 }
 
@@ -153,6 +183,7 @@ static int decline_join(tk_api_call *call)
 
 const tk_route tk_contact_routes[] = {
     {"GET", "contacts", TK_ROLE_RANGER, get_contacts},
+    {"GET", "villages", TK_ROLE_RANGER, get_villages},
     {"GET", "reach", TK_ROLE_RANGER, get_reach},
     {"GET", "parts", TK_ROLE_RANGER, .prepare = get_parts},
     {"GET", "joins", TK_ROLE_RANGER, get_joins},
@@ -162,6 +193,6 @@ const tk_route tk_contact_routes[] = {
     {"POST", "contacts", TK_ROLE_ADMINISTRATOR, add_contact},
     {"PUT", "contacts/#", TK_ROLE_ADMINISTRATOR, change_contact},
     {"DELETE", "contacts/#", TK_ROLE_ADMINISTRATOR, remove_contact},
-    {"POST", "import/contacts", TK_ROLE_ADMINISTRATOR, import, read_file, true},
+    {"POST", "import/contacts", TK_ROLE_ADMINISTRATOR, import, read_file, TK_MAX_ROSTER_BYTES},
     {0},
 };

@@ -160,6 +160,6 @@ const tk_route tk_node_routes[] = {
     {"PUT", "nodes/@", TK_ROLE_ADMINISTRATOR, save_node},
     {"DELETE", "nodes/@", TK_ROLE_ADMINISTRATOR, remove_node},
     {"POST", "nodes/@/settings", TK_ROLE_ADMINISTRATOR, send_settings},
-    {"POST", "import/nodes", TK_ROLE_ADMINISTRATOR, import, read_file, true},
+    {"POST", "import/nodes", TK_ROLE_ADMINISTRATOR, import, read_file, TK_MAX_ROSTER_BYTES},
     {0},
 };

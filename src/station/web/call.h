@@ -42,7 +42,7 @@ typedef struct {
     tk_role role;              /* the least that it needs */
     tk_api_handler *handle;    /* NULL if `prepare` does it all */
     tk_api_handler *prepare;   /* slow work, done first and outside any transaction; may be NULL */
-    bool takes_file;
+    size_t file_limit;         /* 0 if the body is a JSON object */
 } tk_route;
 
 /* Each ends with a NULL method. */

@@ -1,6 +1,5 @@
 #include "station/web/roster_calls.h"
 
-#include "station/manage/import.h"
 #include "station/manage/workbook.h"
 
 int tk_api_save_row(tk_api_call *call, const tk_roster *roster)

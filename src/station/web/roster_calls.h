@@ -1,7 +1,7 @@
 /* What the calls for nodes and for contacts share. Each returns an HTTP status. */
 #pragma once
 
-#include "station/manage/roster.h"
+#include "station/manage/import.h"
 #include "station/web/call.h"
 
 /* Stores the body as the row call->id, or a new one, and sets call->id. */
