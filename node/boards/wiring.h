@@ -13,9 +13,9 @@ typedef enum {
 } tk_build;
 
 typedef struct {
-    tk_pin pin;
-    tk_build builds;
-    uint8_t number;              /* in the chip's own counting */
+    uint16_t pin;                /* a tk_pin */
+    uint16_t builds;             /* tk_build bits */
+    uint32_t number;             /* in the chip's own counting */
     const char *label;           /* on the board's header */
     const char *part, *terminal; /* at the far end; NULL if there is no wire to draw */
     uint16_t pull_down_kohm;     /* there, if not 0; it also tells the self-test that the wire is whole */

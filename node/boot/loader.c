@@ -12,8 +12,9 @@ int main(void)
     tk_port_prepare();
     const tk_slots *slots = tk_port_slots();
     int slot = tk_slots_choose(slots);
-    while (slot < 0) /* only a debug probe can help */
-        __asm__ volatile("wfi");
+    if (slot < 0) /* only a debug probe can help */
+        for (;;)
+            __asm__ volatile("wfi");
     if (tk_slot_state_of(slots, slot) != TK_SLOT_PROVEN)
         tk_port_guard_trial();
     const uint32_t *vectors = (const uint32_t *)(slots->memory[slot] + TK_FIRMWARE_HEADER_BYTES);

@@ -17,7 +17,7 @@ enum { EUI_BYTES = 8, KEY_BYTES = 16, MOST_NAME_BYTES = 50 /* The Things Stack's
 enum { EUI, NAME, JOIN_EUI, KEY, LATITUDE = JOIN_EUI, LONGITUDE };
 
 static const tk_column node_columns[] = {{"eui|dev eui|device eui", true},
-                                         {"name|node|node name|device name"},
+                                         {"name|node|node name|device name", true},
                                          {"latitude|lat"},
                                          {"longitude|lon|lng|long"}};
 static const tk_column things_stack_columns[] = {
@@ -34,8 +34,8 @@ typedef struct {
     char separator;
     bool secret;
 
-    const char *path, *text; /* NULL text: there is no file yet */
-    size_t size;
+    const char *path, *text;
+    size_t size; /* 0 if there is no file yet */
     tk_table table;
 } list;
 
@@ -44,15 +44,16 @@ enum { THINGS_STACK, CHIRPSTACK, NODES, LISTS };
 static bool read_list(tk_pool *pool, const char *site, list *l, tk_error *error)
 {
     l->path = tk_pool_printf(pool, "%s/%s", site, l->file);
-    if (access(l->path, F_OK) != 0) {
-        l->table = (tk_table){.separator = l->separator, .width = l->column_count};
-        for (int i = 0; i < l->column_count; i++)
-            l->table.place[i] = i + 1;
-        return true;
-    }
-    return (l->text = tk_file_read(pool, l->path, TK_TABLE_MAX_BYTES, &l->size, error)) &&
-           (tk_table_parse(pool, l->text, l->size, l->columns, l->column_count, &l->table, error) ||
-            tk_fail_within(error, "%s", l->path));
+    if (access(l->path, F_OK) == 0 &&
+        !(l->text = tk_file_read(pool, l->path, TK_TABLE_MAX_BYTES, &l->size, error)))
+        return false;
+    if (l->size)
+        return tk_table_parse(pool, l->text, l->size, l->columns, l->column_count, &l->table, error) ||
+               tk_fail_within(error, "%s", l->path);
+    l->table = (tk_table){.separator = l->separator, .width = l->column_count};
+    for (int i = 0; i < l->column_count; i++)
+        l->table.place[i] = i + 1;
+    return true;
 }
 
 static const char *hex(tk_pool *pool, const uint8_t *bytes, size_t size)
@@ -116,7 +117,7 @@ static bool add_row(tk_pool *pool, const list *l, const char *const *cells, tk_e
     if (!opened)
         return false;
     tk_table_writer writer = {output.stream, .separator = l->table.separator};
-    if (l->text) {
+    if (l->size) {
         fwrite(l->text, 1, l->size, output.stream);
         if (!strchr("\r\n", l->text[l->size - 1]))
             putc('\n', output.stream);

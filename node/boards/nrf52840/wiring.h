@@ -42,8 +42,8 @@ static const tk_wiring_row tk_nrf52840_wiring[] = {
 /* "P1.03 (D2)" */
 static inline void tk_nrf52840_name_pin(const tk_wiring_row *row, tk_line *line)
 {
-    int number = row->number % 32;
-    tk_line_add(line, "P%d.%d%d (%s)", row->number / 32, number / 10, number % 10, row->label);
+    int port = (int)row->number / 32, number = (int)row->number % 32;
+    tk_line_add(line, "P%d.%d%d (%s)", port, number / 10, number % 10, row->label);
 }
 
 static inline void tk_nrf52840_name_wire(tk_build build, tk_pin pin, tk_line *line)

@@ -21,7 +21,7 @@ static void set_field(volatile uint32_t *reg, int index, int bits, uint32_t valu
 static int number_of(tk_pin pin)
 {
     const tk_wiring_row *row = tk_wiring_find(tk_stm32f767_wiring, TK_BUILD_TWO_CHIP, pin);
-    return row ? row->number : -1;
+    return row ? (int)row->number : -1;
 }
 
 static void set_pin(void *context, tk_pin pin, bool level)
@@ -52,7 +52,7 @@ static void configure_pins(void)
     };
     set_pin(NULL, TK_PIN_CAMERA_SELECT, true);
     for (size_t i = 0; i < sizeof pins / sizeof *pins; i++) {
-        int number = pins[i].number, pin = number % 16;
+        int number = pins[i].number, pin = number & 15;
         set_field(pin < 8 ? &GPIO(AFRL) : &GPIO(AFRH), pin % 8, 4, pins[i].function);
         set_field(&GPIO(OTYPER), pin, 1, pins[i].open_drain);
         set_field(&GPIO(OSPEEDR), pin, 2, FAST);

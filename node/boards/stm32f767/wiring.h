@@ -23,7 +23,7 @@ static const tk_wiring_row tk_stm32f767_wiring[] = {
 /* "PA5 (D13)" */
 static inline void tk_stm32f767_name_pin(const tk_wiring_row *row, tk_line *line)
 {
-    tk_line_add(line, "P%s%d", (char[]){(char)('A' + row->number / 16), 0}, row->number % 16);
+    tk_line_add(line, "P%s%d", (char[]){(char)('A' + row->number / 16), 0}, (int)row->number % 16);
     if (*row->label)
         tk_line_add(line, " (%s)", row->label);
 }
