@@ -225,10 +225,11 @@ def test_every_page_fits_and_keeps_names_as_text(page, width):
     logs = [f"log/{name}" for name in ("incidents", "messages", "audit", "events", "undecoded")]
     for path in ["", "sightings", "sightings/1", "nodes", f"nodes/{eui(0)}", "activity", "contacts", *logs]:
         page.open(path, width)
-        page.shows(NAMES[0])
+        page.shows(NAMES[0] if path else NAMES[1])
         assert page.run("return !window.ran && !document.querySelector('main script, main img')")
         assert page.run("return document.documentElement.scrollWidth <= innerWidth"), path
     page.open("", width)
+    page.press("Whole site")
     labels = page.run("return [...document.querySelectorAll('.leaflet-tooltip')].map(t => t.textContent)")
     assert all(any(label.startswith(name) for label in labels) for name in NAMES)
     assert page.run(
@@ -239,7 +240,7 @@ def test_every_page_fits_and_keeps_names_as_text(page, width):
 
 
 def test_a_hundred_nodes_have_labels_that_do_not_overlap_on_the_offline_map(browser, make_station, make_map):
-    page = Page(browser, make_station(f"mbtiles = {make_map(zooms=[11, 12])}").start())
+    page = Page(browser, make_station(f"mbtiles = {make_map(zooms=[12, 13])}").start())
     rows = [f"{eui(n)},Fence post {n},{26.6 + n // 25 / 50},{93.4 + n % 25 / 250}" for n in range(100)]
     page.station.api("import/nodes", "\n".join(["eui,name,lat,lon", *rows]))
     page.station.hear(tts(37, alert()))
@@ -248,8 +249,9 @@ def test_a_hundred_nodes_have_labels_that_do_not_overlap_on_the_offline_map(brow
     wait_for(lambda: page.run("return document.querySelector('img.leaflet-tile-loaded')?.naturalWidth"))
     script = """return [...document.querySelectorAll('.leaflet-tooltip')]
                     .map(label => ({text: label.textContent, ...label.getBoundingClientRect().toJSON()}))"""
-    labels = page.run(script)
-    assert len(labels) >= 8 and labels[0]["text"].startswith("Fence post 37 ")
+    assert page.run(script)[0]["text"].startswith("Fence post 37 ")
+    page.press("Whole site")
+    labels = wait_for(lambda: len(found := page.run(script)) >= 6 and found)
     for a, b in itertools.combinations(labels, 2):
         assert (
             max(
@@ -277,7 +279,7 @@ def test_accounts(page):
     page.shows("You are Guest")
     for path in ["sightings", "nodes", f"nodes/{eui(1)}", "activity", "log", ""]:
         page.open(path, PHONE)
-        assert page.run("return !document.querySelector('main button')"), path
+        assert page.run("return !document.querySelector('main button:not(.leaflet-control)')"), path
     page.shows("Elephant at fence-1")
 
 
