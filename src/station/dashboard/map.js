@@ -61,7 +61,7 @@ export function siteMap(station) {
   let map, layer, marks = [], paths = [], shown, framed, picked, tones;
 
   function open() {
-    map = L.map(canvas, { renderer: L.canvas({ tolerance: 8 }), attributionControl: false, scrollWheelZoom: false, zoomSnap: 0.25, maxZoom: CLOSEST_ZOOM });
+    map = L.map(canvas, { renderer: L.canvas({ tolerance: 8 }), attributionControl: false, fadeAnimation: false, scrollWheelZoom: false, zoomSnap: 0.25, maxZoom: CLOSEST_ZOOM });
     L.control.scale({ imperial: false }).addTo(map);
     if (station.tiles) L.tileLayer(station.tiles).addTo(map);
     if (station.map && !station.map.problem) offlineTiles(station.map).addTo(map);
