@@ -24,7 +24,8 @@ int tk_most_payload(tk_region region, int spreading)
 {
     static const uint8_t plain[] = {242, 242, 115, 51, 51, 51}, within_dwell[] = {242, 125, 53, 11, 0, 0};
     bool has_dwell_limit = tk_regions[region].slowest_spreading < 12;
-    return (has_dwell_limit ? within_dwell : plain)[spreading - TK_FASTEST_SPREADING];
+    int at = spreading - TK_FASTEST_SPREADING;
+    return has_dwell_limit ? within_dwell[at] : plain[at];
 }
 
 uint32_t tk_airtime_us(int spreading, int bytes)

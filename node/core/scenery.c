@@ -8,7 +8,12 @@ static const tk_ring_format formats[] = {{0x544b5602u /* "TKV", version 2 */, si
 _Static_assert(sizeof(tk_view) == 608 && sizeof(tk_surroundings) == 2768,
                "a new layout needs a new version, and may only add to the end of the old");
 
-enum { LEAST_CHANGE = 50 /* hundredths of a kelvin */, UNIT_GAIN = 256, SUDDEN_S = 3 * TK_SCENERY_AGE_S };
+enum {
+    LEAST_CHANGE = 50 /* hundredths of a kelvin */,
+    UNIT_GAIN = 256,
+    SUDDEN_S = 3 * TK_SCENERY_AGE_S,
+    BACKGROUND_RENEWAL_S = 3600 /* spares the flash */
+};
 
 typedef struct {
     bool warm[TK_SKETCH_CELLS], changed[TK_SKETCH_CELLS];
@@ -67,14 +72,20 @@ tk_surroundings *tk_scenery_surroundings(tk_scenery *scenery)
     return &scenery->kept;
 }
 
+static bool is_background(const tk_view *view)
+{
+    return view->scenery_minutes >= TK_BACKGROUND_MINUTES;
+}
+
 /* An unchanged view that is old enough becomes scenery, or follows the slow drift of the night. */
 static void see_again(tk_scenery *scenery, tk_view *view, const tk_sketch *sketch, uint32_t now_s)
 {
+    uint32_t age_s = now_s - view->seen_s, minutes = view->scenery_minutes + age_s / 60;
     /* The first chip's clock has started anew, or what was there long ago has not been there since. */
-    if (now_s < view->seen_s || (!view->is_scenery && now_s - view->seen_s > SUDDEN_S))
+    if (now_s < view->seen_s || (!view->scenery_minutes && age_s > SUDDEN_S))
         view->seen_s = now_s;
-    else if (now_s - view->seen_s >= TK_SCENERY_AGE_S)
-        *view = (tk_view){now_s, true, *sketch};
+    else if (age_s >= (is_background(view) ? BACKGROUND_RENEWAL_S : TK_SCENERY_AGE_S))
+        *view = (tk_view){now_s, minutes < TK_BACKGROUND_MINUTES ? minutes : TK_BACKGROUND_MINUTES, *sketch};
     else
         return;
     scenery->changed = true;
@@ -85,6 +96,7 @@ void tk_scenery_compare(tk_scenery *scenery, const tk_sketch *sketch, uint32_t n
 {
     tk_scenery_surroundings(scenery);
     comparison->match = TK_VIEW_NEW;
+    comparison->is_background = false;
     int fewest_changes = TK_SKETCH_CELLS;
     for (tk_view *view = scenery->kept.views; view < scenery->kept.views + TK_SCENERY_VIEWS; view++) {
         if (!view->seen_s)
@@ -93,9 +105,11 @@ void tk_scenery_compare(tk_scenery *scenery, const tk_sketch *sketch, uint32_t n
         subtract(&view->sketch, sketch, &d);
         if (d.changed_count == 0)
             see_again(scenery, view, sketch, now_s);
-        if (!view->is_scenery || d.changed_count >= fewest_changes || 4 * d.changed_warm_count > d.warm_count)
+        if (!view->scenery_minutes || d.changed_count >= fewest_changes ||
+            4 * d.changed_warm_count > d.warm_count)
             continue;
         fewest_changes = d.changed_count;
+        comparison->is_background = is_background(view);
         comparison->match = d.changed_count ? TK_VIEW_SCENERY_AND_MORE : TK_VIEW_SCENERY;
         for (int cell = 0; cell < TK_SKETCH_CELLS; cell++)
             comparison->warm_scenery[cell] = any_near(d.warm, cell) && !any_near(d.changed, cell);
@@ -107,30 +121,45 @@ static tk_view *least_needed(tk_scenery *scenery)
 {
     tk_view *oldest[2] = {NULL, NULL};
     for (tk_view *view = scenery->kept.views; view < scenery->kept.views + TK_SCENERY_VIEWS; view++) {
-        tk_view **rival = &oldest[view->is_scenery != 0];
+        tk_view **rival = &oldest[view->scenery_minutes != 0];
         if (!*rival || view->seen_s < (*rival)->seen_s)
             *rival = view;
     }
     return oldest[0] ? oldest[0] : oldest[1];
 }
 
-bool tk_scenery_is_remembered(tk_scenery *scenery, const tk_sketch *sketch)
+static tk_view *find_unchanged(tk_scenery *scenery, const tk_sketch *sketch)
 {
-    tk_scenery_surroundings(scenery);
-    for (const tk_view *view = scenery->kept.views; view < scenery->kept.views + TK_SCENERY_VIEWS; view++) {
+    tk_view *views = tk_scenery_surroundings(scenery)->views;
+    for (tk_view *view = views; view < views + TK_SCENERY_VIEWS; view++) {
         difference d;
         subtract(&view->sketch, sketch, &d);
         if (view->seen_s && d.changed_count == 0)
-            return true;
+            return view;
     }
-    return false;
+    return NULL;
+}
+
+bool tk_scenery_may_be_animal(tk_scenery *scenery, const tk_sketch *sketch)
+{
+    const tk_view *view = find_unchanged(scenery, sketch);
+    return view && !is_background(view);
+}
+
+void tk_scenery_accept(tk_scenery *scenery, const tk_sketch *sketch)
+{
+    tk_view *view = find_unchanged(scenery, sketch);
+    if (view) {
+        view->scenery_minutes = TK_BACKGROUND_MINUTES;
+        scenery->changed = true;
+    }
 }
 
 void tk_scenery_remember(tk_scenery *scenery, const tk_sketch *sketch, uint32_t now_s)
 {
-    if (tk_scenery_is_remembered(scenery, sketch))
+    if (find_unchanged(scenery, sketch))
         return;
-    *least_needed(scenery) = (tk_view){now_s, false, *sketch};
+    *least_needed(scenery) = (tk_view){now_s, 0, *sketch};
     scenery->changed = true;
 }
 
@@ -138,7 +167,7 @@ void tk_scenery_forget_departed(tk_scenery *scenery, const tk_sketch *sketch, ui
 {
     tk_view *views = tk_scenery_surroundings(scenery)->views;
     for (tk_view *view = views; view < views + TK_SCENERY_VIEWS; view++) {
-        if (!view->seen_s || now_s - view->seen_s > SUDDEN_S)
+        if (!view->seen_s || is_background(view) || now_s - view->seen_s > SUDDEN_S)
             continue;
         difference d;
         subtract(&view->sketch, sketch, &d);
@@ -146,8 +175,9 @@ void tk_scenery_forget_departed(tk_scenery *scenery, const tk_sketch *sketch, ui
         for (int cell = 0; cell < TK_SKETCH_CELLS; cell++)
             cooled += d.warm[cell] && sketch->cells[cell] < view->sketch.cells[cell] / 3;
         if (4 * cooled > d.warm_count) {
-            scenery->changed |= view->is_scenery; /* a passing animal is not worth the flash's wear */
-            view->seen_s = view->is_scenery = 0;
+            scenery->changed |=
+                view->scenery_minutes > 0; /* a passing animal is not worth the flash's wear */
+            view->seen_s = view->scenery_minutes = 0;
         }
     }
 }

@@ -116,18 +116,26 @@ static void note_subjects(tk_vision *vision, bool is_best_frame)
         vision->boxes = found;
 }
 
-/* Whether an elephant is only the remembered scenery. Where more has changed, the model is asked again. */
-static bool is_scenery(tk_vision *vision, const tk_sketch *sketch, float threshold, uint32_t clock_s)
+typedef enum { NEW_SUBJECT, ONLY_SCENERY, ONLY_BACKGROUND } likeness;
+
+/* What a frame that the model calls an elephant shows. Where more than the remembered scenery is there, the
+ * model is asked again. */
+static likeness compare_with_scenery(tk_vision *vision, const tk_sketch *sketch, float threshold,
+                                     uint32_t clock_s)
 {
     tk_comparison comparison;
     tk_scenery_compare(&vision->scenery, sketch, clock_s, &comparison);
-    if (comparison.match != TK_VIEW_SCENERY_AND_MORE)
-        return comparison.match == TK_VIEW_SCENERY;
-    tk_vision_picture(vision); /* before it is painted over */
-    tk_scenery_paint_out(&comparison, sketch, vision->lepton.pixels, vision->lepton.width);
-    int label = classify(vision, threshold).label;
-    vision->look.people |= is_person(vision->model, label);
-    return label != vision->model->alert_class;
+    if (comparison.match == TK_VIEW_NEW)
+        return NEW_SUBJECT;
+    if (comparison.match == TK_VIEW_SCENERY_AND_MORE) {
+        tk_vision_picture(vision); /* before it is painted over */
+        tk_scenery_paint_out(&comparison, sketch, vision->lepton.pixels, vision->lepton.width);
+        vision->look.label = classify(vision, threshold).label;
+        vision->look.people |= is_person(vision->model, vision->look.label);
+        if (vision->look.label == vision->model->alert_class)
+            return NEW_SUBJECT;
+    }
+    return comparison.is_background ? ONLY_BACKGROUND : ONLY_SCENERY;
 }
 
 static bool can_correct(const tk_vision *vision)
@@ -183,8 +191,11 @@ static tk_lepton_result judge_frames(tk_vision *vision, const tk_look_request *r
         look->people |= is_person(model, frame.label);
         note_subjects(vision, is_best);
         tk_sketch_make(sketch, vision->lepton.pixels, vision->lepton.width);
-        if (alerting && request->clock_s && is_scenery(vision, sketch, threshold, request->clock_s)) {
-            saw_scenery = true;
+        likeness shown = NEW_SUBJECT;
+        if (alerting && request->clock_s)
+            shown = compare_with_scenery(vision, sketch, threshold, request->clock_s);
+        if (shown != NEW_SUBJECT) {
+            saw_scenery |= shown == ONLY_SCENERY;
             alerting = false;
             frame.probability = 0;
         }
@@ -192,7 +203,7 @@ static tk_lepton_result judge_frames(tk_vision *vision, const tk_look_request *r
     }
     /* An elephant that has not moved is still there, though the model has grown a little less sure of it. */
     if (outcome == TK_VERDICT_NONE && request->clock_s && highest > verdict.threshold / 2)
-        saw_scenery |= tk_scenery_is_remembered(&vision->scenery, sketch);
+        saw_scenery |= tk_scenery_may_be_animal(&vision->scenery, sketch);
     look->seen = kind_of(outcome, saw_scenery, is_person(model, look->label));
     look->doubt = look->seen == TK_SEEN_SCENERY ? TK_DOUBT_SCENERY : verdict.doubt;
     look->confidence = highest < 1 ? (uint8_t)lroundf(highest * 255) : 255;

@@ -163,6 +163,9 @@ static const char *mount_camera(void *self, char *const *arguments, const tk_rep
         tk_aim_calibrate(aim, tk_ground_from_mount((tk_mount){(float)height_cm / 100, (float)degrees},
                                                    view_degrees(vision)));
         vision->scenery.changed = true;
+        tk_sketch sketch;
+        tk_sketch_make(&sketch, vision->lepton.pixels, vision->lepton.width);
+        tk_scenery_accept(&vision->scenery, &sketch);
     }
     tell_mount(vision, aim, reply);
     return tk_scenery_save(&vision->scenery) ? NULL : flash_fails;

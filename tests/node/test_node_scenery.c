@@ -61,11 +61,28 @@ static void the_rock_does_not_alert_but_elephants_do(void **state)
         rig_arrived(&r, TK_UPLINK_DOUBT, &count);
         assert_in_range(count, 1, 5); /* then, after the reset, and after each elephant */
         rig_arrived(&r, TK_UPLINK_VISIT_END, &count);
-        assert_int_equal(count, 0);
-        assert_int_equal(outcome.scenery, 11);
+        assert_int_equal(count,
+                         2); /* only once it has stood for eight hours: then, and after the last elephant */
+        assert_true(rig_arrived(&r, TK_UPLINK_VISIT_END, &count)[0].us > TK_HOURS(8));
+        assert_in_range(outcome.scenery, 7, 8);
         assert_int_equal(outcome.elephants_found, 3);
         rig_close(&r);
     }
+}
+
+static void a_rock_that_the_installer_stands_beside_holds_up_no_end(void **state)
+{
+    (void)state;
+    rig r;
+    rig_open(&r, TWO_CHIP);
+    r.setup.render = render;
+    r.setup.model.score = score;
+    rig_trigger(&r, TK_HOURS(1), TK_SUBJECT_ELEPHANT);
+    rig_run(&r, MINUTES(1));
+    tk_sim_type(r.sim, "MOUNT 300 10");
+    assert_int_equal(rig_run(&r, TK_HOURS(2)).elephants_found, 1);
+    assert_in_range(rig_last(&r, TK_UPLINK_VISIT_END).visit_end.sequence, 3, 4);
+    rig_close(&r);
 }
 
 static void an_elephant_that_stands_still_alerts_for_twenty_minutes(void **state)
@@ -85,6 +102,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rock_does_not_alert_but_elephants_do),
+        cmocka_unit_test(a_rock_that_the_installer_stands_beside_holds_up_no_end),
         cmocka_unit_test(an_elephant_that_stands_still_alerts_for_twenty_minutes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
