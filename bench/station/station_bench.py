@@ -19,7 +19,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1] / "tests/station"))
-from servers import Broker, Influx, StandIn, Station, open_browser, wait_for  # noqa: E402
+from servers import Broker, Influx, StandIn, Station, make_certificate, open_browser, wait_for  # noqa: E402
 from uplinks import alert, chirpstack, eui, status, topic_of  # noqa: E402
 
 NODES = 1000
@@ -170,6 +170,24 @@ def latency(folder: Path) -> None:
         report_memory(station)
 
 
+def crowd(folder: Path, count: int = 2000) -> None:
+    """One sighting, with everyone in range, on a service that speaks TLS and takes a second for each."""
+    with ExitStack() as stack:
+        hook, pem = StandIn(), make_certificate(folder)
+        stack.callback(hook.stop)
+        hook.delay = 1
+        hook.use_tls(pem)
+        station = Station(folder, f"{hook.section()}ca_file = {pem[0]}").start()
+        stack.callback(station.stop)
+        station.api("import/contacts", "name,channel\n" + "".join(f"V{n},hook\n" for n in range(count)))
+        start = time.time()
+        station.hear(chirpstack(1, alert()))
+        station.settle()
+        last = max(request.time for request in hook.requests) + hook.delay
+        print(f"  {len(hook.requests)} warned in {last - start:.1f} s")
+        report_memory(station)
+
+
 def time_calls(station: Station, paths: list[str]) -> float:
     start = time.monotonic()
     assert all(station.call("GET", path).status == 200 for path in paths)
@@ -209,7 +227,7 @@ def pages(folder: Path) -> None:
 
 
 def main() -> None:
-    parts: dict[str, Any] = {"throughput": throughput, "latency": latency, "pages": pages}
+    parts: dict[str, Any] = {"throughput": throughput, "latency": latency, "crowd": crowd, "pages": pages}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=list(parts), help="default: all")
     chosen = parser.parse_args().part

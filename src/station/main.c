@@ -2,6 +2,7 @@
 #include "station/alerts/sender_threads.h"
 #include "station/alerts/timekeeping.h"
 #include "station/channels/channel.h"
+#include "station/inbox/incoming.h"
 #include "station/ingest/catch_up.h"
 #include "station/ingest/intake.h"
 #include "station/ingest/subscriber.h"
@@ -57,6 +58,7 @@ static tk_job_status serve(tk_job *j)
         tk_senders_start(&station);
         tk_subscriber_start(&station);
         tk_catch_up_start(&station);
+        tk_incoming_start_modems(&station);
         tk_upkeep_start(&station);
         tk_influx_start(&station);
         sigwait(&endings, &(int){0});

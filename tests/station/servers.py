@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import sqlite3
+import ssl
 import subprocess
 import threading
 import time
@@ -39,6 +40,17 @@ def wait_for(condition: Callable[[], T | None], seconds: float = 30, step: float
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
+
+
+def make_certificate(folder: Path) -> tuple[Path, Path]:
+    """For 127.0.0.1, and its key."""
+    paths = folder / "certificate.pem", folder / "key.pem"
+    options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    options += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        ["openssl", *options.split(), "-out", paths[0], "-keyout", paths[1]], check=True, capture_output=True
+    )
+    return paths
 
 
 def is_listening(port: int) -> bool:
@@ -215,11 +227,18 @@ class StandIn(ThreadingHTTPServer):
         self.requests: list[Request] = []
         self.replies: list[tuple[int, Any, dict[str, str]]] = []
         self.usual: tuple[int, Any, dict[str, str]] = (200, {"ok": True}, {})
+        self.delay = 0.0
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A killed station resets its connections."""
+
+    def use_tls(self, certificate: tuple[Path, Path]) -> None:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(*certificate)
+        self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        self.url = self.url.replace("http", "https")
 
     def section(self, name: str = "hook", kind: str = "webhook") -> str:
         return f"[channel {name}]\ntype = {kind}\nurl = {self.url}\n"
@@ -246,6 +265,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionResetError
         status, reply, headers = self.server.replies.pop(0) if self.server.replies else self.server.usual
         self.server.requests.append(Request(status, body, self.headers, self.path, time.time()))
+        time.sleep(self.server.delay)
         if status == 0:
             self.server.closing.wait()
             raise ConnectionResetError
@@ -256,7 +276,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_GET = do_POST
+    do_GET = do_PATCH = do_POST
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

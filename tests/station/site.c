@@ -75,8 +75,8 @@ void site_open_database(const char *settings, const char *database)
     const char *text = tk_pool_printf(
         &own.pool,
         "[mqtt]\nserver = chirpstack\nurl = mqtt://127.0.0.1\n[heartbeat]\nurl = http://127.0.0.1\n"
-        "[channel spare]\ntype = webhook\n[channel main]\ntype = webhook\n%s",
-        settings);
+        "[channel spare]\ntype = webhook\n[channel main]\ntype = webhook\n%s%s",
+        settings, strstr(settings, "dusk") ? "" : "\n[alerts]\ndusk = no");
     tk_error error;
     TK_CHECK(tk_config_parse(&own.pool, text, "./", &site.config, &error), "%s", error.message);
     site.config.database = database;

@@ -65,11 +65,12 @@ static void the_example_file_is_sound_and_shows_the_default_texts(void **state)
     tk_config config;
     tk_error error;
     tk_test_shell(&text,
-                  "sed -E 's/^#([a-z])/\\1/' '%s' | sed -E '/^(certificate|key|ca_file) /d; "
-                  "s|/usr/bin/gammu|/bin/true|'",
+                  "sed -E 's/^#([a-z])/\\1/' '%s' | sed -E '/^(certificate|key|ca_file|mbtiles) /d; s|^type "
+                  "= gammu|type = log|; "
+                  "s|/usr/.*bin/.*|/bin/true|'",
                   tk_test_source("src/station/share/station.conf"));
     TK_CHECK(parse(text, &config, &error), "%s", error.message);
-    assert_int_equal(config.channel_count, 9);
+    assert_int_equal(config.channel_count, 14);
     for (int kind = 0; kind < TK_TEXT_COUNT; kind++) {
         assert_non_null(config.languages[0].texts[kind]);
         assert_string_equal(config.languages[0].texts[kind], tk_text_rules[kind].english);

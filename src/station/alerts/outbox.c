@@ -1,6 +1,7 @@
 #include "station/alerts/outbox.h"
 
 #include "base/numbers.h"
+#include "station/alerts/codes.h"
 #include "station/alerts/wording.h"
 #include "station/channels/channel.h"
 #include "station/core/sms.h"
@@ -26,7 +27,8 @@ static lifetime lifetime_of(const tk_config *config, const tk_notice *notice, co
 {
     if (tk_text_is_problem(notice->kind))
         return (lifetime){TK_END_OF_TIME, now + PROBLEM_LIFE};
-    if (notice->kind == TK_TEXT_FALSE_ALARM)
+    if (notice->kind == TK_TEXT_FALSE_ALARM ||
+        (notice->kind >= TK_TEXT_NOTICE && notice->kind <= TK_TEXT_DUSK_TROUBLE))
         return (lifetime){TK_END_OF_TIME, now + config->stale};
     if (!tk_text_is_sighting(notice->kind)) /* "no sighting" is only true when it is written */
         return (lifetime){TK_END_OF_TIME, now + config->late};
@@ -38,6 +40,8 @@ static lifetime lifetime_of(const tk_config *config, const tk_notice *notice, co
 
 static int urgency_of(const tk_notice *notice, const tk_recipient *to)
 {
+    if (notice->kind == TK_TEXT_CONFIRM_REPORT) /* a warning waits for it */
+        return TK_URGENCY_STAFF;
     if (tk_text_is_problem(notice->kind))
         return TK_URGENCY_PROBLEM;
     if (!tk_text_is_sighting(notice->kind))
@@ -54,6 +58,27 @@ static const tk_channel_type *type_named(const tk_config *config, const char *ch
     return channel && *channel ? tk_channel_type_of(tk_config_channel(config, channel)) : NULL;
 }
 
+/* A ranger who can answer by text gets the code for it, except where the added words would spoil a registered
+ * text. */
+static const char *add_code(tk_pool *pool, tk_station *station, const tk_notice *notice,
+                            const tk_recipient *to, const char *text)
+{
+    const tk_config *config = station->config;
+    const tk_service *channel = tk_config_channel(config, to->channel);
+    const tk_channel_type *type = tk_channel_type_of(channel);
+    if (!to->is_staff || !notice->visit || !tk_text_is_sighting(notice->kind) || *to->address != '+' ||
+        !type || !(type->is_sms || type == &tk_channel_program || type == &tk_channel_webhook) ||
+        tk_service_uses(channel, "{template}") || !tk_config_takes_texts(config))
+        return text;
+    tk_code code =
+        tk_code_issue(station, to->address, &(tk_grant){TK_CODE_VISIT, notice->visit, .place = TK_NOWHERE});
+    bool undecided =
+        notice->kind == TK_TEXT_ASK || (notice->kind >= TK_TEXT_POSSIBLE && notice->kind <= TK_TEXT_REPORT);
+    return tk_template_fill(
+        pool, tk_config_text(config, to->language, undecided ? TK_TEXT_REPLY_TO_CONFIRM : TK_TEXT_REPLY),
+        (const tk_field[]){{"text", text}, {"code", code.text}, {0}});
+}
+
 int64_t tk_outbox_queue(tk_station *station, const tk_notice *notice, const tk_recipient *to)
 {
     const tk_config *config = station->config;
@@ -66,7 +91,8 @@ int64_t tk_outbox_queue(tk_station *station, const tk_notice *notice, const tk_r
     tk_pool pool = {0};
     tk_time now = tk_now();
     lifetime life = lifetime_of(config, notice, to, now);
-    const char *text = tk_word(&pool, station, notice, to), *channel = to->channel, *address = to->address;
+    const char *text = add_code(&pool, station, notice, to, tk_word(&pool, station, notice, to)),
+               *channel = to->channel, *address = to->address;
     if (!tk_channel_carries(type, notice->kind)) {
         channel = to->fallback_channel;
         address = to->fallback_address;
@@ -110,6 +136,33 @@ int64_t tk_outbox_test(tk_station *station, int64_t contact)
         return 0;
     tk_recipient to = tk_recipient_read(row);
     return tk_outbox_queue(station, &(tk_notice){TK_TEXT_TEST, tk_now()}, &to);
+}
+
+int tk_village_write(tk_station *station, const char *village, const char *text)
+{
+    return tk_outbox_queue_each(
+        station, &(tk_notice){TK_TEXT_NOTICE, tk_now(), .fields = {{"text", text}}},
+        tk_db_query(
+            station->db,
+            "SELECT " TK_RECIPIENT
+            " FROM contacts c WHERE village = ? COLLATE NOCASE AND stopped IS NULL GROUP BY channel, address",
+            TK_TEXT(village)));
+}
+
+int64_t tk_outbox_find(tk_station *station, const char *channel, const char *reference)
+{
+    return tk_db_integer(station->db, "SELECT max(id) FROM outbox WHERE reference = ? AND +channel = ?",
+                         TK_TEXT(reference), TK_TEXT(channel));
+}
+
+void tk_outbox_receipt(tk_station *station, int64_t message, bool delivered)
+{
+    tk_db_run(station->db,
+              "UPDATE outbox SET delivered = iif(?2, ?3, NULL), state = iif(?2, state, 'failed'), problem = "
+              "iif(?2, problem, 'the receipt says that it was not delivered'),"
+              " check_at = NULL, fallback_at = iif(?2 OR fallback_channel IS NULL, NULL, ?3) WHERE id = ?1 "
+              "AND state = 'sent' AND delivered IS NULL",
+              TK_INT(message), TK_INT(delivered), TK_INT(tk_now()));
 }
 
 static void fall_back(tk_station *station, tk_db_row *row)

@@ -49,6 +49,10 @@ tk_recipient tk_recipient_read(tk_db_row *row);
 #define TK_DISTANCE "distance_km(c.latitude, c.longitude, ?1, ?2)"
 #define TK_IN_RANGE "(c.stopped IS NULL AND ifnull(" TK_DISTANCE " <= c.radius_km, 1))"
 
+#define TK_ALL_STAFF       \
+    "SELECT " TK_RECIPIENT \
+    " FROM contacts c WHERE role != 'villager' AND stopped IS NULL GROUP BY channel, address"
+
 /* Lowest first. Between the first two come villagers' warnings, by distance. */
 enum {
     TK_URGENCY_STAFF = 0,
@@ -65,6 +69,13 @@ int tk_outbox_queue_each(tk_station *station, const tk_notice *notice, tk_db_row
 
 /* Tests one contact. Returns the message's number, or 0 if there is no such contact. */
 int64_t tk_outbox_test(tk_station *station, int64_t contact);
+
+/* Sends a ranger's own words to everyone in a village. Returns how many addresses get them. */
+int tk_village_write(tk_station *station, const char *village, const char *text);
+
+/* A receipt that the service has sent of its own accord. The first gives the message that it names, or 0. */
+int64_t tk_outbox_find(tk_station *station, const char *channel, const char *reference);
+void tk_outbox_receipt(tk_station *station, int64_t message, bool delivered);
 
 /* Copies messages that are stuck to their fallback channel, and gives up on those that are too old to help.
  * Returns when there is next something to do. */

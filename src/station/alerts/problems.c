@@ -20,10 +20,7 @@ static void tell_staff(tk_station *station, const tk_notice *notice)
                                 TK_PLACE(*notice->place), TK_TEXT(roles[i]))))
                 return;
     }
-    tk_outbox_queue_each(station, notice,
-                         tk_db_query(db, "SELECT " TK_RECIPIENT
-                                         " FROM contacts c WHERE role != 'villager' AND stopped IS NULL"
-                                         " GROUP BY channel, address"));
+    tk_outbox_queue_each(station, notice, tk_db_query(db, TK_ALL_STAFF));
 }
 
 void tk_problem_raise(tk_station *station, tk_severity severity, tk_notice notice)

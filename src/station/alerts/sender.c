@@ -10,6 +10,7 @@
 #include "station/alerts/pictures.h"
 #include "station/alerts/problems.h"
 #include "station/alerts/wording.h"
+#include "station/core/sms.h"
 
 #include <assert.h>
 #include <string.h>
@@ -24,6 +25,7 @@
 #define LAST_RECEIPT (2 * TK_HOUR)
 #define BATCH_SPAN 30 /* ms; the requests due within it start together */
 #define RELEASE_AFTER TK_MINUTE
+enum { MOST_RESENDS = 2 }; /* after a receipt says that it did not arrive; each may cost money */
 enum { IN_A_ROW = 3 /* refusals or throttles that say something of the whole channel */ };
 
 typedef enum { IDLE, RUNNING, FINISHED } slot_state;
@@ -275,11 +277,13 @@ static void store_message(channel *c, const slot *s)
     tk_db_run(db,
               "UPDATE outbox SET attempts = ?2, problem = nullif(?3, ''), state = iif(?4, 'sent', 'failed'), "
               "finished = ?5, reference = nullif(?6, ''),"
-              " check_at = ?7, fallback_at = iif(?4 OR fallback_at IS NULL, NULL, ?5) WHERE id = ?1",
+              " check_at = ?7, parts = ifnull(?8, parts), fallback_at = iif(?4 OR fallback_at IS NULL, NULL, "
+              "?5) WHERE id = ?1",
               TK_INT(m->id), TK_INT(s->attempts), TK_TEXT(d->problem), TK_INT(sent),
               TK_INT(now - (tk_monotonic() - s->started)), TK_TEXT(d->reference),
               TK_INT_OR_NULL(sent && *d->reference && c->type->check,
-                             now + TK_MIN(FIRST_RECEIPT, c->service->interval)));
+                             now + TK_MIN(FIRST_RECEIPT, c->service->interval)),
+              TK_INT_OR_NULL(m->late && c->type->is_sms, tk_sms_measure(m->text).parts));
     if (!sent) {
         note_failure(c, s);
         return;
@@ -312,8 +316,9 @@ static void store_receipt(channel *c, const slot *s)
                   "finished), problem = ?3, check_at = NULL,"
                   " reference = NULL, fallback_at = iif(fallback_channel IS NULL, NULL, ?4) WHERE id = ?1 "
                   "AND state = 'sent'",
-                  TK_INT(id), TK_INT(d->result == TK_RETRY && !s->reassures), TK_TEXT(d->problem),
-                  TK_INT(now));
+                  TK_INT(id),
+                  TK_INT(d->result == TK_RETRY && !s->reassures && s->attempts <= MOST_RESENDS + 1),
+                  TK_TEXT(d->problem), TK_INT(now));
         note_failure(c, &(slot){s->send, .job = RECEIPT,
                                 .delivery = tk_delivery_problem(TK_FAILED, "%s", d->problem)});
         return;
@@ -445,6 +450,8 @@ static void read_message(channel *c, slot *s, int64_t id, tk_time now)
         m->text = tk_word_late(pool, c->station, m->language, m->text, m->about);
     if (strcmp(m->kind, "picture") == 0)
         m->png = tk_picture_png(pool, c->station->db, m->visit, &m->png_size);
+    m->template_id = tk_config_template_id(c->station->config, m->language, m->kind, m->late);
+    m->is_unicode = c->type->is_sms && tk_sms_measure(m->text).unicode;
     s->attempts = (int)tk_row_int(row, ATTEMPTS) + 1;
     s->reassures = is_reassurance(m->kind);
 }
@@ -551,7 +558,7 @@ static void start_probe(tk_sender *sender, channel *c)
         return;
     }
     probe_slot(c)->send.message =
-        (tk_outgoing){.address = "", "probe", "", "", "", "", "", "", TK_NOWHERE, tk_now()};
+        (tk_outgoing){.address = "", "probe", "", "", "", "", "", "", .place = TK_NOWHERE, .about = tk_now()};
     c->probe_at = TK_END_OF_TIME;
     occupy(sender, probe_slot(c), PROBE, c->type->probe);
 }

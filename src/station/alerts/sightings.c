@@ -314,8 +314,9 @@ int64_t tk_sighting_by_person(tk_station *station, const tk_person_report *repor
     int64_t id = start_visit(station, &s);
     extend_visit(station, id, &s);
     int64_t incident = tk_db_integer(
-        station->db, "UPDATE visits SET reporter = ?, reporter_address = ? WHERE id = ? RETURNING incident",
-        TK_TEXT(report->reporter), TK_TEXT(report->address), TK_INT(id));
+        station->db,
+        "UPDATE visits SET reporter = ?, reporter_address = ?, words = ? WHERE id = ? RETURNING incident",
+        TK_TEXT(report->reporter), TK_TEXT(report->address), TK_TEXT(report->words), TK_INT(id));
     if (report->by_ranger)
         tk_incident_acknowledge(station, incident);
     tk_warn(station, id, TK_WARN_PLAINLY);

@@ -16,6 +16,7 @@ typedef struct {
     const char *place_name, *reporter;
     const char *address; /* of the reporter, if it came by text */
     bool by_ranger;      /* it warns at once; a villager's goes to rangers */
+    const char *words;   /* the reporter's own, which only rangers read */
 } tk_person_report;
 
 /* Returns the visit. Only a ranger clears it. */

@@ -50,6 +50,8 @@ static void move_times(tk_db *db, tk_time step, tk_time before)
         "UPDATE sequences SET time = time + ?1 WHERE time > ?2 - 7 * 86400000",
         "UPDATE gateways SET heard = heard + ?1, offline_at = offline_at + ?1, revived = revived + ?1",
         "UPDATE pictures SET send_at = send_at + ?1 WHERE send_at IS NOT NULL",
+        "UPDATE inbox SET time = time + ?1 WHERE time > ?2",
+        "UPDATE codes SET expires = expires + ?1",
         "UPDATE problems SET since = since + ?1",
         "UPDATE sessions SET expires = expires + ?1",
         "UPDATE meta SET value = value + ?1 WHERE name IN ('alive', 'listened', 'resumed')",

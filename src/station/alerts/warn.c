@@ -33,6 +33,7 @@ bool tk_visit_read(tk_db *db, int64_t id, tk_stored_visit *visit)
         EUI,
         NAME,
         REPORTER,
+        WORDS,
         PLACE,
         LAST_SEEN = PLACE + 2,
         KIND,
@@ -43,7 +44,8 @@ bool tk_visit_read(tk_db *db, int64_t id, tk_stored_visit *visit)
     };
     tk_db_row *row = tk_db_first(
         db,
-        "SELECT incident, eui, place, reporter, latitude, longitude, v.last_seen, kind, audience = 'all',"
+        "SELECT incident, eui, place, reporter, words, latitude, longitude, v.last_seen, kind, audience = "
+        "'all',"
         " hold_until, v.ended IS NULL, v.outcome IS 'false' FROM visits v JOIN incidents i ON i.id = "
         "incident WHERE v.id = ?",
         TK_INT(id));
@@ -61,6 +63,7 @@ bool tk_visit_read(tk_db *db, int64_t id, tk_stored_visit *visit)
     snprintf(visit->eui, sizeof visit->eui, "%s", tk_row_text(row, EUI));
     snprintf(visit->name, sizeof visit->name, "%s", tk_row_text(row, NAME));
     snprintf(visit->reporter, sizeof visit->reporter, "%s", tk_row_text(row, REPORTER));
+    snprintf(visit->words, sizeof visit->words, "%s", tk_row_text(row, WORDS));
     return true;
 }
 
@@ -73,7 +76,7 @@ tk_notice tk_visit_notice(const tk_stored_visit *visit, tk_text_kind kind)
                        &visit->place,
                        visit->incident,
                        visit->id,
-                       .fields = {{"reporter", visit->reporter}}};
+                       .fields = {{"reporter", visit->reporter}, {"words", visit->words}}};
 }
 
 void tk_warn_cancel_reassurance(tk_station *station, tk_place place)
@@ -188,7 +191,7 @@ void tk_warn(tk_station *station, int64_t id, tk_warn_manner manner)
     tk_notice notice = tk_visit_notice(&visit, for_all && visit.hold_until ? TK_TEXT_ASK : visit.kind);
     notice.doubtful_age = manner == TK_WARN_OF_DOUBTFUL_AGE;
     notice.corrects = manner == TK_WARN_AS_CORRECTION;
-    notice.fields[1] = (tk_field){"minutes", minutes};
+    notice.fields[2] = (tk_field){"minutes", minutes};
 
     int rangers = tell_in_range(station, &notice, "ranger");
     bool wakes_villagers = for_all && !too_old && !visit.hold_until;

@@ -9,7 +9,7 @@
 
 typedef struct {
     int64_t id, incident;
-    char eui[17], name[201], reporter[201];
+    char eui[17], name[201], reporter[201], words[201];
     tk_place place;
     tk_time last_seen;
     tk_text_kind kind;  /* TK_TEXT_WARNING if it is for all; otherwise what rangers are told */

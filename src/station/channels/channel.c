@@ -2,8 +2,9 @@
 
 #include "station/core/json.h"
 #include "station/core/names.h"
+#include "station/core/pattern.h"
 
-#include <regex.h>
+#include <sodium.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -13,16 +14,6 @@ bool tk_channel_carries(const tk_channel_type *type, tk_text_kind kind)
     if (kind == TK_TEXT_PICTURE)
         return type && type->pictures;
     return !type || !type->kinds || type->kinds & TK_KIND(kind);
-}
-
-static bool matches(const char *text, const char *pattern)
-{
-    regex_t expression;
-    if (regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-        return false;
-    bool matched = regexec(&expression, text, 0, NULL, 0) == 0;
-    regfree(&expression);
-    return matched;
 }
 
 const char *tk_channel_address(tk_pool *pool, const tk_channel_type *type, const char *typed, tk_error *error)
@@ -36,26 +27,34 @@ const char *tk_channel_address(tk_pool *pool, const tk_channel_type *type, const
                 *out++ = *at;
         *out = 0;
     }
-    if (matches(typed, "^-?[0-9][.,][0-9]+E\\+[0-9]+$"))
+    if (tk_pattern_find(pool, "^-?[0-9][.,][0-9]+E\\+[0-9]+$", typed))
         tk_error_set(error, "a spreadsheet has rounded the address to %s; format that column as text", typed);
     else if (!tk_name_valid(address))
         tk_error_set(error, "the address is empty, too long or has a line break");
-    else if (type->address_pattern && !matches(address, type->address_pattern))
+    else if (type->address_pattern && !tk_pattern_find(pool, type->address_pattern, address))
         tk_error_set(error, "the address \"%s\" is not %s", typed, type->address_hint);
     else
         return address;
     return NULL;
 }
 
+const char *tk_base64(tk_pool *pool, const void *bytes, size_t size)
+{
+    size_t room = sodium_base64_ENCODED_LEN(size, sodium_base64_VARIANT_ORIGINAL);
+    return sodium_bin2base64(tk_pool_alloc(pool, room, 1), room, bytes, size, sodium_base64_VARIANT_ORIGINAL);
+}
+
 const char *tk_outgoing_json(tk_pool *pool, const tk_outgoing *m)
 {
-    return tk_json_text(pool, json_pack("{si sI ss ss ss sb ss so ss? ss? so so}", "version", 1, "id",
+    return tk_json_text(pool, json_pack("{si sI ss ss ss sb ss so ss? ss? so so ss* ss*}", "version", 1, "id",
                                         (json_int_t)m->id, "kind", m->kind, "to", m->address, "text", m->text,
                                         "late", m->late, "time", tk_time_stamp(m->about).text, "incident",
                                         m->incident ? json_integer(m->incident) : json_null(), "eui",
                                         *m->eui ? m->eui : NULL, "node", *m->node ? m->node : NULL,
                                         "latitude", tk_json_number(m->place.latitude), "longitude",
-                                        tk_json_number(m->place.longitude)));
+                                        tk_json_number(m->place.longitude), "subject",
+                                        *m->subject ? m->subject : NULL, "picture",
+                                        m->png ? tk_base64(pool, m->png, m->png_size) : NULL));
 }
 
 tk_delivery tk_delivery_problem(tk_result result, const char *format, ...)

@@ -11,11 +11,13 @@ typedef struct {
     int64_t id, incident, visit;
     const char *address, *kind, *text, *eui, *node; /* "" when there is none, as below */
     const char *language;
-    const char *subject;   /* the channel, gateway or node that a problem is about */
-    const char *reference; /* the service's name for it or, in a false alarm, for the warning */
+    const char *subject;     /* the channel, gateway or node that a problem is about */
+    const char *reference;   /* the service's name for it or, in a false alarm, for the warning */
+    const char *template_id; /* or NULL */
     tk_place place;
     tk_time about;
     tk_time expires; /* from then on it must not arrive with this text */
+    bool is_unicode; /* as an SMS */
     bool late;       /* the text says so already */
     const void *png; /* of a picture, for staff */
     size_t png_size;
@@ -62,7 +64,15 @@ typedef struct {
 
 typedef tk_delivery tk_send_function(tk_sending *sending, const tk_outgoing *message);
 
-enum { TK_NEEDS_USER = 1, TK_NEEDS_SECRET = 2, TK_NEEDS_FROM = 4, TK_NEEDS_PROGRAM = 8 };
+enum {
+    TK_NEEDS_USER = 1,
+    TK_NEEDS_SECRET = 2,
+    TK_NEEDS_FROM = 4,
+    TK_NEEDS_PROGRAM = 8,
+    TK_NEEDS_SPOOL = 16,
+    TK_NEEDS_SUCCESS = 32,
+    TK_NEEDS_RECORDING = 64
+};
 
 /* The usual one serves 2,000 addresses in 20 s on a service that takes a second for each. */
 enum { TK_WEB_CONCURRENCY = 100, TK_MAX_CONCURRENCY = 256 };
@@ -95,7 +105,8 @@ typedef struct {
 } tk_channel_type;
 
 extern const tk_channel_type tk_channel_log, tk_channel_twilio, tk_channel_telegram, tk_channel_ntfy,
-    tk_channel_email, tk_channel_earthranger, tk_channel_webhook, tk_channel_mqtt, tk_channel_program;
+    tk_channel_email, tk_channel_earthranger, tk_channel_webhook, tk_channel_mqtt, tk_channel_program,
+    tk_channel_gammu, tk_channel_android, tk_channel_sms, tk_channel_voice;
 
 /* These carry a node's settings: the address is a topic or a device, and the text is the server's JSON. */
 extern const tk_channel_type tk_channel_mqtt_downlink, tk_channel_http_downlink;
@@ -116,7 +127,12 @@ bool tk_channels_check_types(const tk_config *config, tk_error *error);
 const char *tk_channel_address(tk_pool *pool, const tk_channel_type *type, const char *typed,
                                tk_error *error);
 
+const char *tk_base64(tk_pool *pool, const void *bytes, size_t size);
+
 /* The message for other programs; see docs/station-api.md. */
 const char *tk_outgoing_json(tk_pool *pool, const tk_outgoing *message);
+
+/* Runs the service's program with these arguments, which may have {address}, {text} and {kind}. */
+tk_delivery tk_program_run(tk_sending *sending, const tk_outgoing *message, const char *const *patterns);
 
 TK_PRINTF(2) tk_delivery tk_delivery_problem(tk_result result, const char *format, ...);

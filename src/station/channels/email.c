@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { SUBJECT_WORD_BYTES = 39, SUBJECT_WORDS = 4, BODY_LINE_BYTES = 57 };
+#define BOUNDARY "=_tusker" /* base64 has no _ */
 
 static void put_base64(FILE *out, const char *text, size_t size)
 {
@@ -31,6 +32,15 @@ static void put_subject(FILE *out, const char *text)
     }
 }
 
+static void put_part(FILE *out, const char *type, const char *bytes, size_t size)
+{
+    fprintf(out, "Content-Type: %s\r\nContent-Transfer-Encoding: base64\r\n\r\n", type);
+    for (size_t at = 0; at < size; at += BODY_LINE_BYTES) {
+        put_base64(out, bytes + at, TK_MIN(size - at, BODY_LINE_BYTES));
+        fputs("\r\n", out);
+    }
+}
+
 static void compose(FILE *out, const char *from, const tk_outgoing *m)
 {
     char date[64];
@@ -39,12 +49,14 @@ static void compose(FILE *out, const char *from, const tk_outgoing *m)
             tk_time_format(tk_now(), "%a, %d %b %Y %H:%M:%S %z", date, sizeof date), from, m->address,
             (long long)m->id, (long long)m->about, domain ? domain : "@localhost");
     put_subject(out, m->text);
-    fputs("MIME-Version: 1.0\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Transfer-Encoding: "
-          "base64\r\n\r\n",
-          out);
-    for (size_t at = 0, size = strlen(m->text); at < size; at += BODY_LINE_BYTES) {
-        put_base64(out, m->text + at, TK_MIN(size - at, BODY_LINE_BYTES));
-        fputs("\r\n", out);
+    fputs("MIME-Version: 1.0\r\n", out);
+    if (m->png)
+        fputs("Content-Type: multipart/mixed; boundary=\"" BOUNDARY "\"\r\n\r\n--" BOUNDARY "\r\n", out);
+    put_part(out, "text/plain; charset=utf-8", m->text, strlen(m->text));
+    if (m->png) {
+        fputs("--" BOUNDARY "\r\nContent-Disposition: attachment; filename=picture.png\r\n", out);
+        put_part(out, "image/png", m->png, m->png_size);
+        fputs("--" BOUNDARY "--\r\n", out);
     }
 }
 
@@ -73,7 +85,8 @@ static tk_delivery perform(CURL *curl)
 
 static tk_delivery send_email(tk_sending *s, const tk_outgoing *m)
 {
-    FILE *mail = fmemopen(NULL, 2 * strlen(m->text) + strlen(s->service->from) * 2 + 2048, "w+");
+    FILE *mail =
+        fmemopen(NULL, 2 * (strlen(m->text) + m->png_size) + strlen(s->service->from) * 2 + 2048, "w+");
     if (!mail)
         return tk_delivery_problem(TK_RETRY, "out of memory");
     compose(mail, s->service->from, m);
@@ -107,4 +120,5 @@ const tk_channel_type tk_channel_email = {"email",
                                           "^[A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9.-]+$",
                                           "an e-mail address",
                                           10,
-                                          .probe = probe_email};
+                                          .probe = probe_email,
+                                          .pictures = true};

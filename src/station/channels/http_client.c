@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "station/core/names.h"
+#include "station/core/pattern.h"
 #include "station/core/url.h"
 
 #include <stdlib.h>
@@ -150,6 +151,32 @@ tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request, tk
     return tk_http_judge(reply->status, TK_CLAMP(seconds, 0, LONGEST_RETRY_AFTER_S) * TK_SECOND);
 }
 
+tk_delivery tk_http_send_judged(tk_sending *sending, const tk_http_request *request)
+{
+    const tk_service *service = sending->service;
+    tk_pool *pool = &sending->pool;
+    tk_http_reply reply;
+    tk_delivery delivery = tk_http_send(sending, request, &reply);
+    const char *refusal = tk_pattern_find(pool, service->refused, reply.body);
+    if (refusal && reply.status < 500) {
+        delivery = tk_delivery_problem(TK_FAILED, "the service refused it");
+        tk_delivery_explain(&delivery, refusal);
+    } else if (delivery.result == TK_SENT && service->success &&
+               !tk_pattern_find(pool, service->success, reply.body)) {
+        delivery =
+            tk_delivery_problem(TK_RETRY, "HTTP %ld, but the answer does not say success", reply.status);
+    } else if (delivery.result == TK_SENT) {
+        const char *reference = tk_pattern_find(pool, service->reference, reply.body);
+        snprintf(delivery.reference, sizeof delivery.reference, "%s", reference ? reference : "");
+    }
+    return delivery;
+}
+
+bool tk_http_is_down(long status)
+{
+    return !status || (status >= 502 && status <= 504);
+}
+
 /* A service that only takes POST may refuse HEAD in many ways, and has answered all the same. */
 tk_delivery tk_http_probe(tk_sending *sending, const tk_outgoing *unused)
 {
@@ -158,8 +185,7 @@ tk_delivery tk_http_probe(tk_sending *sending, const tk_outgoing *unused)
     tk_delivery delivery = tk_http_send(
         sending, &(tk_http_request){sending->service->url, .token_scheme = "Bearer", .method = "HEAD"},
         &reply);
-    bool down = !reply.status || reply.status == 401 || (reply.status >= 502 && reply.status <= 504);
-    return down ? delivery : (tk_delivery){TK_SENT};
+    return tk_http_is_down(reply.status) || reply.status == 401 ? delivery : (tk_delivery){TK_SENT};
 }
 
 void tk_delivery_explain(tk_delivery *delivery, const char *cause)

@@ -30,6 +30,12 @@ CURL *tk_curl_prepare(tk_sending *sending, const char *url);
 /* Follows redirects that stay on the host. `reply` may be NULL. */
 tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request, tk_http_reply *reply);
 
+/* The same, where the service's `refused`, `success` and `reference` patterns say what a 2xx answer means. */
+tk_delivery tk_http_send_judged(tk_sending *sending, const tk_http_request *request);
+
+/* Whether a status says that nothing is there to answer. */
+bool tk_http_is_down(long status);
+
 /* What a status means. Only a refusal of the message itself is final: one of the account or the URL can be
  * put right. Status 0 is no answer. */
 tk_delivery tk_http_judge(long status, tk_time retry_after);

@@ -53,10 +53,8 @@ static tk_delivery await_exit(pid_t child, tk_time timeout)
                   : (tk_delivery){TK_SENT};
 }
 
-static tk_delivery run_program(tk_sending *s, const tk_outgoing *m)
+tk_delivery tk_program_run(tk_sending *s, const tk_outgoing *m, const char *const *patterns)
 {
-    static const char *const usual[] = {"{address}", "{text}", NULL};
-    const char *const *patterns = s->service->arguments[0] ? s->service->arguments : usual;
     const tk_field fields[] = {{"address", m->address}, {"text", m->text}, {"kind", m->kind}, {0}};
     char *arguments[TK_MAX_ARGUMENTS + 2] = {(char *)s->service->program};
     for (int i = 0; patterns[i]; i++) {
@@ -68,6 +66,12 @@ static tk_delivery run_program(tk_sending *s, const tk_outgoing *m)
     int code = spawn(&child, arguments);
     return code ? tk_delivery_problem(TK_RETRY, "cannot run the program: %s", strerror(code))
                 : await_exit(child, s->service->timeout);
+}
+
+static tk_delivery run_program(tk_sending *s, const tk_outgoing *m)
+{
+    static const char *const usual[] = {"{address}", "{text}", NULL};
+    return tk_program_run(s, m, s->service->arguments[0] ? s->service->arguments : usual);
 }
 
 const tk_channel_type tk_channel_program = {

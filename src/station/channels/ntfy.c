@@ -1,6 +1,8 @@
 #include "station/channels/http_client.h"
 #include "station/core/url.h"
 
+#include <string.h>
+
 /* By default a server takes 60 messages at once, and then one in five seconds. */
 enum { BURST = 60, REFILL_S = 5, DAILY_LIMIT = 42908 };
 
@@ -14,6 +16,14 @@ static tk_delivery send_notification(tk_sending *s, const tk_outgoing *m)
                                m->text,
                                "Bearer",
                                {title, m->urgent ? "X-Priority: 5" : "X-Priority: 3"}};
+    if (m->png) { /* the body is then the attachment */
+        request.type = "image/png";
+        request.body = m->png;
+        request.body_size = m->png_size;
+        request.headers[2] = "X-Filename: picture.png";
+        request.headers[3] = tk_pool_printf(
+            &s->pool, "X-Message: =?UTF-8?B?%s?=", tk_base64(&s->pool, m->text, strlen(m->text)));
+    }
     tk_http_reply reply;
     tk_delivery delivery = tk_http_send(s, &request, &reply);
     json_t *answer = delivery.result == TK_SENT ? NULL : json_loads(reply.body, 0, NULL);
@@ -47,4 +57,5 @@ const tk_channel_type tk_channel_ntfy = {"ntfy",
                                          TK_WEB_CONCURRENCY,
                                          TK_WEB_GAP,
                                          .capacity = BURST + 120 / REFILL_S,
-                                         .probe = probe_server};
+                                         .probe = probe_server,
+                                         .pictures = true};

@@ -41,9 +41,35 @@ static tk_delivery call(tk_sending *s, const char *method, tk_http_request reque
     return delivery;
 }
 
+static void add_field(curl_mime *form, const char *name, const char *value)
+{
+    curl_mimepart *part = curl_mime_addpart(form);
+    curl_mime_name(part, name);
+    curl_mime_data(part, value, CURL_ZERO_TERMINATED);
+}
+
+static tk_delivery send_photo(tk_sending *s, const tk_outgoing *m, target to)
+{
+    curl_mime *form = curl_mime_init(tk_curl_prepare(s, s->service->url));
+    add_field(form, "chat_id", to.chat);
+    add_field(form, "caption", m->text);
+    if (to.topic)
+        add_field(form, "message_thread_id", to.topic);
+    curl_mimepart *photo = curl_mime_addpart(form);
+    curl_mime_name(photo, "photo");
+    curl_mime_filename(photo, "picture.png");
+    curl_mime_type(photo, "image/png");
+    curl_mime_data(photo, m->png, m->png_size);
+    tk_delivery delivery = call(s, "sendPhoto", (tk_http_request){.form = form}, to.topic);
+    curl_mime_free(form);
+    return delivery;
+}
+
 static tk_delivery send_message(tk_sending *s, const tk_outgoing *m)
 {
     target to = target_of(&s->pool, m->address);
+    if (m->png)
+        return send_photo(s, m, to);
     json_t *body = json_pack("{ss ss so*}", "chat_id", to.chat, "text", m->text, "message_thread_id",
                              to.topic ? json_integer(strtol(to.topic, NULL, 10)) : NULL);
     return call(s, "sendMessage", (tk_http_request){.type = TK_JSON_TYPE, tk_json_text(&s->pool, body)},
@@ -66,4 +92,5 @@ const tk_channel_type tk_channel_telegram = {"telegram",
                                              TK_WEB_CONCURRENCY,
                                              .gap = 40,
                                              .capacity = 3000,
-                                             .probe = probe_bot};
+                                             .probe = probe_bot,
+                                             .pictures = true};

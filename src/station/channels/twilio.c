@@ -1,12 +1,14 @@
-/* Twilio's 201 means only that it has queued a message; its status, read back later, is the receipt. */
+/* Texts and calls. Twilio's 201 means only that it has queued one; its status, read back later, is the
+ * receipt. */
 #include "base/numbers.h"
 #include "station/channels/http_client.h"
+#include "station/core/template.h"
 #include "station/core/url.h"
 
 #include <string.h>
 
 enum { QUEUE_FULL = 21611, QUEUE_OVERFLOW = 30001, ACCOUNT_SUSPENDED = 30002, VALIDITY_OVER = 30036 };
-enum { LONGEST_VALIDITY_S = 36000 };
+enum { LONGEST_VALIDITY_S = 36000, RING_S = 45, REPEATS = 3 };
 
 /* `path` follows the account's. The answer is the caller's to release. */
 static json_t *ask(tk_sending *s, const char *path, const char *form, tk_delivery *delivery)
@@ -89,3 +91,59 @@ const tk_channel_type tk_channel_twilio = {"twilio",
                                            .check = check_text,
                                            .phone_numbers = true,
                                            .is_sms = true};
+
+static const char *escape_xml(tk_pool *pool, const char *text)
+{
+    char *escaped = tk_pool_alloc(pool, strlen(text) + 1, sizeof "&#00;"), *out = escaped;
+    for (; *text; text++)
+        out += sprintf(out, strchr("&<>", *text) ? "&#%d;" : "%c", *text);
+    return escaped;
+}
+
+/* The recording says that there is an elephant, so a test or a drill is read out instead. */
+static tk_delivery place_call(tk_sending *s, const tk_outgoing *m)
+{
+    tk_pool *pool = &s->pool;
+    bool plays = m->urgent && strcmp(m->kind, "unanswered") != 0;
+    const char *verb = plays ? "Play" : "Say";
+    const tk_field fields[] = {{"language", tk_url_escape(pool, m->language)}, {0}};
+    const char *what =
+        escape_xml(pool, plays ? tk_template_fill(pool, s->service->recording, fields) : m->text);
+    const char *twiml =
+        tk_pool_printf(pool, "<Response><%s loop=\"%d\">%s</%s></Response>", verb, REPEATS, what, verb);
+    return create(s, "/Calls", m,
+                  tk_pool_printf(pool, "Timeout=%d&Twiml=%s", RING_S, tk_url_escape(pool, twiml)));
+}
+
+static tk_delivery check_call(tk_sending *s, const tk_outgoing *m)
+{
+    tk_delivery delivery;
+    json_t *answer = ask(s, tk_pool_printf(&s->pool, "/Calls/%s", m->reference), NULL, &delivery);
+    const char *status = delivery.result == TK_SENT ? tk_json_member(answer, "status") : "";
+    if (strcmp(status, "completed") == 0 || strcmp(status, "in-progress") == 0)
+        delivery = (tk_delivery){TK_DELIVERED};
+    else if (strcmp(status, "busy") == 0 || strcmp(status, "no-answer") == 0)
+        delivery = tk_delivery_problem(TK_RETRY, "the call got %s", status);
+    else if (strcmp(status, "failed") == 0 || strcmp(status, "canceled") == 0)
+        delivery = tk_delivery_problem(TK_FAILED, "the call %s", status);
+    else
+        delivery = (tk_delivery){strcmp(status, "ringing") == 0 ? TK_SENT : TK_NO_NEWS};
+    json_decref(answer);
+    return delivery;
+}
+
+/* An account starts one call a second. */
+const tk_channel_type tk_channel_voice = {
+    "voice",
+    place_call,
+    "http",
+    TK_NEEDS_USER | TK_NEEDS_SECRET | TK_NEEDS_FROM | TK_NEEDS_RECORDING,
+    TK_PHONE_ADDRESSES,
+    10,
+    TK_WEB_GAP,
+    .capacity = 120,
+    .probe = probe_account,
+    .check = check_call,
+    .kinds = TK_WARNING_KINDS | TK_KIND(TK_TEXT_UNANSWERED) | TK_KIND(TK_TEXT_DRILL) | TK_KIND(TK_TEXT_TEST),
+    .phone_numbers = true,
+    .cannot_say_late = true};

@@ -6,13 +6,13 @@
 
 static tk_delivery send_webhook(tk_sending *s, const tk_outgoing *m)
 {
-    return tk_http_send(
-        s, &(tk_http_request){s->service->url, TK_JSON_TYPE, tk_outgoing_json(&s->pool, m), "Bearer"}, NULL);
+    return tk_http_send_judged(
+        s, &(tk_http_request){s->service->url, TK_JSON_TYPE, tk_outgoing_json(&s->pool, m), "Bearer"});
 }
 
 const tk_channel_type tk_channel_webhook = {
-    "webhook",         send_webhook,          "http", .concurrency = TK_WEB_CONCURRENCY,
-    .gap = TK_WEB_GAP, .probe = tk_http_probe};
+    "webhook",         send_webhook,           "http",          .concurrency = TK_WEB_CONCURRENCY,
+    .gap = TK_WEB_GAP, .probe = tk_http_probe, .pictures = true};
 
 static tk_delivery send_downlink(tk_sending *s, const tk_outgoing *m)
 {

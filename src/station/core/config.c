@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/table/table.h"
 #include "http/access.h"
+#include "station/core/pattern.h"
 #include "station/core/template.h"
 #include "station/core/url.h"
 
@@ -11,11 +12,27 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MAX_FILE_BYTES = 1 << 20, MAX_LINE_BYTES = 4096, MAX_CHANNELS = 32, MIN_SECRET_LENGTH = 16 };
+#define USUAL_TIMEOUT (15 * TK_SECOND)
+#define MODEM_TIMEOUT (90 * TK_SECOND) /* gammu-smsd rests for 30 s by default */
 
-typedef enum { TEXT, SPAN, NUMBER, URL, PATH, FILE_NAME, ZONE, ARGUMENT, SWITCH_OFF } value_type;
+typedef enum {
+    TEXT,
+    SPAN,
+    NUMBER,
+    URL,
+    PATH,
+    FILE_NAME,
+    ZONE,
+    ARGUMENT,
+    HEADER,
+    SWITCH_OFF,
+    PATTERN,
+    DUSK
+} value_type;
 
 typedef struct {
     const char *sections, *key; /* sections as in " mqtt influxdb " */
@@ -52,6 +69,7 @@ static const setting settings[] = {
     GENERAL("alerts", link_timeout, SPAN),
     GENERAL("alerts", escalate, SPAN),
     GENERAL("alerts", fallback, SPAN),
+    GENERAL("alerts", dusk, DUSK),
     GENERAL("alerts", herd_km, NUMBER),
     GENERAL("alerts", low_battery_volts, NUMBER),
     SERVICE(EVERY_SERVICE, "url", URL, url),
@@ -75,6 +93,20 @@ static const setting settings[] = {
     SERVICE("channel", "capacity", NUMBER, capacity),
     SERVICE("channel", "cost", NUMBER, cost),
     SERVICE("channel", "probe", SWITCH_OFF, no_probe),
+    SERVICE("channel", "spool", PATH, spool),
+    SERVICE("channel", "recording", TEXT, recording),
+    SERVICE("channel", "body", TEXT, body),
+    SERVICE("channel", "success", PATTERN, success),
+    SERVICE("channel", "refused", PATTERN, refused),
+    SERVICE("channel", "reference", PATTERN, reference),
+    SERVICE("channel", "incoming_secret", TEXT, incoming_secret),
+    SERVICE("channel", "delivered", PATTERN, delivered),
+    SERVICE("channel", "undelivered", PATTERN, undelivered),
+    SERVICE("channel", "from_field", TEXT, from_field),
+    SERVICE("channel", "text_field", TEXT, text_field),
+    SERVICE("channel", "id_field", TEXT, id_field),
+    SERVICE("channel", "status_field", TEXT, status_field),
+    SERVICE("channel", "header", HEADER, headers),
     SERVICE("channel", "from", TEXT, from),
     SERVICE("channel", "event_type", TEXT, event_type),
     SERVICE("channel", "program", FILE_NAME, program),
@@ -93,7 +125,7 @@ typedef struct {
 
 static tk_service new_service(const char *name)
 {
-    return (tk_service){.name = name, .timeout = 15 * TK_SECOND, .interval = 5 * TK_MINUTE};
+    return (tk_service){.name = name, .timeout = USUAL_TIMEOUT, .interval = 5 * TK_MINUTE};
 }
 
 static bool parse_span(const char *text, tk_time *span, tk_error *error)
@@ -115,15 +147,28 @@ static bool parse_span(const char *text, tk_time *span, tk_error *error)
     return tk_fail(error, "expected a time above zero with its unit, such as 90s, 30min, 2h or 365d");
 }
 
-static bool add_argument(const char **arguments, const char *value, tk_error *error)
+static bool add_to_list(const char **list, const char *value, tk_error *error)
 {
     int count = 0;
-    while (arguments[count])
+    while (list[count])
         count++;
     if (count == TK_MAX_ARGUMENTS)
-        return tk_fail(error, "a program can have at most %d arguments", TK_MAX_ARGUMENTS);
-    arguments[count] = value;
-    return tk_template_check(value, "{address} {text} {kind}", error);
+        return tk_fail(error, "there can be at most %d", TK_MAX_ARGUMENTS);
+    list[count] = value;
+    return true;
+}
+
+static bool parse_dusk(const char *text, tk_time *dusk, tk_error *error)
+{
+    struct tm parts = {0};
+    const char *end = strptime(text, "%H:%M", &parts);
+    if (end && !*end)
+        *dusk = TK_MAX(parts.tm_hour * TK_HOUR + parts.tm_min * TK_MINUTE, 1);
+    else if (strcasecmp(text, "no") == 0)
+        *dusk = TK_NO_DUSK;
+    else
+        return tk_fail(error, "expected a time of day such as 17:30, or no");
+    return true;
 }
 
 static bool set_value(parser *p, value_type type, void *target, const char *value)
@@ -131,7 +176,15 @@ static bool set_value(parser *p, value_type type, void *target, const char *valu
     tk_url url;
     switch (type) {
     case SPAN: return parse_span(value, target, p->error);
-    case ARGUMENT: return add_argument(target, value, p->error);
+    case DUSK: return parse_dusk(value, target, p->error);
+    case ARGUMENT:
+        return tk_template_check(value, "{address} {text} {kind}", p->error) &&
+               add_to_list(target, value, p->error);
+    case HEADER: return add_to_list(target, value, p->error);
+    case PATTERN:
+        if (!tk_pattern_valid(value))
+            return tk_fail(p->error, "it is not an extended regular expression");
+        break;
     case SWITCH_OFF:
         *(bool *)target = strcasecmp(value, "no") == 0;
         return *(bool *)target || strcasecmp(value, "yes") == 0 || tk_fail(p->error, "expected yes or no");
@@ -175,10 +228,19 @@ static bool set_text(parser *p, const char *code, const char *key, const char *v
             continue;
         if (kind == TK_TEXT_DIRECTIONS && commas != 7)
             return tk_fail(p->error, "expected eight directions, from north, with commas between them");
-        if (kind == TK_TEXT_LATE && !strstr(value, "{text}"))
+        if (strstr(tk_text_rules[kind].fields, "{text}") && !strstr(value, "{text}"))
             return tk_fail(p->error, "it must contain {text}");
+        if (strstr(tk_text_rules[kind].fields, "{code}") && !strstr(value, "{code}"))
+            return tk_fail(p->error, "it must contain {code}");
         language->texts[kind] = value;
         return tk_template_check(value, tk_text_rules[kind].fields, p->error);
+    }
+    for (int i = 0; i < 2 * TK_TEXT_LATE; i++) {
+        if (strcasecmp(key, tk_pool_printf(p->pool, "%s%s_template", i % 2 ? "late_" : "",
+                                           tk_text_rules[i / 2].name)) == 0) {
+            language->template_ids[i % 2][i / 2] = value;
+            return true;
+        }
     }
     return tk_fail(p->error, "there is no such text");
 }
@@ -197,6 +259,7 @@ static void *find_section(parser *p, const char *section, const char *name)
         service = TK_APPEND(p->pool, config->channels, config->channel_count);
         *service = new_service(name);
         service->interval = 10 * TK_MINUTE;
+        service->timeout = 0; /* until its type is known */
     }
     int *line = service ? &service->line : strcasecmp(section, "web") == 0 ? &p->web_line : &p->alerts_line;
     if (!*line && strcasecmp(section, "station") != 0)
@@ -234,7 +297,7 @@ static bool apply(parser *p, const char *heading, const char *key, const char *v
             continue;
         if (s->type != ARGUMENT && (strstr(value, " #") || strstr(value, " ;")))
             return tk_fail(p->error, "put the comment on a line of its own");
-        return (s->type == ARGUMENT || is_first_time(p, section, name, s->offset)) &&
+        return (s->type == ARGUMENT || s->type == HEADER || is_first_time(p, section, name, s->offset)) &&
                set_value(p, s->type, (char *)find_section(p, section, kept_name) + s->offset, value);
     }
     return tk_fail(p->error, "[%s] has no such setting", section);
@@ -302,6 +365,11 @@ static bool check_together(const parser *p, tk_error *error)
     if (c->ask_timeout >= c->stale || c->late > c->stale)
         return tk_fail(error, "line %d: in [alerts], ask_timeout and late must be shorter than stale",
                        p->alerts_line);
+    for (const tk_service *channel = c->channels; channel < c->channels + c->channel_count; channel++)
+        if (channel->incoming_secret && strlen(channel->incoming_secret) < MIN_SECRET_LENGTH &&
+            !tk_service_is(channel, "android"))
+            return tk_fail(error, "line %d: incoming_secret needs at least %d characters", channel->line,
+                           MIN_SECRET_LENGTH);
     bool known_server = tk_service_is(&c->broker, "tts") || tk_service_is(&c->broker, "chirpstack");
     bool one_target =
         c->influxdb.database ? !c->influxdb.bucket : c->influxdb.bucket && c->influxdb.organisation;
@@ -350,8 +418,7 @@ bool tk_config_parse(tk_pool *pool, const char *text, const char *folder, tk_con
                           .downlink = new_service("downlink"),
                           .influxdb = new_service("influxdb"),
                           .heartbeat = new_service("heartbeat")};
-    *TK_APPEND(pool, config->channels, config->channel_count) =
-        (tk_service){.name = "log", .type = "log", .timeout = 15 * TK_SECOND};
+    *TK_APPEND(pool, config->channels, config->channel_count) = (tk_service){.name = "log", .type = "log"};
     TK_APPEND(pool, config->languages, config->language_count)->code = "en";
 
     ini_max_line = MAX_LINE_BYTES;
@@ -369,6 +436,10 @@ bool tk_config_parse(tk_pool *pool, const char *text, const char *folder, tk_con
     if (p.failed_line || !check_together(&p, error))
         return false;
     complete_network(pool, config);
+    for (tk_service *channel = config->channels; channel < config->channels + config->channel_count;
+         channel++)
+        if (!channel->timeout)
+            channel->timeout = tk_service_is(channel, "gammu") ? MODEM_TIMEOUT : USUAL_TIMEOUT;
     return true;
 }
 
@@ -419,4 +490,32 @@ const char *tk_config_text(const tk_config *config, const char *code, tk_text_ki
 bool tk_service_is(const tk_service *service, const char *type)
 {
     return service->type && strcasecmp(service->type, type) == 0;
+}
+
+bool tk_service_uses(const tk_service *service, const char *field)
+{
+    for (int i = 0; service->headers[i]; i++)
+        if (strstr(service->headers[i], field))
+            return true;
+    return (service->url && strstr(service->url, field)) || (service->body && strstr(service->body, field));
+}
+
+const char *tk_config_template_id(const tk_config *config, const char *code, const char *kind, bool late)
+{
+    const tk_language *language = tk_config_language(config, code), *english = config->languages;
+    for (int k = 0; k < TK_TEXT_LATE; k++) {
+        if (strcmp(tk_text_rules[k].name, kind) != 0)
+            continue;
+        bool own = language && (language->texts[k] || language->template_ids[late][k]);
+        return (own ? language : english)->template_ids[late][k];
+    }
+    return NULL;
+}
+
+bool tk_config_takes_texts(const tk_config *config)
+{
+    for (int i = 0; i < config->channel_count; i++)
+        if (config->channels[i].spool || config->channels[i].incoming_secret)
+            return true;
+    return false;
 }

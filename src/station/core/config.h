@@ -5,7 +5,7 @@
 #include "station/core/clock.h"
 #include "station/core/texts.h"
 
-enum { TK_MAX_ARGUMENTS = 32 };
+enum { TK_MAX_ARGUMENTS = 32, TK_NO_DUSK = -1 };
 
 /* A section that describes another program to talk to. */
 typedef struct {
@@ -20,6 +20,12 @@ typedef struct {
     const char *application;                                                   /* the network server */
     tk_time interval; /* between heartbeats or probes */
     bool no_probe;
+    const char *spool, *recording;                    /* gammu and voice */
+    const char *body, *headers[TK_MAX_ARGUMENTS + 1]; /* a request's templates */
+    const char *success, *refused, *reference;        /* patterns for its answer */
+    const char *incoming_secret, *delivered,
+        *undelivered; /* /incoming, and patterns for a receipt's status */
+    const char *from_field, *text_field, *id_field, *status_field;
 } tk_service;
 
 typedef struct {
@@ -28,6 +34,7 @@ typedef struct {
     tk_time keep; /* 0: for ever */
     const char *listen, *public_url, *certificate, *key, *webhook_secret, *tiles, *tiles_credit, *mbtiles;
     tk_time quiet, ask_timeout, late, stale, link_timeout, escalate, fallback;
+    tk_time dusk; /* the local time of day; 0 goes by the sun */
     double herd_km, low_battery_volts;
     tk_service broker, network, downlink, influxdb, heartbeat;
     tk_service *channels;   /* "log" is always the first */
@@ -47,3 +54,11 @@ const tk_language *tk_config_language(const tk_config *config, const char *code)
 const char *tk_config_text(const tk_config *config, const char *code, tk_text_kind kind);
 
 bool tk_service_is(const tk_service *service, const char *type);
+/* Whether its url, body or a header has this {field}. */
+bool tk_service_uses(const tk_service *service, const char *field);
+
+/* The id of the text that tk_config_text() gives, or NULL. */
+const char *tk_config_template_id(const tk_config *config, const char *code, const char *kind, bool late);
+
+/* Whether texts can come in by any channel. */
+bool tk_config_takes_texts(const tk_config *config);

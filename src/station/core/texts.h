@@ -14,6 +14,7 @@ typedef enum {
     TK_TEXT_STRANGER,
     TK_TEXT_DOUBT,
     TK_TEXT_REPORT,
+    TK_TEXT_TIP,
     TK_TEXT_UNANSWERED,
     /* Other news. */
     TK_TEXT_FALSE_ALARM,
@@ -22,6 +23,24 @@ typedef enum {
     TK_TEXT_PICTURE,
     TK_TEXT_TEST,
     TK_TEXT_SIMULATED,
+    TK_TEXT_NOTICE,
+    TK_TEXT_DUSK,
+    TK_TEXT_DUSK_TROUBLE,
+    /* Answers to texts. */
+    TK_TEXT_THANKS,
+    TK_TEXT_CONFIRM_REPORT,
+    TK_TEXT_CONFIRM_TELL,
+    TK_TEXT_WHERE,
+    TK_TEXT_DONE,
+    TK_TEXT_NOT_DONE,
+    TK_TEXT_JOINING,
+    TK_TEXT_WELCOME,
+    TK_TEXT_STOPPED,
+    TK_TEXT_LAST,
+    TK_TEXT_NO_LAST,
+    TK_TEXT_HELP,
+    TK_TEXT_HELP_RANGER,
+    TK_TEXT_HELP_STRANGER,
     /* Problems, for staff. */
     TK_TEXT_SILENT,
     TK_TEXT_BATTERY,
@@ -36,10 +55,23 @@ typedef enum {
     TK_TEXT_DISK,
     /* Parts of messages. */
     TK_TEXT_LATE,
+    TK_TEXT_REPLY,
+    TK_TEXT_REPLY_TO_CONFIRM,
     TK_TEXT_PLACE,
+    TK_TEXT_SOMEONES_HOME,
     TK_TEXT_DIRECTIONS,
     TK_TEXT_TIME_FORMAT,
     TK_TEXT_DATE_FORMAT,
+    /* The first word of a text, as lists with commas. Those from OK to CLEAR take a code. */
+    TK_TEXT_WORDS_ELEPHANT,
+    TK_TEXT_WORDS_JOIN,
+    TK_TEXT_WORDS_STOP,
+    TK_TEXT_WORDS_LAST,
+    TK_TEXT_WORDS_OK,
+    TK_TEXT_WORDS_YES,
+    TK_TEXT_WORDS_FALSE,
+    TK_TEXT_WORDS_CLEAR,
+    TK_TEXT_WORDS_TELL,
     TK_TEXT_COUNT,
 } tk_text_kind;
 
@@ -61,5 +93,6 @@ static inline bool tk_text_is_problem(tk_text_kind kind)
 
 typedef struct {
     const char *code;
-    const char *texts[TK_TEXT_COUNT]; /* NULL where it has none of its own */
+    const char *texts[TK_TEXT_COUNT];          /* NULL where it has none of its own */
+    const char *template_ids[2][TK_TEXT_LATE]; /* as registered under India's DLT rules: on time, and late */
 } tk_language;

@@ -63,6 +63,7 @@ CREATE TABLE visits (
     key INTEGER,                            -- tk_alert_visit(), from nodes that report ends
     reporter TEXT,
     reporter_address TEXT,
+    words TEXT,                             -- the reporter's own, for rangers
     confidence INTEGER,                     -- the highest, of 255
     herd_size INTEGER,
     direction TEXT,
@@ -109,6 +110,7 @@ UPDATE outbox SET urgency = iif(kind IN ('ask', 'warning', 'update'), 0, 4000) W
 UPDATE outbox SET visit = (SELECT id FROM visits v WHERE v.incident = outbox.incident AND v.eui = outbox.eui)
     WHERE incident IN (SELECT id FROM incidents WHERE ended IS NULL);
 CREATE INDEX outbox_by_visit ON outbox (visit) WHERE visit IS NOT NULL;
+CREATE INDEX outbox_by_reference ON outbox (reference) WHERE reference IS NOT NULL;
 CREATE INDEX outbox_unchecked ON outbox (channel, check_at) WHERE check_at IS NOT NULL;
 CREATE INDEX outbox_falling_back ON outbox (fallback_at) WHERE fallback_at IS NOT NULL;
 CREATE TRIGGER copy_cancelled AFTER UPDATE OF state ON outbox WHEN new.state = 'cancelled' AND new.copy IS NOT NULL BEGIN
@@ -142,6 +144,34 @@ CREATE TRIGGER visit_removed AFTER DELETE ON visits BEGIN
     DELETE FROM picture_packets WHERE visit = old.id;
     DELETE FROM pictures WHERE visit = old.id;
 END;
+
+-- Texts from people, as far as the limits on their rate let them in.
+CREATE TABLE inbox (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,
+    channel TEXT NOT NULL,
+    reference TEXT,                         -- the service's name for it
+    address TEXT NOT NULL,
+    standing INTEGER NOT NULL,              -- 0 stranger, 1 villager, 2 maintainer, 3 ranger
+    text TEXT NOT NULL,
+    helped INTEGER NOT NULL DEFAULT 0,      -- it was not understood
+    UNIQUE (channel, reference)
+);
+CREATE INDEX inbox_by_time ON inbox (time);
+
+-- See alerts/codes.h.
+CREATE TABLE codes (
+    address TEXT,
+    code TEXT,
+    expires INTEGER NOT NULL,
+    grants INTEGER NOT NULL,
+    visit INTEGER,
+    name TEXT,
+    text TEXT,
+    latitude REAL,
+    longitude REAL,
+    PRIMARY KEY (address, code)
+) WITHOUT ROWID;
 
 -- What is wrong now.
 CREATE TABLE problems (

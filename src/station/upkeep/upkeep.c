@@ -1,6 +1,7 @@
 #include "station/upkeep/upkeep.h"
 
 #include "base/numbers.h"
+#include "station/alerts/dusk.h"
 #include "station/alerts/gateways.h"
 #include "station/alerts/health.h"
 #include "station/alerts/incidents.h"
@@ -53,6 +54,7 @@ static bool remove_old(tk_station *station)
     if (!removed) {
         cutoff = TK_MIN(cutoff, tk_row_int(mark, TIME));
         tk_db_run(db, "DELETE FROM activity WHERE quarter < ?", TK_INT(cutoff / (15 * TK_MINUTE)));
+        tk_db_run(db, "DELETE FROM inbox WHERE time < ?", TK_INT(cutoff));
         tk_db_run(db, "DELETE FROM sequences WHERE time < ?", TK_INT(cutoff));
     }
     return removed;
@@ -65,6 +67,7 @@ static tk_time look_after(tk_upkeep *upkeep, tk_station *station)
     tk_timekeeping_mark(station);
     tk_gateways_check(station);
     tk_health_check(station);
+    tk_dusk_advance(station);
     tk_time next = tk_incidents_advance(station), pictures = tk_pictures_advance(station),
             outbox = tk_outbox_advance(station);
     next = TK_MIN(next, TK_MIN(pictures, outbox));

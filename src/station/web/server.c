@@ -2,6 +2,7 @@
 
 #include "http/access.h"
 #include "station/alerts/problems.h"
+#include "station/inbox/incoming.h"
 #include "station/ingest/intake.h"
 #include "station/web/api.h"
 #include "station/web/sessions.h"
@@ -57,6 +58,8 @@ static int admit(tk_request *r, tk_error *error)
     const tk_station *station = r->context;
     if (is_under(r->path, "/api"))
         return tk_api_admit(r, error);
+    if (is_under(r->path, "/incoming"))
+        return tk_incoming_admit(r, r->path + strlen("/incoming/"), error);
     if (tk_request_is(r, "POST") && (strcmp(r->path, "/webhook") == 0 || is_under(r->path, "/webhook"))) {
         r->answer = answer_webhook;
         r->body_limit = TK_MAX_ENVELOPE_BYTES;
