@@ -124,6 +124,7 @@ json_t *tk_account_json(const tk_rehearsal *rehearsal, const tk_score *s)
         {"false_warnings", s->false_warnings},
         {"counting_looks", s->counting_looks},
         {"counts_within_one", s->counts_within_one},
+        {"looks", s->outcome.looks},
         {"uplinks", s->outcome.transmissions},
         {"downlinks", rehearsal->gateways->downlinks},
         {"collisions", rehearsal->gateways->collisions},
