@@ -285,9 +285,25 @@ static window find_bulk(const resizer *r, window range)
     return (window){most(bulk.high, narrowest) - narrowest, bulk.high};
 }
 
+static window find_whole_range(const resizer *r)
+{
+    const tk_frame *frame = r->frame;
+    bool as_on_node = r->same_size && r->x.count == frame->width && r->y.count == frame->height &&
+                      frame->channels == 1 && frame->white > 255;
+    if (!as_on_node)
+        return find_range(r, (window){0, UINT64_MAX});
+    const uint16_t *pixels = frame->pixels;
+    uint16_t low = UINT16_MAX, high = 0;
+    for (int i = 0; i < frame->width * frame->height; i++) {
+        low = pixels[i] < low ? pixels[i] : low;
+        high = pixels[i] > high ? pixels[i] : high;
+    }
+    return (window){low, high};
+}
+
 static window find_window(const resizer *r)
 {
-    window range = find_range(r, (window){0, UINT64_MAX});
+    window range = find_whole_range(r);
     uint64_t unit = unit_of(r);
     bool narrow = r->frame->white > 255 && range.high - range.low <= REACH_CENTIKELVIN * unit;
     bool tiny = r->x.count * r->y.count < FEWEST_PIXELS;
