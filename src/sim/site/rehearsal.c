@@ -34,8 +34,7 @@ static tk_sim_setup make_setup(tk_pool *pool, const tk_rehearsal_plan *plan, int
     tk_sim_setup setup = plan->hardware;
     setup.seed = plan->seed;
     setup.dev_eui = plan->site->nodes[node].dev_eui;
-    if (plan->model)
-        tk_sim_set_view(pool, plan->model, tk_sim_place(&setup), &setup);
+    tk_sim_set_view(pool, plan->model, tk_sim_place(&setup), &setup);
     setup.triggers = schedule->nodes[node].triggers;
     setup.trigger_count = schedule->nodes[node].trigger_count;
     tk_episode *episodes = NULL;

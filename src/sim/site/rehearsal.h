@@ -9,7 +9,7 @@
 
 typedef struct {
     const tk_site *site;
-    const tk_sim_model *model; /* NULL if `hardware` has scenes and a model of its own */
+    const tk_sim_model *model;
     tk_sim_setup hardware;
     const tk_schedule *schedule;
     const char *const *commands; /* typed at every node's console; ends with NULL; may be NULL */

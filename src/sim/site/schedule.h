@@ -29,6 +29,10 @@ typedef struct {
     } * nodes;
 } tk_schedule;
 
+/* Each of the herd's moves sets the PIR off and shows other animals of it. One that is `still` makes one. */
+void tk_schedule_add_visit(tk_pool *pool, tk_schedule *schedule, tk_presence visit, bool still,
+                           tk_random *random);
+
 /* With `pictures`, a list for each subject, those are shown in turn in place of rendered scenes. */
 void tk_schedule_visitors(tk_pool *pool, const tk_site *site, const tk_scenario *scenario,
                           const tk_picture_list *pictures, tk_schedule *schedule);

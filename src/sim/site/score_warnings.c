@@ -95,7 +95,7 @@ static bool score_warning(tk_scoring *scoring, const sighting *seen, int person)
     uint64_t us =
         warned_us(&scoring->inboxes[person], node, seen->since_us, seen->sighting_us, deadline_us + stale_us);
     bool left_to_rangers = us > deadline_us && deadline_us - seen->sighting_us > stale_us &&
-                           !who->is_ranger && ranger_was_told(scoring, seen, deadline_us);
+                           ranger_was_told(scoring, seen, deadline_us);
     bool in_time = us <= deadline_us || left_to_rangers;
     score->left_to_rangers += left_to_rangers;
     if (us == seen->sighting_us)

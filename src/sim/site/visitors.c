@@ -55,23 +55,27 @@ static bool is_taken(const planner *p, int node, uint64_t start_us, uint64_t end
     return false;
 }
 
-/* Each move sets the PIR off and shows other animals of the herd. Gives the time at which they leave. */
+void tk_schedule_add_visit(tk_pool *pool, tk_schedule *schedule, tk_presence visit, bool still,
+                           tk_random *random)
+{
+    *TK_APPEND(pool, schedule->visits, schedule->visit_count) = visit;
+    struct tk_node_schedule *own = &schedule->nodes[visit.node];
+    for (uint64_t us = visit.start_us, move_us; us < visit.end_us; us += move_us) {
+        move_us = tk_random_time(random, TK_SECONDS(LEAST_MOVE_S), TK_SECONDS(MOST_MOVE_S));
+        if (still || us + move_us + TK_SECONDS(LEAST_MOVE_S) > visit.end_us)
+            move_us = visit.end_us - us;
+        *TK_APPEND(pool, own->triggers, own->trigger_count) =
+            (tk_trigger){us, TK_SUBJECT_ELEPHANT, tk_random_bits(random), .stay_us = move_us, .still = still};
+    }
+}
+
+/* Gives the time at which they leave. */
 static uint64_t add_visit(planner *p, int node, uint64_t start_us, uint64_t stay_us, bool still)
 {
-    uint64_t end_us = start_us + stay_us;
-    if (is_taken(p, node, start_us, end_us))
-        return end_us;
-    *TK_APPEND(p->pool, p->schedule->visits, p->schedule->visit_count) =
-        (tk_presence){start_us, end_us, node, p->schedule->herd_count};
-    struct tk_node_schedule *own = &p->schedule->nodes[node];
-    for (uint64_t us = start_us, move_us; us < end_us; us += move_us) {
-        move_us = tk_random_time(&p->random, TK_SECONDS(LEAST_MOVE_S), TK_SECONDS(MOST_MOVE_S));
-        if (still || us + move_us + TK_SECONDS(LEAST_MOVE_S) > end_us)
-            move_us = end_us - us;
-        *TK_APPEND(p->pool, own->triggers, own->trigger_count) = (tk_trigger){
-            us, TK_SUBJECT_ELEPHANT, tk_random_bits(&p->random), .stay_us = move_us, .still = still};
-    }
-    return end_us;
+    tk_presence visit = {start_us, start_us + stay_us, node, p->schedule->herd_count};
+    if (!is_taken(p, node, visit.start_us, visit.end_us))
+        tk_schedule_add_visit(p->pool, p->schedule, visit, still, &p->random);
+    return visit.end_us;
 }
 
 static uint64_t walk(planner *p, const int *route, int stops, int direction, uint64_t us)
