@@ -8,6 +8,7 @@ target_link_libraries(tk_devices PUBLIC tk_common m)
 tusker_vectorise(tk_devices)
 
 tusker_part(sim tk_devices tk_node tk_node_host tk_scenes tk_eval tk_profile OpenMP::OpenMP_C PkgConfig::SIM)
+tusker_vectorise(tk_sim)
 
 file(GLOB site CONFIGURE_DEPENDS site/*.c)
 add_library(tk_site STATIC ${site})

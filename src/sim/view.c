@@ -1,11 +1,15 @@
 #include "sim/view.h"
 
+#include "base/numbers.h"
 #include "compiler/profile/profile.h"
 #include "data/image.h"
 #include "node/boards/nrf52840/storage.h"
 #include "node/boards/stm32f767/storage.h"
 
-enum { COLDEST = 29000, CENTIKELVIN_PER_LEVEL = 6, DRIFT = 97 };
+enum { COLDEST = 29000, CENTIKELVIN_PER_LEVEL = 6, DRIFT = 3 };
+/* The first frame after a start is only compared with the next, 113 ms later, so one rendering serves both.
+ */
+enum { FRESH_US = 120000 };
 
 typedef struct {
     const tk_classifier *classifier;
@@ -13,6 +17,9 @@ typedef struct {
     tk_boxes boxes;
     uint64_t place;
     int elephants;
+    unsigned frames;
+    const tk_trigger *rendered; /* in `still`, if there is no path */
+    uint64_t fresh_until_us;
     const char *path; /* of the picture in `still` */
     uint16_t still[TK_LEPTON_MOST_PIXELS];
 } node_stage;
@@ -86,25 +93,36 @@ static bool load(node_stage *stage, const char *path, int width, int height)
     return stage->path;
 }
 
-static void render(void *context, const tk_trigger *trigger, uint64_t now_us, int width, int height,
-                   uint16_t *centikelvin)
+static void render_scene(node_stage *stage, const tk_trigger *trigger, uint64_t now_us, int width, int height)
 {
-    node_stage *stage = context;
-    stage->elephants = 0;
-    if (trigger && trigger->path && load(stage, trigger->path, width, height)) {
-        /* An even drift shows the driver that the video is alive, and vanishes in the stretch. */
-        int drift = (int)(now_us / 100000 % DRIFT);
-        for (int i = 0; i < width * height; i++)
-            centikelvin[i] = stage->still[i] + drift < UINT16_MAX ? stage->still[i] + drift : UINT16_MAX;
+    if (now_us < stage->fresh_until_us && trigger == stage->rendered)
         return;
-    }
     tk_scene scene = {stage->place, now_us / TK_SECONDS(60), TK_SUBJECT_NONE,
                       (float)(now_us % TK_SECONDS(60)) / 1e6f};
     if (trigger)
         scene = (tk_scene){stage->place,        trigger->seed,
                            trigger->subject,    (float)(now_us - trigger->us) / 1e6f,
                            trigger->unfamiliar, trigger->still};
-    stage->elephants = tk_scene_render(&scene, width, height, centikelvin);
+    stage->elephants = tk_scene_render(&scene, width, height, stage->still);
+    stage->path = NULL;
+    stage->rendered = trigger;
+    stage->fresh_until_us = now_us + FRESH_US;
+}
+
+static void render(void *context, const tk_trigger *trigger, uint64_t now_us, int width, int height,
+                   uint16_t *centikelvin)
+{
+    node_stage *stage = context;
+    if (trigger && trigger->path && load(stage, trigger->path, width, height)) {
+        stage->fresh_until_us = 0;
+        stage->elephants = 0;
+    } else {
+        render_scene(stage, trigger, now_us, width, height);
+    }
+    /* An even drift shows the driver that the video is alive, and vanishes in the stretch. */
+    uint16_t drift = stage->frames++ % DRIFT;
+    for (int i = 0; i < width * height; i++)
+        centikelvin[i] = TK_MIN(stage->still[i] + drift, UINT16_MAX);
 }
 
 static void score(void *context, const tk_frame *frame, float *probabilities)

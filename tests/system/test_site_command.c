@@ -91,7 +91,7 @@ static void nothing_leaves_whatever_the_configuration_says(void **state)
         "mqtt://%s\\n[heartbeat]\\nurl = http://%s\\n"
         "[influxdb]\\nurl = http://%s\\ndatabase = d\\n[channel web]\\ntype = webhook\\nurl = http://%s\\n"
         "[channel modem]\\ntype = program\\nprogram = /usr/bin/touch\\nargument = %s\\n' > station.conf && "
-        "printf 'name,role,channel\\nA,villager,web\\nB,ranger,modem\\n' > contacts.csv",
+        "printf 'name,role,channel,address\\nA,villager,web,a\\nB,ranger,modem,b\\n' > contacts.csv",
         host, host, host, host, marker));
     json_t *json = run_json(tk_pool_printf(&tk_test_pool, SIMULATE "--site %s --events 2", folder));
     assert_true(number(json, "warned_in_time") >= 2);
@@ -112,7 +112,8 @@ static void the_page_shows_who_would_be_missed_and_why(void **state)
     assert_true(number(json, "warnings_due") > 0 && number(json, "warned_in_time") == 0);
     json_decref(json);
     assert_int_equal(tk_test_shell(&text, "cat %s", page), 0);
-    assert_contains(text, "&lt;b&gt;Far farm: no node is in range");
+    assert_contains(text, "Far farm: no node is in range");
+    assert_null(strstr(text, "<b>Far"));
     assert_contains(text, "Range office: no gateway is in reach of the node");
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     tk_fleet *fleet;
     tk_pool pool;
     tk_sim_setup setup;
+    const char *const *commands;
     tk_sim *sim;
     pthread_t thread;
     bool failed;
@@ -29,7 +30,6 @@ typedef struct {
 struct tk_fleet {
     member *members;
     int count, started;
-    const char *const *commands;
     uint64_t length_us;
     pthread_mutex_t lock;
     pthread_cond_t advanced;
@@ -70,7 +70,7 @@ static void *run_node(void *context)
     member *self = context;
     uint64_t length_us = self->fleet->length_us;
     self->sim = tk_sim_install(&self->pool, &self->setup);
-    self->failed = !tk_sim_type_all(self->sim, self->fleet->commands, &self->error);
+    self->failed = !tk_sim_type_all(self->sim, self->commands, &self->error);
     for (uint64_t us = 0; !self->failed && us < length_us && tell_progress(self, us);) {
         tk_sim_run(self->sim, us = TK_MIN(us + STRIDE_US, length_us));
         self->failed = !tk_sim_check_rules(self->sim, &self->error);
@@ -81,15 +81,16 @@ static void *run_node(void *context)
     return NULL;
 }
 
-tk_fleet *tk_fleet_start(tk_pool *pool, const tk_sim_setup *setups, int count, const char *const *commands,
-                         uint64_t length_us, tk_error *error)
+tk_fleet *tk_fleet_start(tk_pool *pool, const tk_fleet_order *orders, int count, uint64_t length_us,
+                         tk_error *error)
 {
     tk_fleet *fleet = TK_NEW(pool, tk_fleet, 1);
-    *fleet = (tk_fleet){TK_NEW(pool, member, count), count, 0, commands, length_us, PTHREAD_MUTEX_INITIALIZER,
+    *fleet = (tk_fleet){TK_NEW(pool, member, count), count, 0, length_us, PTHREAD_MUTEX_INITIALIZER,
                         PTHREAD_COND_INITIALIZER};
     for (; fleet->started < count; fleet->started++) {
         member *node = &fleet->members[fleet->started];
-        *node = (member){fleet, .setup = setups[fleet->started], .answered = PTHREAD_COND_INITIALIZER};
+        *node = (member){fleet, .setup = orders[fleet->started].setup,
+                         .commands = orders[fleet->started].commands, .answered = PTHREAD_COND_INITIALIZER};
         node->setup.carry = carry;
         node->setup.carry_context = node;
         int problem = pthread_create(&node->thread, NULL, run_node, node);

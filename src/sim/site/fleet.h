@@ -20,9 +20,14 @@ static inline uint64_t tk_radio_frame_end_us(const tk_radio_frame *frame)
     return frame->sent.start_us + frame->sent.airtime_us;
 }
 
-/* Installs a node for each setup, types the commands at each, and runs them until `length_us`. */
-tk_fleet *tk_fleet_start(tk_pool *pool, const tk_sim_setup *setups, int count, const char *const *commands,
-                         uint64_t length_us, tk_error *error);
+typedef struct {
+    tk_sim_setup setup;
+    const char *const *commands; /* typed at its console; ends with NULL */
+} tk_fleet_order;
+
+/* Installs a node for each order, and runs them until `length_us`. */
+tk_fleet *tk_fleet_start(tk_pool *pool, const tk_fleet_order *orders, int count, uint64_t length_us,
+                         tk_error *error);
 
 /* The next frame to end, if it does so by `until_us`; or NULL. It must be answered before the next call.
  * `rivals` has room for two frames of each node, and gets those that share the air with it. */

@@ -50,6 +50,22 @@ static tk_sim_setup make_setup(tk_pool *pool, const tk_rehearsal_plan *plan, int
     return setup;
 }
 
+/* The installer tells the node its height and tilt, which are known only of rendered places. */
+static const char *const *make_commands(tk_pool *pool, const tk_rehearsal_plan *plan,
+                                        const tk_sim_setup *setup)
+{
+    const char **commands = NULL;
+    int count = 0;
+    tk_mount mount = tk_scene_mount(tk_sim_place(setup));
+    if (!plan->schedule->shows_pictures)
+        *TK_APPEND(pool, commands, count) =
+            tk_pool_printf(pool, "MOUNT %ld %ld", lroundf(100 * mount.height_m), lroundf(mount.tilt_degrees));
+    for (const char *const *command = plan->commands; command && *command; command++)
+        *TK_APPEND(pool, commands, count) = *command;
+    *TK_APPEND(pool, commands, count) = NULL;
+    return commands;
+}
+
 static void take_request(void *context, const tk_virtual_request *request)
 {
     site_run *run = context;
@@ -261,9 +277,11 @@ static int by_time(const void *a, const void *b)
 bool tk_rehearse(tk_pool *pool, const tk_rehearsal_plan *plan, tk_rehearsal *rehearsal, tk_error *error)
 {
     const tk_site *site = plan->site;
-    tk_sim_setup *setups = TK_NEW(pool, tk_sim_setup, site->node_count);
-    for (int node = 0; node < site->node_count; node++)
-        setups[node] = make_setup(pool, plan, node);
+    tk_fleet_order *orders = TK_NEW(pool, tk_fleet_order, site->node_count);
+    for (int node = 0; node < site->node_count; node++) {
+        orders[node].setup = make_setup(pool, plan, node);
+        orders[node].commands = make_commands(pool, plan, &orders[node].setup);
+    }
     site_run run = {pool,
                     plan,
                     site,
@@ -271,10 +289,9 @@ bool tk_rehearse(tk_pool *pool, const tk_rehearsal_plan *plan, tk_rehearsal *reh
                     tk_site_server_make(pool, site, plan->hardware.region, plan->seed),
                     tk_services_make(pool, site, plan->seed)};
     run.world = (tk_virtual_world){&run, &run.clock, take_request, take_downlink, take_heartbeat};
-    *rehearsal = (tk_rehearsal){
-        plan,
-        tk_fleet_start(pool, setups, site->node_count, plan->commands, plan->schedule->length_us, error),
-        &run.server->gateways};
+    *rehearsal =
+        (tk_rehearsal){plan, tk_fleet_start(pool, orders, site->node_count, plan->schedule->length_us, error),
+                       &run.server->gateways};
     if (!rehearsal->fleet)
         return false;
     bool played = play(&run, error);

@@ -27,6 +27,7 @@ typedef struct {
         tk_trigger *triggers;
         int trigger_count;
     } * nodes;
+    bool shows_pictures; /* from files */
 } tk_schedule;
 
 /* Each of the herd's moves sets the PIR off and shows other animals of it. One that is `still` makes one. */

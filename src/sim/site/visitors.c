@@ -136,6 +136,7 @@ static void add_strays(planner *p, const tk_scenario *scenario, int node)
 static void show_pictures(const tk_site *site, const tk_picture_list *pictures, tk_schedule *schedule)
 {
     int shown[TK_SUBJECT_COUNT] = {0};
+    schedule->shows_pictures = true;
     for (int node = 0; node < site->node_count; node++) {
         for (int i = 0; i < schedule->nodes[node].trigger_count; i++) {
             tk_trigger *trigger = &schedule->nodes[node].triggers[i];
