@@ -151,16 +151,18 @@ static const char *mount_camera(void *self, char *const *arguments, const tk_rep
     enum { LOWEST_CM = 50, HIGHEST_CM = 1500, STEEPEST_DEGREES = 45 };
     tk_vision *vision = self;
     uint32_t height_cm = 0, degrees = 0;
+    bool upwards = arguments[0] && arguments[1] && arguments[1][0] == '-';
     if (arguments[0] && !tk_text_same(arguments[0], "OFF") &&
         (!tk_text_number(arguments[0], HIGHEST_CM, &height_cm) || height_cm < LOWEST_CM || !arguments[1] ||
-         !tk_text_number(arguments[1], STEEPEST_DEGREES, &degrees)))
-        return "give the lens's height from 50 to 1500 cm and its tilt from 0 to 45 degrees down, or OFF";
+         !tk_text_number(arguments[1] + upwards, STEEPEST_DEGREES, &degrees)))
+        return "give the lens's height from 50 to 1500 cm and its tilt from -45 to 45 degrees down, or OFF";
     tk_lepton_result result = tk_vision_capture(vision); /* which tells the camera's field of view */
     if (result != TK_LEPTON_OK)
         return tk_lepton_result_text(result);
     tk_aim *aim = &tk_scenery_surroundings(&vision->scenery)->aim;
     if (arguments[0]) {
-        tk_aim_calibrate(aim, tk_ground_from_mount((tk_mount){(float)height_cm / 100, (float)degrees},
+        float tilt_degrees = upwards ? -(float)degrees : (float)degrees;
+        tk_aim_calibrate(aim, tk_ground_from_mount((tk_mount){(float)height_cm / 100, tilt_degrees},
                                                    view_degrees(vision)));
         vision->scenery.changed = true;
         tk_sketch sketch;

@@ -91,7 +91,8 @@ static void nothing_leaves_whatever_the_configuration_says(void **state)
         "mqtt://%s\\n[heartbeat]\\nurl = http://%s\\n"
         "[influxdb]\\nurl = http://%s\\ndatabase = d\\n[channel web]\\ntype = webhook\\nurl = http://%s\\n"
         "[channel modem]\\ntype = program\\nprogram = /usr/bin/touch\\nargument = %s\\n' > station.conf && "
-        "printf 'name,role,channel,address\\nA,villager,web,a\\nB,ranger,modem,b\\n' > contacts.csv",
+        "printf 'name,role,channel,address\\nA,villager,web,a\\nB,ranger,modem,+99900000001\\n' > "
+        "contacts.csv",
         host, host, host, host, marker));
     json_t *json = run_json(tk_pool_printf(&tk_test_pool, SIMULATE "--site %s --events 2", folder));
     assert_true(number(json, "warned_in_time") >= 2);
