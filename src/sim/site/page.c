@@ -5,12 +5,11 @@
 #include "sim/site/wording.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define KM_PER_DEGREE 111.2
 #define CHART_ASPECT 0.55 /* of the plot's height to its width */
 
-enum { MOST_PEOPLE = 200, MOST_LAPSES = 25 };
+enum { MOST_PEOPLE = 50, MOST_LAPSES = 25 };
 
 typedef struct {
     tk_pool pool;
@@ -20,13 +19,7 @@ typedef struct {
     const tk_score *score;
 } page;
 
-static bool is_out_of_range(const tk_site *site, const tk_person *person)
-{
-    return (person->is_villager || person->is_ranger) &&
-           !memchr(person->in_range, true, (size_t)site->node_count);
-}
-
-enum { WARNED, SOMETIMES_LATE, OUT_OF_RANGE, NODES, GATEWAYS, LAYERS };
+enum { WARNED, OUT_OF_RANGE, NODES, GATEWAYS, SOMETIMES_LATE, LAYERS };
 
 typedef struct {
     double *x, *y;
@@ -59,14 +52,14 @@ static void mark(site_map *map, int kind, tk_place place, const char *name)
 
 static int layer_of(const page *p, int person)
 {
-    if (is_out_of_range(p->site, &p->site->people[person]))
+    if (tk_site_is_out_of_range(p->site, person))
         return OUT_OF_RANGE;
     return p->score->people[person].in_time < p->score->people[person].due ? SOMETIMES_LATE : WARNED;
 }
 
 static void write_map(page *p)
 {
-    static const char *const names[LAYERS] = {"in time", "late at times", "out of range", "node", "gateway"};
+    static const char *const names[LAYERS] = {"in time", "out of range", "node", "gateway", "late at times"};
     const tk_site *site = p->site;
     site_map map = {TK_NOWHERE};
     int most = site->person_count + site->node_count + site->gateway_count;
@@ -134,7 +127,7 @@ static void write_people(page *p)
     int count = 0;
     for (int i = 0; i < p->site->person_count; i++) {
         const tk_person_score *own = &p->score->people[i];
-        if (is_out_of_range(p->site, &p->site->people[i]))
+        if (tk_site_is_out_of_range(p->site, i))
             list[count++] = (ranked){i, 2};
         else if (own->cause)
             list[count++] = (ranked){i, 1 - (double)own->in_time / (own->due + own->unseen)};

@@ -228,6 +228,12 @@ int tk_site_find_person(const tk_site *site, int channel, const char *address)
     return person ? (int)(person - site->people) : -1;
 }
 
+bool tk_site_is_out_of_range(const tk_site *site, int person)
+{
+    const tk_person *who = &site->people[person];
+    return (who->is_villager || who->is_ranger) && !memchr(who->in_range, true, (size_t)site->node_count);
+}
+
 bool tk_site_is_service(const tk_site *site, int channel)
 {
     return !tk_service_is(&site->config.channels[channel], "log");

@@ -55,5 +55,8 @@ int tk_site_find_gateway(const tk_site *site, const char *id);
 int tk_site_find_channel(const tk_site *site, const char *name);
 int tk_site_find_person(const tk_site *site, int channel, const char *address);
 
+/* A villager or ranger who is near no node. */
+bool tk_site_is_out_of_range(const tk_site *site, int person);
+
 /* False for `log`, which is the station's own output. */
 bool tk_site_is_service(const tk_site *site, int channel);

@@ -84,8 +84,7 @@ static void remark_on_people(remarks *list, const tk_site *site)
     int staff_channel = -1, out_of_range = 0;
     bool two_channels = false, has_ranger = false;
     for (const tk_person *person = site->people; person < site->people + site->person_count; person++) {
-        out_of_range += (person->is_villager || person->is_ranger) &&
-                        !memchr(person->in_range, true, (size_t)site->node_count);
+        out_of_range += tk_site_is_out_of_range(site, (int)(person - site->people));
         has_ranger |= person->is_ranger;
         if (!person->is_ranger && !person->is_maintainer)
             continue;
