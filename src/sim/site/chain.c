@@ -46,15 +46,23 @@ tk_chain tk_chain_make(tk_pool *pool, const tk_site *site, const tk_schedule *sc
     }
     for (int node = 0; node < site->node_count; node++)
         add_route(pool, site, hardware->spreading, &chain, node);
+    chain.people = TK_NEW(pool, tk_spans, site->person_count);
+    for (int i = 0; i < site->person_count; i++) {
+        const tk_person *person = &site->people[i];
+        chain.people[i] = chain.channels[person->channel];
+        if (person->fallback_channel >= 0)
+            chain.people[i] =
+                tk_spans_intersection(pool, chain.people[i], chain.channels[person->fallback_channel]);
+    }
     return chain;
 }
 
-uint64_t tk_chain_whole_us(const tk_chain *chain, int node, int channel, uint64_t us, uint64_t length_us)
+uint64_t tk_chain_whole_us(const tk_chain *chain, int node, int person, uint64_t us, uint64_t length_us)
 {
     for (;;) {
         tk_span span = {us, us + length_us};
         const tk_span *cut = tk_spans_find(chain->nodes[node].cut, span);
-        if (!cut && !(cut = tk_spans_find(chain->channels[channel], span)))
+        if (!cut && !(cut = tk_spans_find(chain->people[person], span)))
             return us;
         us = cut->end_us;
     }

@@ -15,12 +15,13 @@ typedef struct {
 typedef struct {
     tk_node_chain *nodes;
     tk_spans *channels, *gateways, server, station;
+    tk_spans *people;   /* their channel is cut, and so is any that they fall back on */
     bool *gateway_used; /* it is in some node's reach */
 } tk_chain;
 
 tk_chain tk_chain_make(tk_pool *pool, const tk_site *site, const tk_schedule *schedule,
                        const tk_sim_setup *hardware);
 
-/* The first moment from `us` on after which nothing between the node and the channel is cut for `length_us`.
+/* The first moment from `us` on after which nothing between the node and the person is cut for `length_us`.
  */
-uint64_t tk_chain_whole_us(const tk_chain *chain, int node, int channel, uint64_t us, uint64_t length_us);
+uint64_t tk_chain_whole_us(const tk_chain *chain, int node, int person, uint64_t us, uint64_t length_us);

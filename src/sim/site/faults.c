@@ -32,7 +32,7 @@ static bool is_used_service(const tk_site *site, int channel)
 {
     bool used = false;
     for (int i = 0; i < site->person_count; i++)
-        used |= site->people[i].channel == channel;
+        used |= site->people[i].channel == channel || site->people[i].fallback_channel == channel;
     return used && tk_site_is_service(site, channel);
 }
 

@@ -90,8 +90,7 @@ static bool score_warning(tk_scoring *scoring, const sighting *seen, int person)
     int node = seen->visit->node;
     uint64_t stale_us = TK_MS(scoring->site->config.stale);
     uint64_t deadline_us =
-        tk_chain_whole_us(&scoring->chain, node, who->channel, seen->sighting_us, TK_WARNING_US) +
-        TK_WARNING_US;
+        tk_chain_whole_us(&scoring->chain, node, person, seen->sighting_us, TK_WARNING_US) + TK_WARNING_US;
     uint64_t us =
         warned_us(&scoring->inboxes[person], node, seen->since_us, seen->sighting_us, deadline_us + stale_us);
     bool left_to_rangers = us > deadline_us && deadline_us - seen->sighting_us > stale_us &&

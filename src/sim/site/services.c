@@ -38,21 +38,41 @@ static tk_news news_of(const char *kind)
     return TK_NEWS_OTHER;
 }
 
+static int subject_of(const tk_site *site, const tk_outgoing *message, tk_news news)
+{
+    if (news == TK_NEWS_GATEWAY_FAILS)
+        return tk_site_find_gateway(site, message->subject);
+    if (news == TK_NEWS_SERVICE_FAILS)
+        return tk_site_find_channel(site, message->subject);
+    return tk_site_find_node(site, message->eui);
+}
+
+static void add_arrival(tk_services *services, int person, const tk_outgoing *message, uint64_t us)
+{
+    tk_news news = news_of(message->kind);
+    tk_arrival arrival = {us,
+                          person,
+                          news,
+                          subject_of(services->site, message, news),
+                          tk_pool_copy(services->pool, message->text, strlen(message->text) + 1),
+                          services->arrival_count};
+    *TK_APPEND(services->pool, services->arrivals, services->arrival_count) = arrival;
+}
+
+/* To whoever has the address, and to those who fall back on it while their own channel fails. */
 static void deliver(tk_services *services, int channel, const tk_outgoing *message, uint64_t us)
 {
     const tk_site *site = services->site;
-    tk_arrival arrival = {us, tk_site_find_person(site, channel, message->address), news_of(message->kind)};
-    if (arrival.person < 0) /* a probe */
-        return;
-    if (arrival.news == TK_NEWS_GATEWAY_FAILS)
-        arrival.subject = tk_site_find_gateway(site, message->subject);
-    else if (arrival.news == TK_NEWS_SERVICE_FAILS)
-        arrival.subject = tk_site_find_channel(site, message->subject);
-    else
-        arrival.subject = tk_site_find_node(site, message->eui);
-    arrival.text = tk_pool_copy(services->pool, message->text, strlen(message->text) + 1);
-    arrival.order = services->arrival_count;
-    *TK_APPEND(services->pool, services->arrivals, services->arrival_count) = arrival;
+    int owner = tk_site_find_person(site, channel, message->address);
+    if (owner >= 0)
+        add_arrival(services, owner, message, us);
+    for (int i = 0; i < site->person_count; i++) {
+        const tk_person *person = &site->people[i];
+        if (person->fallback_channel == channel && i != owner &&
+            (owner < 0 || services->states[person->channel].fault) &&
+            strcmp(person->fallback_address, message->address) == 0)
+            add_arrival(services, i, message, us);
+    }
 }
 
 static tk_service_answer judge(tk_services *services, struct tk_service_state *state, uint64_t now_us)

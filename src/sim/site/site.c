@@ -71,8 +71,8 @@ static void read_roster(tk_pool *pool, tk_db *db, tk_site *site)
                            copy_text(pool, row, 1), tk_row_place(row, 2)};
     for (tk_db_row *row =
              tk_db_query(db, "SELECT channel, address, min(name), max(role = 'villager'),"
-                             " max(role = 'ranger'), max(role = 'maintainer'), latitude, longitude"
-                             " FROM contacts GROUP BY channel, address");
+                             " max(role = 'ranger'), max(role = 'maintainer'), latitude, longitude,"
+                             " fallback_channel, fallback_address FROM contacts GROUP BY channel, address");
          tk_db_next(db, row);)
         *TK_APPEND(pool, site->people, site->person_count) =
             (tk_person){tk_site_find_channel(site, tk_row_text(row, 0)),
@@ -82,6 +82,8 @@ static void read_roster(tk_pool *pool, tk_db *db, tk_site *site)
                         tk_row_int(row, 4),
                         tk_row_int(row, 5),
                         tk_row_place(row, 6),
+                        tk_site_find_channel(site, tk_row_text(row, 8)),
+                        copy_text(pool, row, 9),
                         TK_NEW(pool, bool, site->node_count)};
     if (site->person_count)
         qsort(site->people, (size_t)site->person_count, sizeof *site->people, by_address);

@@ -28,7 +28,9 @@ typedef struct {
     int channel; /* in the configuration */
     const char *address, *name;
     bool is_villager, is_ranger, is_maintainer;
-    tk_place place; /* of one of those contacts */
+    tk_place place;       /* of one of those contacts */
+    int fallback_channel; /* or -1 */
+    const char *fallback_address;
     bool *in_range; /* for each node: whether they are owed a warning of an elephant there */
 } tk_person;
 

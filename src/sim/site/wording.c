@@ -88,7 +88,8 @@ static void remark_on_people(remarks *list, const tk_site *site)
         has_ranger |= person->is_ranger;
         if (!person->is_ranger && !person->is_maintainer)
             continue;
-        two_channels |= staff_channel >= 0 && staff_channel != person->channel;
+        two_channels |=
+            (staff_channel >= 0 && staff_channel != person->channel) || person->fallback_channel >= 0;
         staff_channel = person->channel;
     }
     if (out_of_range)
