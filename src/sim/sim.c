@@ -173,6 +173,7 @@ bool tk_sim_type_all(tk_sim *sim, const char *const *lines, tk_error *error)
                            refusal);
         }
     }
+    sim->air.fair_use = tk_state_settings(&sim->node.state).fair_use;
     return true;
 }
 

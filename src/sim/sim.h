@@ -166,7 +166,8 @@ void tk_sim_run(tk_sim *sim, uint64_t until_us);
 
 /* Types a line, runs until the reply ends, and gives all that the console has printed since the last call. */
 const char *tk_sim_type(tk_sim *sim, const char *line);
-/* `lines` ends with NULL, and may be NULL. Fails at the first that the node refuses. */
+/* `lines` ends with NULL, and may be NULL. Fails at the first that the node refuses. A node that is then
+ * set to fair use is held to it. */
 bool tk_sim_type_all(tk_sim *sim, const char *const *lines, tk_error *error);
 /* Fails if the firmware has done what a real part or network would not allow. */
 bool tk_sim_check_rules(const tk_sim *sim, tk_error *error);

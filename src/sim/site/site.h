@@ -2,11 +2,7 @@
 #pragma once
 
 #include "sim/network_server.h"
-
-#pragma push_macro("TK_NEVER") /* the station has its own */
-#undef TK_NEVER
 #include "station/core/config.h"
-#pragma pop_macro("TK_NEVER")
 #include "station/core/place.h"
 
 enum { TK_SITE_MOST_NODES = 1000, TK_SITE_MOST_GATEWAYS = 64 };
