@@ -199,7 +199,7 @@ static void write_lapses(page *p, tk_lapse_kind kind)
         tk_report_cell(&p->report, "%s: %s%s%s%s", lapse->where, lapse->cause, lapse->fault ? " (" : "",
                        lapse->fault ? tk_episode_text(lapse->fault) : "", lapse->fault ? ")" : "");
         tk_report_cell(&p->report, "%s", tk_phrase_time(p->plan, lapse->us).text);
-        tk_report_cell(&p->report, lapse->people ? "%d" : "", lapse->people);
+        tk_report_cell(&p->report, lapse->people ? "%d" : "-", lapse->people);
     }
     if (listed > MOST_LAPSES)
         tk_report_text(&p->report, "These are the first %d of %d. --json lists them all.", MOST_LAPSES,

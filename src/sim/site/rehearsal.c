@@ -182,15 +182,14 @@ static bool cross_edge(site_run *run, tk_error *error)
     if (starts && !(run->station = tk_virtual_open(&run->site->config, &run->world, error)))
         return tk_fail_within(error, "the station did not start");
     run->linked = run->station && !state.server_out_of_reach;
-    if (run->station && run->linked != was_linked && !run->site->by_webhook)
+    if (run->station && run->linked != was_linked)
         tk_virtual_link(run->station, run->linked);
     return true;
 }
 
-/* Only ChirpStack's broker keeps messages for a station that is away. */
 static uint64_t message_due_us(const site_run *run)
 {
-    bool kept = !run->linked && run->site->server == TK_SERVER_CHIRPSTACK && !run->site->by_webhook;
+    bool kept = !run->linked && tk_site_has_own_broker(run->site);
     return kept ? TK_NEVER : tk_site_server_due_us(run->server);
 }
 

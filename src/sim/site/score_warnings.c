@@ -79,6 +79,10 @@ static const char *why_late(const tk_scoring *scoring, const sighting *seen, uin
         return "no gateway is in reach of the node";
     if (!tk_scoring_alert_arrived(scoring, node, (tk_span){seen->sighting_us, deadline_us}))
         return "the node's alert did not get through in time";
+    tk_span soon = {seen->sighting_us, seen->sighting_us + TK_WARNING_US};
+    if (!tk_site_has_own_broker(scoring->site) &&
+        (tk_spans_find(scoring->chain.station, soon) || tk_spans_find(scoring->chain.server, soon)))
+        return "the station was away, and the network server kept nothing for it";
     return came ? "the alert got through, but the warning came late"
                 : "the alert got through, but no warning came";
 }

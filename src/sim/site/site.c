@@ -174,7 +174,7 @@ static bool read_gateways(tk_pool *pool, const char *folder, tk_site *site, tk_e
         *TK_APPEND(pool, site->gateways, site->gateway_count) =
             (tk_site_gateway){assumed_id(pool, 0), "Gateway", TK_NOWHERE, true};
     for (int i = 0; i < site->gateway_count; i++)
-        site->gateways[i].has_messages &= site->server == TK_SERVER_CHIRPSTACK && !site->by_webhook;
+        site->gateways[i].has_messages &= tk_site_has_own_broker(site);
     return true;
 }
 

@@ -53,6 +53,12 @@ int tk_site_find_gateway(const tk_site *site, const char *id);
 int tk_site_find_channel(const tk_site *site, const char *name);
 int tk_site_find_person(const tk_site *site, int channel, const char *address);
 
+/* ChirpStack's broker keeps uplinks for a station that is away, and carries the gateways' own messages. */
+static inline bool tk_site_has_own_broker(const tk_site *site)
+{
+    return site->server == TK_SERVER_CHIRPSTACK && !site->by_webhook;
+}
+
 /* A villager or ranger who is near no node. */
 bool tk_site_is_out_of_range(const tk_site *site, int person);
 

@@ -110,9 +110,12 @@ const char **tk_site_remarks(tk_pool *pool, const tk_rehearsal_plan *plan)
     remark_on_people(&list, site);
     if (!site->config.heartbeat.url)
         REMARK(&list, "There is no [heartbeat], so nobody would know that the station is down.");
-    if (site->by_webhook || site->server == TK_SERVER_TTS)
+    if (!tk_site_has_own_broker(site))
         REMARK(&list, "This network server keeps nothing for a station that is away, and passes on no "
                       "gateway's messages.");
+    if (site->by_webhook && !site->config.network.url)
+        REMARK(&list,
+               "There is no [network] url, so the station may take hours to notice that the server is down.");
     if (site->server_assumed)
         REMARK(&list, "No network server is configured, so %s by MQTT is assumed.",
                site->server == TK_SERVER_TTS ? "The Things Stack" : "ChirpStack");
