@@ -35,6 +35,7 @@ PAGES = {
     "contacts": ["contacts?limit=31", "villages", "joins"],
     "log/incidents": ["incidents"],
     "log/messages": ["messages"],
+    "log/inbox": ["inbox"],
     "log/audit": ["audit"],
     "log/events": ["events"],
     "log/undecoded": ["undecoded"],

@@ -4,10 +4,11 @@ import os
 import shutil
 import subprocess
 import time
+from urllib.parse import urlencode
 
 import pytest
 from browser import PHONE, Page
-from servers import PROGRAM, SECRET, SOURCE, find_tool, open_browser, wait_for
+from servers import PROGRAM, SECRET, SOURCE, fetch, find_tool, open_browser, wait_for
 from uplinks import alert, eui, receipt, status, tts
 
 pytest.importorskip("selenium")
@@ -111,6 +112,47 @@ def test_from_a_simulated_elephant_to_an_adapted_model(page, tmp_path):
     assert max(elephant_scores(model, "elephant")) > 0.5  # so the picture is of what the node saw
     tusker("adapt", model, data, "-o", adapted, "--steps", "30")
     assert sum(elephant_scores(adapted, "livestock")) < sum(elephant_scores(model, "livestock"))
+
+
+def test_from_a_villagers_text_to_a_warning(browser, make_station, hook):
+    station = make_station(f"{hook.section('sms')}incoming_secret = {SECRET}").start()
+    page, newcomer, neighbour, far = Page(browser, station), "+915550000001", "+915550000002", "+915550000003"
+
+    def text(words):
+        form = urlencode({"from": newcomer, "text": words})
+        kind = {"Content-Type": "application/x-www-form-urlencoded"}
+        assert fetch(station.port, "POST", f"/incoming/sms?secret={SECRET}", form, kind).status < 300
+
+    station.add_contact("Office", "sms", role="ranger")
+    station.add_contact("Neighbour", "sms", address=neighbour, village="Ford", position="26.6, 93.4")
+    station.add_contact("Far", "sms", address=far, village="Hill", position="26.8, 93.4")
+    page.open("", PHONE)
+    text("JOIN Newcomer, ford")
+    page.shows("1 person asked to join")
+    page.open("contacts", PHONE)
+    page.press("Approve")
+    page.press("Add")
+    wait_for(lambda: told(hook, newcomer) == ["joining", "welcome"])
+
+    text(f"Elephant {NAMES[1]}")
+    page.open("", PHONE)
+    page.shows(f"Reported by Newcomer: “Elephant {NAMES[1]}”")
+    page.shows("Villagers have not been warned")
+    station.settle()
+    assert told(hook, "Office")[-1] == "report" and not told(hook, neighbour)
+    page.press("Confirm")
+    page.press("Warn villagers")
+    wait_for(lambda: told(hook, neighbour) == ["warning"])
+
+    page.open("contacts", PHONE)
+    page.press("Write")
+    browser.find_element("name", "text").send_keys("Stay in. " * 18)
+    page.shows("2 SMS parts for each person")
+    page.press("Send")
+    wait_for(lambda: told(hook, neighbour) == ["warning", "notice"])
+    page.open("log/inbox", PHONE)
+    page.shows(NAMES[1])
+    assert not told(hook, far) and page.run("return !window.ran")
 
 
 def test_green_needs_evidence(browser, make_station, hook):

@@ -12,14 +12,14 @@ PASSWORD = "correct horse battery"
 ROLES = ["stranger", "viewer", "ranger", "administrator"]
 NODE, PERSON = (
     f"nodes/{eui(1)}",
-    {"name": "Meera", "channel": "log", "position": "26.61, 93.41", "village": "Ford"},
+    {"name": "Meera", "channel": "log", "position": "26.6123, 93.41", "village": "Ford"},
 )
-PRIVATE = [b"Meera", b"26.61", b"+915550009"]
+PRIVATE = [b"Meera", b"26.612", b"+915550009"]
 
 FOR_VIEWERS = f"""station overview activity incidents incidents/1 visits nodes {NODE} gateways report/2025-03
     tiles/0/0/0"""
 FOR_RANGERS = f"""visits/1/picture events undecoded {NODE}/events messages messages/1 contacts reach parts
-    villages joins audit export/contacts verdicts"""
+    villages joins inbox audit export/contacts verdicts"""
 # The call, the least role that may make it, and a body with which it succeeds in this order.
 CALLS = [
     *((f"GET {path}", "viewer", None) for path in FOR_VIEWERS.split()),
@@ -34,6 +34,7 @@ CALLS = [
     ("POST reports", "ranger", {"place": "Mill", "position": "26.6, 93.4"}),
     (f"POST {NODE}/drill", "ranger", {}),
     (f"POST {NODE}/mute", "ranger", {"minutes": 5}),
+    ("POST villages/write", "ranger", {"village": "ford", "text": "Meeting at noon"}),
     ("POST joins/1/approve", "ranger", {"name": "New", "village": "Ford"}),
     ("DELETE joins/2", "ranger", {}),
     ("POST contacts/1/test", "ranger", {}),
@@ -83,7 +84,9 @@ def test_every_call(make_station, hook, make_map, role):
             "INSERT INTO join_requests (channel, address, name, time) VALUES ('log', ?, 'New', 1)",
             f"+915550009{n}",
         )
-    station.sql("UPDATE visits SET reporter = 'Meera' WHERE id = 2")
+    station.sql(
+        "UPDATE visits SET eui = NULL, reporter = 'Meera', words = 'Meera', latitude = 26.6123 WHERE id = 2"
+    )
     for name in reversed(ROLES[1:]):
         assert station.command("account", name, name, typed=PASSWORD).returncode == 0
     station.token = SECRET if role == "stranger" else log_in(station, role).token
@@ -112,6 +115,7 @@ def test_a_stranger_learns_nothing(station):
             f"/api/{NODE}",
             "/api/nothing",
             "/webhook",
+            "/incoming/hook",
         ]
         return [
             (answer.status, answer.body) for answer in (fetch(station.port, "GET", path) for path in paths)

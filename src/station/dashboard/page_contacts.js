@@ -44,6 +44,20 @@ async function test(contact) {
   return toast(`The test to ${contact.name} is still waiting; see the log.`);
 }
 
+function writeTo(village) {
+  const count = el("span.faint", { role: "status" });
+  async function oninput({ target }) {
+    const typed = target.value, { parts, unicode } = await get(`parts?text=${encodeURIComponent(typed)}`);
+    if (typed === target.value)
+      count.textContent = typed && `${plural(parts, "SMS part")} for each person, at most ${parts * village.people} in all.${unicode ? " In these letters a part holds only 70." : ""}`;
+  }
+  const text = { name: "text", label: "Message", type: "textarea", required: true, maxLength: 480, oninput, hint: count };
+  ask(`Write to ${village.name}`, `It goes to ${people(village.people)} as you type it, untranslated.`, [text], "Send", async (values) => {
+    const { messages } = await send("POST", "villages/write", { village: village.name, ...values });
+    toast(`${plural(messages, "message")} on the way.`);
+  });
+}
+
 function approve(station, request) {
   const fields = [{ name: "name", label: "Name", value: request.name, required: true }, villageField(request.village),
     { name: "language", label: "Language", options: station.languages }, positionField({}), radiusField()];
@@ -68,6 +82,7 @@ export function contactsPage(station, filter) {
   const villages = searchable({
     Village: (village) => village.name,
     People: (village) => [people(village.people), " ", village.unreached > 0 && tag(`${village.unreached} out of reach`, "warn")],
+    "": (village) => button("Write", () => writeTo(village)),
   }, "Give contacts a village, and you can write to all who live there.", VILLAGES_SHOWN);
   const joinColumns = {
     From: (request) => request.address,

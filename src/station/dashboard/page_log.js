@@ -17,11 +17,13 @@ const messageColumns = {
   Text: (message) => message.text,
 };
 
+const inboxColumns = { Time: (text) => time(text.time), From: (text) => text.name ?? text.address, Text: (text) => text.text };
 const auditColumns = { Time: (entry) => time(entry.time), Who: (entry) => entry.who, What: (entry) => entry.what };
 
 const LISTS = {
   incidents: { title: "Incidents", key: "incidents", columns: incidentColumns },
   messages: { title: "Messages", key: "messages", columns: messageColumns },
+  inbox: { title: "Texts received", key: "texts", columns: inboxColumns },
   audit: { title: "Who did what", key: "audit", columns: auditColumns },
   events: { title: "Events", key: "events", columns: eventColumns },
   undecoded: { title: "Undecoded", key: "events", columns: eventColumns },
@@ -39,5 +41,5 @@ export function logPage(_station, name) {
   const list = paged(chosen, key, (rows) => table(columns, rows, "There are none."));
   const tabs = Object.entries(LISTS).map(([path, { title }]) =>
     button(title, () => (location.hash = `#/log/${path}`), path === chosen ? "primary" : "plain"));
-  return { body: [may("ranger") && el("div.row", tabs, periodExportButton(key)), card("", list.body)], update: list.update };
+  return { body: [may("ranger") && el("div.row", tabs, chosen !== "inbox" && periodExportButton(key)), card("", list.body)], update: list.update };
 }

@@ -44,7 +44,7 @@ function story(visit) {
   const parts = [`Last seen ${clock(visit.last_seen)}, ${ago(visit.last_seen)}`, DIRECTIONS[visit.direction]].filter(Boolean);
   return [`${parts.join(", ")}. `,
     visit.sightings > 1 && `${plural(visit.sightings, "sighting")} since ${clock(visit.first_seen)}. `,
-    visit.reporter && `Reported by ${visit.reporter}.`];
+    visit.reporter && `Reported by ${visit.reporter}${visit.words ? `: “${visit.words}”` : "."}`];
 }
 
 const act = (visit, action, body) => send("POST", `visits/${visit.id}/${action}`, body);
@@ -61,7 +61,7 @@ function judge(visit, verdict) {
 
 function actions(visit) {
   const isFalse = visit.outcome === "false";
-  const verdicts = visit.eui ? Object.entries(VERDICTS) : [["elephant", "Confirm"], ["nothing", "False alarm"]];
+  const verdicts = visit.eui ? Object.entries(VERDICTS) : [!isFalse && !isElephant(visit) && ["elephant", "Confirm"], !isFalse && ["nothing", "False alarm"]].filter(Boolean);
   return [
     visit.eui && el("p.faint", "What is it?"),
     el("div.verdicts", verdicts.map(([verdict, label]) => button(label, () => judge(visit, verdict), verdict === visit.verdict ? "chosen" : "plain"))),

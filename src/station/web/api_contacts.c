@@ -2,11 +2,14 @@
 #include "station/alerts/outbox.h"
 #include "station/core/json.h"
 #include "station/core/sms.h"
+#include "station/inbox/inbox.h"
 #include "station/manage/reach.h"
 #include "station/web/columns.h"
 #include "station/web/roster_calls.h"
 
 #include <string.h>
+
+enum { MOST_TEXT_BYTES = 1500 };
 
 /* The ids of the villagers who have no watching node in their radius, as JSON. */
 static const char *find_unreached(tk_api_call *call)
@@ -136,6 +139,21 @@ static int get_parts(tk_api_call *call)
     return MHD_HTTP_OK;
 }
 
+static int write_to_village(tk_api_call *call)
+{
+    const char *text = tk_api_call_text(call, "text");
+    if (!text[strspn(text, " \t\r\n")] || strlen(text) > MOST_TEXT_BYTES)
+        return tk_refuse(call, MHD_HTTP_BAD_REQUEST, "the text is empty, or over %d bytes", MOST_TEXT_BYTES);
+    const char *village = tk_api_call_find(
+        call, "village",
+        tk_db_query(call->db, "SELECT village FROM contacts WHERE village = ? COLLATE NOCASE",
+                    TK_TEXT(tk_api_call_text(call, "village"))));
+    if (!village)
+        return MHD_HTTP_NOT_FOUND;
+    tk_api_call_put(call, "messages", json_integer(tk_village_write(call->station, village, text)));
+    return tk_done(call, "Wrote to %s: %s", village, text);
+}
+
 static int get_joins(tk_api_call *call)
 {
     tk_api_call_put_rows(
@@ -169,7 +187,10 @@ static int approve_join(tk_api_call *call)
                             json_sprintf("%.5f, %.5f", tk_row_real(row, 0), tk_row_real(row, 1)));
     }
     call->id = 0;
-    return add_contact(call);
+    const int status = add_contact(call);
+    if (status == MHD_HTTP_OK)
+        tk_inbox_welcome(call->station, call->id);
+    return status;
 }
 
 static int decline_join(tk_api_call *call)
@@ -189,6 +210,7 @@ const tk_route tk_contact_routes[] = {
     {"GET", "joins", TK_ROLE_RANGER, get_joins},
     {"POST", "joins/#/approve", TK_ROLE_RANGER, approve_join},
     {"DELETE", "joins/#", TK_ROLE_RANGER, decline_join},
+    {"POST", "villages/write", TK_ROLE_RANGER, write_to_village},
     {"POST", "contacts/#/test", TK_ROLE_RANGER, test_contact},
     {"POST", "contacts", TK_ROLE_ADMINISTRATOR, add_contact},
     {"PUT", "contacts/#", TK_ROLE_ADMINISTRATOR, change_contact},

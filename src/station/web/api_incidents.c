@@ -13,11 +13,13 @@
 
 #define TRACK_SPAN (12 * TK_HOUR)
 
-/* In these ?3 says whether the user may know people's names. */
+/* In these ?3 says whether the user may know of people. A report is often made from somebody's home. */
 /* clang-format off */
+#define BLURRED(degrees) "iif(?3 OR eui NOT NULL, " degrees ", round(" degrees ", 2))"
 #define VISITS(choice)                                                                                          \
     "(SELECT json_group_array(json_object('id', id, 'incident', incident, 'eui', eui, 'place', place,"          \
-    " 'latitude', latitude, 'longitude', longitude, 'first_seen', first_seen, 'last_seen', last_seen,"          \
+    " 'latitude', " BLURRED("latitude") ", 'longitude', " BLURRED("longitude") ","                              \
+    " 'first_seen', first_seen, 'last_seen', last_seen, 'words', iif(?3, words, NULL),"                         \
     " 'arrived', arrived, 'sightings', sightings, 'kind', kind, 'audience', audience, 'herd_size', herd_size,"  \
     " 'direction', direction, 'doubt', doubt, 'ended', ended, 'outcome', outcome, 'verdict', verdict,"          \
     " 'reporter', iif(?3, reporter, NULL), 'judge', iif(?3, judge, NULL), 'picture_bytes',"                     \
@@ -51,8 +53,9 @@ static const char last_sighting[] =
     "  ifnull((SELECT last_seen FROM visits WHERE eui = n.eui ORDER BY id DESC), 0)"
     " ORDER BY 1 DESC LIMIT 1";
 static const char track[] =
-    "SELECT incident, place, latitude, longitude, first_seen, last_seen, ended FROM visits WHERE id IN"
-    " (SELECT id FROM visits WHERE ended IS NULL UNION SELECT id FROM visits WHERE first_seen > ?)"
+    "SELECT incident, place, " BLURRED("latitude") " AS latitude, " BLURRED("longitude") " AS longitude,"
+    " first_seen, last_seen, ended FROM visits WHERE id IN"
+    " (SELECT id FROM visits WHERE ended IS NULL UNION SELECT id FROM visits WHERE first_seen > ?1)"
     " AND outcome IS NOT 'false' ORDER BY id DESC LIMIT 300";
 /* clang-format on */
 
@@ -70,7 +73,7 @@ static int get_overview(tk_api_call *call)
     tk_api_call_put_rows(
         call, "incidents",
         query_as_user(call, WHOLE_INCIDENTS " WHERE ended IS NULL ORDER BY id DESC LIMIT 100", 0, 0));
-    tk_api_call_put_rows(call, "track", tk_db_query(db, track, TK_INT(now - TRACK_SPAN)));
+    tk_api_call_put_rows(call, "track", query_as_user(call, track, now - TRACK_SPAN, 0));
     if (!tk_api_call_put_row(call, "last_sighting", tk_db_query(db, last_sighting)))
         tk_api_call_put(call, "last_sighting", NULL);
     return MHD_HTTP_OK;

@@ -60,6 +60,14 @@ static int get_message(tk_api_call *call)
                : tk_refuse(call, MHD_HTTP_NOT_FOUND, "there is no such message");
 }
 
+static int get_inbox(tk_api_call *call)
+{
+    return tk_api_call_put_page(
+        call, "texts",
+        "SELECT id, time, channel, address, text, (SELECT name FROM contacts c WHERE c.address = i.address "
+        "AND c.channel = i.channel) AS name FROM inbox i WHERE" TK_NEWEST_FIRST);
+}
+
 /* A night runs from noon to noon, and has the date of its evening. */
 #define NIGHT_OF(time) "date(" time " / 1000, 'unixepoch', 'localtime', '-12 hours')"
 
@@ -105,5 +113,6 @@ const tk_route tk_site_routes[] = {
     {"GET", "undecoded", TK_ROLE_RANGER, get_undecoded},
     {"GET", "messages", TK_ROLE_RANGER, get_messages},
     {"GET", "messages/#", TK_ROLE_RANGER, get_message},
+    {"GET", "inbox", TK_ROLE_RANGER, get_inbox},
     {0},
 };
