@@ -11,7 +11,7 @@ endforeach()
 foreach(name parts battery update commissioning)
   tusker_test(hardware_${name} node_rig)
 endforeach()
-set_tests_properties(hardware_update PROPERTIES LABELS "unit;slow")
+set_tests_properties(node_power_cuts node_soak hardware_update PROPERTIES LABELS "unit;slow")
 tusker_python_test(registers)
 
 if(NOT TUSKER_SANITIZE AND NOT TUSKER_FUZZ) # Renode cannot load a sanitized library

@@ -131,9 +131,26 @@ static void a_doubtful_look_goes_on_with_the_shutter_and_is_then_possible(void *
     rig_close(&r);
 }
 
+static void an_unchanged_elephant_is_not_gone_because_the_model_wavers(void **state)
+{
+    (void)state;
+    subject bull = {{0.95f}, 0, TK_SUBJECT_ELEPHANT, 1, 2.7f, 14};
+    rig r;
+    open_world(&r, ONE_CHIP, &bull);
+    show(&r, MINUTES(10), 0);
+    r.triggers[0].stay_us = TK_HOURS(2);
+    rig_run(&r, MINUTES(11));
+    bull.scores[0] = 0.4f;
+    rig_run(&r, TK_HOURS(2));
+    assert_true(arrivals(&r, TK_UPLINK_VISIT_END) == 0 && arrivals(&r, TK_UPLINK_DOUBT) == 1);
+    rig_run(&r, TK_HOURS(3));
+    assert_int_equal(arrivals(&r, TK_UPLINK_VISIT_END), 1);
+    rig_close(&r);
+}
+
 enum { DOG, ELEPHANT, FIRST_WALKER, WALKERS = 16 };
 
-static void fill_cast(subject *subjects)
+static void fill_subjects(subject *subjects)
 {
     subjects[DOG] = (subject){{0.95f}, 0, TK_SUBJECT_ELEPHANT, 1, 0.6f, 7};
     subjects[ELEPHANT] = (subject){{0.95f}, 0, TK_SUBJECT_ELEPHANT, 1, 2.6f, 15};
@@ -153,7 +170,7 @@ static void size_lowers_an_alert_only_while_the_ground_is_known(void **state)
 {
     (void)state;
     subject subjects[FIRST_WALKER + WALKERS];
-    fill_cast(subjects);
+    fill_subjects(subjects);
     for (int run = 0; run < 4; run++) {
         bool walks = run & 2;
         rig r;
@@ -187,6 +204,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_alert_has_the_count_the_direction_and_boxes),
         cmocka_unit_test(a_doubtful_look_goes_on_with_the_shutter_and_is_then_possible),
+        cmocka_unit_test(an_unchanged_elephant_is_not_gone_because_the_model_wavers),
         cmocka_unit_test(size_lowers_an_alert_only_while_the_ground_is_known),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,6 +42,31 @@ static void a_ring_keeps_its_newest_record_through_repeated_cuts(void **state)
     rig_close(&r);
 }
 
+/* Wherever the old record lies, it outlasts the writing of the first new one. */
+static void a_ring_changes_its_format_through_any_cut(void **state)
+{
+    (void)state;
+    static const tk_ring_format formats[] = {{FORMAT + 1, RECORD_WORDS * 4}, {FORMAT, 100 * 4}};
+    for (uint32_t old = 1; old <= 120; old += 7) {
+        rig r;
+        rig_open(&r, ONE_CHIP);
+        tk_sim *sim = tk_sim_make(&r.pool, &r.setup);
+        tk_ring ring;
+        tk_ring_mount(&ring, &sim->first.board, TK_AREA_SCENERY, FORMAT, formats[1].record_bytes);
+        for (uint32_t value = 1; value <= old; value++)
+            append(sim, &ring, value);
+        uint32_t record[RECORD_WORDS] = {0};
+        for (int cut = 1; record[0] != UINT16_MAX; cut += 20) {
+            record[0] = 0;
+            tk_ring_load(&ring, &sim->first.board, TK_AREA_SCENERY, formats, 2, record);
+            TK_CHECK(record[0] == old || record[0] == UINT16_MAX, "record %u, cut %d", old, cut);
+            sim->first.flash.cut_countdown = cut;
+            append(sim, &ring, UINT16_MAX);
+        }
+        rig_close(&r);
+    }
+}
+
 /* Gives the number of cuts tried. */
 static int cut_at_every_write(rig_build build, bool on_second_chip, int stride)
 {
@@ -85,6 +110,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ring_keeps_its_newest_record_through_repeated_cuts),
+        cmocka_unit_test(a_ring_changes_its_format_through_any_cut),
         cmocka_unit_test(no_alert_is_lost_uncounted_whichever_write_is_cut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
