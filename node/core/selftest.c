@@ -119,4 +119,5 @@ void tk_selftest(tk_node *node, uint32_t pir_wait_s, const tk_reply *reply)
     test_modem(&node->radio, reply);
     test_siren(board, node->state.saved.siren_s, reply);
     test_pir(board, pir_wait_s, reply);
+    board->feed_watchdog(board->context);
 }
