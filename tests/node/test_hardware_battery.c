@@ -58,8 +58,6 @@ static void losses_count_by_default(void **state)
 static void the_shipped_node_lasts_three_years_ideally_and_four_on_two_d_cells(void **state)
 {
     (void)state;
-    if (SANITIZED)
-        skip();
     json_t *json = report("--preset one-chip --ideal --cells 6 --events-per-day 600");
     const json_t *used = json_object_get(json, "figures");
     const char *options = SAGADIN "--chemistry Li-SOCl2 --cells 2";
@@ -132,5 +130,7 @@ int main(void)
         cmocka_unit_test(each_chemistry_warns_before_it_is_flat_and_is_flat_only_at_the_end),
         cmocka_unit_test(mistakes_are_named),
     };
+    if (SANITIZED) /* sixteen days with the real model are too slow there */
+        cmocka_set_skip_filter("the_shipped_node*");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
