@@ -19,7 +19,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1] / "tests/station"))
-from servers import Broker, Influx, StandIn, Station, make_certificate, open_browser, wait_for  # noqa: E402
+from servers import Broker, Influx, StandIn, Station, open_browser, wait_for, write_certificate  # noqa: E402
 from uplinks import alert, chirpstack, eui, status, topic_of  # noqa: E402
 
 NODES = 1000
@@ -174,7 +174,7 @@ def latency(folder: Path) -> None:
 def crowd(folder: Path, count: int = 2000) -> None:
     """One sighting, with everyone in range, on a service that speaks TLS and takes a second for each."""
     with ExitStack() as stack:
-        hook, pem = StandIn(), make_certificate(folder)
+        hook, pem = StandIn(), write_certificate(folder, "service")
         stack.callback(hook.stop)
         hook.delay = 1
         hook.use_tls(pem)

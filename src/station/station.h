@@ -42,11 +42,10 @@ typedef struct {
 
     /* Guarded by the transaction on `db`; see alerts/timekeeping.h. */
     struct {
-        tk_time skew;                /* this clock minus the network server's; 0 while they agree */
-        bool is_compared;            /* since the start */
-        bool is_suspect;             /* this is the one that is wrong, so messages give the server's time */
-        tk_time down_from, down_for; /* before this start, as far as this clock can tell */
-        tk_time marked;              /* by tk_monotonic() */
+        tk_time skew;     /* this clock minus the network server's; 0 while they agree */
+        bool is_compared; /* since the start */
+        bool is_suspect;  /* this is the one that is wrong, so messages give the server's time */
+        tk_time marked;   /* by tk_monotonic() */
     } clock;
 
     pthread_mutex_t lock; /* guards what follows */

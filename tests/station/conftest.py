@@ -2,11 +2,10 @@ import base64
 import itertools
 import json
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
-from servers import Broker, StandIn, Station, find_tool, wait_for
+from servers import Broker, StandIn, Station, find_tool, wait_for, write_certificate
 from uplinks import topic_of
 
 
@@ -105,16 +104,7 @@ def connect():
 @pytest.fixture
 def make_certificate(tmp_path, need):
     need("openssl")
-
-    def make(name):
-        paths = tmp_path / f"{name}.pem", tmp_path / f"{name}-key.pem"
-        options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
-        options += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-        command = ["openssl", *options.split(), "-out", paths[0], "-keyout", paths[1]]
-        subprocess.run(command, check=True, capture_output=True)
-        return paths
-
-    return make
+    return lambda name: write_certificate(tmp_path, name)
 
 
 @pytest.fixture

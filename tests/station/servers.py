@@ -42,9 +42,9 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def make_certificate(folder: Path) -> tuple[Path, Path]:
+def write_certificate(folder: Path, name: str) -> tuple[Path, Path]:
     """For 127.0.0.1, and its key."""
-    paths = folder / "certificate.pem", folder / "key.pem"
+    paths = folder / f"{name}.pem", folder / f"{name}-key.pem"
     options = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
     options += " -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(

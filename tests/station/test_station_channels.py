@@ -3,7 +3,6 @@ import email
 import email.policy
 import json
 import socketserver
-import ssl
 import threading
 import time
 from urllib.parse import parse_qs
@@ -104,10 +103,7 @@ def test_a_time_out_is_tried_again_with_the_same_number(warn, hook):
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_https_checks_the_certificate(warn, hook, certificate, trusted):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(*certificate)
-    hook.socket = context.wrap_socket(hook.socket, server_side=True)
-    hook.url = hook.url.replace("http", "https")
+    hook.use_tls(certificate)
     station = warn("webhook", "", f"ca_file = {certificate[0]}" if trusted else "")
     if trusted:
         assert outcome(station) == ("sent", 1)
@@ -180,8 +176,11 @@ def test_a_program_gets_arguments_and_is_stopped_if_it_hangs(warn, tmp_path):
     script.chmod(0o755)
     settings = f"program = {script}\ntimeout = 1s\nargument = --to={{address}}\nargument = {{text}}\n"
     settings += "[text en]\nwarning = -{node}"
-    assert outcome(warn("program", "+91 555", settings, "[channel out]\ntype = program\n")) == ("sent", 2)
-    assert out.read_text().splitlines() == ["--to=+91 555", f" -{NAME}"]
+    assert outcome(warn("program", "+915550001234", settings, "[channel out]\ntype = program\n")) == (
+        "sent",
+        2,
+    )
+    assert out.read_text().splitlines() == ["--to=+915550001234", f" -{NAME}"]
 
 
 def test_the_test_button_and_the_log_channel(station):

@@ -350,6 +350,26 @@ static void a_step_neither_drops_a_waiting_warning_nor_hurries_an_all_clear(void
     }
 }
 
+static void a_clock_that_was_ahead_at_the_start_leaves_no_trace(void **state)
+{
+    for (int i = 0; i < 4; i++) {
+        site_open("");
+        site_status(2, 0, 0);
+        site_alert(1, NEW_VISIT);
+        site.clock.wall += i < 2 ? 2 * TK_HOUR : 3650 * TK_DAY;
+        site_restart(TK_MINUTE);
+        site_wait(17 * TK_MINUTE);
+        site.clock.wall = site_true_time();
+        if (i % 2)
+            site_restart(TK_MINUTE);
+        site_wait(2 * TK_HOUR);
+        assert_told("Workshop", "");
+        assert_in_range(site_sql("SELECT heard FROM nodes WHERE name = 'N2'"), site_true_time() - 3 * TK_HOUR,
+                        site_true_time() - 2 * TK_HOUR);
+        site_close(state);
+    }
+}
+
 static void what_the_broker_kept_has_its_true_age(void **state)
 {
     (void)state;
@@ -441,6 +461,7 @@ int main(void)
         SITE_TEST(a_pack_is_changed_by_its_counted_charge),
         SITE_TEST(no_wrong_clock_holds_back_a_live_warning),
         SITE_TEST(a_step_neither_drops_a_waiting_warning_nor_hurries_an_all_clear),
+        SITE_TEST(a_clock_that_was_ahead_at_the_start_leaves_no_trace),
         SITE_TEST(what_the_broker_kept_has_its_true_age),
         SITE_TEST(only_time_that_has_really_passed_removes_data),
         SITE_TEST(a_database_of_the_first_release_opens_whole),

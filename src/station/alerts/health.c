@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "station/alerts/gateways.h"
 #include "station/alerts/problems.h"
+#include "station/alerts/timekeeping.h"
 #include "station/core/names.h"
 
 #include <stdio.h>
@@ -140,12 +141,14 @@ static void check_packs(tk_station *station, tk_time now)
                                 .fields = {{"days", tk_row_text(row, 1)}}});
 }
 
+/* If the station may itself have missed the first status, the second is waited for. */
 static void check_silence(tk_station *station, tk_time now)
 {
-    tk_db_row *row = tk_db_query(station->db,
-                                 "SELECT eui, ifnull(heard, added) FROM nodes n WHERE NOT silent AND "
-                                 "ifnull(heard, added) + 2 * " TK_STATUS_INTERVAL " < ?",
-                                 TK_INT(now + SILENCE_MARGIN));
+    tk_db_row *row =
+        tk_db_query(station->db,
+                    "SELECT eui, ifnull(heard, added) AS since FROM nodes n WHERE NOT silent AND since + 2 "
+                    "* " TK_STATUS_INTERVAL " < ?1 + iif(since + " TK_STATUS_INTERVAL " - ?2 < ?3, -?2, ?2)",
+                    TK_INT(now), TK_INT(SILENCE_MARGIN), TK_INT(tk_timekeeping_resumed(station)));
     while (tk_db_next(station->db, row)) {
         if (tk_gateways_explain(station, tk_row_text(row, 0), now - TIME_TO_RETURN))
             continue;

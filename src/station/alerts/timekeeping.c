@@ -10,7 +10,6 @@
 #define LEAST_STEP TK_SECOND
 #define AGREEMENT (2 * TK_MINUTE) /* what a slow link and two free-running clocks may add up to */
 #define SETTLED (5 * TK_MINUTE)   /* after an outage, by when all that was kept has come */
-#define LAST_MARK (2 * TK_MINUTE) /* anything was stored at most this long after the last mark */
 #define LONG_OUTAGE (15 * TK_MINUTE)
 #define PLAUSIBLE_FROM INT64_C(1735689600000) /* 2025; an earlier time is from a clock that was never set */
 
@@ -24,40 +23,86 @@ static void remember(tk_db *db, const char *name, tk_time value)
     tk_db_run(db, "REPLACE INTO meta VALUES (?, ?)", TK_TEXT(name), TK_INT(value));
 }
 
-/* ?1 is the step, and ?2 a day before it. Older history stays as it was written. */
-static void move_times(tk_db *db, tk_time step, tk_time before)
+/* Moves by `step` what was written before `until`: all that is still under way, and the history since `from`.
+ */
+static void move_times(tk_db *db, tk_time step, tk_time from, tk_time until)
 {
+#define MOVE(column) column " = iif(" column " AND " column " < ?3, " column " + ?1, " column ")"
     static const char *const moves[] = {
-        "UPDATE outbox SET about = about + ?1, created = created + ?1, expires = expires + ?1, finished = "
-        "finished + ?1,"
-        " late_at = iif(late_at = 9223372036854775807, late_at, late_at + ?1), due = iif(due, due + ?1, 0),"
-        " check_at = check_at + ?1, fallback_at = fallback_at + ?1, delivered = delivered + ?1 WHERE id IN"
-        " (SELECT id FROM outbox WHERE state = 'pending' UNION SELECT message FROM warned UNION"
-        " SELECT id FROM (SELECT id, created FROM outbox ORDER BY id DESC LIMIT 20000) WHERE created > ?2)",
-        "UPDATE incidents SET started = started + ?1, last_seen = last_seen + ?1, quiet_at = quiet_at + ?1,"
-        " heard = heard + ?1, hold_until = hold_until + ?1, acknowledged = acknowledged + ?1, ended = ended "
-        "+ ?1,"
-        " escalate_at = escalate_at + ?1 WHERE ended IS NULL OR ended > ?2",
-        "UPDATE visits SET first_seen = first_seen + ?1, last_seen = last_seen + ?1, arrived = arrived + ?1,"
-        " confirmed = confirmed + ?1, reached = reached + ?1, ended = ended + ?1 WHERE ended IS NULL OR "
-        "ended > ?2",
-        "UPDATE nodes SET added = added + ?1, heard = heard + ?1, status_at = status_at + ?1, settings_at = "
-        "settings_at + ?1,"
-        " muted_until = iif(muted_until, muted_until + ?1, 0), gap_at = iif(gap_at, gap_at + ?1, 0),"
-        " last_sighting = last_sighting + ?1, busy_until = iif(busy_until, busy_until + ?1, 0), empty_at = "
-        "empty_at + ?1,"
-        " battery_due = battery_due + ?1",
-        "UPDATE sequences SET time = time + ?1 WHERE time > ?2 - 7 * 86400000",
-        "UPDATE gateways SET heard = heard + ?1, offline_at = offline_at + ?1, revived = revived + ?1",
-        "UPDATE pictures SET send_at = send_at + ?1 WHERE send_at IS NOT NULL",
-        "UPDATE inbox SET time = time + ?1 WHERE time > ?2",
-        "UPDATE codes SET expires = expires + ?1",
-        "UPDATE problems SET since = since + ?1",
-        "UPDATE sessions SET expires = expires + ?1",
-        "UPDATE meta SET value = value + ?1 WHERE name IN ('alive', 'listened', 'resumed')",
+        "UPDATE outbox SET about = about + ?1, created = created + ?1, expires = expires + ?1, " MOVE(
+            "finished") ", " MOVE("delivered") ","
+                                               " late_at = iif(late_at = 9223372036854775807, late_at, "
+                                               "late_at + ?1), due = iif(due, due + ?1, 0),"
+                                               " check_at = check_at + ?1, fallback_at = fallback_at + ?1 "
+                                               "WHERE created < ?3 AND id IN"
+                                               " (SELECT id FROM outbox WHERE state = 'pending' UNION SELECT "
+                                               "message FROM warned UNION"
+                                               " SELECT id FROM (SELECT id, created FROM outbox ORDER BY id "
+                                               "DESC LIMIT 20000) WHERE created > ?2)",
+        "UPDATE incidents SET started = started + ?1, last_seen = last_seen + ?1, quiet_at = quiet_at + ?1, "
+        "heard = heard + ?1,"
+        " hold_until = hold_until + ?1, escalate_at = escalate_at + ?1, " MOVE("acknowledged") ", " MOVE(
+            "ended") " WHERE heard < ?3 AND (ended IS NULL OR ended > ?2)",
+        "UPDATE visits SET " MOVE("first_seen") ", " MOVE("last_seen") ", " MOVE("arrived") ", " MOVE(
+            "confirmed") ", " MOVE("reached") ", " MOVE("ended") " WHERE ended IS NULL OR ended > ?2",
+        "UPDATE nodes SET " MOVE("added") ", " MOVE("heard") ", " MOVE("status_at") ", " MOVE(
+            "settings_at") ", " MOVE("gap_at") ", " MOVE("last_sighting") ", " MOVE("empty_at") ", "
+                                                                                                "busy_until "
+                                                                                                "= "
+                                                                                                "iif(busy_"
+                                                                                                "until AND "
+                                                                                                "last_"
+                                                                                                "sighting < "
+                                                                                                "?3, "
+                                                                                                "busy_until "
+                                                                                                "+ ?1, "
+                                                                                                "busy_until),"
+                                                                                                " muted_"
+                                                                                                "until = "
+                                                                                                "iif(muted_"
+                                                                                                "until, "
+                                                                                                "muted_until "
+                                                                                                "+ ?1, 0), "
+                                                                                                "battery_due "
+                                                                                                "= "
+                                                                                                "battery_due "
+                                                                                                "+ ?1 WHERE "
+                                                                                                "added < ?3",
+        "UPDATE sequences SET " MOVE("time") " WHERE time > ?2 - 7 * 86400000",
+        "UPDATE gateways SET " MOVE("heard") ", " MOVE("offline_at") ", " MOVE("revived"),
+        "UPDATE pictures SET " MOVE("send_at") " WHERE send_at IS NOT NULL",
+        "UPDATE inbox SET " MOVE("time") " WHERE time > ?2",
+        "UPDATE problems SET " MOVE("since"),
+        "UPDATE codes SET " MOVE("expires"),
+        "UPDATE sessions SET " MOVE("expires"),
+        "UPDATE meta SET " MOVE(
+            "value") " WHERE name IN ('alive', 'listened', 'resumed', 'dusk', 'downtime_end')",
     };
     for (int i = 0; i < TK_COUNT(moves); i++)
-        tk_db_run(db, moves[i], TK_INT(step), TK_INT(before - TK_DAY));
+        tk_db_run(db, moves[i], TK_INT(step), TK_INT(from), TK_INT(until));
+}
+
+/* A clock that is ahead at the start looks like downtime. When that shows, what was written before is moved
+ * up to it. */
+static void shorten_downtime(tk_db *db, tk_time error)
+{
+    tk_time downtime = recall(db, "downtime"), end = recall(db, "downtime_end");
+    error = TK_MIN(error, downtime);
+    if (error <= AGREEMENT)
+        return;
+    tk_db_run(db,
+              "UPDATE nodes SET silent = 0 WHERE eui IN (SELECT subject FROM problems WHERE kind = 'silent' "
+              "AND since >= ?)",
+              TK_INT(end));
+    move_times(db, error, end - downtime - TK_DAY, end);
+    remember(db, "downtime", downtime - error);
+}
+
+/* `now` is by the clock as it was. */
+static void take_step(tk_db *db, tk_time step, tk_time now)
+{
+    shorten_downtime(db, -step);
+    move_times(db, step, now - TK_DAY, TK_END_OF_TIME);
 }
 
 static void set_skew(tk_station *station, tk_time skew)
@@ -103,7 +148,11 @@ bool tk_timekeeping_start(tk_station *station, tk_error *error)
     if (tk_db_integer(db, "SELECT 1 FROM meta WHERE name = 'boot' AND value = ?", TK_TEXT(boot)))
         step = offset - recall(db, "offset");
     if (llabs(step) >= LEAST_STEP)
-        move_times(db, step, clock.wall - step);
+        take_step(db, step, clock.wall - step);
+    if (alive && clock.wall - alive - step > recall(db, "downtime")) {
+        remember(db, "downtime", clock.wall - alive - step);
+        remember(db, "downtime_end", clock.wall);
+    }
     /* If the clock is wrong after all, rangers at least get what was waiting. */
     tk_db_run(db,
               "UPDATE outbox SET expires = max(expires, ?) WHERE state = 'pending' AND urgency = ? AND "
@@ -116,8 +165,6 @@ bool tk_timekeeping_start(tk_station *station, tk_error *error)
     station->clock.skew = recall(db, "skew");
     station->clock.is_suspect = clock.wall < PLAUSIBLE_FROM;
     station->clock.marked = clock.monotonic;
-    station->clock.down_from = alive + step + LAST_MARK;
-    station->clock.down_for = alive ? clock.wall - alive - step : 0;
     return tk_station_commit(station, error);
 }
 
@@ -129,10 +176,8 @@ void tk_timekeeping_follow_step(tk_station *station)
     tk_station_begin(station);
     clock = tk_clock_read();
     tk_time old = tk_clock_offset(), offset = clock.wall - clock.monotonic, step = offset - old;
-    move_times(station->db, step, clock.wall - step);
+    take_step(station->db, step, clock.wall - step);
     remember(station->db, "offset", offset);
-    station->clock.down_from += step;
-    station->clock.down_for += TK_MIN(step, 0);
     tk_clock_set_offset(offset);
     if (station->clock.is_compared) {
         station->clock.is_suspect |= !station->clock.skew;
@@ -177,23 +222,6 @@ tk_time tk_timekeeping_resumed(tk_station *station)
     return doubted - recall(station->db, "listened") > LONG_OUTAGE ? doubted : recall(station->db, "resumed");
 }
 
-/* The first uplink may show that the station was not down for as long as its clock said. */
-static void shorten_downtime(tk_station *station, tk_time skew)
-{
-    tk_time error = TK_MIN(skew - station->clock.skew, station->clock.down_for);
-    if (error <= AGREEMENT)
-        return;
-    tk_db_run(
-        station->db,
-        "UPDATE nodes SET silent = silent AND NOT EXISTS (SELECT 1 FROM problems WHERE kind = 'silent' AND "
-        "subject = eui AND since > ?2),"
-        " added = added + ?1, heard = heard + ?1, status_at = status_at + ?1, battery_due = battery_due + ?1,"
-        " muted_until = iif(muted_until BETWEEN ?2 AND ?3, muted_until + ?1, muted_until) WHERE added <= ?2",
-        TK_INT(error), TK_INT(station->clock.down_from), TK_INT(tk_now()));
-    tk_db_run(station->db, "UPDATE gateways SET heard = heard + ?1 WHERE heard <= ?2", TK_INT(error),
-              TK_INT(station->clock.down_from));
-}
-
 tk_time tk_timekeeping_heard(tk_station *station, tk_time received, tk_time arrived, tk_arrival how)
 {
     if (!received)
@@ -201,8 +229,10 @@ tk_time tk_timekeeping_heard(tk_station *station, tk_time received, tk_time arri
     if (how == TK_ARRIVED_LIVE) {
         if (received < PLAUSIBLE_FROM)
             station->clock.is_suspect = false;
-        if (!station->clock.is_compared)
-            shorten_downtime(station, arrived - received);
+        if (!station->clock.is_compared) {
+            shorten_downtime(station->db, arrived - received - station->clock.skew);
+            remember(station->db, "downtime", 0);
+        }
         set_skew(station, arrived - received);
         return station->clock.skew ? arrived : TK_MIN(received, arrived);
     }
