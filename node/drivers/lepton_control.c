@@ -159,7 +159,7 @@ const char *tk_lepton_result_text(tk_lepton_result result)
 {
     static const char *const texts[] = {
         [TK_LEPTON_OK] = "ok",
-        [TK_LEPTON_SILENT] = "the camera does not answer on I2C",
+        [TK_LEPTON_SILENT] = "the camera does not answer on I2C, or has no supply",
         [TK_LEPTON_REFUSED] = "the camera refuses its settings",
         [TK_LEPTON_UNKNOWN_PART] = "the camera is not a Lepton 2.0, 2.5, 3.0, 3.1R, 3.5 or UW",
         [TK_LEPTON_NO_VIDEO] = "no whole frame arrives on SPI",

@@ -162,7 +162,7 @@ static bool identify(tk_modem *modem)
         return tk_modem_blame(modem, "the RAK3172 speaks, but does not hear", TK_PINS(MODEM_TX));
     case HEARD_NOISE:
         return tk_modem_blame(modem, "the RAK3172 does not speak 115200 baud; load RUI3 onto it", 0);
-    default: return tk_modem_blame(modem, "the RAK3172 is silent", TK_PINS(MODEM_RX));
+    default: return tk_modem_blame(modem, "the RAK3172 is silent, or has no supply", TK_PINS(MODEM_RX));
     }
 }
 
