@@ -1,6 +1,6 @@
 pkg_check_modules(IMAGE_FORMATS REQUIRED IMPORTED_TARGET GLOBAL libpng libjpeg libtiff-4 libexif libwebp stb)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
-pkg_check_modules(ANNOTATIONS REQUIRED IMPORTED_TARGET GLOBAL jansson libxml-2.0 yaml-0.1)
+pkg_check_modules(ANNOTATIONS REQUIRED IMPORTED_TARGET GLOBAL jansson libxml-2.0 yaml-0.1 libarchive)
 find_package(OpenMP REQUIRED COMPONENTS C)
 tusker_part(data tk_base tk_common tk_table tk_png PkgConfig::IMAGE_FORMATS PkgConfig::UTF8PROC PkgConfig::ANNOTATIONS OpenMP::OpenMP_C)
 tusker_vectorise(tk_data)

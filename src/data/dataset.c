@@ -1,9 +1,11 @@
 #include "data/dataset.h"
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "data/annotations.h"
 #include "data/cifar.h"
 #include "data/tables.h"
+#include "data/zip.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -134,6 +136,18 @@ static void count_unlisted(const char *folder, int listed)
     tk_pool_free(&pool);
 }
 
+static char *unpack(tk_dataset *dataset, const char *path, tk_error *error)
+{
+    if (!dataset->unpacked && !(dataset->unpacked = tk_folder_make_temporary(&dataset->pool, error)))
+        return NULL;
+    char *folder =
+        tk_pool_printf(&dataset->pool, "%s/%d-%s", dataset->unpacked, dataset->count, basename(path));
+    return tk_file_check_input(path, error) && tk_folder_make(folder, error) &&
+                   tk_zip_unpack(path, folder, error)
+               ? folder
+               : NULL;
+}
+
 static bool add_set(tk_listing *listing, char *path, const char *loose_label, tk_error *error)
 {
     tk_pool *pool = &listing->dataset->pool;
@@ -142,7 +156,10 @@ static bool add_set(tk_listing *listing, char *path, const char *loose_label, tk
     struct stat status;
     if (stat(path, &status) != 0)
         return tk_fail(error, "cannot read %s: %s", path, strerror(errno));
-    if (S_ISDIR(status.st_mode)) {
+    bool is_zip = !S_ISDIR(status.st_mode) && has_extension(path, ".zip");
+    if (is_zip && !(path = unpack(listing->dataset, path, error)))
+        return false;
+    if (is_zip || S_ISDIR(status.st_mode)) {
         const char *index = tk_folder_find(pool, path, "index.csv");
         int first = listing->dataset->count;
         if (!add_folder(listing, path, index, loose_label, error))
@@ -198,6 +215,8 @@ bool tk_dataset_open(tk_dataset *dataset, const char *path, tk_error *error)
 void tk_dataset_close(tk_dataset *dataset)
 {
     tk_cifar_unmap(dataset);
+    if (dataset->unpacked)
+        tk_folder_remove(dataset->unpacked);
     tk_pool_free(&dataset->pool);
     *dataset = (tk_dataset){0};
 }

@@ -21,6 +21,7 @@ typedef struct {
     const char **classes, **recordings;
     int count, class_count, recording_count;
     struct tk_mapping *mappings;
+    const char *unpacked; /* the temporary folder for ZIP files, or NULL */
 } tk_dataset;
 
 /* `path` is one of:
@@ -28,6 +29,7 @@ typedef struct {
  *   a folder with a folder for each class;
  *   a folder with CIFAR-10's data_batch_*.bin, or one such file, such as test_batch.bin.
  *   a YOLO, Pascal VOC or COCO export;
+ *   a ZIP file of such a folder's contents;
  *   several of these, with commas between them.
  * A boxes.csv in the folder gives boxes. Classes are sorted by name, except CIFAR-10's. Close the data set
  * whatever the result. */

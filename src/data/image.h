@@ -30,6 +30,6 @@ bool tk_image_find(tk_pool *pool, const char *path, tk_paths *found, tk_error *e
 
 /* The same in two steps, for a caller that reads some of the other files: those that fit the pattern `known`.
  */
-#define TK_SET_TABLES "@(index|boxes).csv"
+#define TK_SET_TABLES "@(index|boxes|frames).csv"
 bool tk_image_list(tk_pool *pool, const char *path, tk_paths *found, tk_paths *others, tk_error *error);
 void tk_image_name_others(const tk_paths *others, const char *known);

@@ -79,7 +79,11 @@ static void every_layout_gives_the_same_boxes(void **state)
                                                  VOC_OBJECT("elephant", 17, 13, 24, 18) "</annotation>");
     tk_fixture_text("voc/Annotations/b.xml", "<?xml version=\"1.0\"?>\n<annotation>" VOC_OBJECT(
                                                  "human", 1, 1, 16, 12) "</annotation>");
-    static const char *const names[] = {"table",
+    assert_int_equal(
+        tk_test_shell(NULL, "cd '%s' && cmake -E tar cf ../set.zip --format=zip *", tk_test_scratch("yolo")),
+        0);
+    static const char *const names[] = {"set.zip",
+                                        "table",
                                         "table/boxes.csv",
                                         "indexed",
                                         "indexed/index.csv",

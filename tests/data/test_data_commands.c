@@ -135,6 +135,16 @@ static void adapting_learns_one_class_and_keeps_the_rest(void **state)
     json_decref(report);
 }
 
+static void adapting_to_wrong_labels_is_refused(void **state)
+{
+    (void)state;
+    const char *wrong = tk_test_scratch("wrong"), *adapted = tk_test_scratch("wrong.tflite");
+    EXPECT(0, "mkdir '%s' && cp -r '%s/elephant' '%s/empty'", wrong, scenes, wrong);
+    EXPECT(1, "tusker adapt '%s' '%s' -o '%s' --steps 70 --check '%s'", model, wrong, adapted, scenes);
+    assert_contains(output, "is refused");
+    EXPECT(1, "test -e '%s'", adapted);
+}
+
 int main(void)
 {
     model = tk_test_source("models/elephant.tflite");
@@ -149,6 +159,7 @@ int main(void)
         cmocka_unit_test(another_persons_model_needs_labels),
         cmocka_unit_test(data_finds_copies_and_imports_arribada),
         cmocka_unit_test(adapting_learns_one_class_and_keeps_the_rest),
+        cmocka_unit_test(adapting_to_wrong_labels_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
