@@ -224,6 +224,11 @@ def pages(folder: Path) -> None:
         for (page, times), shown in zip(served.items(), zip(*drawn, strict=True), strict=True):
             print(f"  /{page:25} {spread(times):>12} {spread(shown):>20}")
         print(f"  {'a year of activity':26} {spread(year):>12}")
+        everyone = station.call("GET", "export/contacts").body
+        started = time.monotonic()
+        assert station.api("import/contacts?preview=1", everyone)["updated"] == 5000
+        print(f"  a preview of importing all contacts: {time.monotonic() - started:.1f} s")
+        print(f"  exporting all verdicts: {time_calls(station, ['verdicts']) / 1000:.0f} s")
         report_memory(station)
 
 

@@ -16,7 +16,9 @@ class Page:
         wait_for(lambda: self.run("return document.querySelector('main').dataset.ready") == f"#/{path}")
 
     def shows(self, text):
-        wait_for(lambda: text in self.run("return document.body.innerText"), step=0.1)
+        """Does not wait for the page's own next refresh."""
+        script = "dispatchEvent(new Event('refresh')); return document.body.innerText"
+        wait_for(lambda: text in self.run(script), step=0.2)
 
     def press(self, label, within="body"):
         script = """const within = [...document.querySelectorAll('dialog[open]')].at(-1) ??

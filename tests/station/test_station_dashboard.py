@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import pytest
 from browser import PHONE, Page
 from servers import PROGRAM, SECRET, SOURCE, fetch, find_tool, open_browser, wait_for
-from uplinks import alert, eui, receipt, status, tts
+from uplinks import alert, eui, picture, receipt, status, tts, visit_alert
 
 pytest.importorskip("selenium")
 pytestmark = pytest.mark.skipif(not find_tool("chromedriver"), reason="chromium-driver is not installed")
@@ -155,12 +155,23 @@ def test_from_a_villagers_text_to_a_warning(browser, make_station, hook):
     assert not told(hook, far) and page.run("return !window.ran")
 
 
+def test_boxes_lie_over_the_picture(page):
+    page.station.hear(tts(1, visit_alert(1)), tts(1, picture(1, bytes(44), boxes=[(20, 15, 60, 45)])[0]))
+    page.open("", PHONE)
+    script = """const [picture, box] = ['.picture img', '.box']
+                    .map(name => document.querySelector(name)?.getBoundingClientRect());
+                return box && [box.left - picture.left, box.width, box.top - picture.top, box.height]
+                    .map(length => Math.round(80 * length / picture.width));"""
+    assert wait_for(lambda: page.run(script)) == [20, 40, 15, 30]
+
+
 def test_green_needs_evidence(browser, make_station, hook):
     page = Page(browser, make_station(f"[alerts]\nquiet = 1s\n{hook.section()}").start())
 
     def state(text, tone):
-        script = "const state = document.getElementById('state'); return [state.innerText, state.className]"
-        wait_for(lambda: page.run(script) == [text, tone])
+        script = "dispatchEvent(new Event('refresh'));"
+        script += "const state = document.getElementById('state'); return [state.innerText, state.className]"
+        wait_for(lambda: page.run(script) == [text, tone], step=0.2)
 
     page.station.add_contact("Office", role="ranger")
     page.open("", PHONE)

@@ -4,7 +4,7 @@ import { clock } from "./format.js";
 import { isAiling } from "./parts.js";
 import { colour, el } from "./ui.js";
 
-const LETTER_PX = 7, LABEL_HEIGHT_PX = 18, CLOSEST_ZOOM = 18, AROUND_HERD_M = 2500;
+const LETTER_PX = 7, LABEL_HEIGHT_PX = 18, CROWD_CELL_PX = 4, CLOSEST_ZOOM = 18, AROUND_HERD_M = 2500;
 // Dots shrink as the view widens, so that a line of nodes stays a line of dots.
 const sizeAt = (zoom) => Math.min(1, Math.max(0.45, (zoom - 9) / 4));
 const LEGEND = { alarm: "sighting", good: "node watching", warn: "node in trouble", faint: "node not watching", village: "village", unreached: "out of reach" };
@@ -119,7 +119,9 @@ export function siteMap(station) {
   }
 
   function paint() {
-    const sized = marks.map((mark) => ({ ...mark, radius: mark.radius * sizeAt(map.getZoom()) }));
+    const cells = new Set(), cellOf = (mark) => String(map.project(mark.at).divideBy(CROWD_CELL_PX).round());
+    const standsAlone = (mark) => mark.name || cells.size < cells.add(cellOf(mark)).size; // one dot does for a crowd
+    const sized = marks.filter(standsAlone).map((mark) => ({ ...mark, radius: mark.radius * sizeAt(map.getZoom()) }));
     layer.clearLayers();
     sized.filter((mark) => mark.tone !== "alarm").reverse().forEach(addDot);
     L.polyline(paths, { color: tones.alarm, weight: 3, interactive: false }).addTo(layer);
