@@ -1,7 +1,9 @@
 #include "base/numbers.h"
 #include "station/alerts/sender_threads.h"
 #include "station/alerts/timekeeping.h"
+#include "station/alerts/wording.h"
 #include "station/channels/channel.h"
+#include "station/core/sms.h"
 #include "station/inbox/incoming.h"
 #include "station/ingest/catch_up.h"
 #include "station/ingest/intake.h"
@@ -71,11 +73,25 @@ static tk_job_status serve(tk_job *j)
     return started ? TK_JOB_DONE : TK_JOB_FAILED;
 }
 
+/* With a place and a time of the usual length. */
+static void print_sms_size(tk_job *j, const char *language)
+{
+    const tk_station station = {&j->config};
+    const tk_place node = {0.01, 0.01};
+    tk_sms_size size = tk_sms_measure(tk_word(
+        &j->pool, &station, &(tk_notice){TK_TEXT_WARNING, tk_now(), .node = "River ford", .place = &node},
+        &(tk_recipient){.name = "Someone", .language = language}));
+    printf("A warning in %s takes about %d %s, or %d SMS.\n", language, size.units,
+           size.unicode ? "letters outside the GSM alphabet" : "letters", size.parts);
+}
+
 static tk_job_status check(tk_job *j)
 {
     printf(j->json ? "{\"channels\": %d, \"languages\": %d}\n"
                    : "The configuration is sound. Channels: %d. Languages: %d.\n",
            j->config.channel_count, j->config.language_count);
+    for (int i = 0; !j->json && i < j->config.language_count; i++)
+        print_sms_size(j, j->config.languages[i].code);
     return TK_JOB_DONE;
 }
 

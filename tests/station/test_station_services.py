@@ -182,6 +182,10 @@ def test_each_text_names_its_dlt_template(site, make_station, hook):
         "late_update_template in [text hi]"
         in make_station(section + ids.rsplit("late_update")[0]).command("check").stderr
     )
+    assert (
+        "hi takes about 15 letters outside the GSM alphabet, or 1 SMS"
+        in make_station(section + ids).command("check").stdout
+    )
     station = site("sms", ids, section=section, language="hi")
     station.hear(tts(1, alert(age=900)))
     station.settle()

@@ -81,16 +81,14 @@ tk_notice tk_visit_notice(const tk_stored_visit *visit, tk_text_kind kind)
 
 void tk_warn_cancel_reassurance(tk_station *station, tk_place place)
 {
-    tk_db_run(station->db,
-              "UPDATE outbox AS o SET state = 'cancelled', problem = 'overtaken by a newer sighting', "
-              "finished = ?3 WHERE id IN"
-              " (SELECT id FROM outbox WHERE state = 'pending' AND kind IN ('clear', 'false_alarm')) AND"
-              " (kind = 'clear' OR reference IS NULL) AND"
-              " (EXISTS (SELECT 1 FROM contacts c WHERE c.channel = o.channel AND c.address = o.address "
-              "AND " TK_IN_RANGE ") OR"
-              " EXISTS (SELECT 1 FROM contacts c WHERE c.fallback_channel = o.channel AND c.fallback_address "
-              "= o.address AND " TK_IN_RANGE "))",
-              TK_PLACE(place), TK_INT(tk_now()));
+    tk_db_run(
+        station->db,
+        "UPDATE outbox SET state = 'cancelled', problem = 'overtaken by a newer sighting', finished = ?3"
+        " WHERE state = 'pending' AND (kind = 'clear' OR kind = 'false_alarm' AND reference IS NULL) AND"
+        " lower(channel) || ' ' || address IN (SELECT lower(channel) || ' ' || address FROM contacts c"
+        " WHERE " TK_IN_RANGE " UNION ALL SELECT lower(fallback_channel) || ' ' || fallback_address"
+        " FROM contacts c WHERE fallback_channel IS NOT NULL AND " TK_IN_RANGE ")",
+        TK_PLACE(place), TK_INT(tk_now()));
 }
 
 /* A message that has gone late, or will, does not stand in for a fresh one, nor a ranger's "possible" for a

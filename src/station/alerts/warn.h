@@ -24,7 +24,7 @@ tk_notice tk_visit_notice(const tk_stored_visit *visit, tk_text_kind kind);
 
 typedef enum { TK_WARN_PLAINLY, TK_WARN_OF_DOUBTFUL_AGE, TK_WARN_AS_CORRECTION } tk_warn_manner;
 
-void tk_warn(tk_station *station, int64_t visit, tk_warn_manner manner);
+void tk_warn(tk_station *station, int64_t id, tk_warn_manner manner);
 
 /* An all-clear that has not left yet is no longer true for anyone in range of this place. */
 void tk_warn_cancel_reassurance(tk_station *station, tk_place place);

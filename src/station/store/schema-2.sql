@@ -94,6 +94,7 @@ ALTER TABLE contacts ADD village TEXT;
 ALTER TABLE contacts ADD fallback_channel TEXT COLLATE NOCASE;
 ALTER TABLE contacts ADD fallback_address TEXT;
 ALTER TABLE contacts ADD stopped INTEGER;                     -- when they asked for no more messages
+CREATE INDEX contacts_by_address ON contacts (address);
 CREATE INDEX contacts_staff ON contacts (role) WHERE role != 'villager';
 
 ALTER TABLE outbox ADD visit INTEGER;

@@ -34,27 +34,27 @@ typedef struct {
  * under way are forgotten, as in a crash. The configuration must outlive it. Nodes and contacts are imported
  * through tk_virtual_core(). */
 tk_virtual_station *tk_virtual_open(const tk_config *config, const tk_virtual_world *world, tk_error *error);
-void tk_virtual_close(tk_virtual_station *station);
+void tk_virtual_close(tk_virtual_station *v);
 
 /* For what a ranger does and sees: tk_station_begin(core), then any of alerts/ or manage/, then
  * tk_station_commit(core). */
-tk_station *tk_virtual_core(tk_virtual_station *station);
+tk_station *tk_virtual_core(tk_virtual_station *v);
 
 /* A message from the network server: by MQTT with its topic (uplinks, joins, and ChirpStack's
  * REGION/gateway/ID/event/stats and .../state/conn), or by webhook with a NULL topic. False if not stored. */
-bool tk_virtual_receive(tk_virtual_station *station, const char *topic, const char *payload, size_t size);
+bool tk_virtual_receive(tk_virtual_station *v, const char *topic, const char *payload, size_t size);
 
 /* The network server is lost or back: its [mqtt] broker, and what [network] probes. Hand over what the broker
  * kept straight after. */
-void tk_virtual_link(tk_virtual_station *station, bool connected);
+void tk_virtual_link(tk_virtual_station *v, bool connected);
 
 /* The service's answer: an HTTP status, or 0 for no connection, and its Retry-After or 0. A ticket that has
  * timed out is ignored. This one may be called from the request callback. */
-void tk_virtual_answer(tk_virtual_station *station, int64_t ticket, int status, tk_time retry_after);
+void tk_virtual_answer(tk_virtual_station *v, int64_t ticket, int status, tk_time retry_after);
 
 /* Does all that is due. Returns the monotonic time at which to call it again at the latest; call it also
  * after each of the functions above. */
-tk_time tk_virtual_run(tk_virtual_station *station);
+tk_time tk_virtual_run(tk_virtual_station *v);
 
 /* What /healthz would say. */
-bool tk_virtual_healthy(tk_virtual_station *station);
+bool tk_virtual_healthy(tk_virtual_station *v);
