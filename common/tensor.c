@@ -1,13 +1,23 @@
 #include "common/tensor.h"
 
 #include <math.h>
+#include <string.h>
 
 void tk_input_encode(const tk_port *port, float low, float high, const uint8_t *picture, void *input)
 {
     size_t size = tk_port_elements(port);
-    if (port->type == TK_FLOAT32) {
-        while (size--) /* backwards, so that it can widen in place */
-            ((float *)input)[size] = low + (high - low) * (float)picture[size] / 255;
+    if (port->type == TK_FLOAT32 || port->type == TK_INT16) {
+        while (size--) { /* backwards, so that it can widen in place */
+            const float value = low + (high - low) * (float)picture[size] / 255;
+            const float steps = value / port->scale + (float)port->zero_point;
+            int16_t whole = steps > 0 ? INT16_MAX : INT16_MIN;
+            if (steps > INT16_MIN && steps < INT16_MAX)
+                whole = (int16_t)(steps < 0 ? steps - 0.5f : steps + 0.5f);
+            if (port->type == TK_INT16)
+                memcpy((char *)input + size * sizeof whole, &whole, sizeof whole);
+            else
+                memcpy((char *)input + size * sizeof value, &value, sizeof value);
+        }
         return;
     }
     bool is_unsigned = port->type == TK_UINT8;
@@ -22,6 +32,8 @@ static float real_value(const tk_port *port, const void *output, size_t i)
     if (port->type == TK_FLOAT32)
         return isfinite(((const float *)output)[i]) ? ((const float *)output)[i] : 0;
     int q = port->type == TK_INT8 ? ((const int8_t *)output)[i] : ((const uint8_t *)output)[i];
+    if (port->type == TK_INT16)
+        q = ((const int16_t *)output)[i];
     return (float)(q - port->zero_point) * port->scale;
 }
 

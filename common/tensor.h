@@ -1,5 +1,5 @@
-/* A prepared picture into a classifier's input, and its output into probabilities, for any of the three types
- * that a model's ends may have. */
+/* A prepared picture into a classifier's input, and its output into probabilities, for where its ends are
+ * int8, uint8, int16 or float32. */
 #pragma once
 
 #include "common/prepare.h"
@@ -8,6 +8,8 @@
 
 static inline size_t tk_port_elements(const tk_port *port)
 {
+    if (port->type == TK_INT16)
+        return port->bytes / sizeof(int16_t);
     return port->bytes / (port->type == TK_FLOAT32 ? sizeof(float) : 1);
 }
 

@@ -26,12 +26,13 @@ typedef enum {
     TK_INT16,
     TK_INT32,
     TK_INT64,
+    TK_BOOL, /* a byte that is 0 or 1 */
     TK_OTHER_TYPE
 } tk_type;
 
 /* One input or output tensor. An integer q stands for (q - zero_point) * scale. */
 typedef struct {
-    tk_type type; /* TK_INT8, TK_UINT8 or TK_FLOAT32 */
+    tk_type type; /* any but TK_FLOAT16 and TK_OTHER_TYPE */
     int rank;
     int32_t dims[TK_MAX_RANK];
     float scale;
@@ -48,6 +49,10 @@ typedef struct {
     int alert_class;       /* -1 if the model raises no alerts */
     float alert_threshold; /* the least score of that class that raises one */
     const char *kernels;   /* the instructions in use, such as "avx2" */
+    size_t state_bytes;    /* what the model keeps from one run to the next; 0 for most */
+    /* Of a detector from `tusker train`, else 0. Its first output is the frame's scores, and its second the
+     * heat map. */
+    int grid_rows, grid_columns;
 } tk_description;
 
 /* Rows of interleaved channels, top row first, with no gaps. */
@@ -60,7 +65,7 @@ typedef struct {
 
 typedef struct tk_model tk_model;
 
-/* Opens an int8 .tflite file. On failure returns NULL and fills *error, unless that is NULL. */
+/* Opens a .tflite file. On failure returns NULL and fills *error, unless that is NULL. */
 TK_API tk_model *tk_model_open(const char *path, tk_error *error);
 
 /* The same from the file's bytes, which are not needed afterwards. */
@@ -73,8 +78,17 @@ TK_API const tk_description *tk_model_describe(const tk_model *model);
 TK_API bool tk_model_prepare(const tk_model *model, const tk_image *image, void *input, tk_error *error);
 
 /* Never fails and never allocates. The description gives the three sizes; any alignment will do, and the
- * workspace keeps nothing between runs. Threads may share a model if each brings its own workspace. */
+ * workspace keeps nothing between runs. Threads may share a model if each brings its own workspace. A model
+ * with state carries its own from run to run, so it takes one thread at a time. */
 TK_API void tk_model_run(const tk_model *model, const void *input, void *output, void *workspace);
+
+/* The same with a state of the caller's, one for each stream: state_bytes at any alignment, which
+ * tk_model_reset() has filled and which have not moved since. NULL is the model's own. */
+TK_API void tk_model_run_with_state(const tk_model *model, const void *input, void *output, void *workspace,
+                                    void *state);
+
+/* Makes a state, or for NULL the model's own, as it is when the model has just been opened. */
+TK_API void tk_model_reset(const tk_model *model, void *state);
 
 TK_API void tk_model_close(tk_model *model);
 

@@ -16,7 +16,7 @@ from ctypes import (
 from pathlib import Path
 
 MAX_RANK = 6
-TYPES = ("int8", "uint8", "float32")
+TYPES = ("int8", "uint8", "float32", "float16", "int16", "int32", "int64", "bool")
 
 
 class Message(Structure):
@@ -49,6 +49,9 @@ class Description(Structure):
         ("alert_class", c_int),
         ("alert_threshold", c_float),
         ("kernels", c_char_p),
+        ("state_bytes", c_size_t),
+        ("grid_rows", c_int),
+        ("grid_columns", c_int),
     )
 
 
@@ -73,5 +76,7 @@ library.tk_model_prepare.argtypes = (c_void_p, POINTER(Image), c_void_p, POINTER
 library.tk_model_prepare.restype = c_bool
 library.tk_model_run.argtypes = (c_void_p, c_void_p, c_void_p, c_void_p)
 library.tk_model_run.restype = None
+library.tk_model_reset.argtypes = (c_void_p, c_void_p)
+library.tk_model_reset.restype = None
 library.tk_model_close.argtypes = (c_void_p,)
 library.tk_model_close.restype = None

@@ -1,6 +1,8 @@
 from __future__ import annotations
 
 import os
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +39,8 @@ class Port:
         values = np.asarray(real, np.float32)
         if self.dtype.kind == "f":
             return values
+        if self.dtype.kind == "b":
+            return np.asarray(values != 0)
         if np.isnan(values).any():
             raise ValueError("NaN cannot be quantised")
         steps, limits = np.asarray(values / np.float32(self.scale), np.float64), np.iinfo(self.dtype)
@@ -92,6 +96,9 @@ class _Handle:
         self.pointer = pointer
         self.description: _library.Description = library.tk_model_describe(pointer).contents
         self.idle: list[_Memory] = []
+        self.turn: AbstractContextManager[Any] = (
+            threading.Lock() if self.description.state_bytes else nullcontext()
+        )
         self._close = library.tk_model_close  # the module may be gone at exit
 
     def __del__(self) -> None:
@@ -99,7 +106,10 @@ class _Handle:
 
 
 class Model:
-    """An int8 .tflite model, from a path or the file's bytes. Threads may share it, and run side by side."""
+    """A .tflite model, from a path or the file's bytes.
+
+    Threads may share it, and run side by side unless it has state, which carries on from run to run.
+    """
 
     def __init__(self, source: str | os.PathLike[str] | bytes) -> None:
         message = _library.Message()
@@ -119,6 +129,8 @@ class Model:
         self.alert_class: int | None = d.alert_class if d.alert_class >= 0 else None
         self.alert_threshold: float | None = d.alert_threshold if d.alert_class >= 0 else None
         self.kernels: str = d.kernels.decode()
+        self.is_detector: bool = d.grid_rows > 0
+        self.has_state: bool = d.state_bytes > 0
 
     def _open_handle(self) -> _Handle:
         handle = self._handle
@@ -152,16 +164,23 @@ class Model:
             memory = _Memory(handle.description)
         for k, port in enumerate(self.inputs):
             memory.inputs[k][...] = _fitted(inputs[k], port).reshape(port.shape)
-        library.tk_model_run(handle.pointer, *memory.addresses)
+        with handle.turn:
+            library.tk_model_run(handle.pointer, *memory.addresses)
         outputs = [output.copy() for output in memory.outputs]
         handle.idle.append(memory)
         return outputs
 
     def run(self, *inputs: NDArray[Any]) -> NDArray[Any]:
-        """The output of a model that has only one."""
-        if len(self.outputs) != 1:
+        """The output of a model that has only one, or a detector's scores for the whole frame."""
+        if len(self.outputs) != 1 and not self.is_detector:
             raise TypeError(f"the model has {len(self.outputs)} outputs; use run_all")
         return self.run_all(*inputs)[0]
+
+    def reset(self) -> None:
+        """Forgets all earlier runs."""
+        handle = self._open_handle()
+        with handle.turn:
+            library.tk_model_reset(handle.pointer, None)
 
     def close(self) -> None:
         self._handle = None

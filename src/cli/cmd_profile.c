@@ -3,6 +3,7 @@
 #include "cli/classify.h"
 #include "cli/compiling.h"
 #include "compiler/plan/step.h"
+#include "compiler/profile/agreement.h"
 #include "compiler/profile/emulator.h"
 #include "data/image.h"
 #include "data/names.h"
@@ -40,12 +41,8 @@ static double milliseconds(uint64_t cycles)
 
 static bool run_and_compare(profiler *p, const void *input, const void *expected, tk_error *error)
 {
-    if (!tk_emulator_run(p->emulator, input, p->output, &p->cost, error))
-        return false;
-    if (memcmp(p->output, expected, p->program->plan->description.output_bytes) != 0)
-        return tk_fail(error,
-                       "the emulated core's output differs from the host's; this is a fault in Tusker");
-    return true;
+    return tk_emulator_run(p->emulator, input, p->output, &p->cost, error) &&
+           tk_outputs_agree(p->program->plan, p->output, expected, error);
 }
 
 static const char *noise(tk_pool *pool, const tk_description *model)
@@ -75,7 +72,7 @@ static bool run_tensors(profiler *p, tk_error *error)
     void *expected = TK_NEW(p->pool, char, model->output_bytes),
          *workspace = TK_NEW(p->pool, char, model->workspace_bytes);
     for (const char *input = inputs; input < inputs + size; input += model->input_bytes) {
-        tk_runner_run(p->host, input, expected, workspace);
+        tk_model_run(p->host, input, expected, workspace);
         if (!run_and_compare(p, input, expected, error))
             return false;
     }
@@ -143,12 +140,12 @@ static void print_json(const profiler *p)
                                         "constant_bytes", (json_int_t)program->codes[k].data_bytes, "cycles",
                                         (json_int_t)p->cost.step_cycles[k]));
     }
-    tk_print_json(json_pack(
-        "{ss sI sI sf sf sI sI sI sb so sO*}", "target", program->options.target->name, "cycles",
-        (json_int_t)p->cost.cycles, "instructions", (json_int_t)p->cost.instructions, "mhz", mhz,
-        "milliseconds", milliseconds(p->cost.cycles), "flash_bytes", (json_int_t)p->cost.flash_bytes,
-        "ram_bytes", (json_int_t)program->layout.bytes + (json_int_t)p->cost.stack_bytes, "stack_bytes",
-        (json_int_t)p->cost.stack_bytes, "matches_host", 1, "layers", layers, "frames", p->frames));
+    tk_print_json(
+        json_pack("{ss sI sI sf sf sI sI sI sb so sO*}", "target", program->options.target->name, "cycles",
+                  (json_int_t)p->cost.cycles, "instructions", (json_int_t)p->cost.instructions, "mhz", mhz,
+                  "milliseconds", milliseconds(p->cost.cycles), "flash_bytes",
+                  (json_int_t)p->cost.flash_bytes, "ram_bytes", (json_int_t)p->cost.ram_bytes, "stack_bytes",
+                  (json_int_t)p->cost.stack_bytes, "matches_host", 1, "layers", layers, "frames", p->frames));
 }
 
 static void print_layers(const profiler *p)
@@ -171,7 +168,7 @@ static void print_totals(const profiler *p)
            p->program->options.target->name, (unsigned long long)p->cost.cycles, milliseconds(p->cost.cycles),
            mhz);
     printf("RAM %zu bytes, %zu of them stack; flash %zu bytes. The output equals the host's.\n",
-           p->program->layout.bytes + p->cost.stack_bytes, p->cost.stack_bytes, p->cost.flash_bytes);
+           p->cost.ram_bytes, p->cost.stack_bytes, p->cost.flash_bytes);
 }
 
 static tk_exit profile(profiler *p, int path_count, const char *const *paths, tk_error *error)

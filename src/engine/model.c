@@ -2,6 +2,7 @@
 #include "engine/model.h"
 
 #include "base/file.h"
+#include "common/boxes.h"
 #include "compiler/plan/layout.h"
 #include "engine/routine.h"
 #include "engine/steps.h"
@@ -20,6 +21,7 @@ struct tk_model {
     tk_plan plan; /* its pool also holds what follows */
     tk_layout layout;
     tk_routine *routines; /* by step */
+    void *state;          /* its own */
 };
 
 /* Where a model comes from: a graph, else a path, else memory. */
@@ -39,6 +41,9 @@ static void copy_constants(tk_plan *plan)
         if (buffer->data)
             buffer->data = memcpy(tk_pool_alloc(&plan->graph.pool, buffer->bytes + TK_READ_SLACK, 1),
                                   buffer->data, buffer->bytes);
+        else if (buffer->state)
+            buffer->initial =
+                tk_pool_copy(&plan->graph.pool, buffer->initial, tk_buffer_initial_bytes(buffer));
 }
 
 static bool prepare(tk_model *model, unsigned plan_flags, tk_error *error)
@@ -57,6 +62,11 @@ static bool prepare(tk_model *model, unsigned plan_flags, tk_error *error)
     }
     model->layout = tk_plan_lay_out(pool, plan, NULL, needs, ALIGNMENT);
     plan->description.workspace_bytes = ALIGNMENT + model->layout.bytes + TK_READ_SLACK;
+    plan->description.state_bytes = plan->state_bytes ? ALIGNMENT + plan->state_bytes + TK_READ_SLACK : 0;
+    if (plan_flags & TK_PLAN_WIDENS_WEIGHTS) /* for tk_model_run_afresh() */
+        plan->description.workspace_bytes += plan->description.state_bytes;
+    model->state = tk_pool_alloc(pool, plan->description.state_bytes, 1);
+    tk_model_reset(model, NULL);
     plan->description.kernels = set->name;
     plan->description.alert_class = model->graph.notes.has_threshold ? model->graph.notes.alert_class : -1;
     plan->description.alert_threshold = model->graph.notes.threshold;
@@ -83,14 +93,44 @@ static bool map_file(source *from)
     return from->mapped;
 }
 
+/* So that the first output is one score for each label, as a classifier's is. The bytes stay as they are. */
+static void part_scores_from_heat_map(tk_plan *plan)
+{
+    const tk_notes *notes = &plan->graph.notes;
+    tk_description *model = &plan->description;
+    const int32_t depth = notes->label_count + TK_BOX_VALUES;
+    const size_t size = tk_type_size(model->outputs->type), scores = (size_t)notes->label_count * size;
+    if (!notes->grid_rows || model->output_count != 1 ||
+        model->output_bytes !=
+            scores + (size_t)notes->grid_rows * (size_t)notes->grid_columns * (size_t)depth * size)
+        return;
+    const tk_port whole = *model->outputs,
+                  ports[] = {
+                      {whole.type, 2, {1, notes->label_count}, whole.scale, whole.zero_point, 0, scores},
+                      {whole.type,
+                       4,
+                       {1, notes->grid_rows, notes->grid_columns, depth},
+                       whole.scale,
+                       whole.zero_point,
+                       scores,
+                       whole.bytes - scores}};
+    model->outputs = tk_pool_copy(&plan->graph.pool, ports, sizeof ports);
+    model->output_count = 2;
+    model->grid_rows = notes->grid_rows;
+    model->grid_columns = notes->grid_columns;
+}
+
 static bool load(tk_model *model, source *from, tk_error *error)
 {
     if (from->path && !map_file(from) &&
         !(from->data = tk_file_read(&model->graph.pool, from->path, TK_MODEL_FILE_LIMIT, &from->size, error)))
         return false;
     if ((from->graph || tk_tflite_borrow(from->data, from->size, &model->graph, error)) &&
-        prepare(model, from->plan_flags, error))
+        prepare(model, from->plan_flags, error)) {
+        if (!from->graph)
+            part_scores_from_heat_map(&model->plan);
         return true;
+    }
     return from->path && tk_fail_within(error, "%s", from->path);
 }
 
@@ -174,31 +214,68 @@ static int8_t *aligned(void *workspace)
     return (int8_t *)workspace + -(uintptr_t)workspace % ALIGNMENT;
 }
 
+static int8_t *address(const tk_model *model, int index, bool is_read, void *workspace, void *state)
+{
+    if (index == TK_NO_BUFFER)
+        return NULL;
+    const tk_buffer *buffer = &model->plan.buffers[index];
+    if (!buffer->state)
+        return buffer->data ? (int8_t *)buffer->data
+                            : aligned(workspace) + model->layout.places[index].offset;
+    int8_t *start = aligned(state ? state : model->state) + buffer->state_offset;
+    return is_read && buffer->state == TK_HISTORY ? (int8_t *)tk_history_window(start) : start;
+}
+
 int8_t *tk_model_address(const tk_model *model, int buffer, void *workspace)
 {
-    if (buffer == TK_NO_BUFFER)
-        return NULL;
-    const void *constant = model->plan.buffers[buffer].data;
-    return constant ? (int8_t *)constant : aligned(workspace) + model->layout.places[buffer].offset;
+    return address(model, buffer, true, workspace, NULL);
+}
+
+static void run_step(const tk_model *model, int index, void *workspace, void *state)
+{
+    const tk_step *step = &model->plan.steps[index];
+    const tk_call call = {address(model, step->inputs[0], true, workspace, state),
+                          address(model, step->inputs[1], true, workspace, state),
+                          address(model, step->output, false, workspace, state),
+                          aligned(workspace) + model->layout.stages[index].scratch_offset,
+                          .end_row = step->rows};
+    model->routines[index].run(model->routines[index].layer, &call);
 }
 
 void tk_model_run_step(const tk_model *model, int index, void *workspace)
 {
-    const tk_step *step = &model->plan.steps[index];
-    const tk_call call = {
-        tk_model_address(model, step->inputs[0], workspace),
-        tk_model_address(model, step->inputs[1], workspace), tk_model_address(model, step->output, workspace),
-        aligned(workspace) + model->layout.stages[index].scratch_offset, .end_row = step->rows};
-    model->routines[index].run(model->routines[index].layer, &call);
+    run_step(model, index, workspace, NULL);
 }
 
-void tk_model_run(const tk_model *model, const void *input, void *output, void *workspace)
+void tk_model_run_with_state(const tk_model *model, const void *input, void *output, void *workspace,
+                             void *state)
 {
     const tk_plan *plan = &model->plan;
     memcpy(tk_model_address(model, plan->input, workspace), input, plan->description.input_bytes);
     for (int k = 0; k < plan->step_count; k++)
-        tk_model_run_step(model, k, workspace);
+        run_step(model, k, workspace, state);
     memcpy(output, tk_model_address(model, plan->output, workspace), plan->description.output_bytes);
+}
+
+void tk_model_run(const tk_model *model, const void *input, void *output, void *workspace)
+{
+    tk_model_run_with_state(model, input, output, workspace, NULL);
+}
+
+void tk_model_run_afresh(const tk_model *model, const void *input, void *output, void *workspace)
+{
+    const tk_description *sizes = &model->plan.description;
+    void *state = (char *)workspace + sizes->workspace_bytes - sizes->state_bytes;
+    tk_model_reset(model, state);
+    tk_model_run_with_state(model, input, output, workspace, state);
+}
+
+void tk_model_reset(const tk_model *model, void *state)
+{
+    for (int i = 0; model->plan.state_bytes && i < model->plan.buffer_count; i++)
+        if (model->plan.buffers[i].state)
+            memcpy(address(model, i, false, NULL, state), model->plan.buffers[i].initial,
+                   tk_buffer_initial_bytes(&model->plan.buffers[i]));
 }
 
 void tk_model_close(tk_model *model)

@@ -1,13 +1,12 @@
 #include "engine/picture.h"
 
 #include "base/numbers.h"
+#include "common/tensor.h"
 #include "engine/model.h"
-
-#include <string.h>
 
 bool tk_port_picture_shape(const tk_port *port, tk_preparation *shape)
 {
-    if (port->rank < 3)
+    if (port->rank < 3 || (port->type > TK_FLOAT32 && port->type != TK_INT16))
         return false;
     const int32_t *side = port->dims + port->rank - 1;
     shape->channels = *side == 1 || *side == 3 ? *side-- : 1;
@@ -16,23 +15,6 @@ bool tk_port_picture_shape(const tk_port *port, tk_preparation *shape)
     return TK_MIN(shape->width, shape->height) > 1 &&
            TK_MAX(shape->width, shape->height) <= TK_FRAME_MAX_SIDE &&
            tk_prepared_bytes(shape) == port->bytes / tk_type_size(port->type);
-}
-
-void tk_port_encode_picture(const tk_port *port, const tk_notes *notes, const uint8_t *picture, void *input)
-{
-    const float low = notes->input_low, high = notes->input_high;
-    if (port->type == TK_FLOAT32) {
-        for (size_t i = port->bytes / sizeof(float); i--;) { /* backwards, since the values grow */
-            const float value = low + (high - low) * (float)picture[i] / 255;
-            memcpy((char *)input + i * sizeof value, &value, sizeof value);
-        }
-        return;
-    }
-    const bool is_unsigned = port->type == TK_UINT8;
-    const tk_input_coding coding = {low, high, port->scale, port->zero_point - (is_unsigned ? 128 : 0)};
-    tk_prepare_int8(&coding, picture, port->bytes, input);
-    for (size_t i = 0; is_unsigned && i < port->bytes; i++)
-        ((uint8_t *)input)[i] ^= 0x80;
 }
 
 static bool check_image(const tk_image *image, tk_error *error)
@@ -64,6 +46,6 @@ bool tk_model_prepare(const tk_model *model, const tk_image *image, void *input,
     const tk_frame frame = {image->pixels, image->width, image->height, image->channels,
                             (uint16_t)((1 << image->bits) - 1)};
     tk_prepare(&preparation, &frame, input);
-    tk_port_encode_picture(description->inputs, notes, input, input);
+    tk_input_encode(description->inputs, notes->input_low, notes->input_high, input, input);
     return true;
 }

@@ -5,6 +5,3 @@
 
 /* Sets the width, height and channels, or returns false if the port is not one grey or RGB image. */
 bool tk_port_picture_shape(const tk_port *port, tk_preparation *shape);
-
-/* Writes a prepared picture in the port's type. `input` may be the same memory as `picture`. */
-void tk_port_encode_picture(const tk_port *port, const tk_notes *notes, const uint8_t *picture, void *input);

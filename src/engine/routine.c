@@ -26,7 +26,7 @@ static tk_routine prepare_plain(tk_pool *pool, const tk_step *step)
     tk_kernel_parameters *layer = tk_pool_copy(pool, &step->layer, sizeof *layer);
     if (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE)
         layer->conv.weights = tk_pool_copy(pool, layer->conv.weights, tk_step_weight_count(step));
-    return (tk_routine){runs[step->kind], layer};
+    return (tk_routine){runs[step->kind], layer, tk_step_scratch_bytes(step)};
 }
 
 static const tk_kernel_set portable = {"portable", prepare_plain};

@@ -9,7 +9,7 @@ typedef tk_model tk_runner;
 #define tk_runner_from_graph tk_model_from_graph
 #define tk_runner_describe tk_model_describe
 #define tk_runner_graph tk_model_graph
-#define tk_runner_run tk_model_run
+#define tk_runner_run tk_model_run_afresh
 #define tk_runner_close tk_model_close
 
 tk_runner *tk_runner_open_as(const char *path, tk_onnx_reading reading, tk_error *error);

@@ -2,9 +2,15 @@
 
 #include "engine/model.h"
 #include "engine/steps.h"
+#include "graph/state.h"
 
 tk_model *tk_model_open_watched(const tk_graph *graph, tk_error *error)
 {
+    if (tk_graph_has_state(graph)) {
+        tk_error_set(error,
+                     "a model with state cannot be calibrated; quantise it with TensorFlow's converter");
+        return NULL;
+    }
     return tk_model_borrow(graph, TK_PLAN_KEEPS_TENSORS, error);
 }
 

@@ -11,6 +11,10 @@ static void guess_preparation(const tk_port *port, tk_notes *notes)
     notes->input_low = 0, notes->input_high = 1;
     if (port->type == TK_FLOAT32)
         return;
+    if (port->type == TK_INT16) { /* its range is even about zero, whatever the pictures' */
+        notes->input_high = INT16_MAX * port->scale;
+        return;
+    }
     notes->input_low = (float)((port->type == TK_INT8 ? -128 : 0) - port->zero_point) * port->scale;
     notes->input_high = notes->input_low + 255 * port->scale;
 }
@@ -37,7 +41,7 @@ bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runne
         return false;
     const tk_description *model = tk_runner_describe(runner);
     const tk_port *output = model->outputs;
-    if (model->output_count != 1 ||
+    if (model->output_count != 1 || (output->type > TK_FLOAT32 && output->type != TK_INT16) ||
         (output->rank && (int)tk_port_elements(output) != output->dims[output->rank - 1]))
         return tk_fail(error, "the model's output is not one list of scores; get it with `tusker run --raw`");
 
@@ -46,7 +50,7 @@ bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runne
     classifier->scores = *output;
     if (notes->grid_rows) {
         size_t cells = (size_t)notes->grid_rows * notes->grid_columns, values = tk_port_elements(output);
-        if (output->type == TK_UINT8 ||
+        if (output->type == TK_UINT8 || output->type == TK_INT16 ||
             values != notes->label_count + cells * tk_box_cell_values(&classifier->layout))
             return tk_fail(error, "the model's output is not the heat map that its notes describe");
         classifier->scores.bytes = output->bytes / values * notes->label_count;

@@ -23,10 +23,10 @@ static bool run_stream(tk_pool *pool, const tk_runner *runner, FILE *in, FILE *o
     do {
         total += got = fread(inputs, 1, chunk * model->input_bytes, in);
         size_t count = got / model->input_bytes;
-#pragma omp parallel for schedule(guided) if (count > 1)
+#pragma omp parallel for schedule(guided) if (count > 1 && !model->state_bytes)
         for (size_t i = 0; i < count; i++)
-            tk_runner_run(runner, inputs + i * model->input_bytes, outputs + i * model->output_bytes,
-                          workspaces + omp_get_thread_num() * workspace_bytes);
+            tk_model_run(runner, inputs + i * model->input_bytes, outputs + i * model->output_bytes,
+                         workspaces + omp_get_thread_num() * workspace_bytes);
         fwrite(outputs, model->output_bytes, count, out);
     } while (got == chunk * model->input_bytes && !ferror(out));
     if (ferror(in))

@@ -11,8 +11,10 @@ static bool converts(const tk_op *op)
 
 int tk_chain_root(const tk_graph *graph, const tk_op *op, const int *roots)
 {
+    if (!(tk_elementwise_arity(op->kind) || converts(op)) || graph->tensors[op->outputs[0]].type == TK_BOOL)
+        return TK_NO_TENSOR;
     int root = TK_NO_TENSOR;
-    for (int i = 0; i < op->input_count && (tk_elementwise_arity(op->kind) || converts(op)); i++) {
+    for (int i = 0; i < op->input_count; i++) {
         const tk_tensor *input = &graph->tensors[op->inputs[i]];
         size_t elements = tk_shape_elements(&input->shape);
         if (input->data && elements == 1)

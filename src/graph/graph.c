@@ -132,8 +132,8 @@ bool tk_graph_gives_logits(const tk_graph *graph)
         return false;
     for (int i = graph->op_count - 1; i >= 0; i--) {
         tk_op_kind kind = graph->ops[i].kind;
-        if (kind != TK_OP_QUANTIZE && kind != TK_OP_DEQUANTIZE && kind != TK_OP_RESHAPE &&
-            kind != TK_OP_SQUEEZE)
+        if (kind != TK_OP_QUANTIZE && kind != TK_OP_DEQUANTIZE && kind != TK_OP_ASSIGN_VARIABLE &&
+            tk_operator_of(kind)->form != TK_FORM_RESHAPES)
             return kind != TK_OP_SOFTMAX && kind != TK_OP_LOGISTIC;
     }
     return true;

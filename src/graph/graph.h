@@ -66,6 +66,7 @@ bool tk_shape_check(const tk_shape *shape, tk_error *error);
 void tk_shape_steps(const tk_shape *shape, int32_t steps[TK_MAX_RANK]);
 /* The same along each axis of `whole`, to which `part` is broadcast: 0 where `part` repeats. */
 void tk_broadcast_steps(const tk_shape *part, const tk_shape *whole, int32_t steps[TK_MAX_RANK]);
+bool tk_shape_insert(tk_shape *shape, int axis, int32_t size, tk_error *error);
 /* Negative axes count from the end. */
 bool tk_axis_resolve(int32_t given, int rank, int *axis, tk_error *error);
 
@@ -87,7 +88,8 @@ bool tk_op_is_known(const tk_op *op);
 bool tk_op_check_operands(const tk_op *op, tk_error *error);
 /* NULL if the input is left out. */
 const tk_tensor *tk_op_input(const tk_graph *graph, const tk_op *op, int position);
-/* Where the first input with one of the table's capital letters stands; past the last if there is none. */
+/* Where the first input with one of the table's capital letters stands; past the last if there is none, but 0
+ * for X. */
 int tk_op_position(const tk_op *op, char role);
 /* That input, or NULL. */
 const tk_tensor *tk_op_operand(const tk_graph *graph, const tk_op *op, char role);

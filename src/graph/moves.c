@@ -32,15 +32,6 @@ static tk_move *add_move(mover *m, tk_shape dims, const tk_shape *from, const tk
     return move;
 }
 
-static bool insert_axis(mover *m, tk_shape *shape, int axis, int32_t size)
-{
-    if (shape->rank == TK_MAX_RANK)
-        return tk_fail(m->error, "its output has more than %d axes", TK_MAX_RANK);
-    memmove(shape->dims + axis + 1, shape->dims + axis, (size_t)(shape->rank++ - axis) * sizeof *shape->dims);
-    shape->dims[axis] = size;
-    return true;
-}
-
 static bool join(mover *m)
 {
     const tk_op *op = m->op;
@@ -48,12 +39,12 @@ static bool join(mover *m)
     tk_shape out = m->in, *parts = TK_NEW(m->pool, tk_shape, op->input_count);
     int axis;
     if (!tk_axis_resolve(op->options.axis, m->in.rank + packs, &axis, m->error) ||
-        (packs && !insert_axis(m, &out, axis, 1)))
+        (packs && !tk_shape_insert(&out, axis, 1, m->error)))
         return false;
     out.dims[axis] = 0;
     for (int i = 0; i < op->input_count; i++) {
         tk_shape part = tk_op_input(m->graph, op, i)->shape;
-        if (part.rank != m->in.rank || (packs && !insert_axis(m, &part, axis, 1)))
+        if (part.rank != m->in.rank || (packs && !tk_shape_insert(&part, axis, 1, m->error)))
             return tk_fail(m->error, "its inputs differ in rank");
         parts[i] = part;
         part.dims[axis] = out.dims[axis] += part.dims[axis];
@@ -160,9 +151,9 @@ static bool strided_slice(mover *m)
         bool fits = true;
         if (entry == entries || options->ellipsis_mask >> entry & 1) {
             for (; spare_axes && fits; spare_axes--)
-                fits = insert_axis(m, &out, out.rank, m->in.dims[axis++]);
+                fits = tk_shape_insert(&out, out.rank, m->in.dims[axis++], m->error);
         } else if (options->new_axis_mask >> entry & 1) {
-            fits = insert_axis(m, &out, out.rank, 1);
+            fits = tk_shape_insert(&out, out.rank, 1, m->error);
         } else {
             if (!strides[entry])
                 return tk_fail(m->error, "it has a stride of 0");
@@ -174,7 +165,8 @@ static bool strided_slice(mover *m)
             move->from += taken.begin * move->from_steps[axis];
             move->from_steps[axis] *= taken.stride;
             move->dims.dims[axis++] = taken.count;
-            fits = options->shrink_axis_mask >> entry & 1 || insert_axis(m, &out, out.rank, taken.count);
+            fits = options->shrink_axis_mask >> entry & 1 ||
+                   tk_shape_insert(&out, out.rank, taken.count, m->error);
         }
         if (!fits)
             return false;
@@ -224,33 +216,196 @@ static bool transpose(mover *m)
     return set_output(m, 0, out);
 }
 
+bool tk_op_gathering(const tk_graph *graph, const tk_op *op, tk_gathering *g, tk_error *error)
+{
+    const tk_tensor *indices = tk_op_operand(graph, op, 'K');
+    const tk_shape *in = &tk_op_operand(graph, op, 'X')->shape;
+    *g = (tk_gathering){.depth = 1, .listed = indices->shape};
+    if (op->kind == TK_OP_GATHER_ND)
+        g->depth = g->listed.rank ? g->listed.dims[--g->listed.rank] : 0;
+    g->batch_axes = op->options.batch_dims + (op->options.batch_dims < 0 ? g->listed.rank : 0);
+    if (!tk_axis_resolve(op->options.axis, in->rank, &g->axis, error))
+        return false;
+    bool fits = (indices->type == TK_INT32 || indices->type == TK_INT64) && tk_shape_elements(in) &&
+                g->depth >= 1 && g->depth <= in->rank - g->axis && g->batch_axes >= 0 &&
+                g->batch_axes <= TK_MIN(g->axis, g->listed.rank);
+    for (int i = 0; fits && i < g->batch_axes; i++)
+        fits = in->dims[i] == g->listed.dims[i];
+    return fits || tk_fail(error, "its indices do not match its input");
+}
+
 static bool gather(mover *m)
 {
-    const tk_shape *index_shape = &tk_op_input(m->graph, m->op, 1)->shape;
-    int axis, count = (int)tk_shape_elements(index_shape);
-    if (count > MOST_MOVES || m->op->options.batch_dims)
-        return tk_fail(m->error, "it has batch axes or more than %d indices", MOST_MOVES);
-    int32_t *indices = TK_NEW(m->pool, int32_t, count);
-    if (!tk_axis_resolve(m->op->options.axis, m->in.rank, &axis, m->error) ||
-        !tk_op_integers(m->graph, m->op, 1, count, indices, m->error))
+    tk_gathering g;
+    if (!tk_op_gathering(m->graph, m->op, &g, m->error))
         return false;
-    tk_shape out = {0}, flat = m->in, part = m->in;
-    for (int i = 0; i < m->in.rank; i++)
-        for (int k = 0; k < (i == axis ? index_shape->rank : 1); k++)
-            if (!insert_axis(m, &out, out.rank, i == axis ? index_shape->dims[k] : m->in.dims[i]))
-                return false;
+    tk_shape out = m->in, flat = m->in, part = m->in;
+    out.rank = g.axis;
+    for (int i = g.batch_axes; i < g.listed.rank; i++)
+        if (!tk_shape_insert(&out, out.rank, g.listed.dims[i], m->error))
+            return false;
+    for (int i = g.axis + g.depth; i < m->in.rank; i++)
+        if (!tk_shape_insert(&out, out.rank, m->in.dims[i], m->error))
+            return false;
+    int count = (int)tk_shape_elements(&g.listed);
+    m->moves->indexed = m->op->kind != TK_OP_GATHER || !tk_op_input(m->graph, m->op, 1)->data ||
+                        g.batch_axes || count > MOST_MOVES;
     if (!set_output(m, 0, out))
         return false;
-    flat.dims[axis] = count;
-    part.dims[axis] = 1;
+    if (m->moves->indexed)
+        return true;
+    int32_t *indices = TK_NEW(m->pool, int32_t, count);
+    tk_op_integers(m->graph, m->op, 1, count, indices, m->error);
+    flat.dims[g.axis] = count;
+    part.dims[g.axis] = 1;
     for (int i = 0; i < count; i++) {
-        if (indices[i] < 0 || indices[i] >= m->in.dims[axis])
+        if (indices[i] < 0 || indices[i] >= m->in.dims[g.axis])
             return tk_fail(m->error, "its index %d is out of range", indices[i]);
         tk_move *move = add_move(m, part, &m->in, &flat);
-        move->from = indices[i] * move->from_steps[axis];
-        move->to = i * move->to_steps[axis];
+        move->from = indices[i] * move->from_steps[g.axis];
+        move->to = i * move->to_steps[g.axis];
     }
     return true;
+}
+
+static bool unpack(mover *m)
+{
+    int axis;
+    if (!tk_axis_resolve(m->op->options.axis, m->in.rank, &axis, m->error))
+        return false;
+    if (m->in.dims[axis] != m->op->output_count)
+        return tk_fail(m->error, "it needs an output for each index along its axis");
+    tk_shape part = m->in, out = m->in;
+    part.dims[axis] = 1;
+    memmove(out.dims + axis, out.dims + axis + 1, (size_t)(--out.rank - axis) * sizeof *out.dims);
+    for (int i = 0; i < m->op->output_count; i++) {
+        set_output(m, i, out);
+        tk_move *move = add_move(m, part, &m->in, &part);
+        move->output = m->op->outputs[i];
+        move->from = i * move->from_steps[axis];
+    }
+    return true;
+}
+
+/* Each axis is two: the copies, which stand still in the input, and the elements of one. */
+static bool tile(mover *m)
+{
+    int32_t copies[TK_MAX_RANK], steps[TK_MAX_RANK];
+    tk_shape out = m->in;
+    if (!tk_op_integers(m->graph, m->op, 1, out.rank, copies, m->error))
+        return false;
+    for (int axis = 0; axis < out.rank; axis++)
+        out.dims[axis] = (int32_t)TK_CLAMP((int64_t)out.dims[axis] * copies[axis], -1, INT32_MAX);
+    if (!set_output(m, 0, out))
+        return false;
+    if (!tk_shape_elements(&out))
+        return true;
+    tk_shape_steps(&m->in, steps);
+    tk_move *move = add_move(m, (tk_shape){0}, &m->in, &out);
+    for (int i = 0; i < 2 * out.rank; i++) {
+        int32_t size = i % 2 ? m->in.dims[i / 2] : copies[i / 2], step = i % 2 ? steps[i / 2] : 0;
+        int last = move->dims.rank - 1;
+        if (size == 1)
+            continue;
+        if (last >= 0 && move->from_steps[last] == step * size)
+            move->dims.dims[last] *= size;
+        else if (!tk_shape_insert(&move->dims, ++last, size, m->error))
+            return tk_fail(m->error, "it repeats along more than 3 axes");
+        move->from_steps[last] = step;
+    }
+    tk_shape_steps(&move->dims, move->to_steps);
+    return true;
+}
+
+static bool broadcast(mover *m)
+{
+    int position = tk_op_position(m->op, 'K');
+    tk_shape out = {
+        (int)TK_MIN(tk_shape_elements(&tk_op_input(m->graph, m->op, position)->shape), TK_MAX_RANK)};
+    if (!tk_op_integers(m->graph, m->op, position, out.rank, out.dims, m->error) || !set_output(m, 0, out))
+        return false;
+    for (int axis = m->in.rank - 1, k = out.rank - 1; axis >= 0; axis--, k--)
+        if (m->in.dims[axis] != 1 && (k < 0 || m->in.dims[axis] != out.dims[k]))
+            return tk_fail(m->error, "its input cannot be broadcast to that shape");
+    tk_broadcast_steps(&m->in, &out, add_move(m, out, &out, &out)->from_steps);
+    return true;
+}
+
+static bool reverse(mover *m)
+{
+    int32_t axes[TK_MAX_RANK];
+    int count = (int)TK_MIN(tk_shape_elements(&tk_op_input(m->graph, m->op, 1)->shape), TK_MAX_RANK);
+    if (!tk_op_integers(m->graph, m->op, 1, count, axes, m->error))
+        return false;
+    tk_move *move = add_move(m, m->in, &m->in, &m->in);
+    for (int i = 0, axis; i < count; i++) {
+        if (!tk_axis_resolve(axes[i], m->in.rank, &axis, m->error))
+            return false;
+        move->from += (m->in.dims[axis] - 1) * move->from_steps[axis];
+        move->from_steps[axis] *= -1;
+    }
+    return set_output(m, 0, m->in);
+}
+
+/* The input, and its mirror images before and after it along each axis. */
+static bool mirror(mover *m)
+{
+    int32_t margins[TK_MAX_RANK][2], skipped = !m->op->options.repeats_edge;
+    if (!pad(m) || !tk_op_integers(m->graph, m->op, 1, 2 * m->in.rank, (int32_t *)margins, m->error))
+        return false;
+    m->moves->padded = false;
+    for (int axis = 0; axis < m->in.rank; axis++)
+        for (int i = 0, earlier = m->moves->count; i < 2 * earlier; i++) {
+            int32_t size = m->in.dims[axis], after = i % 2, margin = margins[axis][after];
+            if (!margin)
+                continue;
+            if (margin > size - skipped)
+                return tk_fail(m->error, "its padding is larger than its input");
+            tk_move image = m->moves->items[i / 2];
+            image.dims.dims[axis] = margin;
+            image.from += (after ? size - 1 - skipped : margin - 1 + skipped) * image.from_steps[axis];
+            image.from_steps[axis] *= -1;
+            image.to += (after ? size : -margin) * image.to_steps[axis];
+            *TK_APPEND(m->pool, m->moves->items, m->moves->count) = image;
+        }
+    return true;
+}
+
+/* Both exchange the middle axes of [rows][a][b][run]. */
+static bool exchange_space_and_depth(mover *m)
+{
+    const int32_t *in = m->in.dims, block = m->op->options.block_size;
+    bool to_space = m->op->kind == TK_OP_DEPTH_TO_SPACE;
+    if (m->in.rank != 4 || !tk_shape_elements(&m->in) || block < 1 || block > MOST_MOVES ||
+        (to_space ? in[3] % (block * block) : in[1] % block + in[2] % block))
+        return tk_fail(m->error, "its block does not fit its input");
+    const tk_shape from = to_space ? TK_SHAPE(in[0] * in[1], in[2], block, in[3] / block)
+                                   : TK_SHAPE(in[0] * in[1] / block, block, in[2] / block, in[3] * block);
+    const tk_shape to = TK_SHAPE(from.dims[0], from.dims[2], from.dims[1], from.dims[3]);
+    tk_move *move = add_move(m, to, &from, &to);
+    move->from_steps[2] = move->from_steps[1];
+    move->from_steps[1] = from.dims[3];
+    return set_output(m, 0,
+                      to_space ? TK_SHAPE(in[0], in[1] * block, in[2] * block, in[3] / block / block)
+                               : TK_SHAPE(in[0], in[1] / block, in[2] / block, in[3] * block * block));
+}
+
+/* The second copy overwrites part of the first. */
+static bool update_slice(mover *m)
+{
+    const tk_shape *part = &tk_op_input(m->graph, m->op, 1)->shape;
+    int32_t starts[TK_MAX_RANK];
+    if (!tk_op_integers(m->graph, m->op, 2, m->in.rank, starts, m->error))
+        return false;
+    add_move(m, m->in, &m->in, &m->in);
+    tk_move *move = add_move(m, *part, part, &m->in);
+    move->input = m->op->inputs[1];
+    bool fits = part->rank == m->in.rank;
+    for (int axis = 0; fits && axis < part->rank; axis++) {
+        fits = part->dims[axis] <= m->in.dims[axis];
+        move->to += TK_CLAMP(starts[axis], 0, m->in.dims[axis] - part->dims[axis]) * move->to_steps[axis];
+    }
+    return fits ? set_output(m, 0, m->in) : tk_fail(m->error, "its update does not fit its input");
 }
 
 /* The copy for one position in the block, from the spatial tensor to the batched one. */

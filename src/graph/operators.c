@@ -49,7 +49,17 @@ static const char *const names[] = {
 
 enum { MOST_OPERANDS = 1024 };
 
-enum { I8 = 1 << TK_INT8, U8 = 1 << TK_UINT8, F32 = 1 << TK_FLOAT32, ANY = I8 | U8 | F32, CONSTANTS = 0 };
+enum {
+    I8 = 1 << TK_INT8,
+    U8 = 1 << TK_UINT8,
+    I16 = 1 << TK_INT16,
+    I32 = 1 << TK_INT32,
+    F32 = 1 << TK_FLOAT32,
+    BOOL = 1 << TK_BOOL,
+    USUAL = I8 | I16 | F32,
+    ANY = USUAL | U8 | I32 | 1 << TK_INT64 | BOOL,
+    CONSTANTS = 0
+};
 #define TEXT(formula) #formula
 #define MAP(formula) TK_FORM_MAP, TEXT(formula)
 #define MOVES(function) TK_FORM_MOVES, NULL
@@ -87,7 +97,7 @@ int tk_op_position(const tk_op *op, char role)
     for (int i = 0; operands && operands[i]; i++)
         if (toupper(operands[i]) == role)
             return i;
-    return MOST_OPERANDS;
+    return role == 'X' ? 0 : MOST_OPERANDS;
 }
 
 bool tk_op_check_operands(const tk_op *op, tk_error *error)

@@ -54,6 +54,17 @@ typedef struct {
     int32_t align_corners, half_pixel_centers;
     int32_t begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask, end_is_offset;
     int32_t weights_format, batch_dims, approximate;
+    int32_t block_size;                  /* DEPTH_TO_SPACE, SPACE_TO_DEPTH */
+    int32_t repeats_edge;                /* MIRROR_PAD */
+    int32_t index_type;                  /* ARG_MAX, ARG_MIN; as the output's type */
+    int32_t exclusive, reverse;          /* CUMSUM */
+    int32_t adjoint_a, adjoint_b;        /* BATCH_MATMUL */
+    int32_t rank;                        /* SVDF */
+    int32_t subgraph;                    /* CALL_ONCE */
+    int32_t cell_activation, time_major; /* LSTM */
+    float cell_clip;
+    int32_t classes, by_class, most_detections, classes_per_detection, detections_per_class; /* detectors */
+    float least_score, most_overlap, box_scales[4];
     float alpha; /* LEAKY_RELU */
     float beta;  /* SOFTMAX */
     float rate;  /* DROPOUT */

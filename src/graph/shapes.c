@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { LARGEST_WINDOW = 1 << 12 };
+enum { LARGEST_WINDOW = 1 << 12, MOST_DETECTIONS = 1 << 16 };
 
 bool tk_op_only_reshapes(tk_op_kind kind)
 {
@@ -118,9 +118,8 @@ static bool infer_dense(const tk_graph *graph, const tk_op *op, tk_shape *out, t
     return check_bias(graph, op, weights->dims[0], error);
 }
 
-static bool infer_broadcast(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+static bool broadcast(const tk_shape *other, tk_shape *out, tk_error *error)
 {
-    const tk_shape *other = &tk_op_input(graph, op, op->input_count - 1)->shape;
     tk_shape longer = other->rank > out->rank ? *other : *out,
              shorter = other->rank > out->rank ? *out : *other;
     for (int k = 0, axis = longer.rank - shorter.rank; k < shorter.rank; k++, axis++) {
@@ -130,6 +129,121 @@ static bool infer_broadcast(const tk_graph *graph, const tk_op *op, tk_shape *ou
             return tk_fail(error, "the shapes of its inputs cannot be broadcast together");
     }
     *out = longer;
+    return true;
+}
+
+static bool infer_broadcast(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    for (int i = 0; i < op->input_count; i++)
+        if (!broadcast(&tk_op_input(graph, op, i)->shape, out, error))
+            return false;
+    return true;
+}
+
+bool tk_op_broadcast_sizes(const tk_graph *graph, const tk_op *op, tk_shape *sizes, tk_error *error)
+{
+    *sizes = (tk_shape){0};
+    for (int i = 0; i < 2; i++) {
+        tk_shape given = {(int)TK_MIN(tk_shape_elements(&tk_op_input(graph, op, i)->shape), TK_MAX_RANK)};
+        if (!tk_op_integers(graph, op, i, given.rank, given.dims, error) || !broadcast(&given, sizes, error))
+            return false;
+    }
+    return true;
+}
+
+static bool infer_sizes(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    bool usable = tk_op_broadcast_sizes(graph, op, out, error);
+    *out = TK_SHAPE(out->rank);
+    return usable;
+}
+
+static bool infer_matmul(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    tk_shape b = tk_op_input(graph, op, 1)->shape;
+    if (out->rank < 2 || b.rank < 2)
+        return tk_fail(error, "its inputs must have at least 2 axes");
+    out->rank -= 2;
+    b.rank -= 2;
+    const int32_t *left = out->dims + out->rank, *right = b.dims + b.rank;
+    int turn_a = op->options.adjoint_a != 0, turn_b = op->options.adjoint_b != 0;
+    int32_t height = left[turn_a], width = right[!turn_b];
+    if (left[!turn_a] != right[turn_b] || !right[turn_b])
+        return tk_fail(error, "the sizes of its matrices do not match");
+    if (!broadcast(&b, out, error))
+        return false;
+    out->dims[out->rank++] = height;
+    out->dims[out->rank++] = width;
+    return true;
+}
+
+static bool has_shape(const tk_graph *graph, const tk_op *op, int position, tk_shape shape)
+{
+    return tk_shape_equal(&tk_op_input(graph, op, position)->shape, &shape);
+}
+
+static bool is_state_of(const tk_graph *graph, const tk_op *op, int position, int64_t elements)
+{
+    const tk_tensor *state = tk_op_input(graph, op, position);
+    return state->is_state && elements > 0 && tk_shape_elements(&state->shape) == (size_t)elements;
+}
+
+static bool infer_lstm(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    if (out->rank != 3 || !tk_shape_elements(out))
+        return tk_fail(error, "its input must have 3 axes and not be empty");
+    int32_t cells = tk_op_input(graph, op, TK_LSTM_INPUT_WEIGHTS)->shape.dims[0];
+    int64_t states = (int64_t)out->dims[op->options.time_major != 0] * cells;
+    bool matches = is_state_of(graph, op, TK_LSTM_CELLS, states);
+    bool projects = tk_op_input(graph, op, TK_LSTM_PROJECTION);
+    matches &= projects || is_state_of(graph, op, TK_LSTM_OUTPUTS, states);
+    for (int gate = 0; gate < 4; gate++)
+        matches &=
+            has_shape(graph, op, TK_LSTM_INPUT_WEIGHTS + gate, TK_SHAPE(cells, out->dims[2])) &&
+            (projects || has_shape(graph, op, TK_LSTM_RECURRENT_WEIGHTS + gate, TK_SHAPE(cells, cells))) &&
+            has_shape(graph, op, TK_LSTM_BIASES + gate, TK_SHAPE(cells));
+    out->dims[2] = projects ? tk_op_input(graph, op, TK_LSTM_PROJECTION)->shape.dims[0] : cells;
+    return matches || tk_fail(error, "its weights and state do not match its input");
+}
+
+static bool infer_svdf(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    const tk_shape *times = &tk_op_input(graph, op, 2)->shape;
+    int32_t filters = times->dims[0], rank = op->options.rank;
+    if (out->rank != 2 || !out->dims[1] || times->rank != 2 || rank < 1 || filters % rank ||
+        !has_shape(graph, op, 1, TK_SHAPE(filters, out->dims[1])) ||
+        !is_state_of(graph, op, 4, (int64_t)tk_shape_elements(times) * out->dims[0]))
+        return tk_fail(error, "its weights and state do not match its input");
+    out->dims[1] = filters / rank;
+    return check_bias(graph, op, out->dims[1], error);
+}
+
+static bool infer_variable(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    const tk_tensor *state = tk_op_input(graph, op, 0);
+    if (!is_state_of(graph, op, 0, (int64_t)tk_shape_elements(out)) ||
+        state->type != graph->tensors[op->outputs[0]].type)
+        return tk_fail(error, "its variable is not one, or changes its size or type");
+    return true;
+}
+
+static bool infer_detection(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    const tk_op_options *options = &op->options;
+    const tk_shape *scores = &tk_op_input(graph, op, 1)->shape;
+    int32_t anchors = out->dims[1], background = scores->dims[2] - options->classes;
+    if (out->rank != 3 || out->dims[0] != 1 || !anchors || out->dims[2] < 4 ||
+        !has_shape(graph, op, 1, TK_SHAPE(1, anchors, scores->dims[2])) ||
+        !has_shape(graph, op, 2, TK_SHAPE(anchors, 4)) || options->classes < 1 || background < 0 ||
+        background > 1)
+        return tk_fail(error, "its boxes, scores, anchors and number of classes do not match");
+    int64_t slots = (int64_t)options->most_detections * options->classes_per_detection;
+    if (options->most_detections < 1 || slots < 1 || slots > MOST_DETECTIONS ||
+        (options->by_class && options->detections_per_class < 1))
+        return tk_fail(error, "it must give 1 to %d detections", MOST_DETECTIONS);
+    *out = TK_SHAPE(1, (int32_t)slots, 4);
+    graph->tensors[op->outputs[1]].shape = graph->tensors[op->outputs[2]].shape = TK_SHAPE(1, (int32_t)slots);
+    graph->tensors[op->outputs[3]].shape = TK_SHAPE(1);
     return true;
 }
 
@@ -168,12 +282,27 @@ static bool infer_reduction(const tk_graph *graph, const tk_op *op, tk_shape *ou
     return true;
 }
 
-/* Without a shape input, the output's stored shape says it all. */
+static bool infer_running(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    int32_t axis;
+    return tk_op_integers(graph, op, 1, 1, &axis, error) && tk_axis_resolve(axis, out->rank, &axis, error);
+}
+
+/* Without a shape input, the output's stored shape says it all, but its batch may be stale. */
 static bool infer_reshape(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
 {
+    if (graph->tensors[op->outputs[0]].type != tk_op_input(graph, op, 0)->type)
+        return tk_fail(error, "its input and output differ in type");
     size_t elements = tk_shape_elements(out);
     const tk_tensor *sizes = op->kind == TK_OP_RESHAPE ? tk_op_input(graph, op, 1) : NULL;
+    if (op->kind == TK_OP_EXPAND_DIMS) {
+        int32_t axis;
+        return tk_op_integers(graph, op, 1, 1, &axis, error) &&
+               tk_axis_resolve(axis, out->rank + 1, &axis, error) && tk_shape_insert(out, axis, 1, error);
+    }
     *out = graph->tensors[op->outputs[0]].shape;
+    if (out->rank && out->dims[0] == 1)
+        out->dims[0] = -1;
     if (sizes && sizes->shape.rank == 1) {
         out->rank = TK_MIN(sizes->shape.dims[0], TK_MAX_RANK);
         if (!tk_op_integers(graph, op, 1, out->rank, out->dims, error))
@@ -187,10 +316,7 @@ static bool infer_reshape(const tk_graph *graph, const tk_op *op, tk_shape *out,
         return false;
     if (open && tk_shape_elements(out))
         *open = (int32_t)(elements / tk_shape_elements(out));
-    if (tk_shape_elements(out) != elements ||
-        graph->tensors[op->outputs[0]].type != tk_op_input(graph, op, 0)->type)
-        return tk_fail(error, "its input and output differ in size or type");
-    return true;
+    return tk_shape_elements(out) == elements || tk_fail(error, "its input and output differ in size");
 }
 
 static bool infer_resize(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
@@ -214,6 +340,13 @@ static bool infer_rows(const tk_graph *graph, const tk_op *op, tk_shape *out, tk
 {
     (void)graph, (void)op;
     return out->rank || tk_fail(error, "its input has no axis");
+}
+
+/* For what only a pass makes, after the shapes are known. */
+static bool infer_nothing(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)
+{
+    (void)graph, (void)op, (void)out;
+    return tk_fail(error, "no file can hold it");
 }
 
 static bool infer_rank(const tk_graph *graph, const tk_op *op, tk_shape *out, tk_error *error)

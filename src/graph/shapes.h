@@ -21,6 +21,19 @@ tk_window_axis tk_window_axis_of(tk_padding padding, int32_t in, int32_t kernel,
 
 void tk_op_window(const tk_graph *graph, const tk_op *op, tk_window_axis *rows, tk_window_axis *columns);
 
+/* The inputs of an LSTM. The first three are each followed by the other gates': forget, cell and output. */
+enum {
+    TK_LSTM_INPUT_WEIGHTS = 1,
+    TK_LSTM_RECURRENT_WEIGHTS = 5,
+    TK_LSTM_BIASES = 12,
+    TK_LSTM_PROJECTION = 16,
+    TK_LSTM_OUTPUTS = 18,
+    TK_LSTM_CELLS
+};
+
+/* What BROADCAST_ARGS gives. */
+bool tk_op_broadcast_sizes(const tk_graph *graph, const tk_op *op, tk_shape *sizes, tk_error *error);
+
 /* A bit for each axis that MEAN or a REDUCE operator takes away. */
 unsigned tk_op_reduced_axes(const tk_graph *graph, const tk_op *op);
 

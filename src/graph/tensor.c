@@ -8,10 +8,9 @@ static const struct {
     const char *name;
     size_t size;
 } types[] = {
-    [TK_INT8] = {"int8", 1},       [TK_UINT8] = {"uint8", 1},
-    [TK_FLOAT32] = {"float32", 4}, [TK_FLOAT16] = {"float16", 2},
-    [TK_INT16] = {"int16", 2},     [TK_INT32] = {"int32", 4},
-    [TK_INT64] = {"int64", 8},     [TK_OTHER_TYPE] = {"another type", 0},
+    [TK_INT8] = {"int8", 1},       [TK_UINT8] = {"uint8", 1}, [TK_FLOAT32] = {"float32", 4},
+    [TK_FLOAT16] = {"float16", 2}, [TK_INT16] = {"int16", 2}, [TK_INT32] = {"int32", 4},
+    [TK_INT64] = {"int64", 8},     [TK_BOOL] = {"bool", 1},   [TK_OTHER_TYPE] = {"another type", 0},
 };
 
 size_t tk_type_size(tk_type type)
@@ -72,6 +71,15 @@ bool tk_axis_resolve(int32_t given, int rank, int *axis, tk_error *error)
     return true;
 }
 
+bool tk_shape_insert(tk_shape *shape, int axis, int32_t size, tk_error *error)
+{
+    if (shape->rank == TK_MAX_RANK)
+        return tk_fail(error, "its output has more than %d axes", TK_MAX_RANK);
+    memmove(shape->dims + axis + 1, shape->dims + axis, (size_t)(shape->rank++ - axis) * sizeof *shape->dims);
+    shape->dims[axis] = size;
+    return true;
+}
+
 size_t tk_tensor_bytes(const tk_tensor *tensor)
 {
     return tk_shape_elements(&tensor->shape) * tk_type_size(tensor->type);
@@ -90,6 +98,7 @@ double tk_tensor_element(const tk_tensor *tensor, size_t index)
 {
     switch (tensor->type) {
     case TK_INT8: return ((const int8_t *)tensor->data)[index];
+    case TK_BOOL:
     case TK_UINT8: return ((const uint8_t *)tensor->data)[index];
     case TK_INT16: return ((const int16_t *)tensor->data)[index];
     case TK_INT32: return ((const int32_t *)tensor->data)[index];

@@ -1,8 +1,11 @@
 """Writes small .tflite files."""
 
+from contextlib import contextmanager
+
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
 
 TYPES = {
     np.dtype(np.float32): schema.TensorType.FLOAT32,
@@ -10,6 +13,9 @@ TYPES = {
     np.dtype(np.uint8): schema.TensorType.UINT8,
     np.dtype(np.int8): schema.TensorType.INT8,
     np.dtype(np.int16): schema.TensorType.INT16,
+    np.dtype(np.int64): schema.TensorType.INT64,
+    np.dtype(bool): schema.TensorType.BOOL,
+    np.dtype(object): schema.TensorType.RESOURCE,
 }
 
 
@@ -59,7 +65,9 @@ class Builder:
 
     def op(self, name, inputs, outputs, options=None, **fields):
         code, op = schema.OperatorCodeT(), schema.OperatorT()
-        code.builtinCode = getattr(schema.BuiltinOperator, name)
+        code.builtinCode = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
+        if code.builtinCode == schema.BuiltinOperator.CUSTOM:
+            code.customCode, op.customOptions = name, list(flexbuffers.Dumps(fields))
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         op.opcodeIndex = len(self.model.operatorCodes)
         op.inputs = [t.index if t else -1 for t in inputs]
@@ -74,6 +82,22 @@ class Builder:
         self.graph.operators.append(op)
         self.summary.append(f"{name} {[t.shape for t in inputs if t]} {fields}")
         return outputs
+
+    def state(self, tensor):
+        self.graph.tensors[tensor.index].isVariable = True
+        return tensor
+
+    @contextmanager
+    def initialiser(self):
+        """Operators made within it go to the subgraph that CALL_ONCE runs."""
+        if len(self.model.subgraphs) == 1:
+            self.model.subgraphs.append(schema.SubGraphT())
+            second = self.model.subgraphs[1]
+            second.tensors, second.operators, second.inputs, second.outputs = [], [], [], []
+            self.op("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=1)
+        self.graph = self.model.subgraphs[1]
+        yield
+        self.graph = self.model.subgraphs[0]
 
     def notes(self, text):
         self.model.metadata.append(schema.MetadataT())

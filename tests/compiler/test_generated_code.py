@@ -8,6 +8,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from builder import Builder
 from random_graphs import RandomGraph
+from typed_graphs import RECIPES, TypedCase
 
 WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror"]
 LABELS = ['say "hi"', "*/ #error", "back\\slash??/", "हाथी"]
@@ -86,13 +87,13 @@ def test_limits_are_met_or_the_least_is_named(tusker, model, tmp_path):
 def test_every_unsupported_operator_is_named(tusker, tmp_path):
     b = Builder()
     x = y = b.tensor([1, 4, 4, 2], 0.1)
-    for name in "L2_NORMALIZATION", "RELU", "SQRT", "LOG_SOFTMAX", "SQRT":
+    for name in "UNIQUE", "RELU", "SQRT", "SIGN", "SQRT":
         y = b.op(name, [y], b.like(y, y.shape))
     (tmp_path / "m.tflite").write_bytes(b.finish([x], [y]))
     message = tusker(
         "compile", tmp_path / "m.tflite", "-t", "portable", "-o", tmp_path / "c", status=1
     ).stderr
-    assert "L2_NORMALIZATION, SQRT on int8, LOG_SOFTMAX." in message
+    assert "UNIQUE, SQRT on int8, SIGN." in message
     assert not (tmp_path / "c").exists()
 
 
@@ -105,6 +106,37 @@ def test_a_model_with_only_its_weights_quantised_gets_advice(tusker, tmp_path):
         "compile", tmp_path / "m.tflite", "-t", "portable", "-o", tmp_path / "c", status=1
     ).stderr
     assert "FULLY_CONNECTED with quantised weights" in message and "tusker quantize" in message
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "words"),
+    [
+        ("ethos-u", np.int8, "compiled for an Ethos-U, and only that can run it; give Tusker the int8"),
+        ("edgetpu-custom-op", np.uint8, "compiled for the Edge TPU"),
+        ("RELU", np.uint8, "TensorFlow 1's uint8 quantisation"),
+        ("WHILE", np.int8, "fixed batch size"),
+        ("FlexErf", np.float32, "SELECT_TF_OPS"),
+    ],
+)
+def test_what_cannot_run_is_called_what_it_is(tusker, tmp_path, name, dtype, words):
+    b = Builder()
+    x, y, unwritten = (b.tensor([1, 4], 0.1, dtype=dtype) for _ in range(3))
+    b.op(name, [unwritten, x] if name == "ethos-u" else [x], y)  # Vela's scratch memory
+    (tmp_path / "m.tflite").write_bytes(b.finish([x], [y]))
+    message = tusker(
+        "compile", tmp_path / "m.tflite", "-t", "portable", "-o", tmp_path / "c", status=1
+    ).stderr
+    assert words in message and "damaged" not in message
+
+
+def test_a_detector_and_an_lstm_survive_being_written(tusker, tmp_path):
+    for first, (method, dtype, _) in enumerate(RECIPES):
+        if method.__name__ == "lstm" and dtype == np.float32 or method.__name__ == "detector":
+            case = TypedCase(first)
+            (tmp_path / "m.tflite").write_bytes(case.model)
+            tusker("export", tmp_path / "m.tflite", "--format", "float32", "-o", tmp_path / "again.tflite")
+            case.model = (tmp_path / "again.tflite").read_bytes()
+            case.check(b"".join(values.tobytes() for values in case.in_micro()))
 
 
 def test_litert_is_followed_where_micro_is_at_fault(tusker, tmp_path):

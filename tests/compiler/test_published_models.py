@@ -1,6 +1,10 @@
 """Other people's models give the reference's bytes  on the host and, the quick ones, on emulated cores."""
 
 import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,3 +59,21 @@ def test_emulated(tusker, shared, number):
     target = ["cortex-m4", "cortex-m7"][number % 2]
     report = tusker("profile", shared / f"models/{EMULATED[number]}.tflite", "--target", target).stdout
     assert "equals the host's" in report
+
+
+def test_wide_models_on_the_host(shared):
+    """Wake words, LSTMs, detectors, 16-bit and float models, each over a sequence of inputs."""
+    command = [
+        sys.executable,
+        shared / "tools/check-compiler",
+        Path(os.environ["TUSKER_BUILD"]) / "tusker",
+        "--target",
+        "host",
+    ]
+    done = subprocess.run(
+        [*command, "--manifest", shared / "models/wide/manifest.tsv"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -54,7 +54,7 @@ def build_for_an547(tusker, folder, target="cortex-m55", compiler=GCC, level="-O
     strict = ["-Wall", "-Wextra", "-Werror", "-fstack-usage"]
     run(*compiler, *M55, level, *strict, "-c", folder / "model.c", "-o", folder / "model.o")
     linking = ["-nostartfiles", "-Wl,--entry=0", "-T", HERE / "an547/memory.ld", "-o", folder / "model.elf"]
-    run(*GCC, *M55, "-O2", f"-I{folder}", HERE / "an547/main.c", folder / "model.o", *linking)
+    run(*GCC, *M55, "-O2", f"-I{folder}", HERE / "an547/main.c", folder / "model.o", "-lm", *linking)
 
 
 def run_on_an547(folder, *options):

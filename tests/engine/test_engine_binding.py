@@ -58,6 +58,19 @@ def test_random_graphs_with_any_ports(tusker, write_cases):
     assert {(True, False), (False, True)} <= port_counts
 
 
+def test_every_type_of_port_and_a_reset(tusker):
+    graphs = pytest.importorskip("typed_graphs")
+    for bundle in graphs.bundles(60):
+        case = graphs.TypedCase(*bundle)
+        model = tusker.Model(case.model)
+        assert model.has_state == (bundle[0] == 0 and bundle[2] is graphs.RECIPES)
+        for _ in range(2):
+            case.check(
+                b"".join(output.tobytes() for inputs in case.samples for output in model.run_all(*inputs))
+            )
+            model.reset()
+
+
 def test_layout_of_an_array_does_not_matter(model):
     values = noise(model.inputs[0])
     first = model.run(values)

@@ -32,3 +32,16 @@ def test_random_graphs(build, write_cases):
         calls += (folder / "model.c").read_text()
     for kernel in ("conv", "depthwise", "binary", "lookup", "pool", "reduce"):
         assert f"tk_helium_{kernel}_s8(" in calls
+
+
+@pytest.mark.parametrize("number", range(7))
+def test_typed_graphs(build, tmp_path, number):
+    graphs = pytest.importorskip("typed_graphs")
+    first, count, recipes = graphs.bundles(len(graphs.RECIPES) // 6 + 1)[number]
+    case = graphs.TypedCase(first + 200 * len(recipes), count, recipes)
+    (tmp_path / "model.tflite").write_bytes(case.model)
+    (tmp_path / "in.bin").write_bytes(case.inputs)
+    compiler, level = BUILDS[-1 - number]
+    build_for_an547(build / "tusker", tmp_path, compiler=compiler, level=level)
+    run_on_an547(tmp_path)
+    case.check((tmp_path / "out.bin").read_bytes())

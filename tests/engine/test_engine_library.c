@@ -170,6 +170,41 @@ static void a_model_that_does_not_say_how_is_given_no_image(void **state)
     tk_model_close(model);
 }
 
+/* Two streams take turns on one model, and each gives what the model's own state gives alone. */
+static void streams_keep_their_own_state(void **state)
+{
+    (void)state;
+    enum { RUNS = 79, INPUT_BYTES = 120 };
+    tk_error error;
+    tk_model *model = tk_model_open(tk_test_shared("models/wide/wake_okay_nabu.tflite"), &error);
+    TK_CHECK(model, "%s", error.message);
+    size_t size;
+    const char *speech = tk_file_read(&tk_test_pool, tk_test_shared("models/wide/inputs/wake_okay_nabu.bin"),
+                                      1 << 20, &size, &error);
+    TK_CHECK(speech && size >= (size_t)RUNS * INPUT_BYTES, "%s", error.message);
+    const tk_description *d = tk_model_describe(model);
+    char *workspace = TK_NEW(&tk_test_pool, char, d->workspace_bytes);
+    char *first = TK_NEW(&tk_test_pool, char, 2 * d->state_bytes + 1) + 1, *second = first + d->state_bytes;
+    uint8_t alone[RUNS], score, highest = 0;
+    const long before = allocations;
+    tk_model_reset(model, first);
+    tk_model_reset(model, second);
+    for (int i = 0; i < RUNS; i++) {
+        tk_model_run(model, speech + i * INPUT_BYTES, &alone[i], workspace);
+        highest = TK_MAX(highest, alone[i]);
+    }
+    tk_model_reset(model, NULL);
+    for (int i = 0; i < RUNS; i++) {
+        tk_model_run_with_state(model, speech, &score, workspace, second);
+        tk_model_run_with_state(model, speech + i * INPUT_BYTES, &score, workspace, first);
+        assert_int_equal(score, alone[i]);
+        tk_model_run(model, speech + i * INPUT_BYTES, &score, workspace);
+        assert_int_equal(score, alone[i]);
+    }
+    assert_true(highest > 200 && allocations == before);
+    tk_model_close(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,6 +212,7 @@ int main(void)
         cmocka_unit_test(sets_agree_on_other_models),
         cmocka_unit_test(running_out_of_memory_is_an_error_and_leaks_nothing),
         cmocka_unit_test(an_open_model_needs_neither_its_file_nor_its_bytes),
+        cmocka_unit_test(streams_keep_their_own_state),
         cmocka_unit_test(errors_name_the_cause),
         cmocka_unit_test(a_model_that_does_not_say_how_is_given_no_image),
     };

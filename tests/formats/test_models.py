@@ -267,7 +267,7 @@ def test_a_failure_leaves_the_earlier_model_whole(pictures, tmp_path):
 @pytest.mark.parametrize("appended_alone", [False, True])
 def test_labels_packed_as_metadata_are_read(pictures, appended_alone, tmp_path):
     model = tmp_path / "packed.tflite"
-    tusker("export", colour_model(tmp_path / "net.onnx"), "-o", model)
+    tusker("export", colour_model(tmp_path / "net.onnx"), "--format", "float32", "-o", model)
     archive = tmp_path / "labels.zip" if appended_alone else model
     with zipfile.ZipFile(archive, "a") as packed:
         packed.writestr("about.txt", "one line")

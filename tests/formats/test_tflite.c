@@ -80,7 +80,7 @@ static void notes_come_back_as_they_were(void **state)
                 read.fit == TK_FIT_PAD);
     assert_string_equal(tk_notes_format(&tk_test_pool, &read), text);
 
-    assert_false(tk_notes_parse(&tk_test_pool, "tusker-notes 2\n", 15, &read, &error));
+    assert_false(tk_notes_parse(&tk_test_pool, "tusker-notes 9\n", 15, &read, &error));
     assert_contains(error.message, "newer Tusker");
     assert_false(tk_notes_parse(&tk_test_pool, "tusker-notes 1\nalert 0 3f000000\n", 32, &read, &error));
     assert_contains(error.message, "line 2");

@@ -3,6 +3,7 @@
 #include "compiler/emit/codes.h"
 
 #include "base/numbers.h"
+#include "compiler/emit/state.h"
 
 #include <math.h>
 
@@ -40,7 +41,7 @@ static void find_lifetimes(chooser *c)
     for (int k = -1; k < plan->step_count; k++) {
         int buffer = k < 0 ? plan->input : plan->steps[k].output;
         for (int later = k + 1; later <= c->last_readers[buffer] && !started[buffer]; later++)
-            c->alive_before[later] += plan->buffers[buffer].bytes;
+            c->alive_before[later] += tk_buffer_arena_bytes(&plan->buffers[buffer]);
         if (k >= 0)
             c->starts_buffer[k] = !started[buffer];
         started[buffer] = true;
@@ -62,7 +63,7 @@ static stage_cost cost_of_stage(const chooser *c, const tk_code *codes, const tk
     double data_reads = 0, code_reads = 0;
     for (int k = first; k < first + count; k++) {
         const tk_step *step = &c->plan->steps[k];
-        size_t bytes = c->starts_buffer[k] ? c->plan->buffers[step->output].bytes : 0;
+        size_t bytes = c->starts_buffer[k] ? tk_buffer_arena_bytes(&c->plan->buffers[step->output]) : 0;
         cost.bytes += rings[k - first] ? bytes / (size_t)step->rows * (size_t)rings[k - first] : bytes;
         scratch = TK_MAX(scratch, codes[k].scratch_bytes);
         if (count == 1)
@@ -78,7 +79,7 @@ static stage_cost cost_of_stage(const chooser *c, const tk_code *codes, const tk
     if (c->options->target->dual_issue)
         cost.extra_cycles += CYCLES_PER_MISSED_BYTE * ((data > USABLE_CACHE_BYTES ? data_reads : 0) +
                                                        (code > USABLE_CACHE_BYTES ? code_reads : 0));
-    cost.bytes += scratch;
+    cost.bytes = TK_MAX(cost.bytes + scratch, 1);
     return cost;
 }
 
@@ -131,7 +132,7 @@ static void add_candidates(chooser *c, tk_code *codes)
         if (!(budget = cut_into_stages(c->pool, steps, costs, budget, sizes, &next.cycles)))
             return;
         program->layout = tk_plan_lay_out(c->pool, c->plan, sizes, needs, ALIGNMENT);
-        program->ram_bytes = program->layout.bytes + TK_STACK_BYTES;
+        program->ram_bytes = program->layout.bytes + tk_state_ram_bytes(c->plan) + TK_STACK_BYTES;
         for (int n = 0; n < program->layout.stage_count; n++)
             program->flash_bytes += (size_t)program->layout.stages[n].turn_count;
         *TK_APPEND(c->pool, c->candidates, c->candidate_count) = next;

@@ -22,11 +22,12 @@ typedef enum {
     TK_ARRAY_WORDS,
     TK_ARRAY_FACTORS,
     TK_ARRAY_SOURCES,
-    TK_ARRAY_FLOATS
+    TK_ARRAY_FLOATS,
+    TK_ARRAY_HALFWORDS
 } tk_array_kind;
 
-/* Adds an array of int8_t, int32_t, tk_factor, tk_resize_source or float to the data, and returns its name.
- * For NULL data that is "NULL". */
+/* Adds an array of int8_t, int32_t, tk_factor, tk_resize_source, float or int16_t to the data, and returns
+ * its name. For NULL data that is "NULL". */
 const char *tk_code_add_array(tk_code *code, const char *name, tk_array_kind kind, const void *data,
                               size_t count);
 
@@ -34,6 +35,9 @@ const char *tk_code_add_array(tk_code *code, const char *name, tk_array_kind kin
 const char *tk_code_integers(tk_code *code, const void *values, size_t bytes);
 const char *tk_code_finish(tk_code *code, const tk_finish *finish);
 
+const char *tk_code_float(tk_code *code, float value);
+/* Of a tk_binary or a tk_copy. */
+const char *tk_code_axes(tk_code *code, const void *axes, int32_t rank);
 const char *tk_code_binary(tk_code *code, const tk_binary *binary); /* without braces */
 
 /* Defines layerNUMBER with the given members. */

@@ -1,5 +1,7 @@
 #include "compiler/emit/codes.h"
 
+#include "compiler/emit/state.h"
+
 enum { SHARED_CODE_BYTES = 1024, TURNS_ALLOWANCE = 1024 };
 /* Without --max-flash, a program may grow to this many times its constants, and this many bytes more. */
 enum { GROWTH_PERCENT = 135, GROWTH_BYTES = 72 << 10 };
@@ -62,7 +64,10 @@ tk_code *tk_codes_enlarge(tk_pool *pool, const tk_plan *plan, const tk_compile_o
 
 tk_code_totals tk_codes_total(const tk_plan *plan, const tk_code *codes)
 {
-    tk_code_totals totals = {.flash_bytes = SHARED_CODE_BYTES};
+    tk_pool pool = {0};
+    const tk_code reset = tk_state_reset(&pool, plan);
+    tk_pool_free(&pool);
+    tk_code_totals totals = {reset.data_bytes, SHARED_CODE_BYTES + reset.code_bytes};
     for (int k = 0; k < plan->step_count; k++) {
         totals.data_bytes += codes[k].data_bytes;
         totals.flash_bytes += codes[k].code_bytes;

@@ -18,7 +18,7 @@ typedef struct {
     tk_compile_options options;
     tk_code *codes; /* by step */
     tk_layout layout;
-    size_t ram_bytes;               /* the arena and TK_STACK_BYTES */
+    size_t ram_bytes;               /* the arena, the state and TK_STACK_BYTES */
     size_t data_bytes, flash_bytes; /* the constants exactly, and with an estimate of the code */
 } tk_program;
 

@@ -1,4 +1,4 @@
-/* NAME.h: the three functions, and what a program needs to know about the model. */
+/* NAME.h: the functions, and what a program needs to know about the model. */
 #include "compiler/emit/compile.h"
 
 #include <ctype.h>
@@ -37,7 +37,9 @@ static void define_float(tk_text *text, const char *prefix, const char *name, fl
 
 static void define_port(tk_text *text, const char *prefix, const tk_port *port)
 {
-    static const char *const types[] = {[TK_INT8] = "int8_t", [TK_UINT8] = "uint8_t", [TK_FLOAT32] = "float"};
+    static const char *const types[] = {
+        [TK_INT8] = "int8_t",   [TK_UINT8] = "uint8_t", [TK_FLOAT32] = "float", [TK_INT16] = "int16_t",
+        [TK_INT32] = "int32_t", [TK_INT64] = "int64_t", [TK_BOOL] = "uint8_t"};
     tk_text_add(text, "#define %s_TYPE %s\n#define %s_SHAPE {", prefix, types[port->type], prefix);
     for (int axis = 0; axis < port->rank || !axis; axis++)
         tk_text_add(text, "%s%d", axis ? ", " : "", port->rank ? port->dims[axis] : 1);
@@ -106,6 +108,7 @@ void tk_program_header(const tk_program *program, tk_text *text)
                 program->options.target->name, prefix, prefix, prefix,
                 tk_graph_identity(&program->plan->graph));
     define_integer(text, prefix, "ARENA_BYTES", (long long)program->layout.bytes);
+    define_integer(text, prefix, "STATE_BYTES", (long long)program->plan->state_bytes);
     define_ports(text, tk_pool_printf(text->pool, "%s_INPUT", prefix), model->inputs, model->input_count,
                  model->input_bytes);
     define_ports(text, tk_pool_printf(text->pool, "%s_OUTPUT", prefix), model->outputs, model->output_count,
@@ -118,6 +121,8 @@ void tk_program_header(const tk_program *program, tk_text *text)
                 "is written\n"
                 " * again. Both addresses stay the same. */\n"
                 "%s_INPUT_TYPE *%s_input(void);\nconst %s_OUTPUT_TYPE *%s_output(void);\nvoid %s_run(void);\n"
+                "/* Forgets all earlier runs, if the model has state. The first run needs no reset. */\nvoid "
+                "%s_reset(void);\n"
                 "\n#ifdef __cplusplus\n}\n#endif\n#endif\n",
-                prefix, name, prefix, name, name);
+                prefix, name, prefix, name, name, name);
 }

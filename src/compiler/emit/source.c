@@ -4,6 +4,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/numbers.h"
+#include "compiler/emit/state.h"
 
 #include <assert.h>
 
@@ -47,6 +48,8 @@ static void add_constants(const tk_program *program, tk_text *text)
     tk_text_add(text, "/* The constants of %s.c. */\n", program->options.name);
     for (int k = 0; k < plan->step_count; k++)
         tk_text_add(text, "%s", tk_text_string(&program->codes[k].data));
+    const tk_code reset = tk_state_reset(text->pool, plan);
+    tk_text_add(text, "%s", tk_text_string(&reset.data));
     for (int i = 0; i < plan->buffer_count; i++)
         if (plan->buffers[i].data && last_readers[i] >= 0) {
             tk_code code = {.number = i, .data = {text->pool}};
@@ -65,6 +68,8 @@ static const char *address_of(tk_pool *pool, const tk_program *program, int buff
 {
     if (buffer == TK_NO_BUFFER)
         return "NULL";
+    if (program->plan->buffers[buffer].state)
+        return tk_pool_printf(pool, "STATE + %zu", program->plan->buffers[buffer].state_offset);
     if (program->plan->buffers[buffer].data)
         return tk_pool_printf(
             pool, "%sconstant%d",
@@ -87,8 +92,12 @@ static void add_step(const tk_program *program, const tk_stage *stage, int k, tk
     tk_text_add(text, " */\n%s\nSTEP " TK_STEP_FUNCTION "%d(%s)\n{\n    const tk_call call = {",
                 code->definitions.data, k, stage->turns ? "int32_t turn" : "void");
     const int buffers[] = {step->inputs[0], step->inputs[1], step->output};
-    for (int i = 0; i < TK_COUNT(buffers); i++)
-        tk_text_add(text, "%s, ", address_of(text->pool, program, buffers[i]));
+    for (int i = 0; i < TK_COUNT(buffers); i++) {
+        bool slides =
+            i < 2 && buffers[i] != TK_NO_BUFFER && program->plan->buffers[buffers[i]].state == TK_HISTORY;
+        tk_text_add(text, slides ? "tk_history_window(%s), " : "%s, ",
+                    address_of(text->pool, program, buffers[i]));
+    }
     tk_text_add(text, "ARENA + %zu, ", stage->scratch_offset);
     if (!stage->turns)
         tk_text_add(text, "0, %d", step->rows);
@@ -120,6 +129,20 @@ static void add_stage_call(const tk_stage *stage, tk_text *text)
                 stage->count);
 }
 
+static void add_reset(const tk_program *program, tk_text *text)
+{
+    if (!program->plan->state_bytes) {
+        tk_text_add(text, "\nvoid %s_reset(void)\n{\n}\n", program->options.name);
+        return;
+    }
+    tk_text_add(text,
+                "\nstatic struct {\n    uint32_t is_reset;\n    int8_t bytes[%s_STATE_BYTES];\n} "
+                "state;\n#define STATE state.bytes\n"
+                "\nvoid %s_reset(void)\n{\n%s    state.is_reset = 1;\n}\n",
+                tk_program_macro_prefix(text->pool, program), program->options.name,
+                tk_state_reset(text->pool, program->plan).definitions.data);
+}
+
 static void add_source(const tk_program *program, tk_text *text)
 {
     const tk_layout *layout = &program->layout;
@@ -137,6 +160,7 @@ static void add_source(const tk_program *program, tk_text *text)
                 "#elif defined(__GNUC__)\n#define STEP static __attribute__((noinline)) void\n"
                 "#else\n#define STEP static void\n#endif\n",
                 program->options.target->name, name, prefix);
+    add_reset(program, text);
     for (const tk_stage *stage = layout->stages; stage < layout->stages + layout->stage_count; stage++)
         for (int k = stage->first; k < stage->first + stage->count; k++)
             add_step(program, stage, k, text);
@@ -147,6 +171,8 @@ static void add_source(const tk_program *program, tk_text *text)
                 "\nvoid %1$s_run(void)\n{\n",
                 name, prefix, address_of(text->pool, program, program->plan->input),
                 address_of(text->pool, program, program->plan->output));
+    if (program->plan->state_bytes)
+        tk_text_add(text, "    if (!state.is_reset)\n        %s_reset();\n", name);
     for (int n = 0; n < layout->stage_count; n++)
         add_stage_call(&layout->stages[n], text);
     tk_text_add(text, "}\n");

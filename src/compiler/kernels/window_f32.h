@@ -2,7 +2,6 @@
 #pragma once
 
 #include "compiler/kernels/elements.h"
-#include "compiler/kernels/window.h"
 
 typedef struct {
     tk_window window;
@@ -13,19 +12,6 @@ typedef struct {
 
 enum { TK_F32_TILE = 4 }; /* channels and pixels whose sums are kept at once, in half of an FPU's registers */
 
-/* As tk_window_row(). */
-TK_KERNEL const tk_f32 *tk_window_row_f32(const tk_window *w, const tk_call *call, int32_t row, int32_t ky)
-{
-    tk_window bytes = *w;
-    bytes.in_c *= (int32_t)sizeof(float);
-    return TK_READ(tk_f32, tk_window_row(&bytes, call, row, 0, ky));
-}
-
-TK_KERNEL tk_f32 *tk_window_output_f32(const tk_window *w, const tk_call *call, int32_t row)
-{
-    return TK_WRITE(tk_f32, call->out) + tk_row_offset(row, call->out_ring, w->out_w * w->out_c);
-}
-
 /* Some channels of `pixels` outputs from `x` on, all of which have these taps. */
 TK_KERNEL void tk_conv_tile_f32(const tk_window_f32 *layer, const tk_call *call, int32_t is_depthwise,
                                 int32_t row, int32_t x, int32_t pixels, int32_t channel, int32_t channels)
@@ -33,7 +19,8 @@ TK_KERNEL void tk_conv_tile_f32(const tk_window_f32 *layer, const tk_call *call,
     const tk_window *w = &layer->window;
     const tk_taps taps = tk_window_taps(w, x);
     const int32_t depth = w->in_c / layer->groups, each = w->out_c / layer->groups;
-    const int32_t joined = layer->groups == 1 && w->dilation_w == 1 ? taps.end - taps.first : 1;
+    const int32_t joined =
+        !is_depthwise && layer->groups == 1 && w->dilation_w == 1 ? taps.end - taps.first : 1;
     const int32_t filter_step = is_depthwise ? 1 : w->kernel_h * w->kernel_w * depth;
     float sums[TK_F32_TILE][TK_F32_TILE] = {{0}};
     TK_UNROLLED
@@ -42,7 +29,7 @@ TK_KERNEL void tk_conv_tile_f32(const tk_window_f32 *layer, const tk_call *call,
     for (int32_t c = 0; c < channels; c++)
         sums[p][c] = layer->biases[channel + c];
     for (int32_t ky = 0; ky < w->kernel_h; ky++) {
-        const tk_f32 *line = tk_window_row_f32(w, call, row, ky);
+        const tk_f32 *line = TK_READ(tk_f32, tk_window_wide_row(w, call, row, ky, 4));
         for (int32_t kx = taps.first; line && kx < taps.end; kx += joined) {
             const tk_f32 *in = line + (taps.column + kx * w->dilation_w) * w->in_c;
             const float *weights = layer->weights + channel * filter_step +
@@ -52,11 +39,12 @@ TK_KERNEL void tk_conv_tile_f32(const tk_window_f32 *layer, const tk_call *call,
             for (int32_t p = 0; p < pixels; p++)
                 TK_UNROLLED
             for (int32_t c = 0; c < channels; c++)
-                sums[p][c] += in[p * w->stride_w * w->in_c + (channel + is_depthwise * c) / each * depth] *
-                              weights[c * filter_step];
+                sums[p][c] +=
+                    tk_product(in[p * w->stride_w * w->in_c + (channel + is_depthwise * c) / each * depth],
+                               weights[c * filter_step]);
         }
     }
-    tk_f32 *out = tk_window_output_f32(w, call, row) + x * w->out_c + channel;
+    tk_f32 *out = TK_WRITE(tk_f32, tk_window_wide_output(w, call, row, 4)) + x * w->out_c + channel;
     TK_UNROLLED
     for (int32_t p = 0; p < pixels; p++)
         TK_UNROLLED
@@ -109,12 +97,12 @@ TK_KERNEL void tk_pool_f32(const tk_window_f32 *layer, const tk_call *call)
     for (int32_t row = call->first_row; row < call->end_row; row++)
         for (int32_t x = 0; x < w->out_w; x++) {
             const tk_taps taps = tk_window_taps(w, x);
-            tk_f32 *out = tk_window_output_f32(w, call, row) + x * w->out_c;
+            tk_f32 *out = TK_WRITE(tk_f32, tk_window_wide_output(w, call, row, 4)) + x * w->out_c;
             for (int32_t c = 0; c < w->out_c; c++) {
                 float result = 0;
                 int32_t count = 0;
                 for (int32_t ky = 0; ky < w->kernel_h; ky++) {
-                    const tk_f32 *line = tk_window_row_f32(w, call, row, ky);
+                    const tk_f32 *line = TK_READ(tk_f32, tk_window_wide_row(w, call, row, ky, 4));
                     for (int32_t kx = taps.first; line && kx < taps.end; kx++, count++) {
                         const float in = line[(taps.column + kx) * w->in_c + c];
                         if (layer->averages)

@@ -20,52 +20,33 @@ tk_factor tk_factor_of(double real)
     return shift < -31 ? (tk_factor){0, 0} : (tk_factor){(int32_t)multiplier, shift};
 }
 
+tk_factor tk_sum_factor(bool is_long, tk_factor factor)
+{
+    if (!is_long)
+        return factor;
+    return (tk_factor){(int32_t)TK_MIN(((int64_t)factor.multiplier + (1 << 15)) >> 16, INT16_MAX),
+                       TK_MAX(15 - factor.shift, 1)};
+}
+
+int32_t tk_element_type(tk_type type)
+{
+    static const int32_t types[TK_OTHER_TYPE + 1] = {
+        [TK_INT8] = TK_S8,   [TK_UINT8] = TK_U8,  [TK_BOOL] = TK_U8,    [TK_INT16] = TK_S16,
+        [TK_INT32] = TK_S32, [TK_INT64] = TK_S64, [TK_FLOAT32] = TK_F32};
+    return types[type];
+}
+
 tk_finish tk_finish_of(const tk_tensor *output, int32_t activation)
 {
-    float low, high;
+    static const int32_t ranges[][2] = {[TK_S8] = {INT8_MIN, INT8_MAX},
+                                        [TK_U8] = {0, UINT8_MAX},
+                                        [TK_S16] = {INT16_MIN, INT16_MAX},
+                                        [TK_S32] = {INT32_MIN, INT32_MAX}};
+    const int32_t *range = ranges[TK_MIN(tk_element_type(output->type), TK_S32)], zero = output->zero_point;
+    float low, high, scale = output->scale_count ? output->scales[0] : 1;
     tk_fused_range(activation, &low, &high);
-    int32_t zero = output->zero_point, least = output->type == TK_UINT8 ? 0 : INT8_MIN;
-    return (tk_finish){zero, TK_MAX(zero + tk_round_small(low / output->scales[0]), least),
-                       TK_MIN(zero + tk_round_small(high / output->scales[0]), least + 255), NULL};
-}
-
-static int binary_operation(tk_op_kind kind)
-{
-    static const tk_op_kind kinds[] = {[TK_ADD] = TK_OP_ADD,
-                                       [TK_SUBTRACT] = TK_OP_SUB,
-                                       [TK_MULTIPLY] = TK_OP_MUL,
-                                       [TK_MINIMUM] = TK_OP_MINIMUM,
-                                       [TK_MAXIMUM] = TK_OP_MAXIMUM};
-    for (int i = 0; i < TK_COUNT(kinds); i++)
-        if (kinds[i] == kind)
-            return i;
-    return -1;
-}
-
-bool tk_binary_does(tk_op_kind kind)
-{
-    return binary_operation(kind) >= 0;
-}
-
-tk_binary tk_binary_of(const tk_graph *graph, const tk_op *op)
-{
-    const tk_tensor *a = tk_op_input(graph, op, 0), *b = tk_op_input(graph, op, 1);
-    const tk_tensor *out = &graph->tensors[op->outputs[0]];
-    double a_scale = a->scales[0], b_scale = b->scales[0], common = 2 * fmax(a_scale, b_scale);
-    tk_binary binary = {.operation = binary_operation(op->kind),
-                        .a_zero = a->zero_point,
-                        .b_zero = b->zero_point,
-                        .finish = tk_finish_of(out, op->options.activation)};
-    if (binary.operation == TK_MULTIPLY) {
-        binary.factor = tk_factor_of(a_scale * b_scale / out->scales[0]);
-    } else if (binary.operation == TK_ADD || binary.operation == TK_SUBTRACT) {
-        binary.a_factor = tk_factor_of(a_scale / common);
-        binary.b_factor = tk_factor_of(b_scale / common);
-        binary.factor = tk_factor_of(common / ((1 << TK_ADD_HEADROOM) * (double)out->scales[0]));
-    } else {
-        binary.finish.zero = 0;
-    }
-    return binary;
+    return (tk_finish){zero, (int32_t)fmax((double)roundf(low / scale) + zero, range[0]),
+                       (int32_t)fmin((double)roundf(high / scale) + zero, range[1]), NULL};
 }
 
 /* e^x in Q0.31 for x <= 0 with `whole_bits` bits before the point: a series for what is left over from the
@@ -93,12 +74,13 @@ static double input_radius(tk_factor factor, int whole_bits)
     return floor(ldexp((1 << whole_bits) - 1, 31 - whole_bits - factor.shift));
 }
 
-void tk_softmax_exponentials(float input_scale, float beta, int32_t exponentials[256])
+tk_normalization tk_softmax_of(tk_pool *pool, float input_scale, float beta)
 {
     tk_factor factor = tk_factor_of((double)beta * input_scale * 0x1p26);
-    for (int distance = 0; distance < 256; distance++)
-        exponentials[distance] =
-            distance <= input_radius(factor, 5) ? exponential(tk_rescale(-distance, factor), 5) : 0;
+    int32_t *exponentials = TK_NEW(pool, int32_t, 256), radius = (int32_t)fmin(input_radius(factor, 5), 255);
+    for (int distance = 0; distance <= radius; distance++)
+        exponentials[distance] = exponential(tk_rescale(-distance, factor), 5);
+    return (tk_normalization){.radius = radius, .factor = factor, .exponentials = exponentials};
 }
 
 static int32_t sigmoid(bool is_tanh, float input_scale, int32_t value)
@@ -118,8 +100,7 @@ static int32_t sigmoid(bool is_tanh, float input_scale, int32_t value)
 
 static int32_t multiply_q15(int32_t value, tk_factor factor)
 {
-    int32_t multiplier = (int32_t)TK_MIN(((int64_t)factor.multiplier + (1 << 15)) >> 16, INT16_MAX);
-    return (value * multiplier + (1 << 14)) >> 15;
+    return (value * tk_sum_factor(true, factor).multiplier + (1 << 14)) >> 15;
 }
 
 static int32_t shift_saturating_16(int32_t value, int bits)
@@ -143,11 +124,9 @@ static int32_t hard_swish(float input_scale, float output_scale, int32_t value)
                                : tk_shift_rounding(gated, -to_output.shift);
 }
 
-bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *out, int32_t value,
-                        int32_t *result)
+bool tk_int8_curve(const tk_op *op, const tk_tensor *in, const tk_tensor *out, int32_t value, int32_t *result)
 {
     float in_scale = in->scales[0], out_scale = out->scales[0], real;
-    int32_t activation = TK_FUSED_NONE;
     value -= in->zero_point;
     switch (op->kind) {
     case TK_OP_LOGISTIC:
@@ -155,20 +134,6 @@ bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *o
         value = sigmoid(op->kind == TK_OP_TANH, in_scale, value);
         *result = TK_CLAMP(value, INT8_MIN, INT8_MAX);
         return true;
-    case TK_OP_QUANTIZE: value = tk_rescale(value, tk_factor_of((double)in_scale / out_scale)); break;
-    case TK_OP_RELU:
-    case TK_OP_RELU6:
-    case TK_OP_RELU_N1_TO_1:
-        activation = op->kind == TK_OP_RELU    ? TK_FUSED_RELU
-                     : op->kind == TK_OP_RELU6 ? TK_FUSED_RELU6
-                                               : TK_FUSED_RELU_N1_TO_1;
-        value = tk_rescale(value, tk_factor_of(in_scale / out_scale));
-        break;
-    case TK_OP_ABS: value = tk_rescale(value < 0 ? -value : value, tk_factor_of(in_scale / out_scale)); break;
-    case TK_OP_LEAKY_RELU:
-        value = tk_rescale(value,
-                           tk_factor_of((value < 0 ? in_scale * op->options.alpha : in_scale) / out_scale));
-        break;
     case TK_OP_HARD_SWISH: value = hard_swish(in_scale, out_scale, value); break;
     case TK_OP_ELU:
     case TK_OP_EXP:
@@ -180,8 +145,7 @@ bool tk_quantized_unary(const tk_op *op, const tk_tensor *in, const tk_tensor *o
         break;
     default: return false;
     }
-    tk_finish finish = tk_finish_of(out, activation);
-    int8_t byte = tk_finish_value(&finish, value);
-    *result = out->type == TK_UINT8 ? (uint8_t)byte : byte;
+    tk_finish finish = tk_finish_of(out, TK_FUSED_NONE);
+    *result = tk_finish_integer(&finish, value);
     return true;
 }

@@ -6,7 +6,8 @@
 void tk_plan_drop_unused(tk_plan *plan)
 {
     bool *needed = TK_NEW(&plan->graph.pool, bool, plan->buffer_count);
-    needed[plan->output] = true;
+    for (int i = 0; i < plan->buffer_count; i++)
+        needed[i] = i == plan->output || plan->buffers[i].state == TK_VARIABLE;
     for (int k = plan->step_count - 1; k >= 0; k--) {
         tk_step *step = &plan->steps[k];
         if (step->output != TK_NO_BUFFER && !needed[step->output])

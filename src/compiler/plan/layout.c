@@ -10,7 +10,9 @@ int *tk_plan_last_readers(tk_pool *pool, const tk_plan *plan)
     for (int k = 0; k < plan->step_count; k++)
         for (int i = 0; i < 2 && plan->steps[k].inputs[i] != TK_NO_BUFFER; i++)
             last[plan->steps[k].inputs[i]] = k;
-    last[plan->output] = plan->step_count;
+    for (int i = 0; i < plan->buffer_count; i++)
+        if (i == plan->output || plan->buffers[i].state == TK_VARIABLE)
+            last[i] = plan->step_count;
     return last;
 }
 
@@ -36,7 +38,7 @@ tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_s
                 blocks[step->output].first = n;
             blocks[step->output].last = n;
             place->ring = rings[k];
-            place->bytes = plan->buffers[step->output].bytes;
+            place->bytes = tk_buffer_arena_bytes(&plan->buffers[step->output]);
             if (place->ring)
                 place->bytes = place->bytes / (size_t)step->rows * (size_t)place->ring;
             for (int i = 0; i < 2 && step->inputs[i] != TK_NO_BUFFER; i++)

@@ -22,7 +22,7 @@ enum { TK_LONGEST_STAGE = 16 };
 typedef struct {
     int stage_count;
     tk_stage *stages;
-    tk_placement *places; /* by buffer; constants have none */
+    tk_placement *places; /* by buffer; constants and state have none */
     size_t bytes;
 } tk_layout;
 
@@ -37,7 +37,8 @@ typedef struct {
 bool tk_stage_schedule(tk_pool *pool, const tk_plan *plan, const int *last_readers, const tk_needs *needs,
                        tk_stage *stage, int32_t *rings);
 
-/* For each buffer, the last step that reads it; step_count for the output, and -1 if none does. */
+/* For each buffer, the last step that reads it; step_count for the output and variables, and -1 if none does.
+ */
 int *tk_plan_last_readers(tk_pool *pool, const tk_plan *plan);
 
 /* Places buffers and each step's scratch memory in one arena, at multiples of `alignment`. `stage_sizes`

@@ -2,6 +2,7 @@
 #include "compiler/plan/lowering.h"
 
 #include "base/numbers.h"
+#include "compiler/plan/dot_weights.h"
 #include "compiler/plan/fixed_point.h"
 #include "graph/shapes.h"
 
@@ -49,22 +50,25 @@ static int unpadded_input(const tk_lowering *l, const tk_op *op, tk_window *wind
 static const char *check_weights(const tk_lowering *l, const tk_op *op)
 {
     const tk_tensor *weights = tk_op_operand(l->graph, op, 'W'), *bias = tk_op_operand(l->graph, op, 'B');
-    const char *fault = tk_lowering_check_types(l, op);
+    const tk_tensor *in = tk_op_operand(l->graph, op, 'X');
+    const char *fault = tk_lowering_check_types_to(
+        l, op, in->type == TK_INT8 && op->kind == TK_OP_FULLY_CONNECTED ? TK_INT16 : in->type);
     if (fault)
         return fault;
     if (!weights->data || (bias && !bias->data))
         return "with weights that are not constant";
-    if (tk_op_operand(l->graph, op, 'X')->type == TK_FLOAT32) {
+    if (in->type == TK_FLOAT32) {
         bool usable = weights->type == TK_FLOAT32 ||
                       (l->plan->flags & TK_PLAN_WIDENS_WEIGHTS && tk_float_constant(l->pool, weights));
-        return usable && (!bias || tk_float_constant(l->pool, bias))
-                   ? NULL
-                   : "with quantised weights on float values";
+        return usable && (!bias || tk_float_constant(l->pool, bias)) ? NULL : TK_HYBRID_FAULT;
     }
-    if (weights->type != TK_INT8 || !weights->scale_count || (bias && bias->type != TK_INT32))
-        return "without int8 weights and int32 biases";
-    if (weights->zero_point)
-        return "with weights that have a zero point";
+    if (weights->type != TK_INT8 || !weights->scale_count ||
+        (bias && bias->type != TK_INT32 &&
+         !(in->type == TK_INT16 && (bias->type == TK_INT64 || bias->type == TK_INT16))))
+        return "without int8 weights and integer biases";
+    if (weights->zero_point < INT8_MIN || weights->zero_point > INT8_MAX ||
+        (in->type == TK_INT16 && in->zero_point))
+        return "with a zero point out of range";
     if (weights->scale_count > 1 && weights->scale_axis != (op->kind == TK_OP_DEPTHWISE_CONV_2D ? 3 : 0))
         return "with scales along the wrong axis";
     return NULL;
@@ -85,16 +89,83 @@ static const tk_factor *factors_of(tk_lowering *l, const tk_op *op, int32_t chan
     return factors;
 }
 
-/* A depthwise convolution of one channel is an ordinary one, which has faster kernels. */
-static void make_ordinary(tk_pool *pool, tk_step *step)
+/* A depthwise filter in the order of an ordinary one. */
+static const int8_t *by_channel(tk_pool *pool, const int8_t *given, const tk_window *w)
 {
-    tk_conv *conv = &step->layer.conv;
-    int32_t taps = conv->window.kernel_h * conv->window.kernel_w, channels = conv->window.out_c;
-    int8_t *weights = TK_NEW(pool, int8_t, taps * channels);
-    for (int32_t i = 0; i < taps * channels; i++)
-        weights[i % channels * taps + i / channels] = conv->weights[i];
-    conv->weights = weights;
-    step->kind = TK_STEP_CONV;
+    int32_t taps = w->kernel_h * w->kernel_w;
+    int8_t *weights = TK_NEW(pool, int8_t, taps * w->out_c);
+    for (int32_t i = 0; i < taps * w->out_c; i++)
+        weights[i % w->out_c * taps + i / w->out_c] = given[i];
+    return weights;
+}
+
+/* The reference heeds a zero point only in a dense layer with one scale. There it is taken off the weights if
+ * they still fit a byte. Returns what is left of it. */
+static int32_t centre_weights(tk_pool *pool, const tk_op *op, tk_tensor *weights)
+{
+    if (op->kind != TK_OP_FULLY_CONNECTED || weights->scale_count > 1 || !weights->zero_point)
+        return 0;
+    int8_t *centred = TK_NEW(pool, int8_t, tk_tensor_bytes(weights));
+    for (size_t i = 0, count = tk_tensor_bytes(weights); i < count; i++) {
+        int32_t weight = ((const int8_t *)weights->data)[i] - weights->zero_point;
+        if ((centred[i] = (int8_t)weight) != weight)
+            return weights->zero_point;
+    }
+    weights->data = centred;
+    return 0;
+}
+
+static const int32_t *pack_filters(tk_pool *pool, const tk_conv_wide *layer, const int8_t *filters)
+{
+    const tk_window *w = &layer->window;
+    const int32_t each = w->out_c / layer->groups,
+                  depth = w->kernel_h * w->kernel_w * (w->in_c / layer->groups);
+    int32_t *words = TK_NEW(pool, int32_t, tk_conv_wide_words(layer)), *next = words;
+    for (int32_t group = 0; group < layer->groups; group++)
+        for (int32_t first = 0; first < each; first += TK_DOT_ROWS) {
+            const int8_t *rows[TK_DOT_ROWS];
+            for (int32_t c = 0; c < TK_DOT_ROWS; c++)
+                rows[c] = first + c < each ? filters + (group * each + first + c) * depth : NULL;
+            next = tk_dot_pack(next, layer->method, rows, depth);
+        }
+    return words;
+}
+
+/* Turns the step of an int8 convolution into one of any integers. */
+static void widen(tk_lowering *l, const tk_op *op, tk_step *step, const tk_tensor *weights,
+                  int32_t weight_zero)
+{
+    const tk_conv conv = step->layer.conv;
+    const tk_window *w = &conv.window;
+    const tk_tensor *bias = tk_op_operand(l->graph, op, 'B');
+    const size_t bytes = tk_type_size(tk_op_operand(l->graph, op, 'X')->type);
+    const bool is_long = bytes == 2 && !(bias && bias->type == TK_INT32);
+    int32_t *channels = TK_NEW(l->pool, int32_t, w->out_c * TK_CHANNEL_WORDS);
+    for (int32_t c = 0; c < w->out_c; c++) {
+        const tk_factor factor = tk_sum_factor(is_long, conv.factors[c]);
+        memcpy(tk_long_bias_pack(channels + c * TK_CHANNEL_WORDS, bias, c), &factor, sizeof factor);
+    }
+    tk_conv_wide *layer = &step->layer.wide;
+    *layer = (tk_conv_wide){*w,
+                            conv.groups,
+                            (int32_t)bytes,
+                            (int32_t)tk_type_size(l->graph->tensors[op->outputs[0]].type),
+                            conv.input_zero,
+                            weight_zero,
+                            tk_dot_method(weights, bytes, TK_DOT_BYTES),
+                            is_long,
+                            conv.finish,
+                            .channels = channels};
+    if (step->kind == TK_STEP_DEPTHWISE && w->in_c == w->out_c &&
+        w->kernel_h * w->kernel_w <= TK_MOST_DEPTHWISE_TAPS) {
+        step->kind = TK_STEP_DEPTHWISE_S16;
+        layer->weights = memcpy(TK_NEW(l->pool, int32_t, tk_tensor_bytes(weights) / 4 + 1), conv.weights,
+                                tk_tensor_bytes(weights));
+    } else {
+        layer->weights = pack_filters(
+            l->pool, layer, step->kind == TK_STEP_CONV ? conv.weights : by_channel(l->pool, conv.weights, w));
+        step->kind = TK_STEP_CONV_S16;
+    }
 }
 
 /* The step that slides `weights` over a tensor, with the operator's bias, scales and activation. */
@@ -114,17 +185,23 @@ static tk_step *add_convolution(tk_lowering *l, const tk_op *op, int input, tk_w
                             .biases = bias ? tk_float_constant(l->pool, bias) : zeros};
         return step;
     }
+    tk_tensor centred = *weights;
+    int32_t weight_zero = centre_weights(l->pool, op, &centred);
     step->layer.conv = (tk_conv){
         .window = window,
         .groups = groups,
         .input_zero = in->zero_point,
         .finish = tk_finish_of(&l->graph->tensors[op->outputs[0]], op->options.activation),
-        .weights = weights->data,
+        .weights = centred.data,
         .biases = bias ? bias->data : zeros,
         .factors = factors_of(l, op, window.out_c),
     };
-    if (depthwise && window.in_c == 1)
-        make_ordinary(l->pool, step);
+    if (depthwise && window.in_c == 1) { /* an ordinary convolution has faster kernels */
+        step->kind = TK_STEP_CONV;
+        step->layer.conv.weights = by_channel(l->pool, centred.data, &window);
+    }
+    if (weight_zero || l->graph->tensors[op->outputs[0]].type == TK_INT16)
+        widen(l, op, step, &centred, weight_zero);
     return step;
 }
 
@@ -212,15 +289,14 @@ const char *tk_lower_pool(tk_lowering *l, const tk_op *op)
     const tk_tensor *out = &l->graph->tensors[op->outputs[0]];
     const tk_window window = window_of(l->graph, op);
     bool averages = op->kind == TK_OP_AVERAGE_POOL_2D;
-    tk_kernel_parameters *layer =
-        &tk_lowering_add_layer(l, out->type == TK_FLOAT32 ? TK_STEP_POOL_F32 : TK_STEP_POOL, op,
-                               op->inputs[0])
-             ->layer;
+    tk_step *step =
+        tk_lowering_add_layer(l, out->type == TK_INT8 ? TK_STEP_POOL : TK_STEP_POOL_S16, op, op->inputs[0]);
     if (out->type == TK_FLOAT32) {
-        layer->window_f32 = (tk_window_f32){window, 1, averages, tk_limits_of(op->options.activation)};
+        step->kind = TK_STEP_POOL_F32;
+        step->layer.window_f32 = (tk_window_f32){window, 1, averages, tk_limits_of(op->options.activation)};
     } else {
-        layer->pool = (tk_pooling){window, averages, tk_finish_of(out, op->options.activation)};
-        layer->pool.finish.zero = 0;
+        step->layer.pool = (tk_pooling){window, averages, tk_finish_of(out, op->options.activation)};
+        step->layer.pool.finish.zero = 0;
     }
     return NULL;
 }

@@ -5,6 +5,7 @@
 #include "compiler/plan/step.h"
 #include "graph/chains.h"
 #include "graph/fold.h"
+#include "graph/state.h"
 
 #include <assert.h>
 
@@ -22,7 +23,8 @@ static const char *lower_operator(tk_lowering *l, const tk_op *op)
     static const char *(*const lowerings[])(tk_lowering *, const tk_op *) = {TK_OPERATORS(ROW)};
     const unsigned types = tk_operator_of(op->kind)->types;
     if (!types)
-        return "";
+        return tk_op_is_known(op) && (int)op->kind < TK_OWN_OPERATORS ? "on values that are not constant"
+                                                                      : "";
     const tk_tensor *in = tk_op_operand(l->graph, op, 'X');
     if (!(types >> in->type & 1))
         return tk_pool_printf(l->pool, "on %s", tk_type_name(in->type));
@@ -33,28 +35,41 @@ static const char *lower_operator(tk_lowering *l, const tk_op *op)
 }
 
 typedef struct {
-    const char *list; /* each fault between ", " and "," */
-    bool needs_int8;
+    const char *list;   /* each fault between ", " and "," */
+    const char *advice; /* on the first that has some of its own */
 } faults;
+
+static const char *advice_on(const tk_op *op, const char *reason)
+{
+    const char *name = tk_op_name(op);
+    if (strcmp(reason, "on uint8") == 0)
+        return "This is TensorFlow 1's uint8 quantisation, which TensorFlow Lite Micro has dropped too. "
+               "Convert the float model again with a representative data set and TFLITE_BUILTINS_INT8, or "
+               "make it int8 with `tusker quantize MODEL --data DIR`";
+    if (strcmp(reason, TK_HYBRID_FAULT) == 0)
+        return "Only this model's weights are quantised. Make it int8 throughout with `tusker quantize MODEL "
+               "--data DIR` or by converting it with a representative data set, or leave it all in float32";
+    if (strcmp(name, "WHILE") == 0 || strcmp(name, "IF") == 0)
+        return "A plan has no branches or loops. Convert the model with a fixed batch size, so that an LSTM "
+               "becomes one operator, or with its recurrent layers unrolled";
+    if (strncmp(name, "Flex", strlen("Flex")) == 0)
+        return "Those named Flex need all of TensorFlow. Convert the model without SELECT_TF_OPS";
+    return NULL;
+}
 
 static void note_fault(tk_pool *pool, faults *found, const tk_op *op, const char *reason)
 {
     const char *entry = tk_pool_printf(pool, " %s%s%s,", tk_op_name(op), *reason ? " " : "", reason);
     if (!strstr(found->list, entry) && strlen(found->list) < LONGEST_FAULT_LIST)
         found->list = tk_pool_printf(pool, "%s%s", found->list, entry);
-    found->needs_int8 |= strstr(reason, "float") || strstr(reason, "int8") || strstr(reason, "int16");
+    found->advice = found->advice ? found->advice : advice_on(op, reason);
 }
 
 static bool refuse(const faults *found, tk_error *error)
 {
-    const char *advice =
-        found->needs_int8
-            ? "Tusker compiles models that are int8 throughout. Make one from the float model with `tusker "
-              "quantize "
-              "MODEL --data DIR`, or convert it again with a representative data set and TFLITE_BUILTINS_INT8"
-            : "Build the network from the operators listed in the compiler's manual, or cut it before these "
-              "and "
-              "do the rest in your own code";
+    const char *advice = found->advice ? found->advice
+                                       : "Build the network from those in the manual's list of operators, or "
+                                         "cut it before these and do the rest in your own code";
     return tk_fail(error, "unsupported operators:%.*s. %s", (int)strlen(found->list) - 1, found->list,
                    advice);
 }
@@ -74,23 +89,13 @@ static bool describe_ports(tk_graph *graph, const int *tensors, int count, const
                           .bytes = tk_tensor_bytes(tensor)};
         memcpy(port->dims, tensor->shape.dims, (size_t)port->rank * sizeof *port->dims);
         *bytes += port->bytes;
-        if (tensor->type > TK_FLOAT32 || !port->bytes || *bytes > MOST_PORT_BYTES)
+        if (tensor->type == TK_FLOAT16 || !port->bytes || *bytes > MOST_PORT_BYTES)
             return tk_fail(error,
-                           "%s has %zu bytes of %s; inputs and outputs must be int8, uint8 or float32, not "
-                           "empty, and under 1 GiB together",
+                           "%s has %zu bytes of %s; inputs and outputs must be integers, booleans or "
+                           "float32, not empty, and under 1 GiB together",
                            tensor->name, port->bytes, tk_type_name(tensor->type));
     }
     return true;
-}
-
-static tk_step *add_port_copy(tk_lowering *l, const char *title, int tensor, int from)
-{
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_COPY, title, tensor);
-    step->inputs[0] = from;
-    step->rows = 1;
-    step->layer.copy =
-        tk_copy_of(&(tk_shape){0}, NULL, NULL, (int32_t)tk_tensor_bytes(&l->graph->tensors[tensor]));
-    return step;
 }
 
 static void lower_inputs(tk_lowering *l)
@@ -101,7 +106,7 @@ static void lower_inputs(tk_lowering *l)
         if (description->input_count == 1)
             l->tensors[l->graph->inputs[i]].buffer = l->plan->input;
         else
-            add_port_copy(l, "input", l->graph->inputs[i], l->plan->input)->layer.copy.from =
+            tk_lowering_add_copy(l, "input", l->plan->input, l->graph->inputs[i])->layer.copy.from =
                 (int32_t)description->inputs[i].offset;
 }
 
@@ -109,12 +114,13 @@ static void lower_outputs(tk_lowering *l)
 {
     tk_plan *plan = l->plan;
     plan->output = tk_lowering_buffer(l, l->graph->outputs[0]);
-    if (l->graph->output_count == 1 && plan->output != plan->input && !plan->buffers[plan->output].data)
+    if (l->graph->output_count == 1 && plan->output != plan->input &&
+        tk_buffer_arena_bytes(&plan->buffers[plan->output]))
         return;
     plan->output = tk_lowering_add_buffer(l, TK_OTHER_TYPE, plan->description.output_bytes);
     for (int i = 0; i < l->graph->output_count; i++) {
-        tk_step *step =
-            add_port_copy(l, "output", l->graph->outputs[i], tk_lowering_buffer(l, l->graph->outputs[i]));
+        tk_step *step = tk_lowering_add_copy(l, "output", tk_lowering_buffer(l, l->graph->outputs[i]),
+                                             l->graph->outputs[i]);
         step->output = plan->output;
         step->layer.copy.to = (int32_t)plan->description.outputs[i].offset;
     }
@@ -124,20 +130,22 @@ static bool lower(tk_plan *plan, tk_error *error)
 {
     tk_graph *graph = &plan->graph;
     tk_description *description = &plan->description;
-    tk_lowering l = {plan, graph, &graph->pool, TK_NEW(&graph->pool, tk_lowered, graph->tensor_count),
-                     TK_NEW(&graph->pool, int, graph->tensor_count)};
-    for (int i = 0; i < graph->tensor_count; i++) {
-        l.tensors[i] = (tk_lowered){.buffer = TK_NO_BUFFER, .applied = TK_NO_BUFFER};
-        l.roots[i] = i;
-    }
+    tk_lowering l = {plan, graph, &graph->pool, .readers = tk_count_readers(&graph->pool, graph),
+                     .lower = lower_operator};
+    const tk_graph folded = *graph;
+    graph->tensors = NULL;
+    graph->tensor_count = 0;
+    for (int i = 0; i < folded.tensor_count; i++)
+        tk_lowering_add_tensor(&l, folded.tensors[i]);
     if (!describe_ports(graph, graph->inputs, graph->input_count, &description->inputs,
                         &description->input_bytes, error))
         return false;
     lower_inputs(&l);
     faults found = {""};
     for (const tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++) {
+        l.fault = NULL;
         const char *fault = lower_operator(&l, op);
-        if (fault)
+        if ((fault = fault ? fault : l.fault))
             note_fault(l.pool, &found, op, fault);
         for (int i = 0; i < op->output_count; i++) {
             l.tensors[op->outputs[i]].writer = op;
@@ -177,7 +185,9 @@ bool tk_plan_is_sound(tk_plan *plan)
         FINISHED
     } *states = tk_pool_alloc(&plan->graph.pool, (size_t)plan->buffer_count, sizeof *states);
     for (int i = 0; i < plan->buffer_count; i++)
-        states[i] = plan->buffers[i].data || i == plan->input ? FINISHED : UNWRITTEN;
+        states[i] = plan->buffers[i].data || plan->buffers[i].state == TK_VARIABLE || i == plan->input
+                        ? FINISHED
+                        : UNWRITTEN;
     bool sound = true;
     for (const tk_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         for (int i = 0; i < 2 && step->inputs[i] != TK_NO_BUFFER; i++) {
@@ -185,7 +195,10 @@ bool tk_plan_is_sound(tk_plan *plan)
             states[step->inputs[i]] = FINISHED;
         }
         bool shares = step->kind == TK_STEP_COPY || step->kind == TK_STEP_FILL;
-        sound &= states[step->output] == UNWRITTEN || (shares && states[step->output] == BEING_COPIED);
+        bool assigns = plan->buffers[step->output].state == TK_VARIABLE;
+        sound &= states[step->output] == UNWRITTEN ||
+                 (shares && (assigns || states[step->output] == BEING_COPIED));
+        sound &= (step->kind == TK_STEP_HISTORY) == (plan->buffers[step->output].state == TK_HISTORY);
         states[step->output] = shares ? BEING_COPIED : FINISHED;
         for (int side = 0; side < 2; side++)
             if (tk_step_element_bytes(step, side)) {
@@ -194,6 +207,24 @@ bool tk_plan_is_sound(tk_plan *plan)
             }
     }
     return sound && states[plan->output] != UNWRITTEN;
+}
+
+/* State that no step reads or writes any longer stops being state. */
+static void place_state(tk_plan *plan)
+{
+    bool *used = TK_NEW(&plan->graph.pool, bool, plan->buffer_count);
+    for (const tk_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        used[step->output] = true;
+        for (int i = 0; i < 2 && step->inputs[i] != TK_NO_BUFFER; i++)
+            used[step->inputs[i]] = true;
+    }
+    for (int i = 0; i < plan->buffer_count; i++) {
+        tk_buffer *buffer = &plan->buffers[i];
+        buffer->state = used[i] ? buffer->state : TK_NO_STATE;
+        buffer->state_offset = plan->state_bytes;
+        size_t bytes = tk_buffer_initial_bytes(buffer) + (buffer->state == TK_HISTORY ? buffer->bytes : 0);
+        plan->state_bytes += TK_ROUND_UP(bytes, sizeof(int32_t));
+    }
 }
 
 bool tk_plan_build(const tk_graph *graph, tk_plan *plan, tk_error *error)
@@ -212,20 +243,26 @@ bool tk_plan_build_with(const tk_graph *graph, unsigned flags, tk_plan *plan, tk
                                       .labels = graph->notes.labels}};
     tk_graph *own = &plan->graph;
     own->pool.blocks = NULL;
-    own->tensors =
-        tk_pool_copy(&own->pool, graph->tensors, (size_t)graph->tensor_count * sizeof *graph->tensors);
+    own->tensors = NULL;
+    for (own->tensor_count = 0; own->tensor_count < graph->tensor_count;) {
+        const tk_tensor *tensor = &graph->tensors[own->tensor_count];
+        *TK_APPEND(&own->pool, own->tensors, own->tensor_count) = *tensor;
+    }
     own->ops = tk_pool_copy(&own->pool, graph->ops, (size_t)graph->op_count * sizeof *graph->ops);
     if (!tk_graph_fold(own, error))
         return blame_unknown_operators(own, error);
     tk_graph_join_mish(&own->pool, own);
+    tk_graph_find_histories(own);
     if (!lower(plan, error))
         return false;
+    own->tensor_count = graph->tensor_count; /* which tk_graph_identity() goes through */
     static void (*const passes[])(tk_plan *) = {tk_plan_drop_unused, tk_plan_fuse, tk_plan_prune};
     for (int i = 0; i < (flags & TK_PLAN_KEEPS_TENSORS ? 1 : TK_COUNT(passes)); i++) {
         passes[i](plan);
         assert(tk_plan_is_sound(plan));
     }
-    return true;
+    place_state(plan);
+    return plan->state_bytes <= MOST_PORT_BYTES || tk_fail(error, "the model keeps more than 1 GiB of state");
 }
 
 void tk_plan_free(tk_plan *plan)

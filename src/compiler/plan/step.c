@@ -20,6 +20,9 @@ const tk_window *tk_step_window(const tk_step *step)
     switch (step->kind) {
     case TK_STEP_CONV:
     case TK_STEP_DEPTHWISE: return &step->layer.conv.window;
+    case TK_STEP_CONV_S16:
+    case TK_STEP_DEPTHWISE_S16: return &step->layer.wide.window;
+    case TK_STEP_POOL_S16:
     case TK_STEP_POOL: return &step->layer.pool.window;
     case TK_STEP_CONV_F32:
     case TK_STEP_DEPTHWISE_F32:
@@ -32,7 +35,37 @@ size_t tk_step_element_bytes(const tk_step *step, bool of_output)
 {
 #define SIZES(kind, kernel, file, in, out) {in, out},
     static const size_t sizes[][2] = {TK_STEP_KINDS(SIZES)};
+    if (step->kind == TK_STEP_CONV_S16)
+        return (size_t)(of_output ? step->layer.wide.out_bytes : step->layer.wide.in_bytes);
+    if (step->kind == TK_STEP_ARITHMETIC)
+        return (size_t)tk_element_bytes(of_output ? step->layer.arithmetic.out_type
+                                                  : step->layer.arithmetic.a_type);
     return sizes[step->kind][of_output];
+}
+
+bool tk_step_is_float(const tk_step *step)
+{
+    switch (step->kind) {
+    case TK_STEP_REDUCE_ANY: return step->layer.any_reduction.in_type == TK_F32;
+    case TK_STEP_MATMUL: return step->layer.matmul.type == TK_F32;
+    case TK_STEP_SVDF: return step->layer.svdf.type == TK_F32;
+    default:
+        return tk_step_element_bytes(step, false) == sizeof(float) &&
+               tk_step_element_bytes(step, true) == sizeof(float) && step->kind != TK_STEP_ARITHMETIC;
+    }
+}
+
+size_t tk_step_scratch_bytes(const tk_step *step)
+{
+    const tk_kernel_parameters *layer = &step->layer;
+    switch (step->kind) {
+    case TK_STEP_CONV_S16: return 4 * (size_t)tk_conv_wide_pairs(&layer->wide);
+    case TK_STEP_LSTM:
+        return 4 * (size_t)(TK_CEIL_DIV(layer->lstm.sequence.inputs, 2) +
+                            TK_CEIL_DIV(layer->lstm.sequence.cells, 2));
+    case TK_STEP_DETECT: return (size_t)layer->detection.anchor_count * sizeof(tk_candidate);
+    default: return 0;
+    }
 }
 
 size_t tk_step_weight_count(const tk_step *step)
@@ -44,6 +77,8 @@ size_t tk_step_weight_count(const tk_step *step)
     case TK_STEP_DEPTHWISE: groups = step->layer.conv.groups; break;
     case TK_STEP_CONV_F32:
     case TK_STEP_DEPTHWISE_F32: groups = step->layer.window_f32.groups; break;
+    case TK_STEP_CONV_S16:
+    case TK_STEP_DEPTHWISE_S16: groups = step->layer.wide.groups; break;
     default: return 0;
     }
     return (size_t)(w->kernel_h * w->kernel_w) * (size_t)(w->in_c / groups) * (size_t)w->out_c;
@@ -51,9 +86,21 @@ size_t tk_step_weight_count(const tk_step *step)
 
 uint64_t tk_step_multiply_adds(const tk_step *step)
 {
+    const tk_kernel_parameters *layer = &step->layer;
     const tk_window *w = tk_step_window(step);
-    return w ? (uint64_t)step->rows * (uint64_t)(w->out_w * w->pool * w->pool) * tk_step_weight_count(step)
-             : 0;
+    const tk_sequence *s = step->kind == TK_STEP_LSTM ? &layer->lstm.sequence : &layer->lstm_f32.sequence;
+    switch (step->kind) {
+    case TK_STEP_LSTM:
+    case TK_STEP_LSTM_F32:
+        return (uint64_t)(s->batches * s->times * s->cells) * TK_GATES * (uint64_t)(s->inputs + s->cells);
+    case TK_STEP_SVDF:
+        return (uint64_t)layer->svdf.batches * (uint64_t)(layer->svdf.filters * layer->svdf.memory);
+    case TK_STEP_MATMUL: return (uint64_t)(step->rows * layer->matmul.width) * (uint64_t)layer->matmul.depth;
+    default:
+        return w ? (uint64_t)step->rows * (uint64_t)(w->out_w * w->pool * w->pool) *
+                       tk_step_weight_count(step)
+                 : 0;
+    }
 }
 
 bool tk_window_pads(const tk_window *w)
@@ -139,11 +186,13 @@ size_t tk_step_input_row_bytes(const tk_step *step, int position)
         return (size_t)window->in_w * (size_t)window->in_c * tk_step_element_bytes(step, false);
     switch (step->kind) {
     case TK_STEP_BINARY:
+    case TK_STEP_ARITHMETIC:
     case TK_STEP_MAP_F32: {
         int32_t row_step = position ? layer->binary.axes[0].b_step : layer->binary.axes[0].a_step;
-        return (size_t)row_step == (size_t)layer->binary.row_size * tk_step_element_bytes(step, false)
-                   ? (size_t)row_step
-                   : 0;
+        bool differs = position && step->kind == TK_STEP_ARITHMETIC;
+        size_t bytes =
+            differs ? (size_t)tk_element_bytes(layer->arithmetic.b_type) : tk_step_element_bytes(step, false);
+        return (size_t)row_step == (size_t)layer->binary.row_size * bytes ? (size_t)row_step : 0;
     }
     case TK_STEP_LOOKUP: return (size_t)layer->lookup.row_size;
     case TK_STEP_QUANTIZE: return (size_t)layer->quantize.row_size * sizeof(float);

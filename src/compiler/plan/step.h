@@ -9,6 +9,11 @@ const tk_window *tk_step_window(const tk_step *step);
 
 /* Of its first input or its output; 0 for a kind that takes any. */
 size_t tk_step_element_bytes(const tk_step *step, bool of_output);
+/* Whether it computes in float, where processors may differ in the last bits. */
+bool tk_step_is_float(const tk_step *step);
+/* That its plain kernel needs. */
+size_t tk_step_scratch_bytes(const tk_step *step);
+/* Of a convolution; else 0. */
 size_t tk_step_weight_count(const tk_step *step);
 uint64_t tk_step_multiply_adds(const tk_step *step);
 

@@ -105,7 +105,8 @@ static void on_access(uc_engine *engine, uc_mem_type type, uint64_t wide_address
         tk_timing_read_flash(&e->timing, last);
     } else if (address < STACK_TOP) {
         e->lowest_stack = TK_MIN(e->lowest_stack, address);
-    } else if (last - TK_RAM_ADDRESS >= e->program->layout.bytes) {
+    } else if (last - TK_RAM_ADDRESS >= e->program->layout.bytes &&
+               last - TK_STATICS_ADDRESS >= e->executable.static_bytes) {
         e->stray_access = address;
         uc_emu_stop(engine);
     }
@@ -139,6 +140,10 @@ static bool start_engine(tk_emulator *e)
            !uc_mem_map_ptr(e->engine, TK_FLASH_ADDRESS, TK_ROUND_UP(e->executable.flash_bytes, TK_PAGE_BYTES),
                            UC_PROT_READ | UC_PROT_EXEC, e->executable.flash) &&
            !uc_mem_map_ptr(e->engine, TK_RAM_ADDRESS, arena_bytes, UC_PROT_READ | UC_PROT_WRITE, e->arena) &&
+           (!e->executable.static_bytes ||
+            !uc_mem_map_ptr(e->engine, TK_STATICS_ADDRESS,
+                            TK_ROUND_UP(e->executable.static_bytes, TK_PAGE_BYTES),
+                            UC_PROT_READ | UC_PROT_WRITE, e->executable.statics)) &&
            !uc_mem_map(e->engine, STACK_ADDRESS, STACK_TOP - STACK_ADDRESS, UC_PROT_READ | UC_PROT_WRITE) &&
            !uc_mem_map(e->engine, RETURN_ADDRESS, TK_PAGE_BYTES, UC_PROT_EXEC) &&
            !uc_hook_add(e->engine, &hook, UC_HOOK_BLOCK, on_block, e, 1, 0) &&
@@ -193,8 +198,13 @@ bool tk_emulator_run(tk_emulator *e, const void *input, void *output, tk_run_cos
         return false;
     charge_step(e);
     memcpy(output, e->arena + (output_address - TK_RAM_ADDRESS), model->output_bytes);
-    *cost = (tk_run_cost){e->charged, e->instructions, e->step_cycles, e->executable.flash_bytes,
-                          STACK_TOP - e->lowest_stack};
+    *cost =
+        (tk_run_cost){e->charged,
+                      e->instructions,
+                      e->step_cycles,
+                      e->executable.flash_bytes,
+                      STACK_TOP - e->lowest_stack,
+                      e->program->layout.bytes + e->executable.static_bytes + STACK_TOP - e->lowest_stack};
     return true;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t cycles, instructions;
     const uint64_t *step_cycles; /* good until the next run */
     size_t flash_bytes, stack_bytes;
+    size_t ram_bytes; /* the arena, the state and the stack */
 } tk_run_cost;
 
 /* Builds the program, which must outlive the emulator, as must the pool. */

@@ -38,12 +38,13 @@ static bool compile(tk_pool *pool, const tk_program *program, const char *folder
                     tk_error *error)
 {
     const char *name = program->options.name, *script = tk_pool_printf(pool, "%s/link.ld", folder);
-    const char *text =
-        tk_pool_printf(pool,
-                       "ENTRY(%1$s_run) EXTERN(%1$s_input %1$s_output)\n"
-                       "SECTIONS { .flash %2$#x : { *(.text*) *(.rodata*) } .bss %3$#x : { *(.bss*) }\n"
-                       "/DISCARD/ : { *(.ARM.exidx*) } }\n",
-                       name, TK_FLASH_ADDRESS, TK_RAM_ADDRESS);
+    const char *text = tk_pool_printf(
+        pool,
+        "ENTRY(%1$s_run) EXTERN(%1$s_input %1$s_output)\n"
+        "SECTIONS { .flash %2$#x : { *(.text*) *(.rodata*) } .bss %3$#x : { *(.bss." TK_ARENA_SYMBOL ") }\n"
+        ".statics %4$#x : { *(.data*) *(.bss*) }\n"
+        "/DISCARD/ : { *(.ARM.exidx*) } }\n",
+        name, TK_FLASH_ADDRESS, TK_RAM_ADDRESS, TK_STATICS_ADDRESS);
     const char *arguments[] = {COMPILER,
                                tk_pool_printf(pool, "-mcpu=%s", program->options.target->name),
                                "-mfloat-abi=hard",
@@ -92,6 +93,12 @@ static void load(tk_pool *pool, const tk_program *program, const uint8_t *file, 
             executable->flash =
                 TK_NEW(pool, uint8_t, TK_ROUND_UP(section->sh_size, TK_PAGE_BYTES) + TK_PAGE_BYTES);
             memcpy(executable->flash, file + section->sh_offset, section->sh_size);
+        }
+        if (section->sh_addr == TK_STATICS_ADDRESS) {
+            executable->static_bytes = section->sh_size;
+            executable->statics = TK_NEW(pool, uint8_t, TK_ROUND_UP(section->sh_size, TK_PAGE_BYTES));
+            memcpy(executable->statics, file + section->sh_offset,
+                   section->sh_type == SHT_NOBITS ? 0 : section->sh_size);
         }
         const Elf32_Sym *symbols = (const Elf32_Sym *)(file + section->sh_offset);
         for (size_t i = 0; section->sh_type == SHT_SYMTAB && i < section->sh_size / sizeof *symbols; i++)

@@ -17,7 +17,7 @@ bool tk_profile_cost_within(const tk_graph *graph, const char *target, size_t ma
                tk_emulator_run(emulator, TK_NEW(pool, char, plan.description.input_bytes),
                                TK_NEW(pool, char, plan.description.output_bytes), &run, error);
     if (ran)
-        *cost = (tk_cost){run.cycles, run.flash_bytes, program.layout.bytes + run.stack_bytes};
+        *cost = (tk_cost){run.cycles, run.flash_bytes, run.ram_bytes};
     tk_emulator_close(emulator);
     tk_plan_free(&plan);
     return ran;

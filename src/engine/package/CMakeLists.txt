@@ -7,7 +7,7 @@ target_link_options(tusker_shared PRIVATE -Wl,--gc-sections)
 
 add_library(tusker_static STATIC $<TARGET_OBJECTS:tk_engine_objects> $<TARGET_OBJECTS:tk_plan>
             $<TARGET_OBJECTS:tk_tflite> $<TARGET_OBJECTS:tk_graph> $<TARGET_OBJECTS:tk_base>
-            "$<FILTER:$<TARGET_OBJECTS:tk_common>,INCLUDE,/(prepare|crc)\\.c\\.o$>")
+            "$<FILTER:$<TARGET_OBJECTS:tk_common>,INCLUDE,/(prepare|tensor|crc)\\.c\\.o$>")
 target_link_libraries(tusker_static INTERFACE m)
 
 set_target_properties(tusker_shared tusker_static PROPERTIES OUTPUT_NAME tusker

@@ -12,6 +12,6 @@ bool tk_tflite_read(const char *path, tk_graph *graph, tk_error *error);
 /* As tk_tflite_parse, but int8 constants are not copied: they point into `data`. */
 bool tk_tflite_borrow(const void *data, size_t size, tk_graph *graph, tk_error *error);
 
-/* The bytes of the file, in `pool`. */
+/* The bytes of the file, in `pool`. The graph must have no resource variables. */
 const void *tk_tflite_serialize(tk_pool *pool, const tk_graph *graph, size_t *size);
 bool tk_tflite_write(const char *path, const tk_graph *graph, tk_error *error);

@@ -2,8 +2,12 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "formats/tflite/detection_options.h"
 #include "formats/tflite/flatbuffer.h"
+#include "formats/tflite/packed_labels.h"
 #include "formats/tflite/tflite_schema.h"
+#include "graph/fold.h"
+#include "graph/state.h"
 
 #include <math.h>
 #include <string.h>
@@ -119,7 +123,9 @@ static bool read_tensors(reader *r, tk_flat_vector tensors)
         tensor->name = read_name(r, table, TK_TENSOR_NAME);
         if (!read_tensor(r, table, tensor))
             return tk_fail_within(r->error, "tensor %d (%s)", i, tensor->name);
-        tensor->is_state = !tensor->data && tk_flat_number(&r->file, table, TK_TENSOR_IS_VARIABLE, 1, 0);
+        tensor->is_state = tk_flat_number(&r->file, table, TK_TENSOR_IS_VARIABLE, 1, 0);
+        if (tensor->is_state) /* it starts at zero, whatever the file holds */
+            tensor->data = NULL;
         r->written[i] = tensor->data || tensor->is_state;
     }
     return true;
@@ -184,7 +190,19 @@ static bool read_operator(reader *r, tk_flat_table table)
     if (!read_operands(r, table, TK_OPERATOR_INPUTS, READ_OPTIONAL, &op->inputs, &op->input_count) ||
         !read_operands(r, table, TK_OPERATOR_OUTPUTS, WRITTEN, &op->outputs, &op->output_count))
         return tk_fail_within(r->error, "operator %d (%s)", r->graph->op_count - 1, tk_op_name(op));
-    return true;
+    if (op->kind == TK_OP_VAR_HANDLE && op->output_count == 1) {
+        tk_flat_table options = tk_flat_child(file, table, TK_OPERATOR_OPTIONS);
+        r->graph->tensors[op->outputs[0]].name =
+            tk_pool_printf(&r->graph->pool, "%s/%s", read_name(r, options, TK_VARIABLE_CONTAINER),
+                           read_name(r, options, TK_VARIABLE_NAME));
+    }
+    if (!op->custom_name ||
+        strcmp(op->custom_name, tk_operator_of(TK_OP_TFLite_Detection_PostProcess)->name) != 0)
+        return true;
+    op->kind = TK_OP_TFLite_Detection_PostProcess;
+    tk_flat_vector options = tk_flat_list(file, table, TK_OPERATOR_CUSTOM_OPTIONS, 1);
+    return tk_detection_options_parse(file->data + options.start, (size_t)options.count, &op->options) ||
+           tk_fail(r->error, "the options of %s are damaged", op->custom_name);
 }
 
 static bool read_notes(reader *r, tk_flat_table model)
@@ -201,16 +219,12 @@ static bool read_notes(reader *r, tk_flat_table model)
     return true;
 }
 
-static bool read_model(reader *r)
+static bool read_subgraph(reader *r, uint64_t index)
 {
     tk_flat *file = &r->file;
     tk_graph *graph = r->graph;
-    tk_flat_table model = tk_flat_root(file);
-    r->buffers = tk_flat_list(file, model, TK_MODEL_BUFFERS, 4);
-    r->opcodes = tk_flat_list(file, model, TK_MODEL_OPCODES, 4);
-    r->copies = TK_NEW(&graph->pool, const void *, r->buffers.count);
-    /* Further subgraphs are only reached through control-flow operators, which are refused by name. */
-    tk_flat_table subgraph = tk_flat_item(file, tk_flat_list(file, model, TK_MODEL_SUBGRAPHS, 4), 0);
+    tk_flat_table subgraph =
+        tk_flat_item(file, tk_flat_list(file, tk_flat_root(file), TK_MODEL_SUBGRAPHS, 4), index);
     tk_flat_vector tensors = tk_flat_list(file, subgraph, TK_SUBGRAPH_TENSORS, 4);
     tk_flat_vector operators = tk_flat_list(file, subgraph, TK_SUBGRAPH_OPERATORS, 4);
     if (tensors.count > MOST_ITEMS || operators.count > MOST_ITEMS)
@@ -224,9 +238,62 @@ static bool read_model(reader *r)
             return false;
     if (!read_operands(r, subgraph, TK_SUBGRAPH_OUTPUTS, READ, &graph->outputs, &graph->output_count))
         return tk_fail_within(r->error, "the model's outputs");
-    if (!graph->input_count || !graph->output_count)
+    return tk_graph_resolve_variables(graph, r->error);
+}
+
+/* The subgraph of the first CALL_ONCE gives the variables their initial values. Other subgraphs are only
+ * reached through IF and WHILE, which are refused by name. */
+static bool read_initialiser(reader *r)
+{
+    tk_graph *graph = r->graph;
+    tk_op *call = graph->ops, *end = graph->ops + graph->op_count;
+    while (call < end && call->kind != TK_OP_CALL_ONCE)
+        call++;
+    if (call == end || call->output_count)
+        return true;
+    uint32_t index = (uint32_t)call->options.subgraph;
+    memmove(call, call + 1, (size_t)(end - call - 1) * sizeof *call);
+    graph->op_count--;
+    tk_graph first = *graph;
+    *graph = (tk_graph){first.pool}; /* it is read in the same place, to share the pool */
+    bool read = read_subgraph(r, index) && tk_graph_fold(graph, r->error) &&
+                tk_graph_initialise_variables(&first, graph, r->error);
+    first.pool = graph->pool;
+    *graph = first;
+    return read || tk_fail_within(r->error, "the subgraph of CALL_ONCE");
+}
+
+static bool read_model(reader *r)
+{
+    tk_flat_table model = tk_flat_root(&r->file);
+    r->buffers = tk_flat_list(&r->file, model, TK_MODEL_BUFFERS, 4);
+    r->copies = TK_NEW(&r->graph->pool, const void *, r->buffers.count);
+    if (!read_subgraph(r, 0) || !read_initialiser(r))
+        return false;
+    if (!r->graph->input_count || !r->graph->output_count)
         return tk_fail(r->error, "the model has no input or no output");
-    return read_notes(r, model);
+    if (!read_notes(r, model))
+        return false;
+    tk_tflite_read_packed_labels(r->file.data, r->file.size, r->graph);
+    return true;
+}
+
+/* Such a file holds a program for another processor, and is no ordinary model in other ways too. */
+static bool check_for_accelerators(reader *r)
+{
+    static const char *const accelerators[][3] = {{"ethos-u", "an Ethos-U", "Vela"},
+                                                  {"edgetpu-custom-op", "the Edge TPU", "edgetpu_compiler"}};
+    for (int i = 0; i < TK_MIN(r->opcodes.count, MOST_ITEMS); i++) {
+        const char *name =
+            read_name(r, tk_flat_item(&r->file, r->opcodes, (uint64_t)i), TK_OPCODE_CUSTOM_NAME);
+        for (int k = 0; k < TK_COUNT(accelerators); k++)
+            if (strcmp(name, accelerators[k][0]) == 0)
+                return tk_fail(r->error,
+                               "the model has been compiled for %s, and only that can run it; give Tusker "
+                               "the int8 .tflite file that went into %s",
+                               accelerators[k][1], accelerators[k][2]);
+    }
+    return true;
 }
 
 static bool parse(const void *data, size_t size, bool borrows, tk_graph *graph, tk_error *error)
@@ -237,6 +304,9 @@ static bool parse(const void *data, size_t size, bool borrows, tk_graph *graph, 
         return tk_fail(error, "the model is larger than %d MiB", TK_MODEL_FILE_LIMIT >> 20);
     reader r = {
         .file = {data, size}, .scale_budget = size, .borrows = borrows, .graph = graph, .error = error};
+    r.opcodes = tk_flat_list(&r.file, tk_flat_root(&r.file), TK_MODEL_OPCODES, 4);
+    if (!check_for_accelerators(&r))
+        return false;
     bool read = read_model(&r);
     if (r.file.damaged)
         return tk_fail(error, "the model is cut short or damaged: part of it lies outside its %zu bytes",

@@ -4,7 +4,7 @@
 
 const uint8_t tk_tflite_types[TK_OTHER_TYPE] = {
     [TK_FLOAT32] = 0, [TK_FLOAT16] = 1, [TK_INT32] = 2, [TK_UINT8] = 3,
-    [TK_INT64] = 4,   [TK_INT16] = 7,   [TK_INT8] = 9,
+    [TK_INT64] = 4,   [TK_INT16] = 7,   [TK_INT8] = 9,  [TK_BOOL] = 6,
 };
 
 /* clang-format off */

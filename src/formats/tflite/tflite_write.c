@@ -2,6 +2,7 @@
  * each gap is filled in when the thing that it refers to follows. */
 #include "base/file.h"
 #include "base/numbers.h"
+#include "formats/tflite/detection_options.h"
 #include "formats/tflite/tflite.h"
 #include "formats/tflite/tflite_schema.h"
 
@@ -102,7 +103,10 @@ static void add_tensor(writer *w, size_t gap, const tk_tensor *tensor, int buffe
 {
     table t = add_table(w, gap,
                         1 << TK_TENSOR_SHAPE | 1 << TK_TENSOR_TYPE | 1 << TK_TENSOR_BUFFER |
-                            1 << TK_TENSOR_NAME | (tensor->scale_count > 0) << TK_TENSOR_QUANTIZATION);
+                            1 << TK_TENSOR_NAME | (tensor->scale_count > 0) << TK_TENSOR_QUANTIZATION |
+                            tensor->is_state << TK_TENSOR_IS_VARIABLE);
+    if (tensor->is_state)
+        put_word(w, t.at[TK_TENSOR_IS_VARIABLE], true);
     put_word(w, t.at[TK_TENSOR_TYPE], tk_tflite_types[tensor->type]);
     put_word(w, t.at[TK_TENSOR_BUFFER], buffer);
     add_words(w, t.at[TK_TENSOR_SHAPE], tensor->shape.dims, tensor->shape.rank);
@@ -132,12 +136,18 @@ static int kind_index(const contents *c, tk_op_kind kind)
 static void add_operator(writer *w, size_t gap, const contents *c, const tk_op *op)
 {
     const tk_options_layout *layout = tk_tflite_options_layout(op->kind);
+    bool detects = op->kind == TK_OP_TFLite_Detection_PostProcess;
     table t = add_table(w, gap,
-                        1 << TK_OPERATOR_OPCODE | 1 << TK_OPERATOR_INPUTS | 1 << TK_OPERATOR_OUTPUTS |
+                        detects << TK_OPERATOR_CUSTOM_OPTIONS | 1 << TK_OPERATOR_OPCODE |
+                            1 << TK_OPERATOR_INPUTS | 1 << TK_OPERATOR_OUTPUTS |
                             (layout ? 1 << TK_OPERATOR_OPTIONS_TYPE | 1 << TK_OPERATOR_OPTIONS : 0));
     put_word(w, t.at[TK_OPERATOR_OPCODE], kind_index(c, op->kind));
     add_tensor_list(w, t.at[TK_OPERATOR_INPUTS], c, op->inputs, op->input_count);
     add_tensor_list(w, t.at[TK_OPERATOR_OUTPUTS], c, op->outputs, op->output_count);
+    uint8_t custom[TK_DETECTION_OPTIONS_BYTES];
+    if (detects)
+        add_vector(w, t.at[TK_OPERATOR_CUSTOM_OPTIONS], custom,
+                   tk_detection_options_format(&op->options, custom), 1, 4);
     if (layout) {
         put_word(w, t.at[TK_OPERATOR_OPTIONS_TYPE], layout->union_type);
         add_options(w, t.at[TK_OPERATOR_OPTIONS], layout, &op->options);
@@ -190,9 +200,15 @@ static void add_model(writer *w, const contents *c)
     add_text(w, t.at[TK_MODEL_DESCRIPTION], "Tusker");
     size_t codes = add_words(w, t.at[TK_MODEL_OPCODES], NULL, c->kind_count);
     for (int i = 0; i < c->kind_count; i++) {
-        table code = add_table(w, codes + 4 * i, 1 << TK_OPCODE_SMALL_NUMBER | 1 << TK_OPCODE_NUMBER);
-        put_word(w, code.at[TK_OPCODE_SMALL_NUMBER], TK_MIN(c->kinds[i], INT8_MAX));
-        put_word(w, code.at[TK_OPCODE_NUMBER], c->kinds[i]);
+        bool named = c->kinds[i] == TK_OP_TFLite_Detection_PostProcess;
+        size_t number = named ? TK_TFLITE_CUSTOM : (size_t)c->kinds[i];
+        table code =
+            add_table(w, codes + 4 * i,
+                      1 << TK_OPCODE_SMALL_NUMBER | 1 << TK_OPCODE_NUMBER | named << TK_OPCODE_CUSTOM_NAME);
+        put_word(w, code.at[TK_OPCODE_SMALL_NUMBER], TK_MIN(number, INT8_MAX));
+        put_word(w, code.at[TK_OPCODE_NUMBER], number);
+        if (named)
+            add_text(w, code.at[TK_OPCODE_CUSTOM_NAME], tk_operator_of(c->kinds[i])->name);
     }
     table notes = add_table(w, add_words(w, t.at[TK_MODEL_METADATA], NULL, 1),
                             1 << TK_METADATA_NAME | 1 << TK_METADATA_BUFFER);
@@ -235,6 +251,11 @@ const void *tk_tflite_serialize(tk_pool *pool, const tk_graph *graph, size_t *si
 
 bool tk_tflite_write(const char *path, const tk_graph *graph, tk_error *error)
 {
+    for (int i = 0; i < graph->op_count; i++)
+        if (graph->ops[i].kind == TK_OP_READ_VARIABLE || graph->ops[i].kind == TK_OP_ASSIGN_VARIABLE)
+            return tk_fail(error,
+                           "a model with resource variables can be run and compiled, but not written to %s",
+                           path);
     tk_pool pool = {0};
     size_t size;
     const void *bytes = tk_tflite_serialize(&pool, graph, &size);
