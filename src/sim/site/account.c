@@ -50,8 +50,9 @@ void tk_account_print(const tk_rehearsal *rehearsal, const tk_score *s, FILE *st
     print_causes(s, TK_LAPSE_LATE_WARNING, "late", stream);
     fprintf(stream, "herds        %d warned of in time, of %d that passed a working node\n", s->herds_warned,
             s->herds);
-    fprintf(stream, "counts       within one animal in %s of %d looks\n",
-            tk_phrase_share(s->counts_within_one, s->counting_looks).text, s->counting_looks);
+    if (s->counting_looks)
+        fprintf(stream, "counts       within one animal in %s of %d looks\n",
+                tk_phrase_share(s->counts_within_one, s->counting_looks).text, s->counting_looks);
     fprintf(stream, "false alarms %d reached villagers, or %.1f a month\n", s->false_warnings,
             s->false_warnings * MONTH_NIGHTS / nights(rehearsal));
     print_causes(s, TK_LAPSE_FALSE_WARNING, "false", stream);

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "station/channels/channel.h"
 #include "station/manage/import.h"
+#include "station/manage/position.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -132,8 +133,12 @@ static const char *assumed_id(tk_pool *pool, int gateway)
 
 enum { ID, NAME, LATITUDE, LONGITUDE, MESSAGES };
 
-static bool take_gateway(tk_pool *pool, const char **cells, tk_site *site, tk_error *error)
+static bool take_gateway(tk_pool *pool, const tk_row *row, tk_site *site, tk_error *error)
 {
+    const char **cells = row->cells;
+    if (row->overfull)
+        return tk_fail(error,
+                       "the row has more cells than the header; put quotes around a text with a comma");
     static const char id_letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
     tk_site_gateway gateway = {*cells[ID] ? cells[ID] : assumed_id(pool, site->gateway_count), cells[NAME],
                                TK_NOWHERE, !tk_text_same(cells[MESSAGES], "no")};
@@ -144,9 +149,11 @@ static bool take_gateway(tk_pool *pool, const char **cells, tk_site *site, tk_er
     if (tk_site_find_gateway(site, gateway.id) >= 0)
         return tk_fail(error, "another gateway has the id %s", gateway.id);
     if ((*cells[LATITUDE] || *cells[LONGITUDE]) &&
-        !(tk_table_number(cells[LATITUDE], &gateway.place.latitude) &&
-          tk_table_number(cells[LONGITUDE], &gateway.place.longitude) && tk_place_valid(gateway.place)))
-        return tk_fail(error, "the position is not a latitude and a longitude in degrees");
+        !(tk_degrees_parse(cells[LATITUDE], TK_LATITUDE, &gateway.place.latitude) &&
+          tk_degrees_parse(cells[LONGITUDE], TK_LONGITUDE, &gateway.place.longitude) &&
+          tk_place_valid(gateway.place)))
+        return tk_fail(error, "\"%s\" and \"%s\" are not a latitude and a longitude", cells[LATITUDE],
+                       cells[LONGITUDE]);
     if (gateway.has_messages && *cells[MESSAGES] && !tk_text_same(cells[MESSAGES], "yes"))
         return tk_fail(error, "messages is yes or no, not \"%s\"", cells[MESSAGES]);
     if (site->gateway_count == TK_SITE_MOST_GATEWAYS)
@@ -167,7 +174,7 @@ static bool read_gateways(tk_pool *pool, const char *folder, tk_site *site, tk_e
     if (access(path, F_OK) == 0 && !tk_table_read(pool, path, columns, TK_COUNT(columns), &table, error))
         return false;
     for (int i = 0; i < table.row_count; i++)
-        if (!take_gateway(pool, table.rows[i].cells, site, error))
+        if (!take_gateway(pool, &table.rows[i], site, error))
             return tk_fail_within(error, "%s: line %d", path, table.rows[i].line);
     site->gateway_assumed = !site->gateway_count;
     if (site->gateway_assumed)
