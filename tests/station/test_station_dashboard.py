@@ -110,7 +110,7 @@ def test_from_a_simulated_elephant_to_an_adapted_model(page, tmp_path):
         return [row["scores"]["elephant"] for row in json.loads(tusker("run", model, data / kind, "--json"))]
 
     assert max(elephant_scores(model, "elephant")) > 0.5  # so the picture is of what the node saw
-    tusker("adapt", model, data, "-o", adapted, "--steps", "30")
+    tusker("adapt", model, tmp_path / "tusker-verdicts.zip", "-o", adapted, "--steps", "30")
     assert sum(elephant_scores(adapted, "livestock")) < sum(elephant_scores(model, "livestock"))
 
 

@@ -115,7 +115,7 @@ static tk_job_status export_verdicts(tk_job *j)
         !tk_verdicts_write_folder(j->db, j->output, j->frames, &counts, &j->error))
         return TK_JOB_FAILED;
     printf(j->json ? "{\"pictures\": %d, \"frames\": %d, \"frames_without_verdict\": %d}\n"
-                   : "Pictures: %d. Full frames: %d. Frames left out for want of a verdict: %d.\n",
+                   : "Pictures: %d. New full frames: %d. Frames left out for want of a verdict: %d.\n",
            counts.pictures, counts.frames, counts.unjudged_frames);
     return TK_JOB_DONE;
 }

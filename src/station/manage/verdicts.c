@@ -109,7 +109,8 @@ static bool write_file(const destination *d, const sample *s, bool full, tk_erro
         unlink(path_of(&pool, d, classes[i][1], s, false));
         (void)rename(path_of(&pool, d, classes[i][1], s, true), frame);
     }
-    if (written && (full || access(frame, F_OK) != 0)) {
+    /* Of a visit's frames the first is kept, since it is the one that the ranger saw. */
+    if (written && access(frame, F_OK) != 0) {
         written = tk_file_write(path_of(&pool, d, s->class, s, full), s->png, s->size, error);
         ++*(full ? &d->counts->frames : &d->counts->pictures);
     }

@@ -32,13 +32,9 @@ static bool path_matches(tk_api_call *call, const char *pattern)
 
 static const tk_route *find_route(tk_api_call *call)
 {
-    static const tk_route *const tables[] = {tk_site_routes,
-                                             tk_incident_routes,
-                                             tk_node_routes,
-                                             tk_contact_routes,
-                                             tk_account_routes,
-                                             tk_file_routes,
-                                             NULL};
+    static const tk_route *const tables[] = {
+        tk_site_routes,    tk_incident_routes, tk_node_routes, tk_contact_routes,
+        tk_account_routes, tk_import_routes,   tk_file_routes, NULL};
     for (int i = 0; tables[i]; i++)
         for (const tk_route *route = tables[i]; route->method; route++)
             if (tk_request_is(call->request, route->method) && path_matches(call, route->path))

@@ -4,8 +4,8 @@
 #include "station/core/sms.h"
 #include "station/inbox/inbox.h"
 #include "station/manage/reach.h"
+#include "station/web/api_roster.h"
 #include "station/web/columns.h"
-#include "station/web/roster_calls.h"
 
 #include <string.h>
 
@@ -120,16 +120,6 @@ static int test_contact(tk_api_call *call)
     return tk_done(call, "Sent a test to %s", name);
 }
 
-static int read_file(tk_api_call *call)
-{
-    return tk_api_read_workbook(call, &tk_roster_contacts);
-}
-
-static int import(tk_api_call *call)
-{
-    return tk_api_import(call, &tk_roster_contacts);
-}
-
 static int get_parts(tk_api_call *call)
 {
     const char *text = tk_request_argument(call->request, "text");
@@ -215,6 +205,5 @@ const tk_route tk_contact_routes[] = {
     {"POST", "contacts", TK_ROLE_ADMINISTRATOR, add_contact},
     {"PUT", "contacts/#", TK_ROLE_ADMINISTRATOR, change_contact},
     {"DELETE", "contacts/#", TK_ROLE_ADMINISTRATOR, remove_contact},
-    {"POST", "import/contacts", TK_ROLE_ADMINISTRATOR, import, read_file, TK_MAX_ROSTER_BYTES},
     {0},
 };

@@ -3,9 +3,9 @@
 #include "station/core/json.h"
 #include "station/manage/downlink.h"
 #include "station/manage/remedy.h"
+#include "station/web/api_roster.h"
 #include "station/web/call.h"
 #include "station/web/columns.h"
-#include "station/web/roster_calls.h"
 
 enum { LONGEST_MUTE_MINUTES = 7 * 24 * 60 };
 
@@ -140,16 +140,6 @@ static int drill(tk_api_call *call)
     return tk_done(call, "Held a drill at %s", name);
 }
 
-static int read_file(tk_api_call *call)
-{
-    return tk_api_read_workbook(call, &tk_roster_nodes);
-}
-
-static int import(tk_api_call *call)
-{
-    return tk_api_import(call, &tk_roster_nodes);
-}
-
 const tk_route tk_node_routes[] = {
     {"GET", "nodes", TK_ROLE_VIEWER, get_nodes},
     {"GET", "nodes/@", TK_ROLE_VIEWER, get_node},
@@ -160,6 +150,5 @@ const tk_route tk_node_routes[] = {
     {"PUT", "nodes/@", TK_ROLE_ADMINISTRATOR, save_node},
     {"DELETE", "nodes/@", TK_ROLE_ADMINISTRATOR, remove_node},
     {"POST", "nodes/@/settings", TK_ROLE_ADMINISTRATOR, send_settings},
-    {"POST", "import/nodes", TK_ROLE_ADMINISTRATOR, import, read_file, TK_MAX_ROSTER_BYTES},
     {0},
 };

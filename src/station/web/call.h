@@ -47,7 +47,7 @@ typedef struct {
 
 /* Each ends with a NULL method. */
 extern const tk_route tk_site_routes[], tk_incident_routes[], tk_node_routes[], tk_contact_routes[],
-    tk_account_routes[], tk_file_routes[];
+    tk_account_routes[], tk_import_routes[], tk_file_routes[];
 
 bool tk_whole_number_parse(const char *text, size_t length, int64_t *value);
 

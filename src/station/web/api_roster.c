@@ -1,6 +1,9 @@
-#include "station/web/roster_calls.h"
+#include "station/web/api_roster.h"
 
+#include "station/manage/import.h"
 #include "station/manage/workbook.h"
+
+#include <string.h>
 
 int tk_api_save_row(tk_api_call *call, const tk_roster *roster)
 {
@@ -14,8 +17,15 @@ int tk_api_save_row(tk_api_call *call, const tk_roster *roster)
     return saved ? MHD_HTTP_OK : MHD_HTTP_BAD_REQUEST;
 }
 
-int tk_api_read_workbook(tk_api_call *call, const tk_roster *roster)
+static const tk_roster *roster_of(const tk_api_call *call)
 {
+    return strcmp(basename(call->request->path), tk_roster_nodes.name) == 0 ? &tk_roster_nodes
+                                                                            : &tk_roster_contacts;
+}
+
+static int read_workbook(tk_api_call *call)
+{
+    const tk_roster *roster = roster_of(call);
     const char *file = call->request->body;
     call->prepared_size = call->request->size;
     const bool read = tk_workbook_to_csv(&call->pool, roster->columns, roster->column_count, &file,
@@ -24,7 +34,7 @@ int tk_api_read_workbook(tk_api_call *call, const tk_roster *roster)
     return read ? MHD_HTTP_OK : MHD_HTTP_BAD_REQUEST;
 }
 
-int tk_api_import(tk_api_call *call, const tk_roster *roster)
+static int import(tk_api_call *call)
 {
     int64_t replace, preview;
     if (!tk_api_call_number(call, "replace", 0, 1, &replace) ||
@@ -32,11 +42,17 @@ int tk_api_import(tk_api_call *call, const tk_roster *roster)
         return MHD_HTTP_BAD_REQUEST;
     const tk_import_options options = {replace, preview, call->user.name};
     call->details = json_object();
-    if (!tk_roster_import(roster, call->db, call->station->config, call->prepared, call->prepared_size,
-                          options, call->details, &call->error))
+    if (!tk_roster_import(roster_of(call), call->db, call->station->config, call->prepared,
+                          call->prepared_size, options, call->details, &call->error))
         return MHD_HTTP_BAD_REQUEST;
     const char *name;
     json_t *value;
     json_object_foreach(call->details, name, value) tk_api_call_put(call, name, json_incref(value));
     return MHD_HTTP_OK;
 }
+
+const tk_route tk_import_routes[] = {
+    {"POST", "import/nodes", TK_ROLE_ADMINISTRATOR, import, read_workbook, TK_MAX_ROSTER_BYTES},
+    {"POST", "import/contacts", TK_ROLE_ADMINISTRATOR, import, read_workbook, TK_MAX_ROSTER_BYTES},
+    {0},
+};
