@@ -157,7 +157,7 @@ static void a_stuck_or_refused_message_goes_by_the_fallback_channel(void **state
         site_wait(refused ? 0 : TK_MINUTE);
         assert_told("West2", "warning");
         assert_told("East2", "");
-        site_wait(30 * TK_MINUTE);
+        site_wait(50 * TK_MINUTE);
         site_end(1);
         site.reply = NULL;
         site_wait(TK_MINUTE);
@@ -248,7 +248,7 @@ static void a_neighbour_behind_a_dead_gateway_holds_the_all_clear(void **state)
     site_publish("in865/gateway/ridge/state/conn", "{}");
     site.gateway = "mast";
     site_alert(1, NEW_VISIT);
-    site_wait(30 * TK_MINUTE);
+    site_wait(TK_HOUR);
     site_end(1);
     assert_told("West", "warning");
 }
@@ -325,7 +325,7 @@ static void no_wrong_clock_holds_back_a_live_warning(void **state)
             assert_contains(site_last("West")->text, "at 22:00");
         site.server_ahead = 0;
         site.clock.wall = site_true_time();
-        site_wait(30 * TK_MINUTE);
+        site_wait(50 * TK_MINUTE);
         site_end(1);
         assert_told("West", "warning clear");
         assert_null(strstr(site_problems(), "clock"));
@@ -388,7 +388,7 @@ static void only_time_that_has_really_passed_removes_data(void **state)
     (void)state;
     site_open("[station]\nkeep = 2d");
     site_alert(1, NEW_VISIT);
-    site_wait(30 * TK_MINUTE);
+    site_wait(TK_HOUR);
     site_end(1);
     site.clock.wall += 400 * TK_DAY;
     site_restart(TK_MINUTE);

@@ -20,6 +20,8 @@ static void a_visit_is_one_warning_and_its_end_one_all_clear(void **state)
     site_wait(10 * TK_MINUTE);
     site_alert(1, GOES_ON(2));
     site_wait(QUIET);
+    site_status(2, 0, 0);
+    site_status(3, 0, 0);
     assert_told("West", "warning");
     site_end(1);
     assert_told("West", "warning clear");
@@ -30,6 +32,24 @@ static void a_visit_is_one_warning_and_its_end_one_all_clear(void **state)
     assert_true(site_sql("SELECT outcome = 'cleared' FROM incidents") &&
                 !site_sql("SELECT count(*) FROM warned"));
     assert_true(tk_virtual_healthy(site.station));
+}
+
+static void a_neighbour_that_has_not_been_heard_since_delays_the_all_clear(void **state)
+{
+    for (int heard = 0; heard < 2; heard++) {
+        site_open("");
+        site_alert(1, NEW_VISIT);
+        site_wait(QUIET);
+        site_end(1);
+        site_wait(19 * TK_MINUTE);
+        assert_told("West", "warning");
+        if (heard)
+            site_status(2, 0, 0);
+        else
+            site_wait(TK_MINUTE);
+        assert_told("West", "warning clear");
+        site_close(state);
+    }
 }
 
 static void an_elephant_that_returns_is_news(void **state)
@@ -137,7 +157,7 @@ static void a_waiting_all_clear_is_dropped_when_anything_is_seen(void **state)
     (void)state;
     site_open("");
     site_alert(1, NEW_VISIT);
-    site_wait(QUIET);
+    site_wait(2 * QUIET);
     site.reply = main_is_down;
     site_end(1);
     site_alert(2, DOUBT(TK_DOUBT_UNSURE));
@@ -151,7 +171,7 @@ static void no_all_clear_just_after_an_outage(void **state)
     (void)state;
     site_open("");
     site_alert(1, NEW_VISIT);
-    site_restart(QUIET);
+    site_restart(2 * QUIET);
     site_end(1);
     assert_told("West", "warning");
     site_wait(16 * TK_MINUTE);
@@ -363,6 +383,10 @@ static void the_node_hears_that_the_station_has_its_alert(void **state)
     site_alert(1, (tk_alert){7, .sightings = 2, .reports_end = true});
     uint16_t visit;
     assert_true(tk_heard_decode(site.downlink, 3, &visit) && visit == 6);
+    site_uplink(3, &(tk_uplink){TK_UPLINK_CONDITION, .condition = {.settings = {.status_minutes = 360}}});
+    site_uplink(2, &(tk_uplink){TK_UPLINK_CONDITION,
+                                .condition = {.settings = {.status_minutes = 360, .fair_use = true}}});
+    assert_int_equal(site.downlinks, 2);
     assert_false(site_sql("SELECT count(*) FROM outbox WHERE kind = 'heard'"));
 }
 
@@ -439,6 +463,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SITE_TEST(a_visit_is_one_warning_and_its_end_one_all_clear),
+        SITE_TEST(a_neighbour_that_has_not_been_heard_since_delays_the_all_clear),
         SITE_TEST(an_elephant_that_returns_is_news),
         SITE_TEST(a_visit_whose_first_alert_was_lost_still_warns),
         SITE_TEST(silence_is_no_evidence),

@@ -14,15 +14,17 @@ _Static_assert((TK_FAULT_CAMERA | TK_FAULT_PROCESSOR | TK_FAULT_COVERED | TK_FAU
                    (TK_FAULT_MODEM | TK_FAULT_PIR) == 18,
                "as in IS_BLIND");
 #define IS_BLIND "(n.faults & iif(n.reports_end, 773, 773 | 18))"
+/* Its own looks since its status outweigh that status, but not its condition. */
+#define STAYS_BLIND \
+    "(" IS_BLIND " AND NOT (reports_end AND ifnull(empty_at > status_at, 0) AND NOT faults & 768))"
 
 /* Why visit `v` of node `n` cannot be cleared, or NULL. ?1 is now and ?2 the quiet time. */
-#define DOUBT                                                                                             \
-    "CASE WHEN v.eui IS NULL THEN 'only a ranger ends a report'"                                          \
-    " WHEN n.muted_until > ?1 THEN name || ' is muted'"                                                   \
-    " WHEN silent THEN name || ' is silent'"                                                              \
-    " WHEN " IS_BLIND " AND NOT (reports_end AND ifnull(empty_at > status_at, 0) AND faults < 256) THEN " \
-    "name || ' has a fault'"                                                                              \
-    " WHEN empty_at IS NULL THEN name || ' has not yet said that it sees none'"                           \
+#define DOUBT                                                                   \
+    "CASE WHEN v.eui IS NULL THEN 'only a ranger ends a report'"                \
+    " WHEN n.muted_until > ?1 THEN name || ' is muted'"                         \
+    " WHEN silent THEN name || ' is silent'"                                    \
+    " WHEN " STAYS_BLIND " THEN name || ' has a fault'"                         \
+    " WHEN empty_at IS NULL THEN name || ' has not yet said that it sees none'" \
     " WHEN NOT reports_end AND gap_at > ?1 - ?2 THEN name || ' lost an uplink' END"
 
 const char *tk_link_doubt(tk_station *station)
@@ -93,9 +95,12 @@ static void close_visits(tk_station *station)
     }
 }
 
+typedef enum { ELEPHANT, BLIND, UNHEARD } obstacle_kind;
+
 typedef struct {
     tk_place place;
-    bool is_blind; /* otherwise there is an elephant */
+    obstacle_kind kind;
+    tk_time heard;
 } obstacle;
 
 typedef struct {
@@ -104,39 +109,57 @@ typedef struct {
     int count;
 } obstacles;
 
-static obstacles find_obstacles(tk_db *db)
+/* The herd may have walked on to a node that has died unnoticed. So while a neighbour has not been heard
+ * since the sighting, it is given this long to move on from there too: 50 minutes by default, which keeps
+ * within the hour. */
+static tk_time patience(const tk_station *station)
+{
+    return station->config->quiet * 5 / 3;
+}
+
+/* Nodes count as unheard if that is so since `last_seen`. */
+static obstacles find_obstacles(tk_db *db, tk_time last_seen)
 {
     obstacles found = {0};
     tk_db_row *row = tk_db_query(
         db,
-        "SELECT latitude, longitude, busy_until <= ?1 FROM nodes n WHERE (busy_until > ?1 OR silent "
-        "OR " IS_BLIND
-        " AND NOT (reports_end AND ifnull(empty_at > status_at, 0) AND faults < 256) OR " TK_NODE_IS_CUT_OFF
-        ") AND " TK_NODE_IS_TRUSTED " UNION ALL SELECT v.latitude, v.longitude, 0 FROM visits v WHERE ended "
-        "IS NULL AND (audience = 'all' OR eui IS NULL)",
-        TK_INT(tk_now()));
+        "SELECT latitude, longitude, CASE WHEN busy_until > ?1 THEN ?3 WHEN silent OR " STAYS_BLIND
+        " OR " TK_NODE_IS_CUT_OFF " THEN ?4 WHEN ifnull(heard, 0) < ?2 THEN ?5 END AS kind, heard FROM nodes "
+        "n WHERE kind IS NOT NULL AND " TK_NODE_IS_TRUSTED
+        " UNION ALL SELECT latitude, longitude, ?3, 0 FROM visits WHERE ended IS NULL AND (audience = 'all' "
+        "OR eui IS NULL)",
+        TK_INT(tk_now()), TK_INT(last_seen), TK_INT(ELEPHANT), TK_INT(BLIND), TK_INT(UNHEARD));
     while (tk_db_next(db, row))
         *TK_APPEND(&found.pool, found.all, found.count) =
-            (obstacle){tk_row_place(row, 0), tk_row_int(row, 2)};
+            (obstacle){tk_row_place(row, 0), (obstacle_kind)tk_row_int(row, 2), tk_row_int(row, 3)};
     return found;
 }
 
-/* For someone with no position, a blind node matters only if it stands near the visit. */
-static bool is_in_doubt(tk_station *station, const obstacles *list, const tk_recipient *to, tk_place visit,
-                        bool by_ranger)
+/* For someone with no position, a node that cannot tell matters only if it stands near the visit. */
+static bool stands_in_way(const tk_station *station, const obstacle *o, tk_db_row *home,
+                          const tk_stored_visit *visit, bool by_ranger)
+{
+    if (tk_place_distance_km(tk_row_place(home, 0), o->place) > tk_row_real(home, 2))
+        return false;
+    if (o->kind == ELEPHANT)
+        return true;
+    if (by_ranger || (!tk_place_valid(tk_row_place(home, 0)) &&
+                      tk_place_distance_km(visit->place, o->place) > station->config->herd_km))
+        return false;
+    return o->kind == BLIND ||
+           (o->heard < visit->last_seen && tk_now() < visit->last_seen + patience(station));
+}
+
+static bool is_in_doubt(tk_station *station, const obstacles *list, const tk_recipient *to,
+                        const tk_stored_visit *visit, bool by_ranger)
 {
     tk_db_row *home = tk_db_query(
         station->db, "SELECT latitude, longitude, radius_km FROM contacts WHERE channel = ? AND address = ?",
         TK_TEXT(to->channel), TK_TEXT(to->address));
-    while (list->count && tk_db_next(station->db, home)) {
-        for (const obstacle *o = list->all; o < list->all + list->count; o++) {
-            bool out_of_range = tk_place_distance_km(tk_row_place(home, 0), o->place) > tk_row_real(home, 2);
-            bool elsewhere = !tk_place_valid(tk_row_place(home, 0)) &&
-                             tk_place_distance_km(visit, o->place) > station->config->herd_km;
-            if (!out_of_range && !(o->is_blind && (elsewhere || by_ranger)))
+    while (list->count && tk_db_next(station->db, home))
+        for (const obstacle *o = list->all; o < list->all + list->count; o++)
+            if (stands_in_way(station, o, home, visit, by_ranger))
                 return true;
-        }
-    }
     return false;
 }
 
@@ -162,7 +185,7 @@ static bool reassure(tk_station *station, const obstacles *list, const char *cha
         return true;
     tk_recipient to = tk_recipient_read(contact);
     bool by_ranger = tk_row_int(last, BY_RANGER);
-    if ((!by_ranger && tk_link_doubt(station)) || is_in_doubt(station, list, &to, visit.place, by_ranger))
+    if ((!by_ranger && tk_link_doubt(station)) || is_in_doubt(station, list, &to, &visit, by_ranger))
         return false;
     tk_notice notice = tk_visit_notice(&visit, TK_TEXT_CLEAR);
     tk_outbox_queue(station, &notice, &to);
@@ -171,39 +194,56 @@ static bool reassure(tk_station *station, const obstacles *list, const char *cha
 
 /* People may wait for days on a blind neighbour, so their turn is looked at again only if something has
  * changed. */
-static bool has_news(tk_station *station, const obstacles *list)
+static bool has_news(tk_station *station, const obstacles *list, tk_time next)
 {
     double places = 0;
     for (const obstacle *o = list->all; o < list->all + list->count; o++)
-        places += 1 + 1000 * o->is_blind +
+        places += 1 + 1000 * o->kind + (double)(o->kind == UNHEARD ? o->heard % TK_DAY : 0) +
                   (tk_place_valid(o->place) ? o->place.latitude + M_PI * o->place.longitude : 0);
-    return tk_db_run(
-        station->db,
-        "INSERT INTO meta SELECT 'all_clear', printf('%.9f %d %d %d %d', ?1, ?2, ?3, count(*), total(id)) ||"
-        " (SELECT ' ' || max(id) FROM visits) FROM visits WHERE ended IS NULL ON CONFLICT DO UPDATE SET "
-        "value = excluded.value WHERE value IS NOT excluded.value",
-        TK_REAL(places), TK_INT(!tk_link_doubt(station)), TK_INT(tk_now() / TK_HOUR));
+    return tk_db_run(station->db,
+                     "INSERT INTO meta SELECT 'all_clear', printf('%.6f %d %d %d %d %d %d', ?1, ?2, ?3, ?4, "
+                     "count(*), total(id),"
+                     " (SELECT max(id) FROM visits)) FROM visits WHERE ended IS NULL"
+                     " ON CONFLICT DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value",
+                     TK_REAL(places), TK_INT(!tk_link_doubt(station)), TK_INT(tk_now() / TK_HOUR),
+                     TK_INT(next));
 }
 
-void tk_all_clear_advance(tk_station *station)
+/* Those whom no open visit warns any more. */
+static void reassure_each(tk_station *station, const obstacles *list)
 {
+    tk_db *db = station->db;
+    tk_db_row *row = tk_db_query(
+        db, "SELECT channel, address FROM warned LEFT JOIN visits ON id = visit GROUP BY channel, address"
+            " HAVING NOT max(id IS NOT NULL AND ended IS NULL AND audience = 'all')"
+            " AND max(ended IS NOT NULL OR id IS NULL) ORDER BY min(message)");
+    while (tk_db_next(db, row))
+        if (reassure(station, list, tk_row_text(row, 0), tk_row_text(row, 1)))
+            tk_db_run(db,
+                      "DELETE FROM warned WHERE channel = ? AND address = ? AND"
+                      " NOT EXISTS (SELECT 1 FROM visits WHERE id = visit AND ended IS NULL)",
+                      TK_TEXT(tk_row_text(row, 0)), TK_TEXT(tk_row_text(row, 1)));
+}
+
+tk_time tk_all_clear_advance(tk_station *station)
+{
+    enum { ENDED, FIRST_RECENT, LAST_RECENT };
     tk_db *db = station->db;
     if (tk_db_integer(db, "SELECT 1 FROM visits WHERE ended IS NULL"))
         close_visits(station);
-    if (!tk_db_integer(db, "SELECT 1 FROM (SELECT DISTINCT visit FROM warned) LEFT JOIN visits ON id = visit "
-                           "WHERE ended IS NOT NULL OR id IS NULL"))
-        return;
-    obstacles list = find_obstacles(db);
-    bool news = has_news(station, &list);
-    tk_db_row *row = tk_db_query(
-        db, "SELECT channel, address FROM warned LEFT JOIN visits ON id = visit GROUP BY channel, address"
-            " HAVING NOT max(id IS NOT NULL AND ended IS NULL AND audience = 'all') AND max(ended IS NOT "
-            "NULL OR id IS NULL) ORDER BY min(message)");
-    while (news && tk_db_next(db, row))
-        if (reassure(station, &list, tk_row_text(row, 0), tk_row_text(row, 1)))
-            tk_db_run(db,
-                      "DELETE FROM warned WHERE channel = ? AND address = ? AND NOT EXISTS (SELECT 1 FROM "
-                      "visits WHERE id = visit AND ended IS NULL)",
-                      TK_TEXT(tk_row_text(row, 0)), TK_TEXT(tk_row_text(row, 1)));
+    tk_db_row *waiting = tk_db_first(db,
+                                     "SELECT count(*), min(last_seen) FILTER (WHERE last_seen > ?1), "
+                                     "max(last_seen) FILTER (WHERE last_seen > ?1)"
+                                     " FROM (SELECT DISTINCT visit FROM warned) LEFT JOIN visits ON id = "
+                                     "visit WHERE ended IS NOT NULL OR id IS NULL",
+                                     TK_INT(tk_now() - patience(station)));
+    if (!waiting || !tk_row_int(waiting, ENDED))
+        return TK_END_OF_TIME;
+    tk_time next = tk_row_int(waiting, FIRST_RECENT) ? tk_row_int(waiting, FIRST_RECENT) + patience(station)
+                                                     : TK_END_OF_TIME;
+    obstacles list = find_obstacles(db, tk_row_int(waiting, LAST_RECENT));
+    if (has_news(station, &list, next))
+        reassure_each(station, &list);
     tk_pool_free(&list.pool);
+    return next;
 }

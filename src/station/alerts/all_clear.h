@@ -20,8 +20,8 @@ bool tk_visit_close(tk_station *station, int64_t id, const char *outcome, bool b
 /* Brings an incident's end into line with its visits. */
 void tk_incident_settle(tk_station *station, int64_t id);
 
-/* Ends the visits whose time has come, and sends the all-clears that are due. */
-void tk_all_clear_advance(tk_station *station);
+/* Ends the visits whose time has come, and sends the all-clears that are due. Returns when more may be. */
+tk_time tk_all_clear_advance(tk_station *station);
 
 /* Why the link to all nodes is in doubt, or NULL. It needs no transaction. */
 const char *tk_link_doubt(tk_station *station);

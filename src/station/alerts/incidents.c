@@ -198,12 +198,12 @@ tk_time tk_incidents_advance(tk_station *station)
          (id = tk_db_integer(db, "SELECT id FROM incidents WHERE ended IS NULL AND hold_until <= ?",
                              TK_INT(now)));)
         release_hold(station, id);
-    tk_all_clear_advance(station);
+    tk_time next = tk_all_clear_advance(station);
     tk_warn_follow_up(station);
     tk_db_row *open =
         tk_db_first(db, "SELECT count(*), min(hold_until), max(heard) FROM incidents WHERE ended IS NULL");
     if (!open || !tk_row_int(open, 0) || tk_row_int(open, 2) + TK_HOUR + station->config->quiet < now)
-        return TK_END_OF_TIME;
-    tk_time next = now + TK_MIN(WHILE_OPEN, station->config->quiet / 2);
+        return next;
+    next = TK_MIN(next, now + TK_MIN(WHILE_OPEN, station->config->quiet / 2));
     return tk_row_int(open, 1) ? TK_MIN(next, tk_row_int(open, 1)) : next;
 }

@@ -103,22 +103,31 @@ static void update_node(const event *e, int64_t id, bool known)
 
 /* The server acknowledges an alert even while the station is down, so the node waits for the station's own
  * word. */
-static void say_heard(const event *e)
+static void say_heard(const event *e, uint16_t visit)
 {
     uint8_t bytes[TK_MESSAGE_MAX_BYTES];
     tk_error ignored;
-    if (e->uplink.alert.reports_end &&
-        !tk_db_integer(e->station->db, "SELECT fair_use FROM nodes WHERE eui = ?", TK_TEXT(e->eui)) &&
-        e->heard + TK_MINUTE > e->arrived)
-        tk_route_downlink(e->station, e->eui, TK_ROUTE_HEARD, bytes,
-                          tk_heard_encode(tk_alert_visit(&e->uplink.alert), bytes), &ignored);
+    if (e->heard + TK_MINUTE > e->arrived &&
+        !tk_db_integer(e->station->db, "SELECT fair_use FROM nodes WHERE eui = ?", TK_TEXT(e->eui)))
+        tk_route_downlink(e->station, e->eui, TK_ROUTE_HEARD, bytes, tk_heard_encode(visit, bytes), &ignored);
+}
+
+/* A node waits for that word only once it has had one, so it gets one at its start, for a visit far from its
+ * own. */
+static void take_condition(const event *e)
+{
+    tk_health_condition(e->station, e->eui, e->heard, &e->uplink.condition);
+    say_heard(e, (uint16_t)(tk_db_integer(e->station->db, "SELECT last_sequence FROM nodes WHERE eui = ?",
+                                          TK_TEXT(e->eui)) +
+                            INT16_MAX));
 }
 
 static void take_sighting(const event *e)
 {
     const tk_alert *alert = &e->uplink.alert;
     tk_db *db = e->station->db;
-    say_heard(e);
+    if (alert->reports_end)
+        say_heard(e, tk_alert_visit(alert));
     if (e->is_repeat)
         return;
     tk_db_run(db, "REPLACE INTO sequences VALUES (?, ?, ?)", TK_TEXT(e->eui), TK_INT(alert->sequence),
@@ -167,7 +176,7 @@ static void take_uplink(const event *e)
     case TK_UPLINK_RECEIPT: take_receipt(e); break;
     case TK_UPLINK_VISIT_END: tk_sighting_ended(e->station, e->eui, e->heard, &e->uplink.visit_end); break;
     case TK_UPLINK_PICTURE: tk_picture_add(e->station, e->eui, &e->uplink.picture); break;
-    case TK_UPLINK_CONDITION: tk_health_condition(e->station, e->eui, e->heard, &e->uplink.condition); break;
+    case TK_UPLINK_CONDITION: take_condition(e); break;
     case TK_UPLINK_LINK_TEST: break;
     }
 }
