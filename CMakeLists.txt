@@ -22,8 +22,11 @@ endif()
 if(TUSKER_TOOL OR TUSKER_LIBRARY)
   list(APPEND parts src/graph src/formats/tflite src/compiler/plan src/engine)
 endif()
+if(TUSKER_TOOL OR SKBUILD)
+  list(APPEND parts src/compiler/emit src/package)
+endif()
 if(TUSKER_TOOL)
-  list(APPEND parts src/formats/onnx src/formats/safetensors src/formats/load src/compiler/emit
+  list(APPEND parts src/formats/onnx src/formats/safetensors src/formats/load
        src/compiler/profile src/quantize src/data src/scenes src/eval src/train src/train/search src/listen node
        src/sim src/cli)
 endif()

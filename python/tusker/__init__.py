@@ -1,5 +1,6 @@
-"""Runs int8 .tflite models on NumPy arrays, through libtusker."""
+"""Compiles .tflite models into C, and runs them on NumPy arrays through libtusker."""
 
+from ._compile import Compiled, compile
 from ._model import Error, Model, Port
 
-__all__ = ["Error", "Model", "Port"]
+__all__ = ["Compiled", "Error", "Model", "Port", "compile"]

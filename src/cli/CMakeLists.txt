@@ -9,7 +9,7 @@ file(CONFIGURE OUTPUT commands.h CONTENT "#define TK_COMMANDS(X) ${commands}\n")
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(tusker ${sources})
 target_include_directories(tusker PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(tusker PRIVATE tk_listen tk_search tk_site PkgConfig::POPT PkgConfig::JANSSON)
+target_link_libraries(tusker PRIVATE tk_package tk_listen tk_search tk_site PkgConfig::POPT PkgConfig::JANSSON)
 tusker_embed(tusker tk_shipped_model ${PROJECT_SOURCE_DIR}/models/elephant.tflite) # for `battery`
 install(TARGETS tusker COMPONENT tools)
 

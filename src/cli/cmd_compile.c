@@ -2,12 +2,17 @@
 
 #include <stdio.h>
 
-static const char *name = "model", *folder;
+static const char *folder;
 static int as_json;
 
 static const struct poptOption options[] = {
     {"output", 'o', POPT_ARG_STRING, &folder, 0, "the folder for the C files", "DIR"},
-    {"name", 0, POPT_ARG_STRING, &name, 0, "what files, functions and macros start with (model)", "NAME"},
+    {"name", 0, POPT_ARG_STRING, &tk_requested.name, 0, "what files, functions and macros start with (model)",
+     "NAME"},
+    {"package", 0, POPT_ARG_STRING, &tk_requested.package, 0,
+     "write a library for arduino, platformio, zephyr or esp-idf", "SYSTEM"},
+    {"caller-arena", 0, POPT_ARG_NONE, &tk_requested.caller_arena, 0,
+     "the program gives the arena, with NAME_use_arena()", NULL},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
     TK_COMPILING_OPTIONS,
     POPT_TABLEEND,
@@ -15,6 +20,7 @@ static const struct poptOption options[] = {
 
 static void report(const tk_program *program)
 {
+    const char *name = program->options.name;
     if (as_json) {
         tk_print_json(json_pack(
             "{ss ss sI sI sI sI}", "name", name, "target", program->options.target->name, "ram_bytes",
@@ -22,7 +28,8 @@ static void report(const tk_program *program)
             (json_int_t)program->flash_bytes, "constant_bytes", (json_int_t)program->data_bytes));
         return;
     }
-    printf("Wrote %s/%s.c and %s.h for %s.\n", folder, name, name, program->options.target->name);
+    printf("Wrote %s%s/%s.c and %s.h for %s.\n", folder, tk_requested.package ? "/src" : "", name, name,
+           program->options.target->name);
     printf("RAM   %8zu bytes: an arena of %zu, input and output included, and up to %d of stack\n",
            program->ram_bytes, program->layout.bytes, TK_STACK_BYTES);
     printf("Flash %8zu bytes: %zu of constants, and an estimate for the code\n", program->flash_bytes,
@@ -35,8 +42,8 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
     if (!folder)
         return tk_bad_usage(error, "name a folder for the C files with -o DIR");
     tk_compilation c = {0};
-    tk_exit status = tk_compilation_start(&c, arguments[0], name, error);
-    if (status == TK_EXIT_DONE && !tk_program_write(&c.graph.pool, &c.program, folder, error))
+    tk_exit status = tk_compilation_start(&c, arguments[0], error);
+    if (status == TK_EXIT_DONE && !tk_compilation_write(&c, &tk_requested, folder, error))
         status = TK_EXIT_FAILED;
     if (status == TK_EXIT_DONE)
         report(&c.program);

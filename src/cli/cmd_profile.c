@@ -199,7 +199,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         return tk_bad_usage(error, raw_path && count > 1 ? "give images or --raw, not both"
                                                          : "--mhz must be above 0");
     tk_compilation c = {0};
-    tk_exit status = tk_compilation_start(&c, arguments[0], "model", error);
+    tk_exit status = tk_compilation_start(&c, arguments[0], error);
     tk_runner *host = status == TK_EXIT_DONE ? tk_runner_open(arguments[0], error) : NULL;
     if (host) {
         tk_pool *pool = &c.graph.pool;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "compiler/emit/compile.h"
+#include "package/request.h"
 
 extern struct poptOption tk_compiling_options[];
 #define TK_COMPILING_OPTIONS                                                          \
@@ -11,12 +11,7 @@ extern struct poptOption tk_compiling_options[];
         NULL, 0, POPT_ARG_INCLUDE_TABLE, tk_compiling_options, 0, "The target:", NULL \
     }
 
-/* A zeroed one can be freed. */
-typedef struct {
-    tk_graph graph;
-    tk_plan plan;
-    tk_program program;
-} tk_compilation;
+/* Filled by those options, and by the command's own. */
+extern tk_compile_request tk_requested;
 
-tk_exit tk_compilation_start(tk_compilation *c, const char *model_path, const char *name, tk_error *error);
-void tk_compilation_free(tk_compilation *c);
+tk_exit tk_compilation_start(tk_compilation *c, const char *model_path, tk_error *error);

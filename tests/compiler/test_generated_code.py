@@ -71,7 +71,7 @@ def test_output_is_deterministic(tusker, model, tmp_path):
     for folder in "a", "b":
         tusker("compile", model, "--target", "cortex-m7", "-o", tmp_path / folder)
     first, second = ({f.name: f.read_bytes() for f in (tmp_path / folder).iterdir()} for folder in "ab")
-    assert first == second and len(first) == 4
+    assert first == second and len(first) == 5
 
 
 def test_limits_are_met_or_the_least_is_named(tusker, model, tmp_path):

@@ -63,3 +63,14 @@ def run_on_an547(folder, *options):
     return run(
         "qemu-system-arm", *machine, "-semihosting", "-kernel", "model.elf", *options, cwd=folder, timeout=300
     )
+
+
+def self_test_on_m4(folder, *flags):
+    """Whether the model that is compiled in the folder passes its self-test on an emulated Cortex-M4."""
+    here = SOURCE / "tests/package"
+    sources = [here / "self_test.c", folder / "model.c", folder / "model_self_test.c"]
+    linking = ["-nostartfiles", "-Wl,--entry=0", "-T", here / "memory.ld", "-lm", "-o", folder / "model.elf"]
+    run(*GCC, "-mcpu=cortex-m4", "-mfloat-abi=hard", *flags, f"-I{folder}", *sources, *linking)
+    machine = ["-M", "mps2-an386", "-display", "none", "-serial", "none", "-monitor", "none", "-nic", "none"]
+    command = ["qemu-system-arm", *machine, "-semihosting", "-kernel", folder / "model.elf"]
+    return subprocess.run(command, capture_output=True, timeout=300, check=False).returncode == 0

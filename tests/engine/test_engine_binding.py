@@ -3,12 +3,13 @@
 import importlib
 import json
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from emulated import SOURCE, run
+from emulated import SOURCE, run, self_test_on_m4
 
 RANDOM = np.random.default_rng(1)
 
@@ -122,3 +123,16 @@ def test_images_and_the_example_agree_with_tusker_run(site, model, build, elepha
     example = [sys.executable, SOURCE / "python/examples/block.py", elephant, path]
     best = max(scores, key=scores.get)
     assert f": {best} " in run(*example, env=os.environ | {"PYTHONPATH": site}).stdout.decode()
+
+
+def test_compiles_as_the_command_does(tusker, site, build, elephant, tmp_path):
+    options = ["--target", "cortex-m4", "--max-ram", "60K", "--json", "-o"]
+    full = run(build / "tusker", "compile", elephant, *options, tmp_path / "full")
+    alone = run(site / "bin/tusker-compile", elephant, *options, tmp_path / "pip", env={"PYTHONPATH": site})
+    assert json.loads(full.stdout) == json.loads(alone.stdout)
+    run("diff", "-r", tmp_path / "full", tmp_path / "pip")
+    assert self_test_on_m4(tmp_path / "pip", "-O1")
+    with pytest.raises(tusker.Error, match="cortex-m4"):
+        tusker.compile(elephant, "z80", tmp_path)
+    needed = run("objdump", "-p", site / "tusker/libtusker_compiler.so").stdout.decode()
+    assert set(re.findall(r"NEEDED +lib(\w+)", needed)) == {"c", "m"}

@@ -39,7 +39,7 @@ const char *tk_code_add_array(tk_code *code, const char *name, tk_array_kind kin
         return "NULL";
     const size_t members = kind >= TK_ARRAY_FLOATS ? 1 : TK_MAX((size_t)kind, 1);
     name = tk_pool_printf(code->data.pool, "%s%d", name, code->number);
-    tk_text_add(&code->data, "static const %s %s[%zu] = {\n", types[kind], name, count);
+    tk_text_add(&code->data, "WEIGHTS static const %s %s[%zu] = {\n", types[kind], name, count);
     char line[2 * LINE_LENGTH], *end = line;
     for (size_t i = 0; i < count * members; i++) {
         if (members > 1 && i % members == 0)

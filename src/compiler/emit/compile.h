@@ -1,6 +1,7 @@
 /* A plan as C. */
 #pragma once
 
+#include "compiler/emit/files.h"
 #include "compiler/emit/target.h"
 #include "compiler/plan/layout.h"
 
@@ -8,6 +9,7 @@ typedef struct {
     const tk_target *target;
     const char *name;          /* a C identifier, which starts every public name */
     size_t max_ram, max_flash; /* 0: no limit */
+    bool caller_arena;         /* the program gives the arena, with NAME_use_arena() */
 } tk_compile_options;
 
 /* More than any generated code was seen to need at -O1 and above. */
@@ -27,8 +29,11 @@ typedef struct {
 bool tk_program_choose(tk_pool *pool, const tk_plan *plan, const tk_compile_options *options,
                        tk_program *program, tk_error *error);
 
-/* Writes NAME.h, NAME.c, and the two files that NAME.c includes. The folder is made if need be. */
-bool tk_program_write(tk_pool *pool, const tk_program *program, const char *folder, tk_error *error);
+/* Adds NAME.h, NAME.c, and the two files that NAME.c includes. */
+void tk_program_files(const tk_program *program, tk_files *files);
+
+/* Adds a file of src/compiler/kernels once, after those that it includes. `added` starts at 0. */
+void tk_add_kernel_file(tk_text *text, const char *name, uint64_t *added);
 
 /* The text of NAME.h. */
 void tk_program_header(const tk_program *program, tk_text *text);

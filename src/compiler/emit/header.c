@@ -2,8 +2,13 @@
 #include "compiler/emit/compile.h"
 
 #include <ctype.h>
+#include <string.h>
 
 enum { LONGEST_NAME = 48 };
+
+static const char *const types[] = {
+    [TK_INT8] = "int8_t",   [TK_UINT8] = "uint8_t", [TK_FLOAT32] = "float", [TK_INT16] = "int16_t",
+    [TK_INT32] = "int32_t", [TK_INT64] = "int64_t", [TK_BOOL] = "uint8_t"};
 
 bool tk_program_check_name(const char *name, tk_error *error)
 {
@@ -37,9 +42,6 @@ static void define_float(tk_text *text, const char *prefix, const char *name, fl
 
 static void define_port(tk_text *text, const char *prefix, const tk_port *port)
 {
-    static const char *const types[] = {
-        [TK_INT8] = "int8_t",   [TK_UINT8] = "uint8_t", [TK_FLOAT32] = "float", [TK_INT16] = "int16_t",
-        [TK_INT32] = "int32_t", [TK_INT64] = "int64_t", [TK_BOOL] = "uint8_t"};
     tk_text_add(text, "#define %s_TYPE %s\n#define %s_SHAPE {", prefix, types[port->type], prefix);
     for (int axis = 0; axis < port->rank || !axis; axis++)
         tk_text_add(text, "%s%d", axis ? ", " : "", port->rank ? port->dims[axis] : 1);
@@ -96,6 +98,75 @@ static void define_notes(tk_text *text, const char *prefix, const tk_notes *note
     }
 }
 
+/* What TensorFlow's converter adds to a name says nothing, and C takes only letters, digits and underscores.
+ */
+static const char *port_identifier(tk_pool *pool, const char *name)
+{
+    const char *added = "serving_default_";
+    name += strncmp(name, added, strlen(added)) == 0 ? strlen(added) : 0;
+    char *identifier = tk_pool_printf(pool, "%.*s", LONGEST_NAME, name);
+    size_t length = strlen(identifier);
+    if (length > 2 && strcmp(identifier + length - 2, ":0") == 0)
+        identifier[length - 2] = 0;
+    for (char *c = identifier; *c; c++)
+        if (!isascii(*c) || !isalnum(*c))
+            *c = '_';
+    return identifier;
+}
+
+/* A function for each input or output, by its name. A name that is taken gets the port's number. */
+static void add_named_ports(const tk_program *program, bool outputs, tk_text *text)
+{
+    const tk_graph *graph = &program->plan->graph;
+    const tk_description *model = &program->plan->description;
+    int count = outputs ? model->output_count : model->input_count;
+    const char **identifiers = TK_NEW(text->pool, const char *, count);
+    for (int i = 0; i < count; i++) {
+        const tk_port *port = outputs ? &model->outputs[i] : &model->inputs[i];
+        const char *identifier =
+            port_identifier(text->pool, graph->tensors[(outputs ? graph->outputs : graph->inputs)[i]].name);
+        for (int k = 0; k < i; k++)
+            if (strcmp(identifiers[k], identifier) == 0) {
+                identifier = tk_pool_printf(text->pool, "%s_%d", identifier, i);
+                k = -1;
+            }
+        identifiers[i] = identifier;
+        tk_text_add(text,
+                    "\nstatic inline %1$s%2$s *%3$s_%4$s_%5$s(void)\n{\n"
+                    "    return (%1$s%2$s *)(%1$svoid *)((%1$schar *)%3$s_%4$s() + %6$zu);\n}\n",
+                    outputs ? "const " : "", types[port->type], program->options.name,
+                    outputs ? "output" : "input", identifier, port->offset);
+    }
+}
+
+static void add_extras(const tk_program *program, const char *prefix, tk_text *text)
+{
+    const char *name = program->options.name;
+    if (program->options.caller_arena)
+        tk_text_add(text,
+                    "\n/* Call this first, with ARENA_BYTES aligned to 4. Between runs only the input and "
+                    "output lie there, so\n"
+                    " * models that run in turn can share one. */\nvoid %s_use_arena(void *arena);\n",
+                    name);
+    tk_text_add(
+        text,
+        "\n/* Runs the model on noise. Nonzero if the answers are those that Tusker got. It resets any "
+        "state. */\n"
+        "int %1$s_self_test(void);\n"
+        "\n/* Yours to define, if %1$s.c is built with %2$s_STEP_HOOK. It is called as a step starts and, "
+        "with\n"
+        " * `done`, as it ends; steps that take turns are entered many times in a run. */\n"
+        "void %1$s_step_hook(int step, int done);\n#define %2$s_STEP_COUNT %3$d\n#define %2$s_STEP_TITLES {",
+        name, prefix, program->plan->step_count);
+    for (int k = 0; k < program->plan->step_count; k++) {
+        tk_text_add(text, k ? ", \\\n    " : "");
+        tk_text_add_literal(text, program->plan->steps[k].title);
+    }
+    tk_text_add(text, "}\n");
+    add_named_ports(program, false, text);
+    add_named_ports(program, true, text);
+}
+
 void tk_program_header(const tk_program *program, tk_text *text)
 {
     const tk_description *model = &program->plan->description;
@@ -104,7 +175,9 @@ void tk_program_header(const tk_program *program, tk_text *text)
                 "/* Made by Tusker " TUSKER_VERSION " for %s.\n"
                 " * An integer q stands for (q - ZERO_POINT) * SCALE. Several inputs or outputs lie back to "
                 "back. */\n"
-                "#ifndef %s_TUSKER_H\n#define %s_TUSKER_H\n\n#include <stdint.h>\n\n#define %s_ID 0x%08xu\n",
+                "#ifndef %s_TUSKER_H\n#define %s_TUSKER_H\n\n#include <limits.h>\n#include <stdint.h>\n\n"
+                "#if INT_MAX < 0x7fffffff\n#error \"This code needs a processor whose int has 32 "
+                "bits\"\n#endif\n\n#define %s_ID 0x%08xu\n",
                 program->options.target->name, prefix, prefix, prefix,
                 tk_graph_identity(&program->plan->graph));
     define_integer(text, prefix, "ARENA_BYTES", (long long)program->layout.bytes);
@@ -122,7 +195,8 @@ void tk_program_header(const tk_program *program, tk_text *text)
                 " * again. Both addresses stay the same. */\n"
                 "%s_INPUT_TYPE *%s_input(void);\nconst %s_OUTPUT_TYPE *%s_output(void);\nvoid %s_run(void);\n"
                 "/* Forgets all earlier runs, if the model has state. The first run needs no reset. */\nvoid "
-                "%s_reset(void);\n"
-                "\n#ifdef __cplusplus\n}\n#endif\n#endif\n",
+                "%s_reset(void);\n",
                 prefix, name, prefix, name, name, name);
+    add_extras(program, prefix, text);
+    tk_text_add(text, "\n#ifdef __cplusplus\n}\n#endif\n#endif\n");
 }

@@ -2,7 +2,6 @@
 #include "compiler/emit/compile.h"
 
 #include "base/embedded.h"
-#include "base/file.h"
 #include "base/numbers.h"
 #include "compiler/emit/state.h"
 
@@ -12,8 +11,7 @@
 
 extern const tk_embedded tk_kernel_files[];
 
-/* Adds a file of src/compiler/kernels once, after those that it includes. */
-static void add_kernel_file(tk_text *text, const char *name, uint64_t *added)
+void tk_add_kernel_file(tk_text *text, const char *name, uint64_t *added)
 {
     const tk_embedded *file = tk_embedded_find(tk_kernel_files, name);
     assert(file && file - tk_kernel_files < 64);
@@ -23,7 +21,7 @@ static void add_kernel_file(tk_text *text, const char *name, uint64_t *added)
     *added |= bit;
     for (const char *at = file->data; (at = strstr(at, INCLUDE));) {
         at += strlen(INCLUDE);
-        add_kernel_file(text, tk_pool_printf(text->pool, "%.*s", (int)strcspn(at, "\""), at), added);
+        tk_add_kernel_file(text, tk_pool_printf(text->pool, "%.*s", (int)strcspn(at, "\""), at), added);
     }
     tk_text_add(text, "\n");
     for (const char *line = file->data; *line; line += strcspn(line, "\n") + 1) {
@@ -38,14 +36,18 @@ static void add_kernels(const tk_program *program, tk_text *text)
     uint64_t added = 0;
     tk_text_add(text, "/* Tusker's kernels (MIT licence), for %s.c alone. */\n", program->options.name);
     for (int k = 0; k < program->plan->step_count; k++)
-        add_kernel_file(text, program->codes[k].file, &added);
+        tk_add_kernel_file(text, program->codes[k].file, &added);
 }
 
 static void add_constants(const tk_program *program, tk_text *text)
 {
     const tk_plan *plan = program->plan;
     const int *last_readers = tk_plan_last_readers(text->pool, plan);
-    tk_text_add(text, "/* The constants of %s.c. */\n", program->options.name);
+    tk_text_add(
+        text,
+        "/* The constants of %1$s.c. */\n#ifdef %2$s_WEIGHTS_SECTION\n"
+        "#define WEIGHTS __attribute__((section(%2$s_WEIGHTS_SECTION)))\n#else\n#define WEIGHTS\n#endif\n",
+        program->options.name, tk_program_macro_prefix(text->pool, program));
     for (int k = 0; k < plan->step_count; k++)
         tk_text_add(text, "%s", tk_text_string(&program->codes[k].data));
     const tk_code reset = tk_state_reset(text->pool, plan);
@@ -108,7 +110,8 @@ static void add_step(const tk_program *program, const tk_stage *stage, int k, tk
                     step->rows);
     for (int i = 0; i < TK_COUNT(buffers); i++)
         tk_text_add(text, ", %d", ring_of(program, buffers[i]));
-    tk_text_add(text, "};\n    %s(&layer%d, &call);\n}\n", code->kernel, k);
+    tk_text_add(text, "};\n    HOOK(%2$d, 0);\n    %1$s(&layer%2$d, &call);\n    HOOK(%2$d, 1);\n}\n",
+                code->kernel, k);
 }
 
 static void add_stage_call(const tk_stage *stage, tk_text *text)
@@ -143,23 +146,38 @@ static void add_reset(const tk_program *program, tk_text *text)
                 tk_state_reset(text->pool, program->plan).definitions.data);
 }
 
+static void add_arena(const tk_program *program, tk_text *text)
+{
+    if (program->options.caller_arena) {
+        tk_text_add(text,
+                    "static int8_t *given_arena;\n#define ARENA given_arena\n\n"
+                    "void %s_use_arena(void *arena)\n{\n    given_arena = (int8_t *)arena;\n}\n",
+                    program->options.name);
+        return;
+    }
+    tk_text_add(text,
+                "#ifdef %1$s_ARENA_SECTION\n__attribute__((section(%1$s_ARENA_SECTION)))\n#endif\n"
+                "static union {\n    int8_t bytes[%1$s_ARENA_BYTES];\n    uint32_t word;\n"
+                "    float reals[%1$s_ARENA_BYTES / sizeof(float)];\n} " TK_ARENA_SYMBOL ";\n"
+                "#define ARENA " TK_ARENA_SYMBOL ".bytes\n",
+                tk_program_macro_prefix(text->pool, program));
+}
+
 static void add_source(const tk_program *program, tk_text *text)
 {
     const tk_layout *layout = &program->layout;
     const char *name = program->options.name, *prefix = tk_program_macro_prefix(text->pool, program);
-    tk_text_add(text,
-                "/* Made by Tusker " TUSKER_VERSION
-                " for %1$s. Compile this file alone; it includes the others. */\n"
-                "#include \"%2$s.h\"\n#include \"%2$s_kernels.h\"\n#include \"%2$s_constants.h\"\n\n"
-                "#ifdef %3$s_ARENA_SECTION\n__attribute__((section(%3$s_ARENA_SECTION)))\n#endif\n"
-                "static union {\n    int8_t bytes[%3$s_ARENA_BYTES];\n    uint32_t word;\n"
-                "    float reals[%3$s_ARENA_BYTES / sizeof(float)];\n} " TK_ARENA_SYMBOL ";\n"
-                "#define ARENA " TK_ARENA_SYMBOL ".bytes\n\n"
-                "/* Without noipa, GCC 12 can take a step's loops for null accesses and drop the call. */\n"
-                "#if defined(__GNUC__) && __GNUC__ >= 8\n#define STEP static __attribute__((noipa)) void\n"
-                "#elif defined(__GNUC__)\n#define STEP static __attribute__((noinline)) void\n"
-                "#else\n#define STEP static void\n#endif\n",
-                program->options.target->name, name, prefix);
+    tk_text_add(
+        text,
+        "/* Made by Tusker " TUSKER_VERSION " for %1$s. Compile this file alone; it includes the others. */\n"
+        "#include \"%2$s.h\"\n#include \"%2$s_kernels.h\"\n#include \"%2$s_constants.h\"\n\n"
+        "/* Without noipa, GCC 12 can take a step's loops for null accesses and drop the call. */\n"
+        "#if defined(__GNUC__) && __GNUC__ >= 8\n#define STEP static __attribute__((noipa)) void\n"
+        "#elif defined(__GNUC__)\n#define STEP static __attribute__((noinline)) void\n"
+        "#else\n#define STEP static void\n#endif\n\n"
+        "#ifdef %3$s_STEP_HOOK\n#define HOOK %2$s_step_hook\n#else\n#define HOOK(step, done)\n#endif\n\n",
+        program->options.target->name, name, prefix);
+    add_arena(program, text);
     add_reset(program, text);
     for (const tk_stage *stage = layout->stages; stage < layout->stages + layout->stage_count; stage++)
         for (int k = stage->first; k < stage->first + stage->count; k++)
@@ -178,35 +196,11 @@ static void add_source(const tk_program *program, tk_text *text)
     tk_text_add(text, "}\n");
 }
 
-bool tk_program_write(tk_pool *pool, const tk_program *program, const char *folder, tk_error *error)
+void tk_program_files(const tk_program *program, tk_files *files)
 {
-    static const struct {
-        const char *ending;
-        void (*add)(const tk_program *, tk_text *);
-    } files[] = {{"_constants.h", add_constants},
-                 {"_kernels.h", add_kernels},
-                 {".h", tk_program_header},
-                 {".c", add_source}};
-    /* All are written out before any replaces an older one, so a refusal or a full disk leaves no mixed set.
-     */
-    tk_output outputs[TK_COUNT(files)];
-    int opened = 0;
-    bool written = tk_folder_make(folder, error);
-    for (; written && opened < TK_COUNT(files); opened++) {
-        const char *path =
-            tk_pool_printf(pool, "%s/%s%s", folder, program->options.name, files[opened].ending);
-        tk_text text = {pool};
-        files[opened].add(program, &text);
-        if (!tk_output_open(&outputs[opened], path, error))
-            break;
-        fputs(text.data, outputs[opened].stream);
-        written = tk_output_check(&outputs[opened], error);
-    }
-    written &= opened == TK_COUNT(files);
-    for (int i = 0; i < opened; i++)
-        if (written)
-            written = tk_output_commit(&outputs[i], error);
-        else
-            tk_output_abandon(&outputs[i]);
-    return written;
+    const char *name = program->options.name;
+    add_constants(program, tk_files_add(files, "%s_constants.h", name));
+    add_kernels(program, tk_files_add(files, "%s_kernels.h", name));
+    tk_program_header(program, tk_files_add(files, "%s.h", name));
+    add_source(program, tk_files_add(files, "%s.c", name));
 }

@@ -9,9 +9,15 @@
 #endif
 
 #define TK_UNUSED __attribute__((unused))
-#define TK_DSP_KERNEL(name)                                                                  \
-    static __attribute__((naked, noinline, no_instrument_function)) void name(               \
-        const void *in TK_UNUSED, const int32_t *constants TK_UNUSED, int8_t *out TK_UNUSED, \
+/* A stack protector would store its canary in a frame that a naked function does not have. */
+#if defined(__clang__) || __GNUC__ >= 11
+#define TK_UNPROTECTED no_stack_protector
+#else
+#define TK_UNPROTECTED optimize("no-stack-protector")
+#endif
+#define TK_DSP_KERNEL(name)                                                                    \
+    static __attribute__((naked, noinline, no_instrument_function, TK_UNPROTECTED)) void name( \
+        const void *in TK_UNUSED, const int32_t *constants TK_UNUSED, int8_t *out TK_UNUSED,   \
         const void *more TK_UNUSED)
 
 typedef void tk_dsp_kernel(const void *in, const int32_t *constants, int8_t *out, const void *more);

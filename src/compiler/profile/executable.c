@@ -60,8 +60,9 @@ static bool compile(tk_pool *pool, const tk_program *program, const char *folder
                                "-o",
                                elf,
                                NULL};
-    return tk_program_write(pool, program, folder, error) &&
-           tk_file_write(script, text, strlen(text), error) &&
+    tk_files files = {pool};
+    tk_program_files(program, &files);
+    return tk_files_write(&files, folder, error) && tk_file_write(script, text, strlen(text), error) &&
            run_compiler(pool, (char *const *)arguments, tk_pool_printf(pool, "%s/log", folder), error);
 }
 

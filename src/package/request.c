@@ -1,0 +1,71 @@
+#include "package/request.h"
+
+#include "graph/edges.h"
+#include "graph/fold.h"
+#include "package/build_systems.h"
+#include "package/self_test.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static bool parse_size(const char *option, const char *text, size_t *bytes, tk_error *error)
+{
+    if (!text)
+        return true;
+    char *unit;
+    double size = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    int letter = toupper((unsigned char)*unit);
+    if (letter == 'K' || letter == 'M') {
+        size *= letter == 'K' ? 1 << 10 : 1 << 20;
+        unit++;
+    }
+    if (!(size >= 1 && size < 1e12) || (*unit && strcasecmp(unit, "B") != 0 && strcasecmp(unit, "iB") != 0))
+        return tk_fail(error, "%s takes a size such as 65536, 64K or 1.5M, not \"%s\"", option, text);
+    *bytes = (size_t)size;
+    return true;
+}
+
+bool tk_compile_request_check(const tk_compile_request *request, tk_compile_options *options, tk_error *error)
+{
+    *options = (tk_compile_options){.name = request->name ? request->name : "model",
+                                    .caller_arena = request->caller_arena};
+    if (!request->target)
+        return tk_fail(error, "choose a processor, as in --target cortex-m4");
+    return (options->target = tk_target_find(request->target, error)) &&
+           tk_program_check_name(options->name, error) &&
+           parse_size("--max-ram", request->max_ram, &options->max_ram, error) &&
+           parse_size("--max-flash", request->max_flash, &options->max_flash, error) &&
+           (!request->package || tk_build_system_find(request->package, error));
+}
+
+bool tk_compilation_plan(tk_compilation *c, const tk_compile_request *request, tk_error *error)
+{
+    tk_compile_options options;
+    return tk_compile_request_check(request, &options, error) &&
+           (!request->end_at || tk_graph_end_at(&c->graph, request->end_at, error)) &&
+           (!request->start_at || tk_graph_start_at(&c->graph, request->start_at, error)) &&
+           (!request->integer_ports || tk_graph_drop_float_ports(&c->graph, error)) &&
+           tk_plan_build(&c->graph, &c->plan, error) &&
+           tk_program_choose(&c->graph.pool, &c->plan, &options, &c->program, error);
+}
+
+bool tk_compilation_write(tk_compilation *c, const tk_compile_request *request, const char *folder,
+                          tk_error *error)
+{
+    tk_pool *pool = &c->graph.pool;
+    tk_files files = {pool};
+    tk_program_files(&c->program, &files);
+    if (!tk_self_test_add(&c->graph, &c->program, &files, error))
+        return false;
+    if (request->package)
+        tk_build_system_add(tk_build_system_find(request->package, error), &c->program, &files);
+    return tk_files_write(&files, folder, error);
+}
+
+void tk_compilation_free(tk_compilation *c)
+{
+    tk_plan_free(&c->plan);
+    tk_graph_free(&c->graph);
+}

@@ -1,0 +1,3 @@
+if(TUSKER_TOOL)
+  tusker_python_test(firmware)
+endif()
