@@ -7,12 +7,21 @@
 #include <string.h>
 #include <strings.h>
 
+#define SPACES " \t\r\n"
+
+/* Spaces around a name are no part of it. */
 static int class_number(tk_listing *listing, const char *label)
 {
-    int known = listing->classes.count,
-        number = tk_names_number(&listing->dataset->pool, &listing->classes, label);
+    tk_pool *pool = &listing->dataset->pool;
+    int known = listing->classes.count;
+    label += strspn(label, SPACES);
+    size_t length = strlen(label);
+    while (length > 0 && strchr(SPACES, label[length - 1]))
+        length--;
+    int number = tk_names_number(pool, &listing->classes,
+                                 label[length] ? tk_pool_printf(pool, "%.*s", (int)length, label) : label);
     if (number == known)
-        listing->classes.names[number] = tk_pool_printf(&listing->dataset->pool, "%s", label);
+        listing->classes.names[number] = tk_pool_printf(pool, "%.*s", (int)length, label);
     return number;
 }
 

@@ -134,8 +134,9 @@ static bool add_yolo(tk_listing *listing, tk_sample *sample, const yolo_classes 
                      char *text, tk_error *error)
 {
     sample->boxes_are_shares = true;
+    const char *line_end = strchr(text, '\n') ? "\n" : "\r";
     for (int number = 1; text; number++)
-        if (!add_yolo_line(listing, sample, classes, strsep(&text, "\n"), error))
+        if (!add_yolo_line(listing, sample, classes, strsep(&text, line_end), error))
             return tk_fail_within(error, "%s, line %d", path, number);
     return true;
 }

@@ -51,6 +51,26 @@ static bool add_box(tk_listing *listing, tk_sample *sample, const tk_row *row, t
     return tk_listing_add_box(listing, sample, row->cells[LABEL], edges, error);
 }
 
+static bool check_and_label(tk_listing *listing, int first, const char *path, tk_error *error)
+{
+    tk_dataset *dataset = listing->dataset;
+    int bare = 0;
+    float furthest = 0;
+    for (tk_sample *sample = dataset->samples + first; sample < dataset->samples + dataset->count; sample++) {
+        for (int i = 0; i < sample->box_count; i++)
+            furthest = TK_MAX(furthest, TK_MAX(sample->boxes[i].x1, sample->boxes[i].y1));
+        bare += sample->label < 0 && sample->box_count == 0;
+        if (sample->label < 0)
+            tk_listing_label_by_boxes(listing, sample);
+    }
+    if (furthest > 0 && furthest <= 1)
+        return tk_fail(error, "%s: no edge is above 1; give them in pixels, not as shares of the picture",
+                       path);
+    if (bare > 0)
+        fprintf(stderr, "warning: %d picture(s) have no row in %s, and count as empty\n", bare, path);
+    return true;
+}
+
 bool tk_boxes_table_add(tk_listing *listing, int first, const char *path, tk_error *error)
 {
     static const tk_column columns[] = {{"file|filename|path|image", true},
@@ -81,8 +101,5 @@ bool tk_boxes_table_add(tk_listing *listing, int first, const char *path, tk_err
     if (strays > 0)
         fprintf(stderr, "warning: %s: %d box(es), the first on line %d, are of pictures that the set lacks\n",
                 path, strays, first_stray);
-    for (int i = first; i < dataset->count; i++)
-        if (dataset->samples[i].label < 0)
-            tk_listing_label_by_boxes(listing, &dataset->samples[i]);
-    return true;
+    return check_and_label(listing, first, path, error);
 }

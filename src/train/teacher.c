@@ -5,7 +5,9 @@
 #include "train/pretrained.h"
 #include "train/train.h"
 
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct {
     tk_classifier_memory memory;
@@ -14,6 +16,7 @@ typedef struct {
 } workplace;
 
 struct tk_teacher {
+    tk_teacher *next; /* of an ensemble */
     tk_pool pool;
     tk_runner *runner;
     tk_classifier classifier;
@@ -33,11 +36,11 @@ static bool match_classes(tk_teacher *teacher, tk_error *error)
     return true;
 }
 
-tk_teacher *tk_teacher_open(const char *path, const tk_corpus *corpus, int workers, tk_error *error)
+static tk_teacher *open_one(const char *path, const tk_corpus *corpus, int workers, tk_error *error)
 {
     tk_pool first = {0};
     tk_teacher *teacher = TK_NEW(&first, tk_teacher, 1);
-    *teacher = (tk_teacher){first, .corpus = corpus};
+    *teacher = (tk_teacher){.pool = first, .corpus = corpus};
     tk_pool *pool = &teacher->pool;
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
@@ -57,17 +60,32 @@ tk_teacher *tk_teacher_open(const char *path, const tk_corpus *corpus, int worke
     return teacher;
 }
 
+tk_teacher *tk_teacher_open(const char *paths, const tk_corpus *corpus, int workers, tk_error *error)
+{
+    tk_pool pool = {0};
+    tk_teacher *ensemble = NULL, *last = NULL;
+    char *rest = tk_pool_printf(&pool, "%s", paths);
+    const char *separator = access(paths, F_OK) == 0 ? "" : ",";
+    while (rest && (last = open_one(strsep(&rest, separator), corpus, workers, error)))
+        last->next = ensemble, ensemble = last;
+    tk_pool_free(&pool);
+    if (!last)
+        tk_teacher_close(ensemble);
+    return last;
+}
+
 void tk_teacher_close(tk_teacher *teacher)
 {
     if (!teacher)
         return;
+    tk_teacher_close(teacher->next);
     if (teacher->runner)
         tk_runner_close(teacher->runner);
     tk_pool pool = teacher->pool;
     tk_pool_free(&pool);
 }
 
-void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *images, int count,
+static void add_advice(const tk_teacher *teacher, int worker, const float *images, int count,
                        float *soft_targets)
 {
     const workplace *place = &teacher->workplaces[worker];
@@ -81,6 +99,18 @@ void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *image
         tk_classify_picture(&teacher->classifier, &place->memory, place->memory.picture, place->scores);
         /* An int8 teacher rounds small probabilities to zero; they are taken as a fraction of its step. */
         for (int c = 0; c < teacher->corpus->dataset->class_count; c++)
-            *soft_targets++ = TK_MAX(place->scores[teacher->outputs[c]], 1e-4f);
+            *soft_targets++ += TK_MAX(place->scores[teacher->outputs[c]], 1e-4f);
     }
+}
+
+void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *images, int count,
+                       float *soft_targets)
+{
+    size_t values = (size_t)count * teacher->corpus->dataset->class_count;
+    int members = 0;
+    memset(soft_targets, 0, values * sizeof *soft_targets);
+    for (; teacher; teacher = teacher->next, members++)
+        add_advice(teacher, worker, images, count, soft_targets);
+    for (size_t i = 0; i < values; i++)
+        soft_targets[i] /= (float)members;
 }

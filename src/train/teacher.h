@@ -5,8 +5,9 @@
 
 typedef struct tk_teacher tk_teacher;
 
-/* `path` is a run's folder or a model file, which must know the corpus's classes. */
-tk_teacher *tk_teacher_open(const char *path, const tk_corpus *corpus, int workers, tk_error *error);
+/* `paths` is a run's folder or a model file, which must know the corpus's classes; or several with commas
+ * between them, whose answers are averaged. */
+tk_teacher *tk_teacher_open(const char *paths, const tk_corpus *corpus, int workers, tk_error *error);
 void tk_teacher_close(tk_teacher *teacher);
 
 /* The probabilities of the corpus's classes for `count` images like the loader's. */

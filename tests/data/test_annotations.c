@@ -35,8 +35,8 @@ static void write_pictures(const char *folder)
 static void write_yolo(const char *folder)
 {
     tk_fixture_text(in(folder, "a.txt"), "\xef\xbb\xbf"
-                                         "0 0.25 0.25 0.5 0.5\r\n\r\n1 .5 .5 .75 .5 .75 .75 .6 .7\r\n");
-    tk_fixture_text(in(folder, "b.txt"), "0\t0.25 0.25 0.5 0.5 0.93");
+                                         "0 0.25 0.25 0.5 0.5\r\r1 .5 .5 .75 .5 .75 .75 .6 .7\r");
+    tk_fixture_text(in(folder, "b.txt"), "0\t0.25 0.25 0.5 0.5 0.93\r\n");
     tk_fixture_text(in(folder, "c.txt"), "");
 }
 
@@ -71,7 +71,7 @@ static void every_layout_gives_the_same_boxes(void **state)
     tk_fixture_text("indexed/index.csv", "file,label\na.png,elephant\nb.png,human\nc.png,empty\n");
     write_yolo("yolo/labels/train"), write_yolo("darknet"), write_yolo("roboflow/train/labels");
     tk_fixture_text("yolo/data.yaml", "path: .\nnames:\n  1: elephant\n  0: 'human' # people\n");
-    tk_fixture_text("darknet/classes.txt", "human\r\nelephant\r\n");
+    tk_fixture_text("darknet/classes.txt", "human \r\nelephant\r\n");
     tk_fixture_text("roboflow/data.yaml", "nc: 2\nnames: [human, \"elephant\"]\n");
     tk_fixture_text("coco/_annotations.coco.json", coco);
     tk_fixture_text("coco2017/annotations/instances_val2017.json", coco);
@@ -116,6 +116,7 @@ static void mistakes_are_named(void **state)
         {"boxes.csv", "file,label,x0,y0,x1,y1\nimages/a.png,x,9,0,3,5",
          "line 2: the box from 9, 0 to 3, 5 has no area"},
         {"boxes.csv", "file,label,x0,y0,x1,y1\nelsewhere.png,x,0,0,3,5", "names none of the set's pictures"},
+        {"boxes.csv", "file,label,x0,y0,x1,y1\nimages/a.png,x,0,0,0.3,0.5", "give them in pixels"},
         {"coco.json",
          "{\"images\": [{\"id\": 1, \"file_name\": \"a.png\"}], \"annotations\": [{\"image_id\": 1}]}",
          "annotation 1: its category is not listed"}};

@@ -254,9 +254,17 @@ static void a_teacher_overrules_wrong_labels(void **state)
              "swapped/across && cp -r data/elephant swapped/");
     shell(0, "train -o pupil --data swapped --teacher teacher --teacher-share 0.99 --keep last --input 20x20 "
              "--epochs 12");
-    json_t *report = report_of("tusker eval pupil/model.tflite data --json");
-    assert_true(json_number_value(json_object_get(report, "accuracy")) > 0.9);
-    json_decref(report);
+    shell(
+        0,
+        "train -o outvoted --data swapped && train -o class --data swapped --teacher teacher,pupil,outvoted "
+        "--teacher-share 0.99 --temperature 1 --keep last --epochs 12");
+    for (int i = 0; i < 2; i++) {
+        json_t *report = report_of(i ? "tusker eval class/model.tflite data --json"
+                                     : "tusker eval pupil/model.tflite data --json");
+        assert_true(json_number_value(json_object_get(report, "accuracy")) > 0.9);
+        json_decref(report);
+    }
+    assert_contains(shell(1, "train -o none --teacher teacher,missing"), "cannot learn from missing");
 }
 
 static void tuning_for_int8_changes_only_the_int8_model(void **state)
