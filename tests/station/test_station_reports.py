@@ -6,6 +6,7 @@ import re
 import time
 from datetime import UTC, datetime
 
+from servers import wait_for
 from uplinks import alert, eui, status, tts
 
 MARCH = int(datetime(2025, 3, 1, tzinfo=UTC).timestamp() * 1000)
@@ -167,3 +168,16 @@ def test_only_a_node_that_is_known_to_watch_gives_reach(station):
         ("search=ford&limit=1", ["Far"]),
     ]:
         assert [contact["name"] for contact in station.api(f"contacts?{query}")["contacts"]] == names
+
+
+def test_a_mended_fault_stays_on_record_and_gateways_are_listed(station):
+    station.hear(tts(1, status(faults=1)), tts(2, status()))
+    wait_for(lambda: not station.healthy())
+    station.sql("UPDATE problems SET since = since - 1000")
+    station.hear(tts(1, status()))
+    wait_for(station.healthy)
+    assert station.sql("SELECT subject, until >= since FROM outages") == [(eui(1), 1)]
+    gateways = station.api("gateways")["gateways"]
+    assert [(gateway["nodes"], gateway["sole_nodes"], gateway["dead"]) for gateway in gateways] == [
+        (2, 0, False)
+    ] * 2

@@ -129,6 +129,7 @@ async function poll(urgent) {
 }
 
 addEventListener("hashchange", () => {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   delete main.dataset.refused;
   if (!locked) closePage();
   poll(true);
