@@ -380,6 +380,9 @@ static void what_the_broker_kept_has_its_true_age(void **state)
     site_publish("application/a/device/d/event/up", old);
     assert_told("Ranger", "warning!");
     assert_told("West", "");
+    site_wait(TK_MINUTE);
+    site_publish("application/a/device/d/event/join",
+                 "{\"time\":\"1980-01-06T00:00:00Z\",\"deviceInfo\":{\"devEui\":\"70B3D57ED0000001\"}}");
     assert_true(tk_virtual_healthy(site.station));
 }
 

@@ -237,6 +237,21 @@ static void a_false_alarm_is_one_nodes_and_can_be_undone(void **state)
     assert_told("East", "warning false_alarm warning");
 }
 
+static void a_change_of_mind_about_a_visit_that_is_over_wakes_nobody(void **state)
+{
+    (void)state;
+    site_open("");
+    site_alert(1, NEW_VISIT);
+    site_do(tk_visit_clear, 1);
+    assert_true(site_do(tk_visit_mark_false, 1) && site_do(tk_visit_undo_false, 1));
+    site_alert(3, NEW_VISIT);
+    site_do(tk_visit_mark_false, 2);
+    site_wait(3 * TK_HOUR);
+    assert_true(site_do(tk_visit_undo_false, 2));
+    assert_told("West", "warning clear");
+    assert_told("East", "warning false_alarm");
+}
+
 static void a_ranger_can_be_asked_first(void **state)
 {
     const char *villager_hears[] = {"warning", "", "warning", ""};
@@ -476,6 +491,7 @@ int main(void)
         SITE_TEST(rangers_hear_of_a_visit_whose_alerts_were_all_lost),
         SITE_TEST(late_sightings_say_so_and_stale_ones_reach_only_rangers),
         SITE_TEST(a_false_alarm_is_one_nodes_and_can_be_undone),
+        SITE_TEST(a_change_of_mind_about_a_visit_that_is_over_wakes_nobody),
         SITE_TEST(a_ranger_can_be_asked_first),
         SITE_TEST(a_possible_elephant_waits_for_a_ranger_or_a_second_node),
         SITE_TEST(scenery_holds_the_all_clear_until_a_ranger_ends_it),

@@ -134,7 +134,8 @@ bool tk_visit_mark_false(tk_station *station, int64_t id)
         release_node(station, &visit);
         retract(station, &visit);
     }
-    tk_db_run(db, "UPDATE visits SET outcome = 'false' WHERE id = ?", TK_INT(id));
+    tk_db_run(db, "UPDATE visits SET outcome = 'false', by_ranger = 0 WHERE id = ? AND outcome != 'false'",
+              TK_INT(id));
     tk_db_run(db,
               "UPDATE outbox SET state = 'cancelled', problem = 'false alarm', finished = ? WHERE visit = ? "
               "AND +state = 'pending' AND late_at != ?",
@@ -156,7 +157,7 @@ bool tk_visit_undo_false(tk_station *station, int64_t id)
         "later WHERE"
         " later.eui = v.eui AND later.id > v.id AND later.audience = 'all' AND later.outcome IS NOT 'false')"
         " FROM visits v LEFT JOIN nodes USING (eui) WHERE id = ?1",
-        TK_INT(id), TK_INT(tk_now() - TK_DAY));
+        TK_INT(id), TK_INT(tk_now() - 2 * station->config->stale));
     tk_db_run(db,
               "UPDATE visits SET outcome = iif(?2, 'unknown', NULL), ended = iif(?2, ended, NULL), by_ranger "
               "= 0 WHERE id = ?1",

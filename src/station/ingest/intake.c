@@ -7,8 +7,7 @@
 #include <string.h>
 
 enum { MAX_WAITING_BYTES = 8 << 20, OVERSIZE_SAMPLE_BYTES = 1024 };
-#define BACKLOG_START (5 * TK_SECOND)
-#define BACKLOG_GAP TK_SECOND /* a longer pause ends it */
+#define BACKLOG_GAP (5 * TK_SECOND) /* a longer wait for the broker ends what it has kept */
 
 typedef struct entry {
     struct entry *next;
@@ -96,17 +95,16 @@ bool tk_intake_add(tk_station *station, const char *text, size_t size, const cha
 
 void tk_intake_resume(tk_station *station)
 {
-    station->intake->kept_until = tk_monotonic() + BACKLOG_START;
+    station->intake->kept_until = tk_monotonic() + BACKLOG_GAP;
 }
 
 void tk_intake_publish(tk_station *station, const char *topic, const char *payload, size_t size)
 {
     tk_envelope envelope;
     tk_envelope_parse_published(topic, payload, size, &envelope);
-    tk_time now = tk_monotonic();
-    bool kept = now <= station->intake->kept_until;
-    if (kept && now + BACKLOG_GAP > station->intake->kept_until)
-        station->intake->kept_until = now + BACKLOG_GAP;
+    bool kept = tk_monotonic() <= station->intake->kept_until;
+    if (kept)
+        tk_intake_resume(station);
     append(station, &envelope, kept, payload, size);
 }
 
@@ -130,7 +128,10 @@ static bool store_first(tk_station *station, int count, tk_error *error)
         tk_record(station, &e->envelope, tk_now() - (tk_monotonic() - e->arrived), e->kept, e->raw,
                   e->raw_size);
     }
-    return only_stats ? tk_station_commit_quietly(station, error) : tk_station_commit(station, error);
+    bool stored = only_stats ? tk_station_commit_quietly(station, error) : tk_station_commit(station, error);
+    if (e && e->kept) /* the wait was for the disk */
+        tk_intake_resume(station);
+    return stored;
 }
 
 bool tk_intake_flush(tk_station *station)

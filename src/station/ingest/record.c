@@ -219,7 +219,8 @@ static void record_event(event *e, const char *raw, size_t raw_size)
          from_node = whole && (node || e->ours) && !envelope->simulated;
     if (node && was_overtaken(envelope, node))
         e->how = TK_ARRIVED_OUT_OF_ORDER;
-    if (from_node)
+    /* A join to ChirpStack has only the gateway's time. */
+    if (from_node && (envelope->kind != TK_ENVELOPE_JOIN || e->how == TK_ARRIVED_KEPT))
         e->heard = e->happened = tk_timekeeping_heard(e->station, envelope->received, e->arrived, e->how);
     if (from_node && has_sighting(e)) {
         e->happened -= e->uplink.alert.age_s * TK_SECOND;

@@ -187,6 +187,7 @@ CREATE TABLE problems (
 DELETE FROM meta WHERE name IN ('told_link', 'told_disk');
 INSERT INTO problems SELECT 'silent', eui, 'Node ' || name || ' is silent.', ifnull(heard, added), 1, 1
     FROM nodes WHERE silent;
+INSERT INTO problems SELECT 'camera', eui, 'Node ' || name || ' has a camera fault.', status_at, 1, 1 FROM nodes WHERE faults & 5;
 INSERT INTO problems SELECT 'fault', eui || '/threshold too high to alert',
     'Node ' || name || ' has a threshold too high to alert.', settings_at, 1, 1 FROM nodes WHERE threshold_permille > 996;
 
