@@ -30,7 +30,7 @@ X(FULLY_CONNECTED, 9, "XWb", USUAL, SHAPE(dense), WEIGHTED, convolution, CONVOLU
 X(TRANSPOSE_CONV, 67, "KWXb", USUAL, SHAPE(transposed), WEIGHTED, transposed, CONVOLUTION, \
   NAMED("ConvTranspose", transposed), (49, STRIDES, BYTE(activation))) \
 X(BATCH_MATMUL, 126, "XX", USUAL, SHAPE(matmul), FREE, matmul, NONE, \
-  ABSENT, (101, BYTE(adjoint_a), BYTE(adjoint_b))) \
+  NAMED("MatMul", product), (101, BYTE(adjoint_a), BYTE(adjoint_b))) \
 \
 /* State */ \
 X(UNIDIRECTIONAL_SEQUENCE_LSTM, 44, "XWWWWWWWWwwwBBBBwbSSwwww", USUAL, SHAPE(lstm), \
@@ -48,12 +48,14 @@ X(MAX_POOL_2D, 17, "X", USUAL, SHAPE(window), SELECTS, pool, MAXIMUM, \
   NAMED("MaxPool", pool), (5, STRIDES, WORD(filter_w), WORD(filter_h), BYTE(activation))) \
 X(L2_POOL_2D, 12, "X", F32, SHAPE(window), NONE, l2_pool, NONE, \
   ABSENT, (5, STRIDES, WORD(filter_w), WORD(filter_h), BYTE(activation))) \
-X(SUM, 74, "XK", USUAL, SHAPE(reduction), FREE, reduction, NONE, ABSENT, (27, BYTE(keep_dims))) \
+X(SUM, 74, "XK", USUAL, SHAPE(reduction), FREE, reduction, NONE, \
+  NAMED("ReduceSum", reduction), (27, BYTE(keep_dims))) \
 X(MEAN, 40, "XK", USUAL, SHAPE(reduction), FREE, reduction, MEAN, \
   NAMED("ReduceMean", reduction), (27, BYTE(keep_dims))) \
 X(REDUCE_MAX, 82, "XK", USUAL, SHAPE(reduction), SELECTS, reduction, MAXIMUM, \
   NAMED("ReduceMax", reduction), (27, BYTE(keep_dims))) \
-X(REDUCE_MIN, 89, "XK", USUAL, SHAPE(reduction), SELECTS, reduction, NONE, ABSENT, (27, BYTE(keep_dims))) \
+X(REDUCE_MIN, 89, "XK", USUAL, SHAPE(reduction), SELECTS, reduction, NONE, \
+  NAMED("ReduceMin", reduction), (27, BYTE(keep_dims))) \
 X(REDUCE_ALL, 140, "XK", BOOL, SHAPE(reduction), NONE, reduction, NONE, ABSENT, (27, BYTE(keep_dims))) \
 X(REDUCE_ANY, 91, "XK", BOOL, SHAPE(reduction), NONE, reduction, NONE, ABSENT, (27, BYTE(keep_dims))) \
 X(ARG_MAX, 56, "XK", USUAL | U8 | I32, SHAPE(reduction), NONE, reduction, NONE, \
@@ -115,7 +117,7 @@ X(SELECT_V2, 123, "CXX", USUAL | U8 | I32 | BOOL, SHAPE(broadcast), NONE, select
 /* One tensor, element by element */ \
 X(ABS, 101, "X", USUAL, MAP(fabsf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Abs", unary), (0)) \
-X(CEIL, 104, "X", F32, MAP(ceilf(a)), NONE, elementwise, ELEMENTWISE, ABSENT, (0)) \
+X(CEIL, 104, "X", F32, MAP(ceilf(a)), NONE, elementwise, ELEMENTWISE, NAMED("Ceil", unary), (0)) \
 X(COS, 108, "X", F32, MAP(cosf(a)), NONE, elementwise, ELEMENTWISE, \
   NAMED("Cos", unary), (0)) \
 X(ELU, 111, "X", I8 | F32, MAP(a < 0 ? expm1f(a) : a), FREE, elementwise, ELEMENTWISE, \
@@ -145,7 +147,7 @@ X(RELU6, 21, "X", USUAL, MAP(TK_LIMIT(a, 0, 6)), SELECTS, elementwise, ELEMENTWI
   SPELT(unary), (0)) \
 X(RELU_N1_TO_1, 20, "X", USUAL, MAP(TK_LIMIT(a, -1, 1)), NONE, elementwise, ELEMENTWISE, \
   SPELT(unary), (0)) \
-X(ROUND, 116, "X", F32, MAP(rintf(a)), NONE, elementwise, ELEMENTWISE, ABSENT, (0)) \
+X(ROUND, 116, "X", F32, MAP(rintf(a)), NONE, elementwise, ELEMENTWISE, NAMED("Round", unary), (0)) \
 X(RSQRT, 76, "X", USUAL, MAP(1 / sqrtf(a)), NONE, elementwise, ELEMENTWISE, \
   SPELT(unary), (0)) \
 X(SIN, 66, "X", F32, MAP(sinf(a)), NONE, elementwise, ELEMENTWISE, \

@@ -199,6 +199,13 @@ OPSET_13 = {function.__name__: function for function in FUNCTIONS} | {
     "overhanging_average": lambda n: n.AveragePool(
         n.conv(), kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1], ceil_mode=1, count_include_pad=1
     ),
+    "attention": lambda n: n.ReduceSum(
+        n.MatMul(
+            n.Softmax(n.MatMul(x := n.Reshape("x", [1, 9, 24]), n.Transpose(n.Mul(x, 0.1), perm=[0, 2, 1]))),
+            x,
+        ),
+        [1],
+    ),
     "dilated_max_pool": lambda n: n.MaxPool(n.conv(), kernel_shape=[2, 2], dilations=[2, 3]),
     "cubic_resize": lambda n: n.Resize(n.conv(), "", [1.0, 1.0, 1.5, 2.0], mode="cubic"),
     "grouped_transposed": lambda n: n.ConvTranspose(

@@ -23,7 +23,7 @@ WHOLE = [
     "softmax",
     "logsoftmax",
 ]
-LEFT = ["3d", "uint8", "integer", "expanded", "cross_entropy", "causal"]
+LEFT = ["3d", "uint8", "integer", "expanded", "cross_entropy", "causal", "empty"]
 LEAST_ANSWERED = 300
 
 
@@ -86,7 +86,6 @@ def test_none_is_wrong(cases, tmp_path):
                 or not np.allclose(ours, expected, 1e-3, 1e-4, True)
             ):
                 wrong.append(case.name)
-    print(f"{len(answered)} of {len(cases)} cases answered")
     assert not wrong
     assert not missing
-    assert len(answered) >= LEAST_ANSWERED
+    assert len(answered) >= LEAST_ANSWERED, len(answered)

@@ -34,12 +34,6 @@ void tk_onnx_read_unary(tk_importer *im, tk_op_kind kind)
     result(im, TK_EMIT(im, kind, &options, operand(im)));
 }
 
-static void ceiling(tk_importer *im, tk_op_kind kind)
-{
-    result(im,
-           TK_EMIT(im, TK_OP_NEG, NULL, TK_EMIT(im, kind, NULL, TK_EMIT(im, TK_OP_NEG, NULL, operand(im)))));
-}
-
 static void reciprocal(tk_importer *im, tk_op_kind kind)
 {
     int x = operand(im);
@@ -292,7 +286,6 @@ void tk_onnx_read_softmax(tk_importer *im, tk_op_kind kind)
 
 const tk_onnx_operator tk_onnx_arithmetic[] = {
     {"Cast", cast},
-    {"Ceil", ceiling, TK_OP_FLOOR},
     {"Clip", clip},
     {"Erf", error_function, TK_OP_ABS},
     {"GlobalAveragePool", tk_onnx_read_reduction, TK_OP_MEAN},

@@ -167,7 +167,6 @@ static int times(tk_importer *im, int tensor, float factor)
     return factor == 1 ? tensor : TK_EMIT(im, TK_OP_MUL, NULL, tensor, tk_onnx_number(im, factor));
 }
 
-/* Gemm and MatMul. */
 void tk_onnx_read_dense(tk_importer *im, tk_op_kind kind)
 {
     static const int32_t swapped[] = {1, 0};
@@ -189,10 +188,30 @@ void tk_onnx_read_dense(tk_importer *im, tk_op_kind kind)
     tk_onnx_output(im, tk_onnx_value_of(im, output, TK_ONNX_PLAIN));
 }
 
+/* A product with a constant matrix is a dense layer. A vector counts as a matrix of one row or column. */
+void tk_onnx_read_product(tk_importer *im, tk_op_kind kind)
+{
+    tk_onnx_value *a = tk_onnx_input(im, 0), *b = tk_onnx_input(im, 1);
+    if (b->shape.rank == 2 && tk_onnx_is_constant(im, b)) {
+        tk_onnx_read_dense(im, TK_OP_FULLY_CONNECTED);
+        return;
+    }
+    int left = tk_onnx_tensor(im, a, TK_ONNX_PLAIN), right = tk_onnx_tensor(im, b, TK_ONNX_PLAIN);
+    if (a->shape.rank == 1)
+        left = tk_onnx_reshape(im, left, TK_SHAPE(1, a->shape.dims[0]));
+    if (b->shape.rank == 1)
+        right = tk_onnx_reshape(im, right, TK_SHAPE(b->shape.dims[0], 1));
+    int product = TK_EMIT(im, kind, NULL, left, right);
+    tk_shape shape = im->graph->tensors[product].shape;
+    if (a->shape.rank == 1)
+        shape.dims[shape.rank - 2] = shape.dims[shape.rank - 1];
+    shape.rank -= (a->shape.rank == 1) + (b->shape.rank == 1);
+    tk_onnx_output(im, tk_onnx_value_of(im, tk_onnx_reshape(im, product, shape), TK_ONNX_PLAIN));
+}
+
 const tk_onnx_operator tk_onnx_layers[] = {
     {"BatchNormalization", batch_norm, TK_OP_MUL},
     {"DequantizeLinear", tk_onnx_read_dequantize, TK_OP_DEQUANTIZE},
-    {"MatMul", tk_onnx_read_dense, TK_OP_FULLY_CONNECTED},
     {"QuantizeLinear", tk_onnx_read_quantize, TK_OP_QUANTIZE},
     {"Upsample", tk_onnx_read_resize, TK_OP_RESIZE_NEAREST_NEIGHBOR},
     {0},

@@ -3,23 +3,21 @@
 
 #include <float.h>
 
-enum { MOST_DILATED_TAPS = 64 };
+enum { MOST_DILATED_TAPS = 256 };
 
-/* TensorFlow Lite's pools have no dilation, so each tap is a slice. Gives their maximum or their sum. */
-static int combine_taps(tk_importer *im, const tk_onnx_window *w, int padded, tk_op_kind kind)
+/* TensorFlow Lite's pools have no dilation, so each tap along an axis is a slice. Gives their maximum or sum.
+ */
+static int combine_taps(tk_importer *im, const tk_onnx_window *w, int axis, int tensor, tk_op_kind kind)
 {
-    if (w->kernel[0] * w->kernel[1] > MOST_DILATED_TAPS)
-        tk_onnx_refuse(im, "a dilated pool may have at most %d taps", MOST_DILATED_TAPS);
-    tk_onnx_selection tap = tk_onnx_select_all(im, padded);
-    int result = TK_NO_TENSOR;
-    for (int k = 0; k < w->kernel[0] * w->kernel[1]; k++) {
-        for (int i = 0; i < 2; i++) {
-            tap.first[1 + i] = (i ? k % w->kernel[1] : k / w->kernel[1]) * w->dilations[i];
-            tap.step[1 + i] = w->strides[i];
-            tap.shape.dims[1 + i] = w->out[i];
-        }
-        int slice = tk_onnx_take(im, padded, &tap);
-        result = k ? TK_EMIT(im, kind, NULL, result, slice) : slice;
+    if (w->kernel[axis] > MOST_DILATED_TAPS)
+        tk_onnx_refuse(im, "a dilated pool may have at most %d taps along an axis", MOST_DILATED_TAPS);
+    tk_onnx_selection tap = tk_onnx_select_all(im, tensor);
+    tap.step[1 + axis] = w->strides[axis];
+    tap.shape.dims[1 + axis] = w->out[axis];
+    int result = tk_onnx_take(im, tensor, &tap);
+    for (int k = 1; k < w->kernel[axis]; k++) {
+        tap.first[1 + axis] = k * w->dilations[axis];
+        result = TK_EMIT(im, kind, NULL, result, tk_onnx_take(im, tensor, &tap));
     }
     return result;
 }
@@ -67,7 +65,8 @@ void tk_onnx_read_pool(tk_importer *im, tk_op_kind kind)
     if (!same)
         input = tk_onnx_window_pad(im, &w, averages ? 0 : -FLT_MAX);
     if (dilated) {
-        output = combine_taps(im, &w, input, averages ? TK_OP_ADD : TK_OP_MAXIMUM);
+        kind = averages ? TK_OP_ADD : TK_OP_MAXIMUM;
+        output = combine_taps(im, &w, 1, combine_taps(im, &w, 0, input, kind), kind);
     } else {
         tk_op_options options = tk_onnx_window_options(&w, same ? TK_PADDING_SAME : TK_PADDING_VALID);
         options.filter_h = kernel[0];

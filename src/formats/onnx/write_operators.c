@@ -122,6 +122,20 @@ static char *write_dense(tk_exporter *ex, const tk_op *op)
     return out->rank == 2 ? name : reshaped(ex, name, out);
 }
 
+static char *write_product(tk_exporter *ex, const tk_op *op)
+{
+    char *factors[2];
+    for (int i = 0; i < 2; i++) {
+        int32_t rank = shape_of(ex, op->inputs[i])->rank, order[TK_MAX_RANK] = {0, 1, 2, 3, 4, 5};
+        order[rank - 2] = rank - 1;
+        order[rank - 1] = rank - 2;
+        factors[i] = in_order(ex, op->inputs[i]);
+        if (i ? op->options.adjoint_b : op->options.adjoint_a)
+            factors[i] = transposed(ex, factors[i], rank, order);
+    }
+    return as_held(ex, TK_NODE(ex, "MatMul", factors[0], factors[1]), shape_of(ex, op->outputs[0]));
+}
+
 static char *write_reduction(tk_exporter *ex, const tk_op *op)
 {
     const tk_shape *in = shape_of(ex, op->inputs[0]);
@@ -134,8 +148,12 @@ static char *write_reduction(tk_exporter *ex, const tk_op *op)
     if (!count)
         return held(ex, op->inputs[0]);
     char *name = stays ? held(ex, op->inputs[0]) : in_order(ex, op->inputs[0]);
-    name = TK_NODE(ex, tk_operator_of(op->kind)->onnx_name, name);
-    tk_export_ints(ex, "axes", count, axes);
+    if (op->kind == TK_OP_SUM) { /* in opset 13 this one alone takes its axes as an input */
+        name = TK_NODE(ex, "ReduceSum", name, tk_export_sizes(ex, count, axes));
+    } else {
+        name = TK_NODE(ex, tk_operator_of(op->kind)->onnx_name, name);
+        tk_export_ints(ex, "axes", count, axes);
+    }
     tk_export_int(ex, "keepdims", op->options.keep_dims != 0);
     return stays ? name : as_held(ex, name, shape_of(ex, op->outputs[0]));
 }
@@ -318,7 +336,10 @@ bool tk_export_operator(tk_exporter *ex, const tk_op *op)
 #define ROW(name, number, operands, types, form, rule, lowering, gradient, onnx, options) [number] = onnx,
     /* Each returns the name of the first output, before any fused activation. */
     static char *(*const writers[])(tk_exporter *, const tk_op *) = {TK_OPERATORS(ROW)};
-    if (writers[op->kind])
-        ex->names[op->outputs[0]] = clipped(ex, writers[op->kind](ex, op), op->options.activation);
-    return writers[op->kind];
+    bool is_indexed =
+        op->kind == TK_OP_GATHER && (op->options.batch_dims || !tk_op_input(ex->graph, op, 1)->data);
+    if (op->kind >= (tk_op_kind)TK_COUNT(writers) || !writers[op->kind] || is_indexed)
+        return false;
+    ex->names[op->outputs[0]] = clipped(ex, writers[op->kind](ex, op), op->options.activation);
+    return true;
 }
