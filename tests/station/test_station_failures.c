@@ -66,6 +66,18 @@ static void no_address_holds_up_another(void **state)
     }
 }
 
+static void an_address_that_hangs_goes_last_where_one_is_sent_at_a_time(void **state)
+{
+    (void)state;
+    site_open("concurrency = 1");
+    add_villagers(291);
+    site.reply = fail_nearest;
+    main_reply = (site_reply){SITE_HANGS};
+    site_alert(1, NEW_VISIT);
+    site_wait(310 * TK_SECOND);
+    assert_int_equal(count_warned(), 290);
+}
+
 /* Five a second, after a burst of twenty. */
 static site_reply throttle(const char *channel, const tk_outgoing *message)
 {
@@ -185,6 +197,19 @@ static void the_heartbeat_stops_when_nobody_can_be_told(void **state)
     site.reply = NULL;
     site_wait(5 * TK_MINUTE);
     assert_true(site.heartbeats > before);
+}
+
+static void a_sighting_that_no_service_takes_is_a_problem(void **state)
+{
+    (void)state;
+    site_open("");
+    site_sql("DELETE FROM contacts WHERE role = 'ranger'");
+    site.reply = fail_main;
+    main_reply = (site_reply){400};
+    site_alert(1, NEW_VISIT);
+    site_wait(3 * TK_MINUTE);
+    assert_told("Workshop", "unreached");
+    assert_false(tk_virtual_healthy(site.station));
 }
 
 static void a_lost_broker_is_told_once(void **state)
@@ -386,6 +411,18 @@ static void what_the_broker_kept_has_its_true_age(void **state)
     assert_true(tk_virtual_healthy(site.station));
 }
 
+static void an_uplink_that_was_overtaken_has_its_true_age(void **state)
+{
+    (void)state;
+    site_open("");
+    const char *old = site_envelope(1, &(tk_uplink){TK_UPLINK_ALERT, .alert = {1, .sightings = 1}});
+    site_wait(15 * TK_MINUTE);
+    site_status(1, 0, 1);
+    site_publish(NULL, old);
+    assert_told("West", "warning!");
+    assert_true(tk_virtual_healthy(site.station));
+}
+
 static void only_time_that_has_really_passed_removes_data(void **state)
 {
     (void)state;
@@ -450,12 +487,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SITE_TEST(two_thousand_are_warned_in_half_a_minute_rangers_and_the_nearest_first),
         SITE_TEST(no_address_holds_up_another),
+        SITE_TEST(an_address_that_hangs_goes_last_where_one_is_sent_at_a_time),
         SITE_TEST(a_throttling_service_is_kept_busy_but_not_hammered),
         SITE_TEST(a_failing_channel_is_told_by_another_and_loses_nothing),
         SITE_TEST(an_idle_channel_is_probed),
         SITE_TEST(a_warning_that_waits_goes_late_and_then_not_at_all),
         SITE_TEST(a_stuck_or_refused_message_goes_by_the_fallback_channel),
         SITE_TEST(the_heartbeat_stops_when_nobody_can_be_told),
+        SITE_TEST(a_sighting_that_no_service_takes_is_a_problem),
         SITE_TEST(a_lost_broker_is_told_once),
         SITE_TEST(a_gateway_with_messages_of_its_own_is_missed_in_minutes),
         SITE_TEST(any_other_gateway_is_missed_by_its_nodes_within_twelve_hours),
@@ -466,6 +505,7 @@ int main(void)
         SITE_TEST(a_step_neither_drops_a_waiting_warning_nor_hurries_an_all_clear),
         SITE_TEST(a_clock_that_was_ahead_at_the_start_leaves_no_trace),
         SITE_TEST(what_the_broker_kept_has_its_true_age),
+        SITE_TEST(an_uplink_that_was_overtaken_has_its_true_age),
         SITE_TEST(only_time_that_has_really_passed_removes_data),
         SITE_TEST(a_database_of_the_first_release_opens_whole),
     };
