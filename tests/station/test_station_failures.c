@@ -208,7 +208,7 @@ static void a_sighting_that_no_service_takes_is_a_problem(void **state)
     main_reply = (site_reply){400};
     site_alert(1, NEW_VISIT);
     site_wait(3 * TK_MINUTE);
-    assert_told("Workshop", "unreached");
+    assert_contains(site_told("Workshop"), "unreached");
     assert_false(tk_virtual_healthy(site.station));
 }
 

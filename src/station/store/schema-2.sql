@@ -82,9 +82,6 @@ CREATE INDEX visits_by_incident ON visits (incident);
 CREATE INDEX visits_by_node ON visits (eui, id);
 CREATE INDEX visits_by_time ON visits (first_seen);
 DROP TABLE incident_nodes;
-CREATE VIEW incident_nodes AS
-    SELECT incident, eui, min(first_seen) AS first_seen, max(last_seen) AS last_seen, sum(sightings) AS sightings
-    FROM visits GROUP BY incident, eui;
 UPDATE nodes SET last_sighting = (SELECT max(last_seen) FROM visits WHERE eui = nodes.eui);
 -- The sightings since each node's last status were not counted; its next one is taken to agree with them.
 UPDATE nodes SET sightings_since_status = 255 WHERE last_sighting > ifnull(status_at, 0);
