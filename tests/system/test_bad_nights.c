@@ -79,7 +79,12 @@ static int choose_places(void **state)
     for (bool fooled = true; fooled && seed++ < MOST_SEEDS;) {
         night *n = open_night(7);
         play(n);
-        fooled = n->rehearsal.arrival_count > 0;
+        fooled = false;
+        for (int node = 0; node < n->site.node_count; node++) {
+            const tk_sim *sim = tk_fleet_node(n->rehearsal.fleet, node);
+            for (int i = 0; i < sim->look_count; i++)
+                fooled |= sim->looks[i].report.sightings > 0;
+        }
         close_night(n);
     }
     return seed > MOST_SEEDS;
