@@ -146,6 +146,19 @@ static void no_all_clear_while_another_node_in_range_sees_or_is_blind(void **sta
     assert_told("West", "warning clear");
 }
 
+static void a_blind_node_anywhere_holds_the_all_clear_of_someone_with_no_position(void **state)
+{
+    (void)state;
+    site_open("");
+    site_sql("UPDATE nodes SET longitude = 94 WHERE name = 'N3'");
+    site_status(3, TK_FAULT_CAMERA, 0);
+    site_alert(1, NEW_VISIT);
+    site_wait(2 * QUIET);
+    site_end(1);
+    assert_told("West", "warning clear");
+    assert_told("Ranger", "warning");
+}
+
 static site_reply main_is_down(const char *channel, const tk_outgoing *message)
 {
     (void)message;
@@ -485,6 +498,7 @@ int main(void)
         SITE_TEST(a_status_of_the_first_release_is_evidence_if_it_is_late_sound_and_empty),
         SITE_TEST(muted_removed_and_moved_nodes_give_no_all_clear),
         SITE_TEST(no_all_clear_while_another_node_in_range_sees_or_is_blind),
+        SITE_TEST(a_blind_node_anywhere_holds_the_all_clear_of_someone_with_no_position),
         SITE_TEST(a_waiting_all_clear_is_dropped_when_anything_is_seen),
         SITE_TEST(no_all_clear_just_after_an_outage),
         SITE_TEST(an_end_that_was_overtaken_by_a_sighting_is_void),

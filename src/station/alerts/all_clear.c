@@ -135,19 +135,18 @@ static obstacles find_obstacles(tk_db *db, tk_time last_seen)
     return found;
 }
 
-/* For someone with no position, a node that cannot tell matters only if it stands near the visit. */
+/* For someone with no position, a node that is merely unheard matters only if it stands near the visit. */
 static bool stands_in_way(const tk_station *station, const obstacle *o, tk_db_row *home,
                           const tk_stored_visit *visit, bool by_ranger)
 {
     if (tk_place_distance_km(tk_row_place(home, 0), o->place) > tk_row_real(home, 2))
         return false;
-    if (o->kind == ELEPHANT)
-        return true;
-    if (by_ranger || (!tk_place_valid(tk_row_place(home, 0)) &&
-                      tk_place_distance_km(visit->place, o->place) > station->config->herd_km))
-        return false;
-    return o->kind == BLIND ||
-           (o->heard < visit->last_seen && tk_now() < visit->last_seen + patience(station));
+    if (o->kind != UNHEARD)
+        return o->kind == ELEPHANT || !by_ranger;
+    bool elsewhere = !tk_place_valid(tk_row_place(home, 0)) &&
+                     tk_place_distance_km(visit->place, o->place) > station->config->herd_km;
+    return !by_ranger && !elsewhere && o->heard < visit->last_seen &&
+           tk_now() < visit->last_seen + patience(station);
 }
 
 static bool is_in_doubt(tk_station *station, const obstacles *list, const tk_recipient *to,
