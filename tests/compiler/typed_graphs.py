@@ -119,6 +119,39 @@ class TypedGraph(RandomGraph):
         x = self.convolve(self.convolve(self.image()), depthwise=True)
         return self.pool(self.op("ADD", [x, self.constant(x, x.shape[3:])], self.value(x.shape), "Add"))
 
+    @recipe(I8, names=["short", "long", "whole"])
+    def depthwise_in_time(self, style):
+        x = self.given([self.r.choice([1, 1, 2]), self.r.randint(2, 40), 1, self.r.choice([4, 6, 24, 260])])
+        kernels = {"short": [(3, 1), (9, 1)], "long": [(11, 1), (24, 1)], "whole": [(x.shape[1], 1)]}[style]
+        whole = x.shape[1], 1, [x.shape[0], 1, 1], {"padding": VALID, "strideH": 1, "strideW": 1}
+        return self.convolve(x, True, whole if style == "whole" else self.window(x, kernels, True))
+
+    @recipe(I8)
+    def few_outputs(self, _):
+        x, count = self.given([1, self.r.choice([3, 64, 301])]), self.r.randint(1, 2)
+        w, scales = self.weights([count, x.size], x.size, 0)
+        return self.op(
+            "FULLY_CONNECTED", [x, w, self.bias(x, scales, count)], self.value([1, count]), "FullyConnected"
+        )
+
+    @recipe(I8)
+    def padded_maximum(self, _):
+        x = self.convolve(self.image())
+        margins = [[0, 0], *([self.r.randrange(3), self.r.randrange(3)] for _ in range(2)), [0, 0]]
+        x = self.op(
+            "PAD", [x, self.integers(margins)], self.like(x, [n + sum(m) for n, m in zip(x.shape, margins)])
+        )
+        kh, kw, shape, fields = self.window(x, [(3, 3), (3, 3), (2, 2)], False)
+        return self.op(
+            "MAX_POOL_2D",
+            [x],
+            self.like(x, [*shape, x.shape[3]]),
+            "Pool2D",
+            filterHeight=kh,
+            filterWidth=kw,
+            **fields,
+        )
+
     @recipe(I16, F32)
     def dense_layer(self, _):
         return self.connect(self.given([self.r.randint(1, 3), self.r.choice([1, 7, 40, 256, 258, 601])]))

@@ -61,7 +61,7 @@ def test_random_graphs_with_any_ports(tusker, write_cases):
 
 def test_every_type_of_port_and_a_reset(tusker):
     graphs = pytest.importorskip("typed_graphs")
-    for bundle in graphs.bundles(60):
+    for bundle in graphs.bundles(70):
         case = graphs.TypedCase(*bundle)
         model = tusker.Model(case.model)
         assert model.has_state == (bundle[0] == 0 and bundle[2] is graphs.RECIPES)

@@ -52,15 +52,18 @@ static void define_conv(tk_code *code, const tk_step *step)
 static void define_wide(tk_code *code, const tk_step *step)
 {
     const tk_conv_wide *layer = &step->layer.wide;
+    const size_t channels = (size_t)layer->window.out_c;
     const size_t words = step->kind == TK_STEP_CONV_S16 ? tk_conv_wide_words(layer)
                                                         : TK_CEIL_DIV(tk_step_weight_count(step), 4);
     const char *weights = tk_code_add_array(code, "weights", TK_ARRAY_WORDS, layer->weights, words);
-    tk_code_define_layer(code, "tk_conv_wide", "{%s},\n    %d, %d, %d, %d, %d, %d, %d, %s, %s, %s",
-                         INTEGERS(layer->window), layer->groups, layer->in_bytes, layer->out_bytes,
-                         layer->input_zero, layer->weight_zero, layer->method, layer->is_long,
-                         tk_code_finish(code, &layer->finish), weights,
-                         tk_code_add_array(code, "channels", TK_ARRAY_WORDS, layer->channels,
-                                           (size_t)layer->window.out_c * TK_CHANNEL_WORDS));
+    const char *biases = tk_code_add_array(code, "biases", TK_ARRAY_WORDS, layer->biases,
+                                           channels * (size_t)layer->bias_words);
+    const char *sizes = tk_code_integers(code, (const char *)layer + offsetof(tk_conv_wide, groups),
+                                         offsetof(tk_conv_wide, factor) - offsetof(tk_conv_wide, groups));
+    tk_code_define_layer(code, "tk_conv_wide", "{%s},\n    %s, {%s}, %s, %s, %s, %s", INTEGERS(layer->window),
+                         sizes, INTEGERS(layer->factor), tk_code_finish(code, &layer->finish), weights,
+                         biases,
+                         tk_code_add_array(code, "factors", TK_ARRAY_FACTORS, layer->factors, channels));
 }
 
 static void define_arithmetic(tk_code *code, const tk_arithmetic *layer)
@@ -95,8 +98,9 @@ static void define_detection(tk_code *code, const tk_detection *layer)
 static void define_svdf(tk_code *code, const tk_svdf *layer)
 {
     const bool floats = layer->type == TK_F32;
-    const char *weights = tk_code_add_array(code, "weights", floats ? TK_ARRAY_FLOATS : TK_ARRAY_HALFWORDS,
-                                            layer->weights, (size_t)layer->filters * (size_t)layer->memory);
+    const char *weights =
+        tk_code_add_array(code, "weights", floats ? TK_ARRAY_FLOATS : TK_ARRAY_HALFWORDS, layer->weights,
+                          2 * (size_t)layer->filters * (size_t)layer->memory);
     tk_code_define_layer(code, "tk_svdf", "%s, {%s}, %s, %s, %s, %s", INTEGERS_BEFORE(*layer, factor),
                          INTEGERS(layer->factor), tk_code_finish(code, &layer->finish),
                          limits_of(code, &layer->limits), weights,

@@ -90,7 +90,9 @@ TK_KERNEL int32_t tk_operate(const tk_arithmetic *layer, int32_t a, int32_t b)
     case TK_DIVIDE: /* by zero, where the reference stops, it saturates */
         if (!b)
             return a < 0 ? -(1 << 30) : (a > 0) << 30;
-        return layer->is_scaled ? tk_divide_scaled(a, b, binary->factor) : (int32_t)((int64_t)a / b);
+        if (layer->is_scaled)
+            return tk_divide_scaled(a, b, binary->factor);
+        return b == -1 ? tk_times(a, b) : a / b;
     case TK_PRELU:
         return a < 0 ? tk_rescale(tk_times(a, b), binary->b_factor) : tk_rescale(a, binary->factor);
     case TK_WHERE: return a ? b : 0;

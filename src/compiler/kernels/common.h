@@ -18,8 +18,10 @@
 
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #define TK_UNROLLED _Pragma("GCC unroll 4")
+#define TK_UNROLLED_BY_8 _Pragma("GCC unroll 8")
 #else
 #define TK_UNROLLED
+#define TK_UNROLLED_BY_8
 #endif
 
 /* One call of a kernel. Tensors are NHWC, and rows are counted on through the batch. A tensor with a ring of

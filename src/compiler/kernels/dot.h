@@ -15,32 +15,55 @@ enum {
 enum { TK_DOT_ROWS = 4, TK_DOT_CHUNK = 128 }; /* pairs whose sums fit 32 bits, or 24 for TK_DOT_BYTES */
 
 #if defined(TK_HAS_DSP) && defined(__OPTIMIZE__)
-#define TK_DOT_PAIRS(count, first, second)                        \
-    ".set .Ltk_pair, 0\n\t.rept " #count "\n\t"                   \
-    "ldr %[x], [%[values], #4 * .Ltk_pair]\n\t"                   \
-    "ldr %[u], [%[weights], #8 * .Ltk_pair]\n\t"                  \
-    "ldr %[v], [%[weights], #8 * .Ltk_pair + 4]\n\t" first "\n\t" \
-    "sxtb16 %[u], %[u]\n\t" second "\n\t"                         \
-    "sxtb16 %[v], %[v]\n\t"                                       \
-    "smlad %[a], %[x], %[u], %[a]\n\t"                            \
-    "smlad %[c], %[x], %[v], %[c]\n\t"                            \
-    ".set .Ltk_pair, .Ltk_pair + 1\n\t.endr"
+/* clang-format off */
+/* Values are loaded a pair ahead, into x and y by turns, so that the Cortex-M7 need not wait for them. */
+#define TK_DOT_PAIR(x, multiply) \
+    multiply(b, x, u) \
+    "sxtb16 %[u], %[u]\n\t" \
+    multiply(d, x, v) \
+    "sxtb16 %[v], %[v]\n\t" \
+    "smlad %[a], %[" #x "], %[u], %[a]\n\t" \
+    "smlad %[c], %[" #x "], %[v], %[c]\n\t" \
+    ".set .Ltk_pair, .Ltk_pair + 1\n\t" \
+    ".if .Ltk_pair < .Ltk_pairs\n\t" \
+    "ldr %[u], [%[weights], #8 * .Ltk_pair]\n\t" \
+    "ldr %[v], [%[weights], #8 * .Ltk_pair + 4]\n\t" \
+    ".endif\n\t" \
+    ".if .Ltk_pair + 1 < .Ltk_pairs\n\t" \
+    "ldr %[" #x "], [%[values], #4 * .Ltk_pair + 4]\n\t" \
+    ".endif\n\t"
+#define TK_DOT_PAIRS(count, multiply) \
+    ".set .Ltk_pair, 0\n\t" \
+    ".set .Ltk_pairs, " #count "\n\t" \
+    "ldr %[x], [%[values]]\n\t" \
+    "ldr %[u], [%[weights]]\n\t" \
+    "ldr %[v], [%[weights], #4]\n\t" \
+    ".if " #count " > 1\n\t" \
+    "ldr %[y], [%[values], #4]\n\t" \
+    ".endif\n\t" \
+    TK_DOT_TIMES_##count(multiply)
+/* Not with .rept, which would hide the code's length from the compiler. */
+#define TK_DOT_TIMES_1(multiply) TK_DOT_PAIR(x, multiply)
+#define TK_DOT_TIMES_2(multiply) TK_DOT_PAIR(x, multiply) TK_DOT_PAIR(y, multiply)
+#define TK_DOT_TIMES_4(multiply) TK_DOT_TIMES_2(multiply) TK_DOT_TIMES_2(multiply)
+#define TK_DOT_TIMES_8(multiply) TK_DOT_TIMES_4(multiply) TK_DOT_TIMES_4(multiply)
+#define TK_DOT_TIMES_16(multiply) TK_DOT_TIMES_8(multiply) TK_DOT_TIMES_8(multiply)
+#define TK_DOT_TIMES_32(multiply) TK_DOT_TIMES_16(multiply) TK_DOT_TIMES_16(multiply)
+#define TK_DOT_SHORT(sum, x, w) "smlad %[" #sum "], %[" #x "], %[" #w "], %[" #sum "]\n\t"
+#define TK_DOT_LONG(sum, x, w) "smlald %[" #sum "], %[" #sum "_high], %[" #x "], %[" #w "]\n\t"
 #define TK_DOT_OUTPUTS \
-    [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [x] "=&r"(x), [u] "=&r"(u), [v] "=&r"(v)
-#define TK_DOT_STEP(count)                                                                                  \
-    if (method == TK_DOT_BYTES)                                                                             \
-        __asm__(TK_DOT_PAIRS(count, "smlad %[b], %[x], %[u], %[b]", "smlad %[d], %[x], %[v], %[d]")         \
-                : TK_DOT_OUTPUTS                                                                            \
-                : [values] "r"(values), [weights] "r"(weights)                                              \
-                : "memory");                                                                                \
-    else                                                                                                    \
-        __asm__(                                                                                            \
-            TK_DOT_PAIRS(count, "smlald %[b], %[b_high], %[x], %[u]", "smlald %[d], %[d_high], %[x], %[v]") \
-            : TK_DOT_OUTPUTS, [b_high] "+r"(b_high), [d_high] "+r"(d_high)                                  \
-            : [values] "r"(values), [weights] "r"(weights)                                                  \
-            : "memory");                                                                                    \
-    values += 2 * (count);                                                                                  \
+    [a] "+&r"(a), [b] "+&r"(b), [c] "+&r"(c), [d] "+&r"(d), [x] "=&r"(x), [y] "=&r"(y), [u] "=&r"(u), [v] "=&r"(v)
+#define TK_DOT_STEP(count) \
+    if (method == TK_DOT_BYTES) \
+        __asm__(TK_DOT_PAIRS(count, TK_DOT_SHORT) \
+                : TK_DOT_OUTPUTS : [values] "r"(values), [weights] "r"(weights) : "memory"); \
+    else \
+        __asm__(TK_DOT_PAIRS(count, TK_DOT_LONG) \
+                : TK_DOT_OUTPUTS, [b_high] "+&r"(b_high), [d_high] "+&r"(d_high) \
+                : [values] "r"(values), [weights] "r"(weights) : "memory"); \
+    values += 2 * (count); \
     weights += 2 * (count)
+/* clang-format on */
 
 TK_KERNEL int32_t tk_dot_part(int32_t method, uint32_t both, uint32_t high, int32_t low_row)
 {
@@ -53,16 +76,24 @@ TK_KERNEL void tk_dot_chunk_dsp(int32_t method, const tk_s16 *values, const int3
                                 int32_t *sums)
 {
     int32_t a = 0, c = 0;
-    uint32_t b = 0, d = 0, b_high = 0, d_high = 0, x, u, v;
-#pragma GCC unroll 1
-    for (const tk_s16 *end = values + pairs / 16 * 32; values != end;) {
+    uint32_t b = 0, d = 0, b_high = 0, d_high = 0, x, y, u, v;
+#pragma GCC unroll 2
+    for (int32_t left = pairs / 32; left; left--) {
+        TK_DOT_STEP(32);
+    }
+    if (pairs & 16) {
         TK_DOT_STEP(16);
     }
     if (pairs & 8) {
         TK_DOT_STEP(8);
     }
-#pragma GCC unroll 7
-    for (int32_t left = pairs % 8; left; left--) {
+    if (pairs & 4) {
+        TK_DOT_STEP(4);
+    }
+    if (pairs & 2) {
+        TK_DOT_STEP(2);
+    }
+    if (pairs & 1) {
         TK_DOT_STEP(1);
     }
     sums[0] = a;

@@ -62,10 +62,23 @@ TK_KERNEL int32_t tk_times(int32_t a, int32_t b)
     return (int32_t)((uint32_t)a * (uint32_t)b);
 }
 
+TK_KERNEL int32_t tk_saturate_16(int32_t value)
+{
+#ifdef TK_HAS_DSP
+    __asm__("ssat %0, #16, %1" : "=r"(value) : "r"(value));
+    return value;
+#else
+    return tk_clamp(value, INT16_MIN, INT16_MAX);
+#endif
+}
+
 /* As tk_finish_value(), for any integer type and without a table. */
 TK_KERNEL int32_t tk_finish_integer(const tk_finish *finish, int32_t value)
 {
-    return tk_clamp(tk_plus(value, finish->zero), finish->low, finish->high);
+    value = tk_plus(value, finish->zero);
+    if (finish->low == INT16_MIN && finish->high == INT16_MAX)
+        return tk_saturate_16(value);
+    return tk_clamp(value, finish->low, finish->high);
 }
 
 /* As tk_window_row() and tk_window_output(), for elements of this size. */

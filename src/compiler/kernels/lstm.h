@@ -31,16 +31,6 @@ typedef struct {
     const int16_t *knots;
 } tk_lstm;
 
-TK_KERNEL int32_t tk_saturate_16(int32_t value)
-{
-#ifdef TK_HAS_DSP
-    __asm__("ssat %0, #16, %1" : "=r"(value) : "r"(value));
-    return value;
-#else
-    return tk_clamp(value, INT16_MIN, INT16_MAX);
-#endif
-}
-
 TK_KERNEL int32_t tk_lstm_cell_words(const tk_lstm *layer)
 {
     return TK_GATES * (1 + layer->is_long) + (layer->sequence.inputs + 1) / 2 * 2 +

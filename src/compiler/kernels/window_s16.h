@@ -4,16 +4,17 @@
 #include "compiler/kernels/dot.h"
 #include "compiler/kernels/pool.h"
 
-enum { TK_CHANNEL_WORDS = 4 }; /* a bias of two, and a factor */
-
 /* It also serves bytes where the output has 16 bits or the weights have a zero point. */
 typedef struct {
     tk_window window;
     int32_t groups, in_bytes, out_bytes, input_zero, weight_zero;
     int32_t method, is_long; /* see tk_dot() and tk_rescale_sum() */
+    int32_t bias_words;      /* 0, 1 or 2 */
+    tk_factor factor;        /* unless each channel has its own */
     tk_finish finish;
     const int32_t *weights; /* [groups][blocks of 4 channels][pairs][2]; depthwise: bytes as in tk_conv */
-    const int32_t *channels;
+    const int32_t *biases;
+    const tk_factor *factors; /* or NULL */
 } tk_conv_wide;
 
 TK_KERNEL int32_t tk_conv_wide_pairs(const tk_conv_wide *layer)
@@ -30,9 +31,11 @@ TK_KERNEL size_t tk_conv_wide_words(const tk_conv_wide *layer)
 
 TK_KERNEL void tk_conv_wide_store(const tk_conv_wide *layer, int32_t channel, int64_t sum, int8_t *out)
 {
-    const int32_t *words = layer->channels + channel * TK_CHANNEL_WORDS;
-    const tk_factor factor = {words[2], words[3]};
-    sum = (int64_t)((uint64_t)sum + (uint64_t)tk_long_bias(words));
+    const tk_factor factor = layer->factors ? layer->factors[channel] : layer->factor;
+    if (layer->bias_words == 2)
+        sum = (int64_t)((uint64_t)sum + (uint64_t)tk_long_bias(layer->biases + 2 * channel));
+    else if (layer->bias_words)
+        sum += layer->biases[channel];
     tk_store(layer->out_bytes == 1 ? TK_S8 : TK_S16, out + channel * layer->out_bytes,
              tk_finish_integer(&layer->finish, tk_rescale_sum(layer->is_long, sum, factor)));
 }

@@ -141,13 +141,13 @@ const char *tk_lower_lstm(tk_lowering *l, const tk_op *op)
     return NULL;
 }
 
-/* As [memory][filters], and at least 16 bits wide. */
+/* As [memory][filters] twice over, and at least 16 bits wide. */
 static const void *time_weights_of(tk_pool *pool, const tk_tensor *given)
 {
     const size_t filters = (size_t)given->shape.dims[0], memory = (size_t)given->shape.dims[1];
-    void *weights = tk_pool_alloc(pool, filters * memory + 1, sizeof(float));
-    for (size_t i = 0; i < filters * memory; i++) {
-        double value = tk_tensor_element(given, i % filters * memory + i / filters);
+    void *weights = tk_pool_alloc(pool, 2 * filters * memory, sizeof(float));
+    for (size_t i = 0; i < 2 * filters * memory; i++) {
+        double value = tk_tensor_element(given, i % filters * memory + i / filters % memory);
         if (given->type == TK_FLOAT32)
             ((float *)weights)[i] = (float)value;
         else
@@ -169,10 +169,8 @@ static int add_features(tk_lowering *l, const tk_op *op)
     tk_conv_wide *dense = &l->plan->steps[l->plan->step_count - 1].layer.wide;
     const tk_finish range = tk_finish_of(&state, TK_FUSED_NONE);
     dense->finish = (tk_finish){0, range.low - range.zero, range.high - range.zero};
-    const tk_factor factor = tk_factor_of((double)in.scales[0] * weights.scales[0] /
-                                          state.scales[0]); /* unlike a dense layer's, all in double */
-    for (int32_t c = 0; c < dense->window.out_c; c++)
-        memcpy((int32_t *)dense->channels + c * TK_CHANNEL_WORDS + 2, &factor, sizeof factor);
+    /* Unlike a dense layer's, this is worked out all in double. */
+    dense->factor = tk_factor_of((double)in.scales[0] * weights.scales[0] / state.scales[0]);
     return features;
 }
 

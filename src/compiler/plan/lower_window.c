@@ -131,6 +131,26 @@ static const int32_t *pack_filters(tk_pool *pool, const tk_conv_wide *layer, con
     return words;
 }
 
+/* Biases take as few words as hold them all, and a factor that all channels share is given once. */
+static void set_channels(tk_pool *pool, tk_conv_wide *layer, const tk_tensor *bias, const tk_factor *given)
+{
+    const int32_t count = layer->window.out_c;
+    tk_factor *factors = TK_NEW(pool, tk_factor, count);
+    int32_t *words = TK_NEW(pool, int32_t, 2 * count);
+    for (int32_t c = 0; c < count; c++) {
+        factors[c] = tk_sum_factor(layer->is_long, given[c]);
+        if (memcmp(&factors[c], factors, sizeof *factors) != 0)
+            layer->factors = factors;
+        tk_long_bias_pack(words + 2 * c, bias, c);
+        layer->bias_words =
+            TK_MAX(layer->bias_words, words[2 * c + 1] == words[2 * c] >> 31 ? words[2 * c] != 0 : 2);
+    }
+    for (int32_t c = 0; layer->bias_words == 1 && c < count; c++)
+        words[c] = words[2 * c];
+    layer->factor = *factors;
+    layer->biases = layer->bias_words ? words : NULL;
+}
+
 /* Turns the step of an int8 convolution into one of any integers. */
 static void widen(tk_lowering *l, const tk_op *op, tk_step *step, const tk_tensor *weights,
                   int32_t weight_zero)
@@ -140,22 +160,19 @@ static void widen(tk_lowering *l, const tk_op *op, tk_step *step, const tk_tenso
     const tk_tensor *bias = tk_op_operand(l->graph, op, 'B');
     const size_t bytes = tk_type_size(tk_op_operand(l->graph, op, 'X')->type);
     const bool is_long = bytes == 2 && !(bias && bias->type == TK_INT32);
-    int32_t *channels = TK_NEW(l->pool, int32_t, w->out_c * TK_CHANNEL_WORDS);
-    for (int32_t c = 0; c < w->out_c; c++) {
-        const tk_factor factor = tk_sum_factor(is_long, conv.factors[c]);
-        memcpy(tk_long_bias_pack(channels + c * TK_CHANNEL_WORDS, bias, c), &factor, sizeof factor);
-    }
     tk_conv_wide *layer = &step->layer.wide;
-    *layer = (tk_conv_wide){*w,
-                            conv.groups,
-                            (int32_t)bytes,
-                            (int32_t)tk_type_size(l->graph->tensors[op->outputs[0]].type),
-                            conv.input_zero,
-                            weight_zero,
-                            tk_dot_method(weights, bytes, TK_DOT_BYTES),
-                            is_long,
-                            conv.finish,
-                            .channels = channels};
+    *layer = (tk_conv_wide){
+        *w,
+        conv.groups,
+        (int32_t)bytes,
+        (int32_t)tk_type_size(l->graph->tensors[op->outputs[0]].type),
+        conv.input_zero,
+        weight_zero,
+        tk_dot_method(weights, bytes, TK_DOT_BYTES),
+        is_long,
+        .finish = conv.finish,
+    };
+    set_channels(l->pool, layer, bias, conv.factors);
     if (step->kind == TK_STEP_DEPTHWISE && w->in_c == w->out_c &&
         w->kernel_h * w->kernel_w <= TK_MOST_DEPTHWISE_TAPS) {
         step->kind = TK_STEP_DEPTHWISE_S16;
@@ -205,6 +222,19 @@ static tk_step *add_convolution(tk_lowering *l, const tk_op *op, int input, tk_w
     return step;
 }
 
+/* A single column is the same bytes as a single row, along which the kernels use each input for several
+ * outputs. */
+static void lay_column_flat(tk_step *step)
+{
+    tk_window *w = &step->layer.conv.window;
+    if (w->in_w > 1 || w->out_w > 1 || w->kernel_w > 1 || w->pad_left)
+        return;
+    const tk_window_axis one = {1, 1, 1, 1, 1},
+                         column = {w->in_h, w->out_h, w->kernel_h, w->stride_h, w->dilation_h, w->pad_top};
+    step->rows /= w->out_h;
+    *w = window_from(one, column, w->in_c, w->out_c);
+}
+
 const char *tk_lower_convolution(tk_lowering *l, const tk_op *op)
 {
     const char *fault = check_weights(l, op);
@@ -215,6 +245,8 @@ const char *tk_lower_convolution(tk_lowering *l, const tk_op *op)
     tk_step *step = add_convolution(l, op, input, window, tk_op_operand(l->graph, op, 'W'));
     if (op->kind == TK_OP_FULLY_CONNECTED)
         step->rows = 1;
+    if (step->kind == TK_STEP_DEPTHWISE)
+        lay_column_flat(step);
     return NULL;
 }
 
@@ -281,16 +313,39 @@ const char *tk_lower_transposed(tk_lowering *l, const tk_op *op)
     return NULL;
 }
 
+/* Then padding with zeros changes no maximum. */
+static bool is_never_negative(const tk_lowering *l, int index)
+{
+    const tk_tensor *tensor = &l->graph->tensors[index];
+    const tk_op *writer = l->tensors[index].writer;
+    const int32_t activation =
+        writer && writer->kind != TK_OP_SVDF ? writer->options.activation : TK_FUSED_NONE;
+    return tensor->type == TK_INT8 &&
+           (tensor->zero_point == INT8_MIN || activation == TK_FUSED_RELU || activation == TK_FUSED_RELU6);
+}
+
+static bool always_meets_input(const tk_window *w)
+{
+    return w->pad_top < w->kernel_h && w->pad_left < w->kernel_w &&
+           (w->out_h - 1) * w->stride_h - w->pad_top < w->in_h &&
+           (w->out_w - 1) * w->stride_w - w->pad_left < w->in_w;
+}
+
 const char *tk_lower_pool(tk_lowering *l, const tk_op *op)
 {
     const char *fault = tk_lowering_check_types(l, op);
     if (fault)
         return fault;
     const tk_tensor *out = &l->graph->tensors[op->outputs[0]];
-    const tk_window window = window_of(l->graph, op);
+    tk_window window = window_of(l->graph, op), unpadded = window;
     bool averages = op->kind == TK_OP_AVERAGE_POOL_2D;
+    int input = unpadded_input(l, op, &unpadded);
+    if (!averages && is_never_negative(l, input) && always_meets_input(&unpadded))
+        window = unpadded;
+    else
+        input = op->inputs[0];
     tk_step *step =
-        tk_lowering_add_layer(l, out->type == TK_INT8 ? TK_STEP_POOL : TK_STEP_POOL_S16, op, op->inputs[0]);
+        tk_lowering_add_layer(l, out->type == TK_INT8 ? TK_STEP_POOL : TK_STEP_POOL_S16, op, input);
     if (out->type == TK_FLOAT32) {
         step->kind = TK_STEP_POOL_F32;
         step->layer.window_f32 = (tk_window_f32){window, 1, averages, tk_limits_of(op->options.activation)};

@@ -9,6 +9,7 @@ bool tk_dsp_offer(const tk_target *target, const tk_step *step, tk_savings savin
 bool tk_dsp_winograd_offer(const tk_target *target, const tk_step *step, tk_savings savings, tk_code *code);
 bool tk_dsp_conv_offer(const tk_target *target, const tk_step *step, tk_savings savings, tk_code *code);
 bool tk_dsp_depthwise_offer(const tk_target *target, const tk_step *step, tk_savings savings, tk_code *code);
+bool tk_dsp_line_offer(const tk_target *target, const tk_step *step, tk_code *code);
 
 /* Ends the function and adds it to the step's definitions. Returns its name. */
 const char *tk_dsp_define_kernel(tk_code *code, const char *name, tk_thumb *t);
