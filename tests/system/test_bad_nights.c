@@ -137,6 +137,16 @@ static void a_herd_that_walks_on_to_a_node_that_has_just_died_gets_nobody_an_all
     close_night(n);
 }
 
+static void a_node_that_falls_mute_after_its_alert_clears_nothing(void **state)
+{
+    (void)state;
+    night *n = open_night(10);
+    herd(n, WEST, AT(0), 100, MOVES);
+    fault(n, TK_SIM_FAULT_COVERAGE, TK_COVERAGE_NONE, WEST, AT(5), 120);
+    assert_true(play(n).all_clears_sent > 0);
+    close_night(n);
+}
+
 static void a_dead_gateway_is_told_and_clears_nothing(void **state)
 {
     (void)state;
@@ -279,6 +289,7 @@ int main(void)
         cmocka_unit_test(a_herd_that_returns_while_a_neighbour_holds_the_incident_open_is_warned_of_again),
         cmocka_unit_test(an_elephant_that_stands_still_gets_nobody_an_all_clear),
         cmocka_unit_test(a_herd_that_walks_on_to_a_node_that_has_just_died_gets_nobody_an_all_clear),
+        cmocka_unit_test(a_node_that_falls_mute_after_its_alert_clears_nothing),
         cmocka_unit_test(a_dead_gateway_is_told_and_clears_nothing),
         cmocka_unit_test(a_herd_that_came_during_a_fault_is_warned_of_in_time),
         cmocka_unit_test(wind_hides_no_elephant),
