@@ -17,10 +17,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
          *text = strchr(sender, '\n');
     *text++ = 0;
     tk_db_begin_write(station.db);
-    tk_db_run(station.db, "INSERT INTO contacts (name, role, channel, address, language, latitude, "
-                          "longitude, radius_km, ask_first, village)"
-                          " VALUES ('a', 'ranger', 'log', '+915550000001', 'en', 26, 93, 3, 0, NULL),"
-                          " ('b', 'villager', 'log', '+915550000002', 'en', 26, 93, 3, 0, 'Ford')");
+    tk_db_run(station.db, "INSERT INTO contacts (name, role, channel, address, language, latitude,"
+                          " longitude, radius_km, ask_first, village) VALUES ('a', 'ranger', 'log',"
+                          " '+915550000001', 'en', 26, 93, 3, 0, NULL), ('b', 'villager', 'log',"
+                          " '+915550000002', 'en', 26, 93, 3, 0, 'Ford')");
     tk_inbox_text(&station, "log", sender, text, "");
     assert(!tk_db_integer(station.db, "SELECT 1 FROM outbox WHERE kind IN ('warning', 'notice')"));
     tk_db_abort(station.db, &undo);

@@ -164,8 +164,8 @@ void site_add_contact(const char *name, const char *role, const char *channel, d
 {
     tk_db *db = site_begin()->db;
     tk_db_run(db,
-              "INSERT INTO contacts (name, role, channel, address, language, latitude, longitude, radius_km, "
-              "ask_first) VALUES (?1, ?2, ?3, ?1, 'en', ?4, ?5, ?6, 0)",
+              "INSERT INTO contacts (name, role, channel, address, language, latitude, longitude,"
+              " radius_km, ask_first) VALUES (?1, ?2, ?3, ?1, 'en', ?4, ?5, ?6, 0)",
               TK_TEXT(name), TK_TEXT(role), TK_TEXT(channel), TK_REAL(isnan(km_east) ? NAN : 26.591),
               TK_REAL(93.4 + km_east / KM_PER_DEGREE_EAST), TK_REAL(isnan(km_east) ? NAN : radius_km));
     tk_error error;

@@ -5,10 +5,10 @@
 
 static void add_villagers(int count)
 {
-    site_sql("WITH RECURSIVE k(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM k WHERE i + 1 < %d) INSERT INTO "
-             "contacts (name, role, channel, address,"
-             " language, latitude, longitude, radius_km, ask_first) SELECT i, 'villager', 'main', 'v' || i, "
-             "'en', 26.6 + 0.026 * (%d - i) / %d, 93.4, 3, 0 FROM k",
+    site_sql("WITH RECURSIVE k(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM k WHERE i + 1 < %d) INSERT INTO"
+             " contacts (name, role, channel, address, language, latitude, longitude, radius_km,"
+             " ask_first) SELECT i, 'villager', 'main', 'v' || i, 'en', 26.6 + 0.026 * (%d - i) / %d,"
+             " 93.4, 3, 0 FROM k",
              count, count, count);
 }
 
@@ -160,8 +160,8 @@ static void a_stuck_or_refused_message_goes_by_the_fallback_channel(void **state
 {
     for (int refused = 0; refused < 2; refused++) {
         site_open("");
-        site_sql("UPDATE contacts SET fallback_channel = 'spare', fallback_address = name || '2' WHERE role "
-                 "= 'villager'");
+        site_sql("UPDATE contacts SET fallback_channel = 'spare', fallback_address = name || '2'"
+                 " WHERE role = 'villager'");
         site_alert(3, NEW_VISIT);
         site.reply = fail_main;
         main_reply = (site_reply){refused ? 400 : SITE_HANGS};
@@ -380,6 +380,7 @@ static void a_clock_that_was_ahead_at_the_start_leaves_no_trace(void **state)
     for (int i = 0; i < 4; i++) {
         site_open("");
         site_status(2, 0, 0);
+        site_sql("UPDATE nodes SET added = 9e12 WHERE name = 'N2'");
         site_alert(1, NEW_VISIT);
         site.clock.wall += i < 2 ? 2 * TK_HOUR : 3650 * TK_DAY;
         site_restart(TK_MINUTE);
@@ -437,9 +438,9 @@ static void only_time_that_has_really_passed_removes_data(void **state)
     site_status(2, 0, 0);
     site_wait(2 * TK_HOUR);
     const char rows[] =
-        "SELECT (SELECT count(*) FROM events) + (SELECT count(*) FROM visits) + (SELECT count(*) FROM "
-        "incidents) +"
-        " (SELECT count(*) FROM activity) + (SELECT count(*) FROM outbox WHERE address = 'West')";
+        "SELECT (SELECT count(*) FROM events) + (SELECT count(*) FROM visits) + (SELECT count(*)"
+        " FROM incidents) + (SELECT count(*) FROM activity) + (SELECT count(*) FROM outbox"
+        " WHERE address = 'West')";
     assert_int_equal(site_sql("%s", rows), 8);
     site_wait(TK_DAY + 2 * TK_HOUR);
     assert_int_equal(site_sql("%s", rows), 1);

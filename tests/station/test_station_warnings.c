@@ -79,6 +79,17 @@ static void a_visit_whose_first_alert_was_lost_still_warns(void **state)
     assert_told("West", "warning warning");
 }
 
+static void a_wiped_node_that_uses_a_key_again_still_warns(void **state)
+{
+    (void)state;
+    site_open("");
+    for (int visit = 0; visit < 2; visit++) {
+        site_alert(1, (tk_alert){1, .sightings = 1, .reports_end = true});
+        site_wait(3 * TK_HOUR);
+    }
+    assert_told("West", "warning warning");
+}
+
 static void silence_is_no_evidence(void **state)
 {
     (void)state;
@@ -494,6 +505,7 @@ int main(void)
         SITE_TEST(a_neighbour_that_has_not_been_heard_since_delays_the_all_clear),
         SITE_TEST(an_elephant_that_returns_is_news),
         SITE_TEST(a_visit_whose_first_alert_was_lost_still_warns),
+        SITE_TEST(a_wiped_node_that_uses_a_key_again_still_warns),
         SITE_TEST(silence_is_no_evidence),
         SITE_TEST(a_status_of_the_first_release_is_evidence_if_it_is_late_sound_and_empty),
         SITE_TEST(muted_removed_and_moved_nodes_give_no_all_clear),

@@ -14,6 +14,9 @@
 
 #include "station/station.h"
 
+/* A node that stands further than this from a visit of its own has been moved. */
+#define TK_MOVED_KM 0.2
+
 /* False if it is not open. */
 bool tk_visit_close(tk_station *station, int64_t id, const char *outcome, bool by_ranger);
 

@@ -23,8 +23,8 @@ bool tk_code_redeem(tk_station *station, tk_pool *pool, const char *address, con
                     tk_grant *grant)
 {
     tk_db_row *row = tk_db_first(station->db,
-                                 "SELECT grants, visit, name, text, latitude, longitude FROM codes WHERE "
-                                 "address = ? AND code = ? AND expires > ?",
+                                 "SELECT grants, visit, name, text, latitude, longitude FROM codes"
+                                 " WHERE address = ? AND code = ? AND expires > ?",
                                  TK_TEXT(address), TK_TEXT(code), TK_INT(tk_now()));
     if (!row)
         return false;

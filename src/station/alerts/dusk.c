@@ -14,11 +14,11 @@
 enum { LIST_BYTES = 200 };
 
 /* What keeps node `n` from warning tonight, or NULL. ?1 is now. */
-#define HINDRANCE                                                                                            \
-    "CASE WHEN n.muted_until > ?1 THEN 'muted' WHEN n.heard IS NULL THEN 'never heard' WHEN silent THEN "    \
-    "'silent' WHEN " TK_NODE_IS_CUT_OFF                                                                      \
-    " THEN 'no gateway' WHEN EXISTS (SELECT 1 FROM problems WHERE kind IN ('camera', 'fault') AND critical " \
-    "AND substr(subject, 1, 16) = n.eui) THEN 'fault' END"
+#define HINDRANCE                                                                         \
+    "CASE WHEN n.muted_until > ?1 THEN 'muted' WHEN n.heard IS NULL THEN 'never heard'"   \
+    " WHEN silent THEN 'silent' WHEN " TK_NODE_IS_CUT_OFF " THEN 'no gateway'"            \
+    " WHEN EXISTS (SELECT 1 FROM problems WHERE kind IN ('camera', 'fault') AND critical" \
+    " AND substr(subject, 1, 16) = n.eui) THEN 'fault' END"
 
 /* The time of day, to within a quarter of an hour, which is what the sun runs ahead of the clock or behind
  * it. */
@@ -50,15 +50,16 @@ static const char *list_trouble(tk_pool *pool, tk_station *station, tk_time now)
     const char *list = "";
     int more = 0;
     tk_db_row *row = tk_db_query(station->db,
-                                 "SELECT 0, trim(kind || ' ' || iif(kind = 'unreached', ifnull((SELECT name "
-                                 "FROM nodes WHERE eui = subject), ''), subject)) FROM problems"
-                                 " WHERE kind IN ('link', 'gateway', 'channel', 'clock', 'unreached', 'disk')"
-                                 " UNION ALL SELECT 1, name || ' (' || " HINDRANCE
-                                 " || ')' AS what FROM nodes n WHERE what IS NOT NULL AND " TK_NODE_IS_TRUSTED
-                                 " UNION ALL SELECT DISTINCT 2, name || ' (battery)' FROM problems JOIN "
-                                 "nodes ON eui = subject WHERE kind IN ('battery', 'battery_due')"
-                                 " UNION ALL SELECT 3, count(*) || ' waiting to join' FROM join_requests "
-                                 "HAVING count(*) ORDER BY 1, 2",
+                                 "SELECT 0, trim(kind || ' ' || iif(kind = 'unreached',"
+                                 " ifnull((SELECT name FROM nodes WHERE eui = subject), ''), subject))"
+                                 " FROM problems WHERE kind IN ('link', 'gateway', 'channel', 'clock',"
+                                 " 'unreached', 'disk') UNION ALL SELECT 1,"
+                                 " name || ' (' || " HINDRANCE " || ')' AS what FROM nodes n"
+                                 " WHERE what IS NOT NULL AND " TK_NODE_IS_TRUSTED " UNION ALL"
+                                 " SELECT DISTINCT 2, name || ' (battery)' FROM problems JOIN nodes"
+                                 " ON eui = subject WHERE kind IN ('battery', 'battery_due') UNION ALL"
+                                 " SELECT 3, count(*) || ' waiting to join' FROM join_requests"
+                                 " HAVING count(*) ORDER BY 1, 2",
                                  TK_INT(now));
     while (tk_db_next(station->db, row)) {
         if (strlen(list) >= LIST_BYTES)
@@ -76,15 +77,15 @@ void tk_dusk_advance(tk_station *station)
     if (station->config->dusk == TK_NO_DUSK || since_dusk(station, now) > STILL_USEFUL ||
         tk_db_integer(db, "SELECT value FROM meta WHERE name = 'ran'") < SETTING_UP ||
         !tk_db_run(db,
-                   "INSERT INTO meta VALUES ('dusk', ?1) ON CONFLICT DO UPDATE SET value = ?1 WHERE abs(?1 - "
-                   "value) > ?2",
+                   "INSERT INTO meta VALUES ('dusk', ?1) ON CONFLICT DO UPDATE SET value = ?1"
+                   " WHERE abs(?1 - value) > ?2",
                    TK_INT(now), TK_INT(2 * STILL_USEFUL)))
         return;
     tk_pool pool = {0};
     const char *trouble = list_trouble(&pool, station, now);
     tk_db_row *counts = tk_db_first(db,
-                                    "SELECT count(*) FILTER (WHERE " HINDRANCE
-                                    " IS NULL), count(*) FROM nodes n WHERE " TK_NODE_IS_TRUSTED,
+                                    "SELECT count(*) FILTER (WHERE " HINDRANCE " IS NULL), count(*)"
+                                    " FROM nodes n WHERE " TK_NODE_IS_TRUSTED,
                                     TK_INT(now));
     if (counts)
         tk_outbox_queue_each(station,

@@ -20,8 +20,8 @@ bool tk_gateways_explain(tk_station *station, const char *eui, tk_time since)
 {
     return tk_timekeeping_resumed(station) > since ||
            tk_db_integer(station->db,
-                         "SELECT min(dead OR ifnull(revived > ?, 0)) FROM gateway_nodes JOIN gateways ON id "
-                         "= gateway WHERE eui = ? AND share >= 0.6",
+                         "SELECT min(dead OR ifnull(revived > ?, 0)) FROM gateway_nodes JOIN gateways"
+                         " ON id = gateway WHERE eui = ? AND " TK_HEARS_MOST,
                          TK_INT(since), TK_TEXT(eui));
 }
 
@@ -33,24 +33,22 @@ void tk_gateways_expect(tk_station *station, const char *eui)
 /* `share` follows how much of the node's traffic it hears. A passer-by starts low, so it is not missed. */
 void tk_gateway_heard_node(tk_station *station, const char *gateway, const char *eui, tk_time time)
 {
-    tk_db_run(
-        station->db,
-        "INSERT INTO gateways (id, heard) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET heard = max(heard, ?2),"
-        " offline_at = iif(?2 > offline_at, NULL, offline_at)",
-        TK_TEXT(gateway), TK_INT(time));
     tk_db_run(station->db,
-              "INSERT INTO gateway_nodes VALUES (?1, ?2, iif(EXISTS (SELECT 1 FROM gateway_nodes WHERE eui = "
-              "?1 AND age), 0.2, 1), 0, 0)"
-              " ON CONFLICT DO UPDATE SET share = 0.2 + 0.8 * share / (0.75 + 0.25 * max(unheard, 1)), "
-              "unheard = 0, age = age + 1",
+              "INSERT INTO gateways (id, heard) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET heard ="
+              " max(heard, ?2), offline_at = iif(?2 > offline_at, NULL, offline_at)",
+              TK_TEXT(gateway), TK_INT(time));
+    tk_db_run(station->db,
+              "INSERT INTO gateway_nodes VALUES (?1, ?2, iif(EXISTS (SELECT 1 FROM gateway_nodes"
+              " WHERE eui = ?1 AND age), 0.2, 1), 0, 0) ON CONFLICT DO UPDATE SET share = 0.2 + 0.8 *"
+              " share / (0.75 + 0.25 * max(unheard, 1)), unheard = 0, age = age + 1",
               TK_TEXT(eui), TK_TEXT(gateway));
 }
 
 void tk_gateway_stats(tk_station *station, const char *gateway, tk_time time)
 {
     if (tk_db_integer(station->db,
-                      "UPDATE gateways SET heard = max(heard, ?), has_stats = 1, offline_at = NULL WHERE id "
-                      "= ? RETURNING dead",
+                      "UPDATE gateways SET heard = max(heard, ?), has_stats = 1, offline_at = NULL"
+                      " WHERE id = ? RETURNING dead",
                       TK_INT(time), TK_TEXT(gateway)))
         station->changed = true;
 }
@@ -69,10 +67,10 @@ static bool has_missed_nodes(tk_db *db, const char *gateway, tk_time since, tk_t
         return false;
     tk_db_row *row =
         tk_db_first(db,
-                    "SELECT count(*), total(n.heard > ?2 OR ifnull(status_at, n.heard) + " TK_STATUS_INTERVAL
-                    " BETWEEN ?2 AND ?3"
-                    " OR ifnull(status_at, n.heard) + 2 * " TK_STATUS_INTERVAL " BETWEEN ?2 AND ?3)"
-                    " FROM gateway_nodes JOIN nodes n USING (eui) WHERE gateway = ?1 AND share >= 0.6",
+                    "SELECT count(*), total(n.heard > ?2 OR ifnull(status_at,"
+                    " n.heard) + " TK_STATUS_INTERVAL " BETWEEN ?2 AND ?3 OR ifnull(status_at,"
+                    " n.heard) + 2 * " TK_STATUS_INTERVAL " BETWEEN ?2 AND ?3) FROM gateway_nodes"
+                    " JOIN nodes n USING (eui) WHERE gateway = ?1 AND " TK_HEARS_MOST,
                     TK_TEXT(gateway), TK_INT(since), TK_INT(now - STATUS_SLACK));
     for (int i = 0; row && tk_row_int(row, 0) > 1 && i < TK_COUNT(signs); i++)
         if (now - since >= signs[i].silence && tk_row_int(row, 1) >= signs[i].missed)

@@ -4,10 +4,13 @@
 
 #include "station/station.h"
 
+/* The gateway of a row of gateway_nodes is one that its node relies on. */
+#define TK_HEARS_MOST "share >= 0.6"
+
 /* Node `n` has been heard only by gateways that are now dead. */
-#define TK_NODE_IS_CUT_OFF                                                                                   \
-    "ifnull((SELECT min(dead) FROM gateway_nodes JOIN gateways ON id = gateway WHERE eui = n.eui AND share " \
-    ">= 0.6), 0)"
+#define TK_NODE_IS_CUT_OFF                                                      \
+    "ifnull((SELECT min(dead) FROM gateway_nodes JOIN gateways ON id = gateway" \
+    " WHERE eui = n.eui AND " TK_HEARS_MOST "), 0)"
 
 /* Whether staff already know why the node could not be heard at some time after `since`. */
 bool tk_gateways_explain(tk_station *station, const char *eui, tk_time since);

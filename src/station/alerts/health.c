@@ -69,8 +69,8 @@ void tk_health_status(tk_station *station, const char *eui, tk_time time, const 
 {
     tk_db_row *before =
         tk_db_first(station->db,
-                    "SELECT faults, low_battery_mv, ifnull(alerts_lost, ?3), status_at FROM nodes WHERE "
-                    "eui = ?1 AND ifnull(status_at, 0) <= ?2",
+                    "SELECT faults, low_battery_mv, ifnull(alerts_lost, ?3), status_at FROM nodes"
+                    " WHERE eui = ?1 AND ifnull(status_at, 0) <= ?2",
                     TK_TEXT(eui), TK_INT(time), TK_INT(status->alerts_lost));
     if (!before)
         return;
@@ -109,9 +109,9 @@ void tk_health_condition(tk_station *station, const char *eui, tk_time time, con
     if (condition->days_left > 2 * BATTERY_NOTICE_DAYS)
         tk_problem_resolve(station, TK_TEXT_BATTERY_DUE, eui);
     tk_db_run(station->db,
-              "UPDATE nodes SET reports_end = 1, faults = ?, chemistry = ?, charge_percent = ?, battery_due "
-              "= ?, status_minutes = ?,"
-              " fair_use = ?, picture_bytes = ?, timer_minutes = ? WHERE eui = ?",
+              "UPDATE nodes SET reports_end = 1, faults = ?, chemistry = ?, charge_percent = ?,"
+              " battery_due = ?, status_minutes = ?, fair_use = ?, picture_bytes = ?, timer_minutes = ?"
+              " WHERE eui = ?",
               TK_INT((faults & TK_STATUS_FAULTS) | condition->faults),
               TK_TEXT(tk_chemistry_name(condition->chemistry)),
               TK_INT_OR_NULL(condition->charge_percent != TK_CHARGE_UNKNOWN, condition->charge_percent),
@@ -146,8 +146,9 @@ static void check_silence(tk_station *station, tk_time now)
 {
     tk_db_row *row =
         tk_db_query(station->db,
-                    "SELECT eui, ifnull(heard, added) AS since FROM nodes n WHERE NOT silent AND since + 2 "
-                    "* " TK_STATUS_INTERVAL " < ?1 + iif(since + " TK_STATUS_INTERVAL " - ?2 < ?3, -?2, ?2)",
+                    "SELECT eui, ifnull(heard, added) AS since FROM nodes n WHERE NOT silent"
+                    " AND since + 2 * " TK_STATUS_INTERVAL " < ?1 + iif(since + " TK_STATUS_INTERVAL " -"
+                    " ?2 < ?3, -?2, ?2)",
                     TK_INT(now), TK_INT(SILENCE_MARGIN), TK_INT(tk_timekeeping_resumed(station)));
     while (tk_db_next(station->db, row)) {
         if (tk_gateways_explain(station, tk_row_text(row, 0), now - TIME_TO_RETURN))
@@ -181,10 +182,9 @@ void tk_health_check(tk_station *station)
     if (!tk_station_deaf_since(station) &&
         tk_monotonic() - station->doubted_at >= TK_MIN(TK_MINUTE, station->config->quiet))
         check_silence(station, now);
-    tk_db_run(db,
-              "DELETE FROM problems WHERE kind IN ('silent', 'battery', 'battery_due', 'camera', 'fault') "
-              "AND NOT EXISTS"
-              " (SELECT 1 FROM nodes WHERE eui = substr(subject, 1, 16) AND (silent OR kind != 'silent'))");
+    tk_db_run(db, "DELETE FROM problems WHERE kind IN ('silent', 'battery', 'battery_due', 'camera',"
+                  " 'fault') AND NOT EXISTS (SELECT 1 FROM nodes WHERE eui = substr(subject, 1, 16)"
+                  " AND (silent OR kind != 'silent'))");
     station->unreported = tk_db_integer(
         db, "SELECT 1 FROM problems WHERE critical AND NOT told AND since < ?", TK_INT(now - TELLING_TIME));
 }

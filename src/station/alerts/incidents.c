@@ -14,8 +14,8 @@ static void release_hold(tk_station *station, int64_t id)
         return;
     tk_db_row *row = tk_db_query(
         db,
-        "SELECT id FROM visits v LEFT JOIN nodes n USING (eui) WHERE incident = ? AND ended IS NULL AND"
-        " (v.eui IS NULL OR muted_until <= ?) ORDER BY last_seen",
+        "SELECT id FROM visits v LEFT JOIN nodes n USING (eui) WHERE incident = ? AND ended IS NULL"
+        " AND (v.eui IS NULL OR muted_until <= ?) ORDER BY last_seen",
         TK_INT(id), TK_INT(tk_now()));
     while (tk_db_next(db, row))
         tk_warn(station, tk_row_int(row, 0), TK_WARN_PLAINLY);
@@ -24,8 +24,8 @@ static void release_hold(tk_station *station, int64_t id)
 static bool note_answer(tk_station *station, int64_t incident)
 {
     return tk_db_run(station->db,
-                     "UPDATE incidents SET acknowledged = ifnull(acknowledged, ?), escalate_at = NULL WHERE "
-                     "id = ? AND outcome IS NOT 'false'",
+                     "UPDATE incidents SET acknowledged = ifnull(acknowledged, ?), escalate_at = NULL"
+                     " WHERE id = ? AND outcome IS NOT 'false'",
                      TK_INT(tk_now()), TK_INT(incident));
 }
 
@@ -40,8 +40,8 @@ bool tk_incident_acknowledge(tk_station *station, int64_t id)
 bool tk_visit_promote(tk_station *station, int64_t id)
 {
     if (!tk_db_run(station->db,
-                   "UPDATE visits SET audience = 'all', confirmed = ? WHERE id = ? AND ended IS NULL AND "
-                   "audience != 'all'",
+                   "UPDATE visits SET audience = 'all', confirmed = ? WHERE id = ? AND ended IS NULL"
+                   " AND audience != 'all'",
                    TK_INT(tk_now()), TK_INT(id)))
         return false;
     tk_warn(station, id, TK_WARN_PLAINLY);
@@ -62,8 +62,8 @@ bool tk_visit_confirm(tk_station *station, int64_t id)
 static void release_node(tk_station *station, const tk_stored_visit *visit)
 {
     tk_db_run(station->db,
-              "UPDATE nodes SET busy_until = 0 WHERE eui = ?1 AND NOT EXISTS (SELECT 1 FROM visits WHERE "
-              "+eui = ?1 AND ended IS NULL)",
+              "UPDATE nodes SET busy_until = 0 WHERE eui = ?1 AND NOT EXISTS (SELECT 1 FROM visits"
+              " WHERE +eui = ?1 AND ended IS NULL)",
               TK_TEXT(visit->eui));
 }
 
@@ -101,13 +101,13 @@ static void retract(tk_station *station, const tk_stored_visit *visit)
     tk_db *db = station->db;
     tk_notice notice = tk_visit_notice(visit, TK_TEXT_FALSE_ALARM);
     tk_db_row *row = tk_db_query(db,
-                                 "SELECT " TK_RECIPIENT ", EXISTS (SELECT 1 FROM warned x CROSS JOIN visits "
-                                 "v ON v.id = x.visit WHERE x.channel = w.channel AND"
-                                 " x.address = w.address AND ended IS NULL AND audience = 'all'), reference "
-                                 "FROM warned w CROSS JOIN outbox o ON o.id = message"
-                                 " CROSS JOIN contacts c ON c.channel = w.channel AND c.address = w.address "
-                                 "WHERE w.visit = ? AND stopped IS NULL AND"
-                                 " (state IN ('pending', 'sent') OR copy) GROUP BY message",
+                                 "SELECT " TK_RECIPIENT ", EXISTS (SELECT 1 FROM warned x"
+                                 " CROSS JOIN visits v ON v.id = x.visit WHERE x.channel = w.channel"
+                                 " AND x.address = w.address AND ended IS NULL AND audience = 'all'),"
+                                 " reference FROM warned w CROSS JOIN outbox o ON o.id = message"
+                                 " CROSS JOIN contacts c ON c.channel = w.channel"
+                                 " AND c.address = w.address WHERE w.visit = ? AND stopped IS NULL"
+                                 " AND (state IN ('pending', 'sent') OR copy) GROUP BY message",
                                  TK_INT(visit->id));
     while (tk_db_next(db, row)) {
         tk_recipient to = tk_recipient_read(row);
@@ -137,8 +137,8 @@ bool tk_visit_mark_false(tk_station *station, int64_t id)
     tk_db_run(db, "UPDATE visits SET outcome = 'false', by_ranger = 0 WHERE id = ? AND outcome != 'false'",
               TK_INT(id));
     tk_db_run(db,
-              "UPDATE outbox SET state = 'cancelled', problem = 'false alarm', finished = ? WHERE visit = ? "
-              "AND +state = 'pending' AND late_at != ?",
+              "UPDATE outbox SET state = 'cancelled', problem = 'false alarm', finished = ?"
+              " WHERE visit = ? AND +state = 'pending' AND late_at != ?",
               TK_INT(tk_now()), TK_INT(id), TK_INT(TK_END_OF_TIME));
     tk_incident_settle(station, visit.incident);
     return true;
@@ -153,21 +153,20 @@ bool tk_visit_undo_false(tk_station *station, int64_t id)
     /* For a visit that was over anyway, only the record changes. */
     bool over = tk_db_integer(
         db,
-        "SELECT NOT by_ranger OR last_seen < ?2 OR empty_at > last_seen OR EXISTS (SELECT 1 FROM visits "
-        "later WHERE"
-        " later.eui = v.eui AND later.id > v.id AND later.audience = 'all' AND later.outcome IS NOT 'false')"
-        " FROM visits v LEFT JOIN nodes USING (eui) WHERE id = ?1",
+        "SELECT NOT by_ranger OR last_seen < ?2 OR empty_at > last_seen OR EXISTS (SELECT 1"
+        " FROM visits later WHERE later.eui = v.eui AND later.id > v.id AND later.audience = 'all'"
+        " AND later.outcome IS NOT 'false') FROM visits v LEFT JOIN nodes USING (eui) WHERE id = ?1",
         TK_INT(id), TK_INT(tk_now() - 2 * station->config->stale));
     tk_db_run(db,
-              "UPDATE visits SET outcome = iif(?2, 'unknown', NULL), ended = iif(?2, ended, NULL), by_ranger "
-              "= 0 WHERE id = ?1",
+              "UPDATE visits SET outcome = iif(?2, 'unknown', NULL), ended = iif(?2, ended, NULL),"
+              " by_ranger = 0 WHERE id = ?1",
               TK_INT(id), TK_INT(over));
     tk_incident_settle(station, visit.incident);
     if (over)
         return true;
     tk_db_run(db,
-              "UPDATE outbox SET state = 'cancelled', problem = 'not a false alarm', finished = ? WHERE "
-              "visit = ? AND +state = 'pending' AND kind = 'false_alarm'",
+              "UPDATE outbox SET state = 'cancelled', problem = 'not a false alarm', finished = ?"
+              " WHERE visit = ? AND +state = 'pending' AND kind = 'false_alarm'",
               TK_INT(tk_now()), TK_INT(id));
     tk_warn_cancel_reassurance(station, visit.place);
     tk_warn(station, id, TK_WARN_AS_CORRECTION);
@@ -178,8 +177,8 @@ bool tk_incident_mark_false(tk_station *station, int64_t id, const char *eui)
 {
     tk_db *db = station->db;
     if (!eui && tk_db_integer(db,
-                              "SELECT count(DISTINCT ifnull(eui, id)) > 1 FROM visits WHERE incident = ? AND "
-                              "outcome IS NOT 'false'",
+                              "SELECT count(DISTINCT ifnull(eui, id)) > 1 FROM visits WHERE incident = ?"
+                              " AND outcome IS NOT 'false'",
                               TK_INT(id)))
         return false;
     bool found = false;

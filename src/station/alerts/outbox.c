@@ -102,8 +102,9 @@ int64_t tk_outbox_queue(tk_station *station, const tk_notice *notice, const tk_r
     tk_db_run(
         station->db,
         "INSERT INTO outbox (channel, address, name, language, kind, urgency, text, incident, visit, eui,"
-        " subject, about, created, late_at, expires, parts, fallback_channel, fallback_address, fallback_at)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " subject, about, created, late_at, expires, parts, fallback_channel, fallback_address,"
+        " fallback_at) VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+        " ?)",
         TK_TEXT(channel), TK_TEXT(address), TK_TEXT(to->name), TK_TEXT(to->language),
         TK_TEXT(tk_text_rules[notice->kind].name), TK_INT(urgency_of(notice, to)), TK_TEXT(text),
         TK_INT(notice->incident), TK_INT(notice->visit), TK_TEXT(notice->eui), TK_TEXT(notice->subject),
@@ -140,13 +141,12 @@ int64_t tk_outbox_test(tk_station *station, int64_t contact)
 
 int tk_village_write(tk_station *station, const char *village, const char *text)
 {
-    return tk_outbox_queue_each(
-        station, &(tk_notice){TK_TEXT_NOTICE, tk_now(), .fields = {{"text", text}}},
-        tk_db_query(
-            station->db,
-            "SELECT " TK_RECIPIENT
-            " FROM contacts c WHERE village = ? COLLATE NOCASE AND stopped IS NULL GROUP BY channel, address",
-            TK_TEXT(village)));
+    return tk_outbox_queue_each(station, &(tk_notice){TK_TEXT_NOTICE, tk_now(), .fields = {{"text", text}}},
+                                tk_db_query(station->db,
+                                            "SELECT " TK_RECIPIENT
+                                            " FROM contacts c WHERE village = ? COLLATE NOCASE"
+                                            " AND stopped IS NULL GROUP BY channel, address",
+                                            TK_TEXT(village)));
 }
 
 int64_t tk_outbox_find(tk_station *station, const char *channel, const char *reference)
@@ -158,10 +158,10 @@ int64_t tk_outbox_find(tk_station *station, const char *channel, const char *ref
 void tk_outbox_receipt(tk_station *station, int64_t message, bool delivered)
 {
     tk_db_run(station->db,
-              "UPDATE outbox SET delivered = iif(?2, ?3, NULL), state = iif(?2, state, 'failed'), problem = "
-              "iif(?2, problem, 'the receipt says that it was not delivered'),"
-              " check_at = NULL, fallback_at = iif(?2 OR fallback_channel IS NULL, NULL, ?3) WHERE id = ?1 "
-              "AND state = 'sent' AND delivered IS NULL",
+              "UPDATE outbox SET delivered = iif(?2, ?3, NULL), state = iif(?2, state, 'failed'),"
+              " problem = iif(?2, problem, 'the receipt says that it was not delivered'), check_at = NULL,"
+              " fallback_at = iif(?2 OR fallback_channel IS NULL, NULL, ?3) WHERE id = ?1"
+              " AND state = 'sent' AND delivered IS NULL",
               TK_INT(message), TK_INT(delivered), TK_INT(tk_now()));
 }
 
@@ -173,13 +173,12 @@ static void fall_back(tk_station *station, tk_db_row *row)
     int parts = tk_sms_measure(tk_row_text(row, 2)).parts;
     sqlite3_reset(row);
     bool copied = type && tk_db_run(db,
-                                    "INSERT INTO outbox (channel, address, name, language, kind, urgency, "
-                                    "text, incident, visit, eui, subject,"
-                                    " about, created, late_at, expires, parts) SELECT fallback_channel, "
-                                    "fallback_address, name, language, kind,"
-                                    " urgency, text, incident, visit, eui, subject, about, ?2, late_at, "
-                                    "iif(?3, min(late_at, expires), expires), ?4"
-                                    " FROM outbox WHERE id = ?1 AND state != 'cancelled' AND copy IS NULL",
+                                    "INSERT INTO outbox (channel, address, name, language, kind, urgency,"
+                                    " text, incident, visit, eui, subject, about, created, late_at,"
+                                    " expires, parts) SELECT fallback_channel, fallback_address, name,"
+                                    " language, kind, urgency, text, incident, visit, eui, subject, about,"
+                                    " ?2, late_at, iif(?3, min(late_at, expires), expires), ?4 FROM outbox"
+                                    " WHERE id = ?1 AND state != 'cancelled' AND copy IS NULL",
                                     TK_INT(id), TK_INT(tk_now()), TK_INT(type->cannot_say_late),
                                     TK_INT_OR_NULL(type->is_sms, parts));
     tk_db_run(db, "UPDATE outbox SET fallback_at = NULL, copy = ifnull(copy, ?) WHERE id = ?",
@@ -198,23 +197,22 @@ tk_time tk_outbox_advance(tk_station *station)
     tk_db_run(db, "DELETE FROM outbox WHERE state = 'pending' AND kind = 'heard' AND expires <= ?",
               TK_INT(now));
     station->queued |=
-        tk_db_run(
-            db,
-            "UPDATE outbox SET state = 'expired', finished = ?1, problem = ifnull(problem, 'too old to send')"
-            " WHERE state = 'pending' AND expires <= ?1",
-            TK_INT(now)) > 0;
-    tk_time next = tk_db_integer(
-        db, "SELECT min(time) FROM (SELECT min(fallback_at) AS time FROM outbox WHERE fallback_at IS NOT NULL"
-            " UNION ALL SELECT min(expires) FROM outbox WHERE state = 'pending')");
+        tk_db_run(db,
+                  "UPDATE outbox SET state = 'expired', finished = ?1, problem = ifnull(problem,"
+                  " 'too old to send') WHERE state = 'pending' AND expires <= ?1",
+                  TK_INT(now)) > 0;
+    tk_time next =
+        tk_db_integer(db, "SELECT min(time) FROM (SELECT min(fallback_at) AS time FROM outbox"
+                          " WHERE fallback_at IS NOT NULL UNION ALL SELECT min(expires) FROM outbox"
+                          " WHERE state = 'pending')");
     return next ? next : TK_END_OF_TIME;
 }
 
 bool tk_outbox_is_sound(tk_db *db)
 {
     return !tk_db_integer(
-        db,
-        "SELECT 1 FROM outbox o WHERE state NOT IN ('pending', 'sent', 'failed', 'expired', 'cancelled')"
-        " OR state != 'cancelled' AND (state = 'pending') != (finished IS NULL)"
-        " OR state != 'sent' AND (delivered OR check_at)"
-        " OR state = 'cancelled' AND EXISTS (SELECT 1 FROM outbox WHERE id = o.copy AND state = 'pending')");
+        db, "SELECT 1 FROM outbox o WHERE state NOT IN ('pending', 'sent', 'failed', 'expired',"
+            " 'cancelled') OR state != 'cancelled' AND (state = 'pending') != (finished IS NULL)"
+            " OR state != 'sent' AND (delivered OR check_at) OR state = 'cancelled' AND EXISTS (SELECT 1"
+            " FROM outbox WHERE id = o.copy AND state = 'pending')");
 }

@@ -38,9 +38,9 @@ typedef struct {
 } tk_recipient;
 
 /* The first TK_RECIPIENT_COLUMNS of a query, from a contact `c`. */
-#define TK_RECIPIENT                                                                               \
-    "c.channel, c.address, c.name, c.language, c.fallback_channel, c.fallback_address, c.role != " \
-    "'villager', c.latitude, c.longitude"
+#define TK_RECIPIENT                                                                    \
+    "c.channel, c.address, c.name, c.language, c.fallback_channel, c.fallback_address," \
+    " c.role != 'villager', c.latitude, c.longitude"
 enum { TK_RECIPIENT_COLUMNS = 9 };
 tk_recipient tk_recipient_read(tk_db_row *row);
 
@@ -49,9 +49,9 @@ tk_recipient tk_recipient_read(tk_db_row *row);
 #define TK_DISTANCE "distance_km(c.latitude, c.longitude, ?1, ?2)"
 #define TK_IN_RANGE "(c.stopped IS NULL AND ifnull(" TK_DISTANCE " <= c.radius_km, 1))"
 
-#define TK_ALL_STAFF       \
-    "SELECT " TK_RECIPIENT \
-    " FROM contacts c WHERE role != 'villager' AND stopped IS NULL GROUP BY channel, address"
+#define TK_ALL_STAFF                                                                       \
+    "SELECT " TK_RECIPIENT " FROM contacts c WHERE role != 'villager' AND stopped IS NULL" \
+    " GROUP BY +channel, address"
 
 /* Lowest first. Between the first two come villagers' warnings, by distance. */
 enum {

@@ -15,14 +15,14 @@ void tk_picture_add(tk_station *station, const char *eui, const tk_picture_packe
 {
     tk_db *db = station->db;
     int64_t visit = tk_db_integer(db,
-                                  "SELECT id FROM (SELECT id, key FROM visits WHERE eui = ? ORDER BY id DESC "
-                                  "LIMIT 8) WHERE key % 256 = ?",
+                                  "SELECT id FROM (SELECT id, key FROM visits WHERE eui = ?"
+                                  " ORDER BY id DESC LIMIT 8) WHERE key % 256 = ?",
                                   TK_TEXT(eui), TK_INT(packet->visit));
     if (!visit)
         return;
     tk_db_run(db,
-              "INSERT INTO picture_packets VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes = ?3 WHERE "
-              "length(?3) > length(bytes)",
+              "INSERT INTO picture_packets VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes = ?3"
+              " WHERE length(?3) > length(bytes)",
               TK_INT(visit), TK_INT(packet->offset), TK_BLOB(packet->bytes, packet->size));
     uint8_t stream[TK_PICTURE_MAX_BYTES];
     size_t size = 0;
@@ -39,8 +39,8 @@ void tk_picture_add(tk_station *station, const char *eui, const tk_picture_packe
     int64_t whole = tk_db_integer(db, "SELECT picture_bytes FROM nodes WHERE eui = ?", TK_TEXT(eui));
     if (size)
         tk_db_run(db,
-                  "INSERT INTO pictures (visit, stream, send_at) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE "
-                  "SET stream = ?2, send_at = iif(sent, NULL, ?3)"
+                  "INSERT INTO pictures (visit, stream, send_at) VALUES (?1, ?2, ?3)"
+                  " ON CONFLICT DO UPDATE SET stream = ?2, send_at = iif(sent, NULL, ?3)"
                   " WHERE length(?2) > length(stream)",
                   TK_INT(visit), TK_BLOB(stream, size),
                   TK_INT(tk_now() + (whole && (int64_t)size >= whole ? 0 : NEXT_PACKET_WAIT)));
@@ -59,13 +59,11 @@ tk_time tk_pictures_advance(tk_station *station)
         /* An address that villagers share is not staff's. */
         tk_outbox_queue_each(
             station, &notice,
-            tk_db_query(
-                db,
-                "SELECT " TK_RECIPIENT
-                " FROM warned w CROSS JOIN contacts c ON c.channel = w.channel AND c.address = w.address"
-                " WHERE visit = ? AND stopped IS NULL GROUP BY c.channel, c.address HAVING min(role != "
-                "'villager')",
-                TK_INT(id)));
+            tk_db_query(db,
+                        "SELECT " TK_RECIPIENT " FROM warned w CROSS JOIN contacts c"
+                        " ON c.channel = w.channel AND c.address = w.address WHERE visit = ?"
+                        " AND stopped IS NULL GROUP BY c.channel, c.address HAVING min(role != 'villager')",
+                        TK_INT(id)));
     }
     tk_time next = tk_db_integer(db, "SELECT min(send_at) FROM pictures WHERE send_at IS NOT NULL");
     return next ? next : TK_END_OF_TIME;

@@ -14,9 +14,8 @@ static void tell_staff(tk_station *station, const tk_notice *notice)
             if (tk_outbox_queue_each(
                     station, notice,
                     tk_db_query(db,
-                                "SELECT " TK_RECIPIENT
-                                " FROM contacts c WHERE role != 'villager' AND role = ?3 AND " TK_IN_RANGE
-                                " GROUP BY channel, address",
+                                "SELECT " TK_RECIPIENT " FROM contacts c WHERE role != 'villager'"
+                                " AND role = ?3 AND " TK_IN_RANGE " GROUP BY channel, address",
                                 TK_PLACE(*notice->place), TK_TEXT(roles[i]))))
                 return;
     }
@@ -123,15 +122,13 @@ json_t *tk_problems_list(tk_station *station, tk_db *db)
     list_contact_problems(config, db, list);
     add_rows(
         list, db,
-        tk_db_query(
-            db,
-            "SELECT 'Messages: ' || count(*) || ' waiting for ' || channel || ': ' || max(problem) FROM "
-            "outbox"
-            " WHERE state = 'pending' AND attempts AND problem IS NOT NULL GROUP BY channel UNION ALL"
-            " SELECT 'Messages: ' || count(*) || ' not delivered by ' || channel || ' in the last day: ' ||"
-            " max(problem) FROM outbox WHERE state IN ('failed', 'expired') AND finished > ? GROUP BY "
-            "+channel",
-            TK_INT(tk_now() - TK_DAY)));
+        tk_db_query(db,
+                    "SELECT 'Messages: ' || count(*) || ' waiting for ' || channel || ': ' || max(problem)"
+                    " FROM outbox WHERE state = 'pending' AND attempts AND problem IS NOT NULL"
+                    " GROUP BY channel UNION ALL SELECT 'Messages: ' || count(*) || ' not delivered by ' ||"
+                    " channel || ' in the last day: ' || max(problem) FROM outbox WHERE state IN ('failed',"
+                    " 'expired') AND finished > ? GROUP BY +channel",
+                    TK_INT(tk_now() - TK_DAY)));
     return list;
 }
 

@@ -235,9 +235,8 @@ static void store_retry(channel *c, const slot *s)
         TK_MAX(wait, s->send.message.urgent ? TK_MIN(d->retry_after, LONGEST_URGENT_WAIT) : d->retry_after);
     bool stalled = tk_monotonic() - s->started >= c->service->timeout;
     tk_db_run(c->station->db,
-              "UPDATE outbox SET attempts = ?2, problem = ?3, due = ?4, urgency = iif(?5 AND urgency BETWEEN "
-              "1 AND ?6, ?6, urgency)"
-              " WHERE id = ?1 AND state = 'pending'",
+              "UPDATE outbox SET attempts = ?2, problem = ?3, due = ?4, urgency = iif(?5"
+              " AND urgency BETWEEN 1 AND ?6, ?6, urgency) WHERE id = ?1 AND state = 'pending'",
               TK_INT(s->send.message.id), TK_INT(s->attempts), TK_TEXT(d->problem), TK_INT(tk_now() + wait),
               TK_INT(stalled), TK_INT(TK_URGENCY_STALLED));
 }
@@ -275,10 +274,9 @@ static void store_message(channel *c, const slot *s)
     }
     bool sent = d->result == TK_SENT;
     tk_db_run(db,
-              "UPDATE outbox SET attempts = ?2, problem = nullif(?3, ''), state = iif(?4, 'sent', 'failed'), "
-              "finished = ?5, reference = nullif(?6, ''),"
-              " check_at = ?7, parts = ifnull(?8, parts), fallback_at = iif(?4 OR fallback_at IS NULL, NULL, "
-              "?5) WHERE id = ?1",
+              "UPDATE outbox SET attempts = ?2, problem = nullif(?3, ''), state = iif(?4, 'sent',"
+              " 'failed'), finished = ?5, reference = nullif(?6, ''), check_at = ?7, parts = ifnull(?8,"
+              " parts), fallback_at = iif(?4 OR fallback_at IS NULL, NULL, ?5) WHERE id = ?1",
               TK_INT(m->id), TK_INT(s->attempts), TK_TEXT(d->problem), TK_INT(sent),
               TK_INT(now - (tk_monotonic() - s->started)), TK_TEXT(d->reference),
               TK_INT_OR_NULL(sent && *d->reference && c->type->check,
@@ -312,10 +310,9 @@ static void store_receipt(channel *c, const slot *s)
     tk_time now = tk_now();
     if (d->result == TK_RETRY || d->result == TK_FAILED) {
         tk_db_run(db,
-                  "UPDATE outbox SET state = iif(?2, 'pending', 'failed'), finished = iif(?2, NULL, "
-                  "finished), problem = ?3, check_at = NULL,"
-                  " reference = NULL, fallback_at = iif(fallback_channel IS NULL, NULL, ?4) WHERE id = ?1 "
-                  "AND state = 'sent'",
+                  "UPDATE outbox SET state = iif(?2, 'pending', 'failed'), finished = iif(?2, NULL,"
+                  " finished), problem = ?3, check_at = NULL, reference = NULL,"
+                  " fallback_at = iif(fallback_channel IS NULL, NULL, ?4) WHERE id = ?1 AND state = 'sent'",
                   TK_INT(id),
                   TK_INT(d->result == TK_RETRY && !s->reassures && s->attempts <= MOST_RESENDS + 1),
                   TK_TEXT(d->problem), TK_INT(now));
@@ -325,10 +322,9 @@ static void store_receipt(channel *c, const slot *s)
     }
     /* One that has not even left the service goes by the fallback channel too. */
     tk_db_run(db,
-              "UPDATE outbox SET delivered = iif(?2, ?3, NULL), check_at = iif(?2 OR ?3 - finished > ?4, "
-              "NULL, ?3 + max(?3 - finished, 500)),"
-              " fallback_at = iif(?5 AND fallback_channel IS NOT NULL AND copy IS NULL AND ?3 - created >= "
-              "?6, ?3, fallback_at) WHERE id = ?1 AND state = 'sent'",
+              "UPDATE outbox SET delivered = iif(?2, ?3, NULL), check_at = iif(?2 OR ?3 - finished > ?4,"
+              " NULL, ?3 + max(?3 - finished, 500)), fallback_at = iif(?5 AND fallback_channel IS NOT NULL"
+              " AND copy IS NULL AND ?3 - created >= ?6, ?3, fallback_at) WHERE id = ?1 AND state = 'sent'",
               TK_INT(id), TK_INT(d->result == TK_DELIVERED), TK_INT(now), TK_INT(LAST_RECEIPT),
               TK_INT(d->result == TK_NO_NEWS), TK_INT(c->station->config->fallback));
     if (d->result != TK_NO_NEWS) {
@@ -426,10 +422,10 @@ static void read_message(channel *c, slot *s, int64_t id, tk_time now)
     tk_outgoing *m = &s->send.message;
     *m = (tk_outgoing){id};
     tk_db_row *row = tk_db_first(c->station->db,
-                                 "SELECT attempts, o.incident, visit, about, late_at, expires, "
-                                 "ifnull(v.latitude, n.latitude), ifnull(v.longitude, n.longitude),"
-                                 " address, o.kind, text, o.eui, ifnull(v.place, n.name), language, subject, "
-                                 "reference FROM outbox o LEFT JOIN visits v ON v.id = visit"
+                                 "SELECT attempts, o.incident, visit, about, late_at, expires,"
+                                 " ifnull(v.latitude, n.latitude), ifnull(v.longitude, n.longitude),"
+                                 " address, o.kind, text, o.eui, ifnull(v.place, n.name), language,"
+                                 " subject, reference FROM outbox o LEFT JOIN visits v ON v.id = visit"
                                  " LEFT JOIN nodes n ON n.eui = o.eui WHERE o.id = ?",
                                  TK_INT(id));
     const char **texts[] = {&m->address, &m->kind,     &m->text,    &m->eui,
@@ -486,8 +482,8 @@ static bool must_wait(channel *c, tk_db_row *row, tk_time now)
             (reassures || s->reassures || s->send.message.incident == tk_row_int(row, OF_INCIDENT)))
             return true;
     return reassures && tk_db_integer(c->station->db,
-                                      "SELECT 1 FROM outbox WHERE channel = ? AND address = ? AND state = "
-                                      "'pending' AND +id < ? AND visit AND expires > ?",
+                                      "SELECT 1 FROM outbox WHERE channel = ? AND address = ?"
+                                      " AND state = 'pending' AND +id < ? AND visit AND expires > ?",
                                       TK_TEXT(c->service->name), TK_TEXT(address), TK_INT(id), TK_INT(now));
 }
 
@@ -500,8 +496,8 @@ static void start_messages(tk_sender *sender, channel *c, tk_time now, tk_time m
 {
     tk_db *db = c->station->db;
     tk_db_row *row = tk_db_query(db,
-                                 "SELECT id, due, address, kind, incident FROM outbox WHERE channel = ? AND "
-                                 "state = 'pending' AND expires > ? ORDER BY urgency, id",
+                                 "SELECT id, due, address, kind, incident FROM outbox WHERE channel = ?"
+                                 " AND state = 'pending' AND expires > ? ORDER BY urgency, id",
                                  TK_TEXT(c->service->name), TK_INT(now));
     while (!c->has_queue && tk_db_next(db, row)) {
         if (tk_row_int(row, DUE) > now)
@@ -519,8 +515,8 @@ static void start_receipts(tk_sender *sender, channel *c, tk_time now, tk_time m
 {
     tk_db *db = c->station->db;
     tk_db_row *row = tk_db_query(db,
-                                 "SELECT id, check_at, '', '', -1 FROM outbox WHERE channel = ? AND check_at "
-                                 "IS NOT NULL ORDER BY check_at",
+                                 "SELECT id, check_at, '', '', -1 FROM outbox WHERE channel = ?"
+                                 " AND check_at IS NOT NULL ORDER BY check_at",
                                  TK_TEXT(c->service->name));
     while (tk_db_next(db, row)) {
         if (must_wait(c, row, now))

@@ -36,15 +36,15 @@ static bool is_stale(const tk_station *station, const sighting *s)
  * incident that is over. */
 static int64_t find_incident(tk_station *station, const sighting *s)
 {
-#define IS_NEAR                                                                                        \
-    " AND EXISTS (SELECT 1 FROM visits WHERE incident = i.id AND (+eui = ?3 OR distance_km(latitude, " \
-    "longitude, ?1, ?2) <= ?4))"
+#define IS_NEAR                                               \
+    " AND EXISTS (SELECT 1 FROM visits WHERE incident = i.id" \
+    " AND (+eui = ?3 OR distance_km(latitude, longitude, ?1, ?2) <= ?4))"
     bool stale = is_stale(station, s);
     return tk_db_integer(station->db,
-                         stale ? "SELECT id FROM incidents i WHERE started BETWEEN ?5 - 86400000 AND ?5 + ?6 "
-                                 "AND ?5 <= quiet_at" IS_NEAR " ORDER BY started DESC"
-                               : "SELECT id FROM incidents i WHERE ended IS NULL AND started <= ?5 + ?6 AND "
-                                 "?5 <= quiet_at" IS_NEAR " ORDER BY id DESC",
+                         stale ? "SELECT id FROM incidents i WHERE started BETWEEN ?5 - 86400000"
+                                 " AND ?5 + ?6 AND ?5 <= quiet_at" IS_NEAR " ORDER BY started DESC"
+                               : "SELECT id FROM incidents i WHERE ended IS NULL AND started <= ?5 + ?6"
+                                 " AND ?5 <= quiet_at" IS_NEAR " ORDER BY id DESC",
                          TK_PLACE(s->place), TK_TEXT(s->eui), TK_REAL(station->config->herd_km),
                          TK_INT(s->time), TK_INT(stale ? s->quiet : station->config->stale));
 }
@@ -59,11 +59,11 @@ static void arm_incident(tk_station *station, int64_t incident, const sighting *
         tk_db_integer(station->db,
                       "SELECT 1 FROM contacts c WHERE role != 'villager' AND ask_first AND " TK_IN_RANGE,
                       TK_PLACE(s->place));
-    tk_db_run(
-        station->db,
-        "UPDATE incidents SET hold_until = ?2, escalate_at = ?3 WHERE id = ?1 AND acknowledged IS NULL AND"
-        " NOT EXISTS (SELECT 1 FROM visits WHERE incident = ?1 AND audience = 'all')",
-        TK_INT(incident), TK_INT_OR_NULL(ask, hold_until), TK_INT(now + config->escalate));
+    tk_db_run(station->db,
+              "UPDATE incidents SET hold_until = ?2, escalate_at = ?3 WHERE id = ?1"
+              " AND acknowledged IS NULL AND NOT EXISTS (SELECT 1 FROM visits WHERE incident = ?1"
+              " AND audience = 'all')",
+              TK_INT(incident), TK_INT_OR_NULL(ask, hold_until), TK_INT(now + config->escalate));
 }
 
 static int64_t start_visit(tk_station *station, const sighting *s)
@@ -79,19 +79,20 @@ static int64_t start_visit(tk_station *station, const sighting *s)
     if ((s->for_all || !s->eui) && !is_stale(station, s))
         arm_incident(station, incident, s);
     tk_db_run(db,
-              "INSERT INTO visits (incident, eui, place, latitude, longitude, first_seen, last_seen, "
-              "arrived, sightings, kind, audience)"
-              " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, 0, ?8, iif(?9, 'all', 'rangers'))",
+              "INSERT INTO visits (incident, eui, place, latitude, longitude, first_seen, last_seen,"
+              " arrived, sightings, kind, audience) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, 0, ?8, iif(?9,"
+              " 'all', 'rangers'))",
               TK_INT(incident), TK_TEXT(s->eui), TK_TEXT(s->name), TK_PLACE(s->place), TK_INT(s->time),
               TK_INT(now), TK_TEXT(s->kind), TK_INT(s->for_all));
     int64_t id = tk_db_inserted_id(db);
-    while (s->for_all && tk_visit_close(station,
-                                        tk_db_integer(db,
-                                                      "SELECT id FROM visits WHERE ended IS NULL AND +eui = "
-                                                      "? AND id != ? AND last_seen <= ? AND NOT ?",
-                                                      TK_TEXT(s->eui), TK_INT(id), TK_INT(s->time),
-                                                      TK_INT(is_stale(station, s))),
-                                        "superseded", false))
+    while (s->for_all &&
+           tk_visit_close(station,
+                          tk_db_integer(db,
+                                        "SELECT id FROM visits WHERE ended IS NULL AND +eui = ? AND id != ?"
+                                        " AND last_seen <= ? AND NOT ?",
+                                        TK_TEXT(s->eui), TK_INT(id), TK_INT(s->time),
+                                        TK_INT(is_stale(station, s))),
+                          "superseded", false))
         continue;
     return id;
 }
@@ -100,36 +101,35 @@ static void extend_visit(tk_station *station, int64_t id, const sighting *s)
 {
     int64_t incident =
         tk_db_integer(station->db,
-                      "UPDATE visits SET first_seen = min(first_seen, ?2), last_seen = max(last_seen, ?2), "
-                      "sightings = sightings + ?3 WHERE id = ?1 RETURNING incident",
+                      "UPDATE visits SET first_seen = min(first_seen, ?2), last_seen = max(last_seen, ?2),"
+                      " sightings = sightings + ?3 WHERE id = ?1 RETURNING incident",
                       TK_INT(id), TK_INT(s->time), TK_INT(s->count));
     tk_db_run(station->db,
-              "UPDATE incidents SET started = min(started, ?2), last_seen = max(last_seen, ?2), quiet_at = "
-              "max(quiet_at, ?2 + ?3), heard = ?4 WHERE id = ?1",
+              "UPDATE incidents SET started = min(started, ?2), last_seen = max(last_seen, ?2),"
+              " quiet_at = max(quiet_at, ?2 + ?3), heard = ?4 WHERE id = ?1",
               TK_INT(incident), TK_INT(s->time), TK_INT(s->quiet), TK_INT(tk_now()));
 }
 
 /* The visit that an alert continues, or 0. One that has ended takes only what was seen before that. */
 static int64_t find_visit(tk_station *station, const sighting *s, const node *n, const tk_alert *alert)
 {
-#define CANDIDATES                                                                                         \
-    "SELECT id FROM (SELECT * FROM visits WHERE eui = ?3 ORDER BY id DESC LIMIT 8) WHERE kind = ?4 AND "   \
-    "(ended IS NULL OR ?5 < ended"                                                                         \
-    " AND (outcome = 'false' OR ?5 <= last_seen + ?7 OR ?8)) AND ifnull(distance_km(latitude, longitude, " \
-    "?1, ?2) <= 0.2, (latitude IS NULL) = (?1 IS NULL)) AND "
-    bool stale = is_stale(station, s);
-    if (alert->reports_end && alert->sightings < UINT8_MAX)
-        return tk_db_integer(
-            station->db, CANDIDATES "key = ?6 AND ?5 BETWEEN first_seen - 86400000 AND last_seen + 86400000",
-            TK_PLACE(s->place), TK_TEXT(s->eui), TK_TEXT(s->kind), TK_INT(s->time),
-            TK_INT(tk_alert_visit(alert)), TK_INT(AGE_ERROR), TK_INT(stale));
-    /* A total that has not grown is a new visit's. */
-    bool grown = alert->sightings > n->total || alert->sightings == UINT8_MAX;
-    tk_time reach = grown ? TK_MAX(2 * n->holdoff + REPEAT_ALLOWANCE, s->quiet)
-                          : TK_MIN(TK_MIN(n->holdoff / 2, LEAST_ABSENCE), s->quiet);
-    return tk_db_integer(station->db, CANDIDATES "?5 BETWEEN first_seen - ?6 AND last_seen + ?6",
-                         TK_PLACE(s->place), TK_TEXT(s->eui), TK_TEXT(s->kind), TK_INT(s->time),
-                         TK_INT(reach), TK_INT(0), TK_INT(stale));
+    /* A total that has not grown is a new visit's, and so is a first sighting under the key of a wiped flash.
+     */
+    bool has_key = alert->reports_end && alert->sightings < UINT8_MAX;
+    bool goes_on =
+        has_key ? alert->sightings > 1 : alert->sightings > n->total || alert->sightings == UINT8_MAX;
+    tk_time reach = TK_MIN(TK_MIN(n->holdoff / 2, LEAST_ABSENCE), s->quiet);
+    if (goes_on)
+        reach = has_key ? TK_DAY : TK_MAX(2 * n->holdoff + REPEAT_ALLOWANCE, s->quiet);
+    return tk_db_integer(
+        station->db,
+        "SELECT id FROM (SELECT * FROM visits WHERE eui = ?3 ORDER BY id DESC LIMIT 8) WHERE kind = ?4"
+        " AND (ended IS NULL OR ?5 < ended AND (outcome = 'false' OR ?5 <= last_seen + ?7 OR ?8))"
+        " AND ifnull(distance_km(latitude, longitude, ?1, ?2) <= ?10, (latitude IS NULL) = (?1 IS NULL))"
+        " AND ?5 BETWEEN first_seen - ?6 AND last_seen + ?6 AND (?9 IS NULL OR key = ?9)",
+        TK_PLACE(s->place), TK_TEXT(s->eui), TK_TEXT(s->kind), TK_INT(s->time), TK_INT(reach),
+        TK_INT(has_key ? AGE_ERROR : 0), TK_INT(is_stale(station, s)),
+        TK_INT_OR_NULL(has_key, tk_alert_visit(alert)), TK_REAL(TK_MOVED_KM));
 }
 
 /* A possible elephant is confirmed by another node's, possible or not, and in turn confirms those that are
@@ -141,10 +141,10 @@ static void confirm_by_neighbours(tk_station *station, int64_t id, const sightin
     bool seconded = false;
     tk_db_row *row =
         tk_db_query(db,
-                    "SELECT v.id, last_seen, audience != 'all' FROM visits v JOIN nodes n USING (eui) WHERE "
-                    "ended IS NULL AND +v.eui != ?3 AND kind IN ('seen', 'possible')"
-                    " AND distance_km(v.latitude, v.longitude, ?1, ?2) <= ?4 AND abs(last_seen - ?5) <= ?6 "
-                    "AND muted_until <= ?7 AND " TK_NODE_IS_TRUSTED " ORDER BY +v.id",
+                    "SELECT v.id, last_seen, audience != 'all' FROM visits v JOIN nodes n USING (eui)"
+                    " WHERE ended IS NULL AND +v.eui != ?3 AND kind IN ('seen', 'possible')"
+                    " AND distance_km(v.latitude, v.longitude, ?1, ?2) <= ?4 AND abs(last_seen - ?5) <= ?6"
+                    " AND muted_until <= ?7 AND " TK_NODE_IS_TRUSTED " ORDER BY +v.id",
                     TK_PLACE(s->place), TK_TEXT(s->eui), TK_REAL(station->config->herd_km), TK_INT(s->time),
                     TK_INT(station->config->quiet), TK_INT(tk_now()));
     while (tk_db_next(db, row)) {
@@ -161,8 +161,9 @@ static bool read_node(tk_station *station, sighting *s, node *n)
 {
     enum { NAME, PLACE, MUTED = PLACE + 2, TRUSTED, HOLDOFF, TOTAL };
     tk_db_row *row = tk_db_first(station->db,
-                                 "SELECT name, latitude, longitude, muted_until > ?, " TK_NODE_IS_TRUSTED
-                                 ", holdoff_s, visit_sightings FROM nodes n WHERE eui = ?",
+                                 "SELECT name, latitude, longitude, muted_until > ?,"
+                                 " " TK_NODE_IS_TRUSTED ", holdoff_s, visit_sightings FROM nodes n"
+                                 " WHERE eui = ?",
                                  TK_INT(tk_now()), TK_TEXT(s->eui));
     if (!row)
         return false;
@@ -189,10 +190,11 @@ static void take_sighting(tk_station *station, sighting *s, const node *n, const
     id = id ? id : start_visit(station, s);
     extend_visit(station, id, s);
     bool open = tk_db_integer(db,
-                              "UPDATE visits SET key = ifnull(key, ?2), herd_size = "
-                              "nullif(max(ifnull(herd_size, 0), ?3), 0), direction = ifnull(?4, direction),"
-                              " audience = iif(?5, 'all', audience), confidence = max(ifnull(confidence, 0), "
-                              "?6) WHERE id = ?1 RETURNING ended IS NULL",
+                              "UPDATE visits SET key = ifnull(key, ?2),"
+                              " herd_size = nullif(max(ifnull(herd_size, 0), ?3), 0),"
+                              " direction = ifnull(?4, direction), audience = iif(?5, 'all', audience),"
+                              " confidence = max(ifnull(confidence, 0), ?6) WHERE id = ?1"
+                              " RETURNING ended IS NULL",
                               TK_INT(id), TK_INT_OR_NULL(alert->reports_end, tk_alert_visit(alert)),
                               TK_INT(alert->count),
                               TK_TEXT(alert->direction ? tk_direction_name(alert->direction) : NULL),
@@ -239,12 +241,11 @@ int tk_sighting_by_node(tk_station *station, const char *eui, tk_time time, cons
         s.count = alert->sightings;
     bool ended = has_ended(station->db, &s, alert);
     tk_db_run(station->db,
-              "UPDATE nodes SET reports_end = ?2, last_sighting = max(ifnull(last_sighting, ?3), ?3), "
-              "empty_at = iif(?4, empty_at, NULL),"
-              " last_sequence = iif(?3 < last_sighting, last_sequence, ?5), busy_until = iif(?4, busy_until, "
-              "max(busy_until, ?3 + ?6)),"
-              " visit_sightings = ifnull(?7, visit_sightings), sightings_since_status = "
-              "sightings_since_status + ?8 WHERE eui = ?1",
+              "UPDATE nodes SET reports_end = ?2, last_sighting = max(ifnull(last_sighting, ?3), ?3),"
+              " empty_at = iif(?4, empty_at, NULL), last_sequence = iif(?3 < last_sighting, last_sequence,"
+              " ?5), busy_until = iif(?4, busy_until, max(busy_until, ?3 + ?6)),"
+              " visit_sightings = ifnull(?7, visit_sightings),"
+              " sightings_since_status = sightings_since_status + ?8 WHERE eui = ?1",
               TK_TEXT(eui), TK_INT(alert->reports_end), TK_INT(time), TK_INT(ended), TK_INT(alert->sequence),
               TK_INT(alert->reports_end ? TK_DAY : s.quiet), TK_INT_OR_NULL(!alert->doubt, alert->sightings),
               TK_INT(s.count));
@@ -276,8 +277,8 @@ void tk_sighting_ended(tk_station *station, const char *eui, tk_time heard, cons
               TK_INT(TK_VISIT_QUIET_S * TK_SECOND));
     if (!end->age_is_minimum)
         tk_db_run(db,
-                  "UPDATE visits SET last_seen = ?2 WHERE id = (SELECT max(id) FROM visits WHERE eui = ?1) "
-                  "AND ended IS NULL AND last_seen < ?2",
+                  "UPDATE visits SET last_seen = ?2 WHERE id = (SELECT max(id) FROM visits WHERE eui = ?1)"
+                  " AND ended IS NULL AND last_seen < ?2",
                   TK_TEXT(eui), TK_INT(seen));
 }
 
@@ -293,9 +294,9 @@ void tk_sighting_status(tk_station *station, const char *eui, tk_time heard, con
     if (!read_node(station, &s, &n))
         return;
     tk_db_run(station->db,
-              "UPDATE nodes SET sightings_since_status = 0, empty_at = iif(last_sighting + ?3 <= ?2 AND ?4 "
-              "<= sightings_since_status AND NOT ?5, ?2, NULL)"
-              " WHERE eui = ?1 AND NOT reports_end AND ifnull(status_at, 0) <= ?2",
+              "UPDATE nodes SET sightings_since_status = 0, empty_at = iif(last_sighting + ?3 <= ?2"
+              " AND ?4 <= sightings_since_status AND NOT ?5, ?2, NULL) WHERE eui = ?1 AND NOT reports_end"
+              " AND ifnull(status_at, 0) <= ?2",
               TK_TEXT(eui), TK_INT(heard), TK_INT(s.quiet), TK_INT(status->elephants),
               TK_INT(status->faults & BLINDING));
 }

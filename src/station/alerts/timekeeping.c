@@ -27,57 +27,39 @@ static void remember(tk_db *db, const char *name, tk_time value)
  */
 static void move_times(tk_db *db, tk_time step, tk_time from, tk_time until)
 {
-#define MOVE(column) column " = iif(" column " AND " column " < ?3, " column " + ?1, " column ")"
+#define MOVE(column) " " #column " = iif(" #column " AND " #column " < ?3, " #column " + ?1, " #column ")"
+    /* clang-format off */
     static const char *const moves[] = {
-        "UPDATE outbox SET about = about + ?1, created = created + ?1, expires = expires + ?1, " MOVE(
-            "finished") ", " MOVE("delivered") ","
-                                               " late_at = iif(late_at = 9223372036854775807, late_at, "
-                                               "late_at + ?1), due = iif(due, due + ?1, 0),"
-                                               " check_at = check_at + ?1, fallback_at = fallback_at + ?1 "
-                                               "WHERE created < ?3 AND id IN"
-                                               " (SELECT id FROM outbox WHERE state = 'pending' UNION SELECT "
-                                               "message FROM warned UNION"
-                                               " SELECT id FROM (SELECT id, created FROM outbox ORDER BY id "
-                                               "DESC LIMIT 20000) WHERE created > ?2)",
-        "UPDATE incidents SET started = started + ?1, last_seen = last_seen + ?1, quiet_at = quiet_at + ?1, "
-        "heard = heard + ?1,"
-        " hold_until = hold_until + ?1, escalate_at = escalate_at + ?1, " MOVE("acknowledged") ", " MOVE(
-            "ended") " WHERE heard < ?3 AND (ended IS NULL OR ended > ?2)",
-        "UPDATE visits SET " MOVE("first_seen") ", " MOVE("last_seen") ", " MOVE("arrived") ", " MOVE(
-            "confirmed") ", " MOVE("reached") ", " MOVE("ended") " WHERE ended IS NULL OR ended > ?2",
-        "UPDATE nodes SET " MOVE("added") ", " MOVE("heard") ", " MOVE("status_at") ", " MOVE(
-            "settings_at") ", " MOVE("gap_at") ", " MOVE("last_sighting") ", " MOVE("empty_at") ", "
-                                                                                                "busy_until "
-                                                                                                "= "
-                                                                                                "iif(busy_"
-                                                                                                "until AND "
-                                                                                                "last_"
-                                                                                                "sighting < "
-                                                                                                "?3, "
-                                                                                                "busy_until "
-                                                                                                "+ ?1, "
-                                                                                                "busy_until),"
-                                                                                                " muted_"
-                                                                                                "until = "
-                                                                                                "iif(muted_"
-                                                                                                "until, "
-                                                                                                "muted_until "
-                                                                                                "+ ?1, 0), "
-                                                                                                "battery_due "
-                                                                                                "= "
-                                                                                                "battery_due "
-                                                                                                "+ ?1 WHERE "
-                                                                                                "added < ?3",
-        "UPDATE sequences SET " MOVE("time") " WHERE time > ?2 - 7 * 86400000",
-        "UPDATE gateways SET " MOVE("heard") ", " MOVE("offline_at") ", " MOVE("revived"),
-        "UPDATE pictures SET " MOVE("send_at") " WHERE send_at IS NOT NULL",
-        "UPDATE inbox SET " MOVE("time") " WHERE time > ?2",
-        "UPDATE problems SET " MOVE("since"),
-        "UPDATE codes SET " MOVE("expires"),
-        "UPDATE sessions SET " MOVE("expires"),
-        "UPDATE meta SET " MOVE(
-            "value") " WHERE name IN ('alive', 'listened', 'resumed', 'dusk', 'downtime_end')",
+        "UPDATE outbox SET about = about + ?1, created = created + ?1, expires = expires + ?1,"
+        " late_at = iif(late_at = 9223372036854775807, late_at, late_at + ?1), due = iif(due, due + ?1, 0),"
+        " check_at = check_at + ?1, fallback_at = fallback_at + ?1," MOVE(finished) "," MOVE(delivered)
+        " WHERE created < ?3 AND id IN (SELECT id FROM outbox WHERE state = 'pending'"
+        " UNION SELECT message FROM warned"
+        " UNION SELECT id FROM (SELECT id, created FROM outbox ORDER BY id DESC LIMIT 20000) WHERE created > ?2)",
+
+        "UPDATE incidents SET started = started + ?1, last_seen = last_seen + ?1, quiet_at = quiet_at + ?1,"
+        " heard = heard + ?1, hold_until = hold_until + ?1, escalate_at = escalate_at + ?1,"
+        MOVE(acknowledged) "," MOVE(ended) " WHERE heard < ?3 AND (ended IS NULL OR ended > ?2)",
+
+        "UPDATE visits SET" MOVE(first_seen) "," MOVE(last_seen) "," MOVE(arrived) "," MOVE(confirmed) ","
+        MOVE(reached) "," MOVE(ended) " WHERE ended IS NULL OR ended > ?2",
+
+        "UPDATE nodes SET" MOVE(added) "," MOVE(heard) "," MOVE(status_at) "," MOVE(settings_at) ","
+        MOVE(gap_at) "," MOVE(last_sighting) "," MOVE(empty_at) ","
+        " busy_until = iif(busy_until AND last_sighting < ?3, busy_until + ?1, busy_until),"
+        " muted_until = iif(muted_until, muted_until + ?1, 0), battery_due = battery_due + ?1"
+        " WHERE added < ?3 OR heard < ?3",
+
+        "UPDATE sequences SET" MOVE(time) " WHERE time > ?2 - 7 * 86400000",
+        "UPDATE gateways SET" MOVE(heard) "," MOVE(offline_at) "," MOVE(revived),
+        "UPDATE pictures SET" MOVE(send_at) " WHERE send_at IS NOT NULL",
+        "UPDATE inbox SET" MOVE(time) " WHERE time > ?2",
+        "UPDATE problems SET" MOVE(since),
+        "UPDATE codes SET" MOVE(expires),
+        "UPDATE sessions SET" MOVE(expires),
+        "UPDATE meta SET" MOVE(value) " WHERE name IN ('alive', 'listened', 'resumed', 'dusk', 'downtime_end')",
     };
+    /* clang-format on */
     for (int i = 0; i < TK_COUNT(moves); i++)
         tk_db_run(db, moves[i], TK_INT(step), TK_INT(from), TK_INT(until));
 }
@@ -91,8 +73,8 @@ static void shorten_downtime(tk_db *db, tk_time error)
     if (error <= AGREEMENT)
         return;
     tk_db_run(db,
-              "UPDATE nodes SET silent = 0 WHERE eui IN (SELECT subject FROM problems WHERE kind = 'silent' "
-              "AND since >= ?)",
+              "UPDATE nodes SET silent = 0 WHERE eui IN (SELECT subject FROM problems"
+              " WHERE kind = 'silent' AND since >= ?)",
               TK_INT(end));
     move_times(db, error, end - downtime - TK_DAY, end);
     remember(db, "downtime", downtime - error);
@@ -153,10 +135,12 @@ bool tk_timekeeping_start(tk_station *station, tk_error *error)
         remember(db, "downtime", clock.wall - alive - step);
         remember(db, "downtime_end", clock.wall);
     }
+    /* A node that was listed under a clock that was ahead would never be missed. */
+    tk_db_run(db, "UPDATE nodes SET added = ?1 WHERE added > ?1", TK_INT(clock.wall));
     /* If the clock is wrong after all, rangers at least get what was waiting. */
     tk_db_run(db,
-              "UPDATE outbox SET expires = max(expires, ?) WHERE state = 'pending' AND urgency = ? AND "
-              "expires > late_at",
+              "UPDATE outbox SET expires = max(expires, ?) WHERE state = 'pending' AND urgency = ?"
+              " AND expires > late_at",
               TK_INT(clock.wall + TK_HOUR), TK_INT(TK_URGENCY_STAFF));
     tk_db_run(db, "REPLACE INTO meta VALUES ('boot', ?)", TK_TEXT(boot));
     remember(db, "offset", offset);
@@ -200,10 +184,9 @@ void tk_timekeeping_mark(tk_station *station)
     remember(db, "ran", ran);
     remember(db, "alive", now);
     tk_db_run(db,
-              "INSERT INTO runtime SELECT ?1, ?2, ifnull((SELECT max(id) FROM events), 0), ifnull((SELECT "
-              "max(id) FROM outbox), 0),"
-              " ifnull((SELECT max(id) FROM incidents), 0) WHERE NOT EXISTS (SELECT 1 FROM runtime WHERE ran "
-              "> ?1 - ?3)",
+              "INSERT INTO runtime SELECT ?1, ?2, ifnull((SELECT max(id) FROM events), 0),"
+              " ifnull((SELECT max(id) FROM outbox), 0), ifnull((SELECT max(id) FROM incidents), 0)"
+              " WHERE NOT EXISTS (SELECT 1 FROM runtime WHERE ran > ?1 - ?3)",
               TK_INT(ran), TK_INT(now), TK_INT(spacing));
     if (tk_station_deaf_since(station) || monotonic - station->doubted_at < SETTLED)
         return;

@@ -12,10 +12,9 @@
 /* Whether somebody who is warned lives near the place ?1, ?2. Those with no position hear of every place, so
  * they do not make up for one that is 50 km from all the rest, as with latitude and longitude swapped. */
 #define HAS_NEIGHBOURS                                                                      \
-    "(EXISTS (SELECT 1 FROM contacts c WHERE role != 'maintainer' AND " TK_IN_RANGE ") AND" \
-    " (EXISTS (SELECT 1 FROM contacts c WHERE " TK_DISTANCE                                 \
-    " <= max(c.radius_km, 50)) OR ?1 IS NULL OR NOT EXISTS"                                 \
-    " (SELECT 1 FROM contacts WHERE role = 'villager' AND latitude IS NOT NULL)))"
+    "(EXISTS (SELECT 1 FROM contacts c WHERE role != 'maintainer' AND " TK_IN_RANGE ")"     \
+    " AND (EXISTS (SELECT 1 FROM contacts c WHERE " TK_DISTANCE " <= max(c.radius_km, 50))" \
+    " OR ?1 IS NULL OR NOT EXISTS (SELECT 1 FROM contacts WHERE role = 'villager' AND latitude NOTNULL)))"
 
 static tk_text_kind kind_for_rangers(const char *kind)
 {
@@ -42,13 +41,12 @@ bool tk_visit_read(tk_db *db, int64_t id, tk_stored_visit *visit)
         IS_OPEN,
         IS_FALSE
     };
-    tk_db_row *row = tk_db_first(
-        db,
-        "SELECT incident, eui, place, reporter, words, latitude, longitude, v.last_seen, kind, audience = "
-        "'all',"
-        " hold_until, v.ended IS NULL, v.outcome IS 'false' FROM visits v JOIN incidents i ON i.id = "
-        "incident WHERE v.id = ?",
-        TK_INT(id));
+    tk_db_row *row =
+        tk_db_first(db,
+                    "SELECT incident, eui, place, reporter, words, latitude, longitude, v.last_seen, kind,"
+                    " audience = 'all', hold_until, v.ended IS NULL, v.outcome IS 'false' FROM visits v"
+                    " JOIN incidents i ON i.id = incident WHERE v.id = ?",
+                    TK_INT(id));
     if (!row)
         return false;
     *visit = (tk_stored_visit){id,
@@ -84,8 +82,8 @@ void tk_warn_cancel_reassurance(tk_station *station, tk_place place)
     tk_db_run(
         station->db,
         "UPDATE outbox SET state = 'cancelled', problem = 'overtaken by a newer sighting', finished = ?3"
-        " WHERE state = 'pending' AND (kind = 'clear' OR kind = 'false_alarm' AND reference IS NULL) AND"
-        " lower(channel) || ' ' || address IN (SELECT lower(channel) || ' ' || address FROM contacts c"
+        " WHERE state = 'pending' AND (kind = 'clear' OR kind = 'false_alarm' AND reference IS NULL)"
+        " AND lower(channel) || ' ' || address IN (SELECT lower(channel) || ' ' || address FROM contacts c"
         " WHERE " TK_IN_RANGE " UNION ALL SELECT lower(fallback_channel) || ' ' || fallback_address"
         " FROM contacts c WHERE fallback_channel IS NOT NULL AND " TK_IN_RANGE ")",
         TK_PLACE(place), TK_INT(tk_now()));
@@ -99,17 +97,17 @@ static bool is_paid(tk_station *station, const tk_notice *notice, const tk_recip
     bool late = notice->doubtful_age || notice->about + station->config->late <= now;
     tk_db_row *row = tk_db_first(
         station->db,
-        "SELECT o.id, (state IN ('pending', 'sent') OR copy OR state = 'failed' AND finished > ?4 - ?5) AND"
-        " (?6 OR ifnull(finished, ?4) < late_at) AND (NOT ?7 OR kind IN ('ask', 'warning', 'update'))"
-        " FROM warned w JOIN outbox o ON o.id = message WHERE w.visit = ?1 AND w.channel = ?2 AND w.address "
-        "= ?3",
+        "SELECT o.id, (state IN ('pending', 'sent') OR copy OR state = 'failed' AND finished > ?4 - ?5)"
+        " AND (?6 OR ifnull(finished, ?4) < late_at) AND (NOT ?7 OR kind IN ('ask', 'warning', 'update'))"
+        " FROM warned w JOIN outbox o ON o.id = message WHERE w.visit = ?1 AND w.channel = ?2"
+        " AND w.address = ?3",
         TK_INT(notice->visit), TK_TEXT(to->channel), TK_TEXT(to->address), TK_INT(now), TK_INT(FAILURE_REST),
         TK_INT(late), TK_INT(notice->kind <= TK_TEXT_UPDATE));
     if (!row || tk_row_int(row, 1))
         return row;
     tk_db_run(station->db,
-              "UPDATE outbox SET state = 'cancelled', problem = 'overtaken by a newer sighting', finished = "
-              "? WHERE id = ? AND state = 'pending'",
+              "UPDATE outbox SET state = 'cancelled', problem = 'overtaken by a newer sighting',"
+              " finished = ? WHERE id = ? AND state = 'pending'",
               TK_INT(now), TK_INT(tk_row_int(row, 0)));
     return false;
 }
@@ -118,10 +116,10 @@ static bool knows_of_herd(tk_db *db, const tk_notice *notice, const tk_recipient
 {
     return tk_db_integer(
         db,
-        "SELECT 1 FROM warned w CROSS JOIN visits v ON v.id = w.visit CROSS JOIN outbox o ON o.id = message"
-        " WHERE w.channel = ?1 AND w.address = ?2 AND v.incident = ?3 AND v.id != ?4 AND v.ended IS NULL AND"
-        " o.kind IN ('ask', 'warning', 'update') AND state IN ('pending', 'sent') AND ifnull(finished, ?5) < "
-        "late_at",
+        "SELECT 1 FROM warned w CROSS JOIN visits v ON v.id = w.visit CROSS JOIN outbox o"
+        " ON o.id = message WHERE w.channel = ?1 AND w.address = ?2 AND v.incident = ?3 AND v.id != ?4"
+        " AND v.ended IS NULL AND o.kind IN ('ask', 'warning', 'update') AND state IN ('pending', 'sent')"
+        " AND ifnull(finished, ?5) < late_at",
         TK_TEXT(to->channel), TK_TEXT(to->address), TK_INT(notice->incident), TK_INT(notice->visit),
         TK_INT(tk_now()));
 }
@@ -152,8 +150,8 @@ static int tell_in_range(tk_station *station, const tk_notice *notice, const cha
 {
     return tell(station, notice,
                 tk_db_query(station->db,
-                            "SELECT " TK_RECIPIENT " FROM contacts c WHERE role = ?3 AND " TK_IN_RANGE
-                            " ORDER BY " TK_DISTANCE,
+                            "SELECT " TK_RECIPIENT " FROM contacts c WHERE role = ?3"
+                            " AND " TK_IN_RANGE " ORDER BY " TK_DISTANCE,
                             TK_PLACE(*notice->place), TK_TEXT(role)));
 }
 
@@ -208,26 +206,25 @@ static void escalate(tk_station *station, int64_t incident)
     tk_db *db = station->db;
     tk_time now = tk_now();
     tk_stored_visit visit;
-    int64_t id = tk_db_integer(
-        db,
-        "SELECT id FROM visits WHERE incident = ? AND ended IS NULL AND (audience = 'all' OR kind = 'report')"
-        " ORDER BY last_seen DESC",
-        TK_INT(incident));
+    int64_t id =
+        tk_db_integer(db,
+                      "SELECT id FROM visits WHERE incident = ? AND ended IS NULL AND (audience = 'all'"
+                      " OR kind = 'report') ORDER BY last_seen DESC",
+                      TK_INT(incident));
     bool told = false;
     if (tk_visit_read(db, id, &visit)) {
-        tk_db_run(
-            db,
-            "UPDATE outbox SET fallback_at = ? WHERE incident = ? AND urgency = ? AND +state = 'sent' AND"
-            " fallback_channel IS NOT NULL AND copy IS NULL",
-            TK_INT(now), TK_INT(incident), TK_INT(TK_URGENCY_STAFF));
+        tk_db_run(db,
+                  "UPDATE outbox SET fallback_at = ? WHERE incident = ? AND urgency = ?"
+                  " AND +state = 'sent' AND fallback_channel IS NOT NULL AND copy IS NULL",
+                  TK_INT(now), TK_INT(incident), TK_INT(TK_URGENCY_STAFF));
         tk_notice notice = tk_visit_notice(&visit, TK_TEXT_UNANSWERED);
-        tk_db_row *row = tk_db_query(
-            db,
-            "SELECT " TK_RECIPIENT
-            " FROM contacts c WHERE role != 'villager' AND role = 'ranger' AND stopped IS NULL AND NOT EXISTS"
-            " (SELECT 1 FROM outbox o WHERE incident = ?3 AND o.channel = c.channel AND o.address = "
-            "c.address) ORDER BY " TK_DISTANCE,
-            TK_PLACE(visit.place), TK_INT(incident));
+        tk_db_row *row =
+            tk_db_query(db,
+                        "SELECT " TK_RECIPIENT " FROM contacts c WHERE role != 'villager'"
+                        " AND role = 'ranger' AND stopped IS NULL AND NOT EXISTS (SELECT 1 FROM outbox o"
+                        " WHERE incident = ?3 AND o.channel = c.channel AND o.address = c.address)"
+                        " ORDER BY " TK_DISTANCE,
+                        TK_PLACE(visit.place), TK_INT(incident));
         while (!told && tk_db_next(db, row)) {
             tk_recipient to = tk_recipient_read(row);
             told = tk_outbox_queue(station, &notice, &to);
@@ -241,10 +238,10 @@ static void resolve_unreached(tk_station *station)
 {
     tk_db *db = station->db;
     tk_db_row *row = tk_db_query(db,
-                                 "SELECT subject, since < ? OR subject != '' AND n.eui IS NULL, (SELECT "
-                                 "reached FROM visits WHERE eui IS nullif(subject, '')"
-                                 " ORDER BY id DESC), n.latitude, n.longitude FROM problems LEFT JOIN nodes "
-                                 "n ON n.eui = subject WHERE kind = 'unreached'",
+                                 "SELECT subject, since < ? OR subject != '' AND n.eui IS NULL,"
+                                 " (SELECT reached FROM visits WHERE eui IS nullif(subject, '')"
+                                 " ORDER BY id DESC), n.latitude, n.longitude FROM problems"
+                                 " LEFT JOIN nodes n ON n.eui = subject WHERE kind = 'unreached'",
                                  TK_INT(tk_now() - TK_DAY));
     while (tk_db_next(db, row))
         if (tk_row_int(row, 1) || (tk_row_int(row, 2) && tk_db_integer(db, "SELECT " HAS_NEIGHBOURS,
@@ -280,9 +277,8 @@ static bool tell_of_exercise(tk_station *station, tk_text_kind kind, const char 
     tk_outbox_queue_each(
         station, &(tk_notice){kind, tk_now(), eui, node ? tk_row_text(node, 0) : name, &place},
         tk_db_query(db,
-                    "SELECT " TK_RECIPIENT
-                    " FROM contacts c WHERE (role = 'ranger' OR role = 'villager' AND ?3) AND " TK_IN_RANGE
-                    " GROUP BY channel, address",
+                    "SELECT " TK_RECIPIENT " FROM contacts c WHERE (role = 'ranger' OR role = 'villager'"
+                    " AND ?3) AND " TK_IN_RANGE " GROUP BY channel, address",
                     TK_PLACE(place), TK_INT(kind == TK_TEXT_DRILL)));
     return true;
 }

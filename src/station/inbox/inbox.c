@@ -97,9 +97,9 @@ static bool identify(conversation *c, const char *sender)
     enum { STANDING = TK_RECIPIENT_COLUMNS, VILLAGE };
     tk_db_row *row = tk_db_first(
         c->station->db,
-        "SELECT " TK_RECIPIENT ", CASE role WHEN 'ranger' THEN 3 WHEN 'maintainer' THEN 2 ELSE 1 END AS "
-        "standing, village FROM contacts c"
-        " WHERE address GLOB iif(?2, '+', '+*') || ?1 ORDER BY standing DESC, latitude IS NULL, id",
+        "SELECT " TK_RECIPIENT ", CASE role WHEN 'ranger' THEN 3 WHEN 'maintainer' THEN 2 ELSE 1 END AS"
+        " standing, village FROM contacts c WHERE address GLOB iif(?2, '+', '+*') || ?1"
+        " ORDER BY standing DESC, latitude IS NULL, id",
         TK_TEXT(digits), TK_INT(whole));
     if (!row) {
         c->from.name = c->from.address = tk_pool_printf(&c->pool, "+%s", digits);
@@ -153,9 +153,8 @@ static void join(conversation *c)
     if (tk_db_integer(db, "SELECT count(*) FROM join_requests") >= MAX_JOIN_REQUESTS)
         return;
     tk_db_run(db,
-              "INSERT INTO join_requests (time, channel, address, name, village) VALUES (?1, ?2, ?3, ?4, "
-              "nullif(?5, ''))"
-              " ON CONFLICT DO UPDATE SET name = ?4, village = nullif(?5, '')",
+              "INSERT INTO join_requests (time, channel, address, name, village) VALUES (?1, ?2, ?3, ?4,"
+              " nullif(?5, '')) ON CONFLICT DO UPDATE SET name = ?4, village = nullif(?5, '')",
               TK_INT(tk_now()), TK_TEXT(c->from.channel), TK_TEXT(c->from.address),
               TK_TEXT(*name ? name : c->from.address), TK_TEXT(village));
     answer(c, TK_TEXT_JOINING);
@@ -175,8 +174,8 @@ static void stop(conversation *c)
                   TK_INT(tk_now()), TK_TEXT(c->from.address)))
         tk_audit(db, c->from.name, "asked by text for no more warnings");
     tk_db_run(db,
-              "UPDATE outbox SET state = 'cancelled', problem = 'asked to stop', finished = ? WHERE state = "
-              "'pending' AND address = ?",
+              "UPDATE outbox SET state = 'cancelled', problem = 'asked to stop', finished = ?"
+              " WHERE state = 'pending' AND address = ?",
               TK_INT(tk_now()), TK_TEXT(c->from.address));
     answer(c, TK_TEXT_STOPPED);
 }
@@ -190,10 +189,10 @@ static void tell_last_sighting(conversation *c)
     tk_stored_visit visit;
     int64_t id =
         tk_db_integer(c->station->db,
-                      "SELECT id FROM visits v WHERE first_seen > ?1 AND audience = 'all' AND outcome IS NOT "
-                      "'false' AND EXISTS (SELECT 1 FROM contacts c WHERE address = ?2"
-                      " AND ifnull(distance_km(c.latitude, c.longitude, v.latitude, v.longitude) <= "
-                      "radius_km, 1)) ORDER BY last_seen DESC LIMIT 1",
+                      "SELECT id FROM visits v WHERE first_seen > ?1 AND audience = 'all'"
+                      " AND outcome IS NOT 'false' AND EXISTS (SELECT 1 FROM contacts c WHERE address = ?2"
+                      " AND ifnull(distance_km(c.latitude, c.longitude, v.latitude,"
+                      " v.longitude) <= radius_km, 1)) ORDER BY last_seen DESC LIMIT 1",
                       TK_INT(tk_now() - LAST_SIGHTING_SPAN), TK_TEXT(c->from.address));
     if (tk_visit_read(c->station->db, id, &visit))
         answer_with(c, (tk_notice){TK_TEXT_LAST, visit.last_seen, NULL, visit.name, &visit.place});
@@ -207,13 +206,12 @@ static bool find_named_place(conversation *c, tk_grant *place)
 {
     tk_db_row *row = tk_db_first(
         c->station->db,
-        "SELECT name, latitude, longitude FROM (SELECT name, latitude, longitude FROM nodes UNION ALL SELECT "
-        "village, avg(latitude), avg(longitude)"
-        " FROM contacts WHERE village IS NOT NULL GROUP BY village) p WHERE latitude IS NOT NULL AND"
-        " instr(' ' || replace(replace(lower(?1), ',', ' '), '. ', ' ') || ' ', ' ' || lower(name) || ' ') "
-        "AND (?2 OR EXISTS (SELECT 1 FROM contacts c WHERE"
-        " address = ?3 AND ifnull(distance_km(c.latitude, c.longitude, p.latitude, p.longitude) <= "
-        "radius_km, 1))) ORDER BY length(name) DESC",
+        "SELECT name, latitude, longitude FROM (SELECT name, latitude, longitude FROM nodes UNION ALL"
+        " SELECT village, avg(latitude), avg(longitude) FROM contacts WHERE village IS NOT NULL"
+        " GROUP BY village) p WHERE latitude IS NOT NULL AND instr(' ' || replace(replace(lower(?1), ',',"
+        " ' '), '. ', ' ') || ' ', ' ' || lower(name) || ' ') AND (?2 OR EXISTS (SELECT 1 FROM contacts c"
+        " WHERE address = ?3 AND ifnull(distance_km(c.latitude, c.longitude, p.latitude,"
+        " p.longitude) <= radius_km, 1))) ORDER BY length(name) DESC",
         TK_TEXT(tk_pool_printf(&c->pool, "%s ", c->rest)), TK_INT(c->standing == RANGER),
         TK_TEXT(c->from.address));
     if (row) {
@@ -243,10 +241,9 @@ static void pass_on(conversation *c, const char *words)
     tk_outbox_queue_each(
         c->station,
         &(tk_notice){TK_TEXT_TIP, tk_now(), .fields = {{"reporter", c->from.name}, {"words", words}}},
-        tk_db_query(
-            c->station->db,
-            "SELECT " TK_RECIPIENT
-            " FROM contacts c WHERE role != 'villager' AND role = 'ranger' GROUP BY channel, address"));
+        tk_db_query(c->station->db,
+                    "SELECT " TK_RECIPIENT " FROM contacts c WHERE role != 'villager' AND role = 'ranger'"
+                    " GROUP BY channel, address"));
     answer(c, TK_TEXT_THANKS);
 }
 
@@ -272,9 +269,9 @@ static void report(conversation *c)
     }
     tk_db_row *earlier =
         tk_db_first(c->station->db,
-                    "SELECT id, reporter_address = ?3 FROM visits WHERE ended IS NULL AND kind = 'report' "
-                    "AND (audience = 'rangers' OR reporter_address = ?3) AND last_seen > ?4 AND"
-                    " distance_km(latitude, longitude, ?1, ?2) <= ?5 ORDER BY 2, 1 DESC",
+                    "SELECT id, reporter_address = ?3 FROM visits WHERE ended IS NULL AND kind = 'report'"
+                    " AND (audience = 'rangers' OR reporter_address = ?3) AND last_seen > ?4"
+                    " AND distance_km(latitude, longitude, ?1, ?2) <= ?5 ORDER BY 2, 1 DESC",
                     TK_PLACE(grant.place), TK_TEXT(c->from.address), TK_INT(tk_now() - config->quiet),
                     TK_REAL(config->herd_km));
     if (earlier && !tk_row_int(earlier, 1)) {
@@ -296,10 +293,10 @@ static void tell_village(conversation *c)
             ? NULL
             : tk_db_first(
                   c->station->db,
-                  "SELECT village, ltrim(substr(?1, length(village) + 1), ' :,') AS text FROM contacts WHERE "
-                  "village IS NOT NULL AND"
-                  " lower(substr(?1, 1, length(village))) = lower(village) AND substr(?1, length(village) + "
-                  "1, 1) IN (' ', ':', ',') AND text != '' ORDER BY length(village) DESC",
+                  "SELECT village, ltrim(substr(?1, length(village) + 1), ' :,') AS text FROM contacts"
+                  " WHERE village IS NOT NULL AND lower(substr(?1, 1, length(village))) = lower(village)"
+                  " AND substr(?1, length(village) + 1, 1) IN (' ', ':', ',') AND text != ''"
+                  " ORDER BY length(village) DESC",
                   TK_TEXT(c->rest));
     if (row)
         challenge(c, TK_TEXT_CONFIRM_TELL,
@@ -434,8 +431,8 @@ void tk_inbox_text(tk_station *station, const char *channel, const char *sender,
             word = TK_TEXT_WORDS_ELEPHANT;
         if (is_within_limits(&c) &&
             tk_db_run(station->db,
-                      "INSERT OR IGNORE INTO inbox (time, channel, reference, address, standing, text) "
-                      "VALUES (?, ?, nullif(?, ''), ?, ?, ?)",
+                      "INSERT OR IGNORE INTO inbox (time, channel, reference, address, standing, text)"
+                      " VALUES (?, ?, nullif(?, ''), ?, ?, ?)",
                       TK_INT(tk_now()), TK_TEXT(channel), TK_TEXT(tidy(&c.pool, id, MAX_WORDS_BYTES)),
                       TK_TEXT(c.from.address), TK_INT(c.standing), TK_TEXT(text)))
             obey(&c, word);

@@ -43,8 +43,8 @@ static bool take_receipt(tk_station *station, const tk_service *channel, const c
         return strcmp(text, "Pending") == 0 || strcmp(text, "Unknown") == 0;
     tk_outbox_receipt(station,
                       tk_db_integer(station->db,
-                                    "SELECT iif(count(*) = 1, id, 0) FROM (SELECT * FROM outbox ORDER BY id "
-                                    "DESC LIMIT 2000) WHERE channel = ? AND address = ?"
+                                    "SELECT iif(count(*) = 1, id, 0) FROM (SELECT * FROM outbox"
+                                    " ORDER BY id DESC LIMIT 2000) WHERE channel = ? AND address = ?"
                                     " AND state = 'sent' AND delivered IS NULL AND finished > ?",
                                     TK_TEXT(channel->name), TK_TEXT(sender), TK_INT(tk_now() - RECEIPT_SPAN)),
                       delivered);

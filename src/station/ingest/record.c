@@ -65,13 +65,13 @@ static void decode(event *e)
 /* A position that someone typed stands until the node is moved on the network server. */
 static void update_position(const event *e)
 {
-    tk_db_run(
-        e->station->db,
-        "UPDATE nodes SET server_latitude = ?2, server_longitude = ?3, latitude = iif(latitude IS NULL OR "
-        "server_latitude IS NOT NULL, ?2, latitude),"
-        " longitude = iif(latitude IS NULL OR server_latitude IS NOT NULL, ?3, longitude)"
-        " WHERE eui = ?1 AND (latitude IS NULL OR server_latitude IS NOT ?2 OR server_longitude IS NOT ?3)",
-        TK_TEXT(e->eui), TK_PLACE(e->envelope->place));
+    tk_db_run(e->station->db,
+              "UPDATE nodes SET server_latitude = ?2, server_longitude = ?3,"
+              " latitude = iif(latitude IS NULL OR server_latitude IS NOT NULL, ?2, latitude),"
+              " longitude = iif(latitude IS NULL OR server_latitude IS NOT NULL, ?3, longitude)"
+              " WHERE eui = ?1 AND (latitude IS NULL OR server_latitude IS NOT ?2"
+              " OR server_longitude IS NOT ?3)",
+              TK_TEXT(e->eui), TK_PLACE(e->envelope->place));
 }
 
 /* Other people's devices never become nodes. */
@@ -85,10 +85,10 @@ static void update_node(const event *e, int64_t id, bool known)
     tk_db_run(
         db,
         "UPDATE nodes SET last_event = ?2, last_key = ?3, heard = max(ifnull(heard, 0), ?4), silent = 0,"
-        " gap_at = iif(?5 IS NULL OR ?5 > counter + 1, ?6, gap_at), counter = iif(?4 < heard, counter, ?5),"
-        " rssi = iif(?4 < heard, rssi, ifnull(?7, rssi)), snr = iif(?4 < heard, snr, ifnull(?8, snr)),"
-        " application = ifnull(nullif(?9, ''), application), device = nullif(?10, ''), server_time = iif(?4 "
-        "< heard, server_time, ?11) WHERE eui = ?1",
+        " gap_at = iif(?5 IS NULL OR ?5 > counter + 1, ?6, gap_at), counter = iif(?4 < heard, counter,"
+        " ?5), rssi = iif(?4 < heard, rssi, ifnull(?7, rssi)), snr = iif(?4 < heard, snr, ifnull(?8,"
+        " snr)), application = ifnull(nullif(?9, ''), application), device = nullif(?10, ''),"
+        " server_time = iif(?4 < heard, server_time, ?11) WHERE eui = ?1",
         TK_TEXT(e->eui), TK_INT(id), TK_INT(envelope->key), TK_INT(e->heard),
         TK_INT_OR_NULL(envelope->kind == TK_ENVELOPE_UPLINK, envelope->counter), TK_INT(e->arrived),
         TK_REAL(envelope->rssi), TK_REAL(envelope->snr), TK_TEXT(envelope->application),
@@ -148,11 +148,10 @@ static void take_receipt(const event *e)
     const tk_settings *settings = &receipt->settings;
     tk_db *db = e->station->db;
     tk_db_run(db,
-              "UPDATE nodes SET settings_at = ?2, threshold_permille = ?3, frames = ?4, holdoff_s = ?5, "
-              "status_minutes = ?6,"
-              " fair_use = iif(?7, ?8, fair_use), picture_bytes = iif(?7, ?9, picture_bytes), timer_minutes "
-              "= iif(?7, ?10, timer_minutes)"
-              " WHERE eui = ?1 AND ifnull(settings_at, 0) <= ?2",
+              "UPDATE nodes SET settings_at = ?2, threshold_permille = ?3, frames = ?4, holdoff_s = ?5,"
+              " status_minutes = ?6, fair_use = iif(?7, ?8, fair_use), picture_bytes = iif(?7, ?9,"
+              " picture_bytes), timer_minutes = iif(?7, ?10, timer_minutes) WHERE eui = ?1"
+              " AND ifnull(settings_at, 0) <= ?2",
               TK_TEXT(e->eui), TK_INT(e->heard), TK_INT(settings->threshold_permille),
               TK_INT(settings->frames), TK_INT(settings->holdoff_s), TK_INT(settings->status_minutes),
               TK_INT(receipt->has_options), TK_INT(settings->fair_use), TK_INT(settings->picture_bytes),
@@ -187,8 +186,9 @@ static void take_failed_downlink(tk_station *station, const tk_envelope *envelop
     if (envelope->port == TK_MESSAGE_PORT &&
         tk_downlink_decode(envelope->payload, envelope->payload_size, &downlink) == TK_MESSAGE_OK)
         tk_db_run(station->db,
-                  "UPDATE outbox SET state = 'failed', problem = ?3, finished = ?4 WHERE state != "
-                  "'cancelled' AND id = (SELECT message FROM downlinks WHERE " REQUESTED_DOWNLINK ")",
+                  "UPDATE outbox SET state = 'failed', problem = ?3, finished = ?4"
+                  " WHERE state != 'cancelled' AND id = (SELECT message FROM downlinks"
+                  " WHERE " REQUESTED_DOWNLINK ")",
                   TK_TEXT(envelope->eui.text), TK_INT(downlink.request), TK_TEXT(envelope->problem),
                   TK_INT(tk_now()));
 }
@@ -227,9 +227,8 @@ static void record_event(event *e, const char *raw, size_t raw_size)
         e->is_repeat = is_repeat(e);
     }
     tk_db_run(db,
-              "INSERT INTO events (received, key, previous, eui, time, kind, port, counter, payload, rssi, "
-              "snr, problem, raw)"
-              " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              "INSERT INTO events (received, key, previous, eui, time, kind, port, counter, payload, rssi,"
+              " snr, problem, raw) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
               TK_INT(envelope->received), TK_INT(envelope->key),
               TK_INT(node ? tk_row_int(node, LAST_EVENT) : 0), TK_TEXT(e->eui), TK_INT(e->happened),
               TK_TEXT(e->is_repeat ? "repeat" : e->kind), TK_INT(envelope->port), TK_INT(envelope->counter),

@@ -57,9 +57,8 @@ int64_t tk_route_downlink(tk_station *station, const char *eui, tk_route_kind ki
     if (find_route(&pool, station->config, node, kind, payload, &r, error)) {
         tk_time now = tk_now();
         tk_db_run(db,
-                  "INSERT INTO outbox (channel, address, name, kind, urgency, text, eui, about, created, "
-                  "late_at, expires)"
-                  " VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?7, ?8, ?9)",
+                  "INSERT INTO outbox (channel, address, name, kind, urgency, text, eui, about, created,"
+                  " late_at, expires) VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?7, ?8, ?9)",
                   TK_TEXT(r.channel), TK_TEXT(r.address), TK_TEXT(tk_row_text(node, NAME)),
                   TK_TEXT(kind == TK_ROUTE_SETTINGS ? "downlink" : "heard"),
                   TK_TEXT(tk_json_text(&pool, r.body)), TK_TEXT(eui), TK_INT(now), TK_INT(TK_END_OF_TIME),

@@ -45,8 +45,8 @@ static bool read_settings(const json_t *settings, tk_downlink *downlink, tk_erro
 static json_t *merge_unanswered(tk_db *db, const char *eui, const json_t *settings)
 {
     tk_db_row *last = tk_db_first(db,
-                                  "SELECT changes, answered IS NULL AND state IN ('pending', 'sent'), "
-                                  "message FROM downlinks d LEFT JOIN outbox ON id = message"
+                                  "SELECT changes, answered IS NULL AND state IN ('pending', 'sent'),"
+                                  " message FROM downlinks d LEFT JOIN outbox ON id = message"
                                   " WHERE d.eui = ? ORDER BY number DESC",
                                   TK_TEXT(eui));
     json_t *merged = last && tk_row_int(last, 1) ? json_loads(tk_row_text(last, 0), 0, NULL) : NULL;
@@ -56,8 +56,8 @@ static json_t *merge_unanswered(tk_db *db, const char *eui, const json_t *settin
         return json_deep_copy(settings);
     }
     tk_db_run(db,
-              "UPDATE outbox SET state = 'cancelled', problem = 'part of the next change', finished = ? "
-              "WHERE id = ?",
+              "UPDATE outbox SET state = 'cancelled', problem = 'part of the next change', finished = ?"
+              " WHERE id = ?",
               TK_INT(tk_now()), TK_INT(tk_row_int(last, 2)));
     json_object_update(merged, (json_t *)settings);
     return merged;

@@ -57,10 +57,10 @@ static int64_t write_batch(forwarder *f, FILE *out)
     tk_db_begin_read(db);
     tk_db_row *row =
         tk_db_query(db,
-                    "SELECT id, time, kind, eui, iif(kind IN ('alert', 'status', 'receipt', 'link_test', "
-                    "'doubt', 'visit_end', 'condition'),"
-                    " name, NULL), payload, e.rssi, e.snr FROM events e LEFT JOIN nodes USING (eui) WHERE"
-                    " id > ifnull((SELECT value FROM meta WHERE name = 'forwarded'), 0) ORDER BY id LIMIT ?",
+                    "SELECT id, time, kind, eui, iif(kind IN ('alert', 'status', 'receipt', 'link_test',"
+                    " 'doubt', 'visit_end', 'condition'), name, NULL), payload, e.rssi, e.snr"
+                    " FROM events e LEFT JOIN nodes USING (eui) WHERE id > ifnull((SELECT value FROM meta"
+                    " WHERE name = 'forwarded'), 0) ORDER BY id LIMIT ?",
                     TK_INT(f->batch));
     for (; tk_db_next(db, row); last = tk_row_int(row, ID))
         if (*tk_row_text(row, NAME))

@@ -34,20 +34,19 @@ static bool remove_old(tk_station *station)
     tk_time cutoff = now - keep;
     int removed =
         tk_db_run(db,
-                  "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id <= ? ORDER BY id LIMIT "
-                  "2000) AND time < ?"
-                  " AND id < (SELECT max(id) FROM events) AND (? OR id <= (SELECT value FROM meta WHERE name "
-                  "= 'forwarded'))",
+                  "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id <= ?"
+                  " ORDER BY id LIMIT 2000) AND time < ? AND id < (SELECT max(id) FROM events)"
+                  " AND (? OR id <= (SELECT value FROM meta WHERE name = 'forwarded'))",
                   TK_INT(tk_row_int(mark, EVENT)), TK_INT(cutoff), TK_INT(!station->config->influxdb.url));
     removed += tk_db_run(
         db,
-        "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE id <= ? ORDER BY id LIMIT 2000) AND"
-        " state != 'pending' AND created < ? AND NOT EXISTS (SELECT 1 FROM incidents WHERE id = incident AND "
-        "ended IS NULL)",
+        "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE id <= ? ORDER BY id LIMIT 2000)"
+        " AND state != 'pending' AND created < ? AND NOT EXISTS (SELECT 1 FROM incidents"
+        " WHERE id = incident AND ended IS NULL)",
         TK_INT(tk_row_int(mark, MESSAGE)), TK_INT(cutoff));
     tk_db_row *row = tk_db_query(db,
-                                 "DELETE FROM incidents WHERE id IN (SELECT id FROM incidents WHERE id <= ?1 "
-                                 "AND ended < ?2 LIMIT 500) RETURNING id",
+                                 "DELETE FROM incidents WHERE id IN (SELECT id FROM incidents"
+                                 " WHERE id <= ?1 AND ended < ?2 LIMIT 500) RETURNING id",
                                  TK_INT(tk_row_int(mark, INCIDENT)), TK_INT(cutoff));
     for (; tk_db_next(db, row); removed++)
         tk_db_run(db, "DELETE FROM visits WHERE incident = ?", TK_INT(tk_row_int(row, 0)));
