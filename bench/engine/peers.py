@@ -25,6 +25,7 @@ from tusker._library import library
 Job = Callable[[], object]
 ROUNDS, BATCH_SECONDS = 40, 0.002
 FIRST_ROUNDS = 3
+FLOAT_MODELS = ["mltk_keywords_float", "mnist_depthwise_float"]
 FIRST_JOBS = [
     (
         "from ai_edge_litert.interpreter import Interpreter",
@@ -147,6 +148,33 @@ def against_onnx_runtime(path: Path, tool: Path, work: Path) -> None:
         print(f"| ONNX Runtime, {name} | {taken:.0f} | {taken / ours:.2f} |")
 
 
+def in_float(models: Path, tool: Path, work: Path) -> None:
+    """ONNX files go to Tusker and LiteRT by way of `tusker export`."""
+    print("| Float model | Tusker, µs | LiteRT | ONNX Runtime |\n|---|---:|---:|---:|")
+    for path in [
+        *sorted(models.glob("onnx/*.onnx")),
+        *(models / f"wide/{name}.tflite" for name in FLOAT_MODELS),
+    ]:
+        forms = {
+            ".onnx": work / f"{path.stem}.onnx",
+            ".tflite": work / f"{path.stem}.tflite",
+            path.suffix: path,
+        }
+        other = "float32" if path.suffix == ".onnx" else "onnx"
+        exported = next(form for form in forms.values() if form != path)
+        subprocess.run(
+            [tool, "export", path, "--format", other, "-o", exported], check=True, capture_output=True
+        )
+        model, session = tusker.Model(forms[".tflite"]), onnx_session(forms[".onnx"])
+        port, values = session.get_inputs()[0], noise(model.inputs[0])
+        feed = {port.name: values.reshape(1, *port.shape[1:])}
+        jobs = [through_c(model), litert(forms[".tflite"], values)._interpreter.Invoke]
+        ours, *theirs = race([*jobs, partial(session.run, None, feed)])
+        print(
+            f"| {path.stem} | {ours:.0f} | " + " | ".join(f"{t:.0f} = {t / ours:.2f}" for t in theirs) + " |"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path)
@@ -160,6 +188,7 @@ def main() -> None:
         against_litert(args.also)
     with tempfile.TemporaryDirectory() as work:
         against_onnx_runtime(args.models / "onnx/hbonext_v12.onnx", args.tusker, Path(work))
+        in_float(args.models, args.tusker, Path(work))
 
 
 if __name__ == "__main__":

@@ -57,7 +57,9 @@ static bool prepare(tk_model *model, unsigned plan_flags, tk_error *error)
     tk_needs *needs = TK_NEW(pool, tk_needs, plan->step_count);
     model->routines = TK_NEW(pool, tk_routine, plan->step_count);
     for (int k = 0; k < plan->step_count; k++) {
-        model->routines[k] = tk_routine_prepare(set, pool, &plan->steps[k]);
+        /* A calibration must not depend on the processor. */
+        model->routines[k] =
+            tk_routine_prepare(set, pool, &plan->steps[k], !(plan_flags & TK_PLAN_KEEPS_TENSORS));
         needs[k].scratch_bytes = model->routines[k].scratch_bytes;
     }
     model->layout = tk_plan_lay_out(pool, plan, NULL, needs, ALIGNMENT);

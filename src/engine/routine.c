@@ -1,7 +1,6 @@
 #include "engine/routine.h"
 
 #include "compiler/plan/step.h"
-#include "engine/float_vector.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +28,7 @@ static tk_routine prepare_plain(tk_pool *pool, const tk_step *step)
     return (tk_routine){runs[step->kind], layer, tk_step_scratch_bytes(step)};
 }
 
-static const tk_kernel_set portable = {"portable", prepare_plain};
+static const tk_kernel_set portable = {"portable", prepare_plain, tk_floats_128};
 
 /* The fastest comes first. */
 static int list_usable_sets(const tk_kernel_set **sets)
@@ -39,7 +38,7 @@ static int list_usable_sets(const tk_kernel_set **sets)
     if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512vl"))
         sets[count++] = &tk_kernels_avx512_vnni;
-    if (__builtin_cpu_supports("avx2"))
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         sets[count++] = &tk_kernels_avx2;
 #elif defined(__aarch64__)
     if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
@@ -65,9 +64,9 @@ const tk_kernel_set *tk_kernel_set_choose(tk_error *error)
     return NULL;
 }
 
-tk_routine tk_routine_prepare(const tk_kernel_set *set, tk_pool *pool, const tk_step *step)
+tk_routine tk_routine_prepare(const tk_kernel_set *set, tk_pool *pool, const tk_step *step, bool fuses)
 {
-    tk_routine routine = tk_float_routine(pool, step);
+    tk_routine routine = set->prepare_floats(pool, step, fuses);
     if (!routine.run)
         routine = set->prepare(pool, step);
     return routine.run ? routine : prepare_plain(pool, step);

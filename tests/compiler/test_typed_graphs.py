@@ -40,6 +40,15 @@ def test_host(tusker, tmp_path, recipes, number):
         check_host(tusker, drawn((first, 1, recipes), number), tmp_path)
 
 
+@pytest.mark.parametrize("kernels", ["portable", "avx2"])
+def test_float_layers_on_narrower_vectors(tusker, tmp_path, monkeypatch, kernels):
+    if kernels == "avx2" and "avx2" not in Path("/proc/cpuinfo").read_text():
+        kernels = "portable"
+    monkeypatch.setenv("TUSKER_KERNELS", kernels)
+    for bundle in BUNDLES:
+        check_host(tusker, drawn(bundle, 5), tmp_path)
+
+
 @pytest.mark.parametrize("number", rounds("0:1"))
 @pytest.mark.parametrize("target", ["cortex-m4", "cortex-m7"])
 @pytest.mark.parametrize("bundle", BUNDLES)

@@ -57,6 +57,15 @@ def test_arm_core_chooses_its_set(aarch64, cases, kernels):
     check(["qemu-aarch64", "-cpu", CORES[kernels], aarch64], cases, "", kernels)
 
 
+def test_floats_and_state_on_arm(aarch64, tmp_path):
+    graphs = pytest.importorskip("typed_graphs")
+    for bundle in graphs.bundles(70):
+        case = graphs.TypedCase(*bundle)
+        (tmp_path / "model.tflite").write_bytes(case.model)
+        (tmp_path / "in.bin").write_bytes(case.inputs)
+        case.check(outputs_of(["qemu-aarch64", "-cpu", CORES["neon"], aarch64], [tmp_path], "", "neon"))
+
+
 def test_every_pair_of_bytes_is_added_exactly(build, native_set, tmp_path):
     """Sums are estimated, and only those near a half are worked out in full."""
     builder = pytest.importorskip("builder")

@@ -280,3 +280,12 @@ def test_labels_packed_as_metadata_are_read(pictures, appended_alone, tmp_path):
 def test_the_case_of_packed_labels(pictures):
     header = tusker("run", shared("cases/zip-labels.tflite"), pictures, "--csv").stdout.splitlines()[0]
     assert header.endswith("elephant,human,livestock,empty")
+
+
+def test_calibration_does_not_depend_on_the_vector_width(pictures, tmp_path, monkeypatch):
+    model, made = colour_model(tmp_path / "net.onnx"), set()
+    for kernels in "", "portable":
+        monkeypatch.setenv("TUSKER_KERNELS", kernels)
+        quantize(model, pictures)
+        made.add((tmp_path / "net.tflite").read_bytes())
+    assert len(made) == 1

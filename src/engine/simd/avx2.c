@@ -87,4 +87,4 @@ INLINE bytes look_up(const lookup_table *table, bytes indices)
 
 #include "engine/simd/set.h"
 
-const tk_kernel_set tk_kernels_avx2 = {"avx2", prepare_step};
+const tk_kernel_set tk_kernels_avx2 = {"avx2", prepare_step, tk_floats_avx2};

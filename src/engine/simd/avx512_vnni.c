@@ -114,4 +114,4 @@ INLINE bytes look_up(const lookup_table *table, bytes indices)
 
 #include "engine/simd/set.h"
 
-const tk_kernel_set tk_kernels_avx512_vnni = {"avx512-vnni", prepare_step};
+const tk_kernel_set tk_kernels_avx512_vnni = {"avx512-vnni", prepare_step, tk_floats_avx512};

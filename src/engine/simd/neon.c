@@ -34,5 +34,5 @@ static bool dot_is_exact(const void *weights, size_t words)
 
 #include "engine/simd/set.h"
 
-const tk_kernel_set tk_kernels_neon = {"neon", prepare_step};
+const tk_kernel_set tk_kernels_neon = {"neon", prepare_step, tk_floats_128};
 #endif

@@ -11,5 +11,5 @@ INLINE ints dot(ints sums, operand in, operand weights)
 
 #include "engine/simd/set.h"
 
-const tk_kernel_set tk_kernels_neon_dot = {"neon-dot", prepare_step};
+const tk_kernel_set tk_kernels_neon_dot = {"neon-dot", prepare_step, tk_floats_128};
 #endif

@@ -1,0 +1,13 @@
+/* Floats on NEON, or on whatever the compiler makes of vectors of four. */
+#define VECTOR_BYTES 16
+#ifdef __aarch64__
+#include <arm_neon.h>
+#define BLOCK_VECTORS 4
+#define FUSED_MULTIPLY_ADD(a, b, c) vfmaq_f32(c, a, b)
+#else
+#define BLOCK_VECTORS 2
+#define FUSED_MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+#endif
+#define STORE_FIRST(to, values, count) memcpy(to, &(floats[]){values}, (size_t)((count)&3) * sizeof(float))
+#define PREPARE_FLOATS tk_floats_128
+#include "engine/simd/floats.h"
