@@ -167,6 +167,8 @@ static void print_totals(const profiler *p)
     printf("\n%s: %llu cycles, %.2f ms at %g MHz (modelled, not timed on a board)\n",
            p->program->options.target->name, (unsigned long long)p->cost.cycles, milliseconds(p->cost.cycles),
            mhz);
+    if (p->program->options.target->counts_instructions)
+        puts("Each instruction is counted as one cycle, so a real core takes longer.");
     printf("RAM %zu bytes, %zu of them stack; flash %zu bytes. The output equals the host's.\n",
            p->cost.ram_bytes, p->cost.stack_bytes, p->cost.flash_bytes);
 }

@@ -6,8 +6,8 @@
 tk_compile_request tk_requested = {.name = "model"};
 
 struct poptOption tk_compiling_options[] = {
-    {"target", 't', POPT_ARG_STRING, &tk_requested.target, 0, "cortex-m4, cortex-m7, cortex-m55 or portable",
-     "TARGET"},
+    {"target", 't', POPT_ARG_STRING, &tk_requested.target, 0,
+     "cortex-m0plus, cortex-m4, cortex-m7, cortex-m55, riscv32 or portable", "TARGET"},
     {"max-ram", 0, POPT_ARG_STRING, &tk_requested.max_ram, 0,
      "take the fastest plan within this RAM, as in 65536 or 64K", "SIZE"},
     {"max-flash", 0, POPT_ARG_STRING, &tk_requested.max_flash, 0, "take the fastest plan within this flash",

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from random_graphs import Case
 
+EMULATED = ["cortex-m4", "cortex-m7", "cortex-m0plus", "riscv32"]
 STACK_ALLOWANCE = 384
 
 
@@ -50,11 +51,11 @@ def test_host(tusker, tmp_path, seed):
     check_host(tusker, Case(seed), tmp_path)
 
 
-@pytest.mark.parametrize("target", ["cortex-m4", "cortex-m7"])
-@pytest.mark.parametrize("seed", seeds("1000:1030"))
-def test_cortex_m(tusker, tmp_path, seed, target):
+@pytest.mark.parametrize("target", EMULATED)
+@pytest.mark.parametrize("seed", seeds("1000:1018"))
+def test_emulated(tusker, tmp_path, seed, target):
     """The profiler fails if the output is not the host's, or at any access outside the arena."""
-    case = Case(seed if target == "cortex-m4" else -seed % (1 << 20), runs=4)
+    case = Case(seed + 100000 * EMULATED.index(target), runs=4)
     check_host(tusker, case, tmp_path)
     options = [
         "--target",

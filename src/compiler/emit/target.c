@@ -3,13 +3,21 @@
 #include "base/numbers.h"
 #include "compiler/emit/dsp/dsp.h"
 #include "compiler/emit/helium/helium.h"
+#include "compiler/emit/scalar/scalar.h"
 
 #include <strings.h>
 
 static const tk_target targets[] = {
-    {"cortex-m4", tk_dsp_offer, tk_dsp_winograd_offer, .default_mhz = 64},
-    {"cortex-m7", tk_dsp_offer, tk_dsp_winograd_offer, .dual_issue = true, .default_mhz = 216},
+    {"cortex-m0plus", tk_scalar_offer, .has_few_registers = true,
+     .toolchain = "arm-none-eabi-gcc -mcpu=cortex-m0plus", .default_mhz = 48, .counts_instructions = true},
+    {"cortex-m4", tk_dsp_offer, tk_dsp_winograd_offer,
+     .toolchain = "arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard", .default_mhz = 64},
+    {"cortex-m7", tk_dsp_offer, tk_dsp_winograd_offer, .dual_issue = true,
+     .toolchain = "arm-none-eabi-gcc -mcpu=cortex-m7 -mfloat-abi=hard", .default_mhz = 216},
     {"cortex-m55", tk_helium_offer},
+    {"riscv32", tk_scalar_offer,
+     .toolchain = "riscv64-unknown-elf-gcc -march=rv32imc -mabi=ilp32 --specs=picolibc.specs",
+     .default_mhz = 160, .is_riscv = true, .counts_instructions = true},
     {"portable"},
 };
 

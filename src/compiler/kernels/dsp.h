@@ -1,6 +1,7 @@
 /* What the kernels for the Cortex-M4 and M7 share. Their inner loops are assembly made for each layer. */
 #pragma once
 
+#include "compiler/kernels/naked.h"
 #include "compiler/kernels/window.h"
 
 #ifndef TK_HAS_DSP
@@ -8,17 +9,9 @@
     "Build with GCC or Clang for a little-endian Cortex-M with DSP instructions, or compile the model again with --target portable"
 #endif
 
-#define TK_UNUSED __attribute__((unused))
-/* A stack protector would store its canary in a frame that a naked function does not have. */
-#if defined(__clang__) || __GNUC__ >= 11
-#define TK_UNPROTECTED no_stack_protector
-#else
-#define TK_UNPROTECTED optimize("no-stack-protector")
-#endif
-#define TK_DSP_KERNEL(name)                                                                    \
-    static __attribute__((naked, noinline, no_instrument_function, TK_UNPROTECTED)) void name( \
-        const void *in TK_UNUSED, const int32_t *constants TK_UNUSED, int8_t *out TK_UNUSED,   \
-        const void *more TK_UNUSED)
+#define TK_DSP_KERNEL(name)                                                                                 \
+    TK_NAKED void name(const void *in TK_UNUSED, const int32_t *constants TK_UNUSED, int8_t *out TK_UNUSED, \
+                       const void *more TK_UNUSED)
 
 typedef void tk_dsp_kernel(const void *in, const int32_t *constants, int8_t *out, const void *more);
 

@@ -17,6 +17,7 @@ typedef struct {
 struct tk_emulator {
     tk_pool *pool;
     const tk_program *program;
+    const tk_target *target;
     tk_executable executable;
     uc_engine *engine;
     csh disassembler;
@@ -32,21 +33,40 @@ struct tk_emulator {
     uint64_t *step_cycles, charged, instructions;
 };
 
-static known_block *decode_block(tk_emulator *e, uint32_t address, uint32_t bytes)
+/* The low two bits of a RISC-V instruction say whether it takes four bytes or two. */
+static int count_riscv(const uint8_t *code, uint32_t bytes)
+{
+    int count = 0;
+    for (uint32_t at = 0; at < bytes; at += (code[at] & 3) == 3 ? 4 : 2)
+        count++;
+    return count;
+}
+
+static tk_basic_block decode_thumb(tk_emulator *e, uint32_t address, uint32_t bytes)
 {
     cs_insn *code;
     size_t count = cs_disasm(e->disassembler, e->executable.flash + (address - TK_FLASH_ADDRESS), bytes,
                              address, 0, &code);
     tk_insn *instructions = TK_NEW(e->pool, tk_insn, count + 1);
-    known_block *known = TK_NEW(e->pool, known_block, 1);
-    *known = (known_block){{address, bytes, (int)TK_MAX(count, 1), .instructions = instructions}, -1};
+    tk_basic_block block = {address, bytes, (int)TK_MAX(count, 1), .instructions = instructions};
     for (size_t k = 0; k < count; k++) {
         instructions[k] = tk_insn_decode(e->disassembler, code + k);
-        known->block.words += instructions[k].words;
-        known->block.conditional_words += instructions[k].conditional ? instructions[k].words : 0;
+        block.words += instructions[k].words;
+        block.conditional_words += instructions[k].conditional ? instructions[k].words : 0;
     }
     if (count)
         cs_free(code, count);
+    return block;
+}
+
+static known_block *decode_block(tk_emulator *e, uint32_t address, uint32_t bytes)
+{
+    known_block *known = TK_NEW(e->pool, known_block, 1);
+    *known = (known_block){{address, bytes}, -1};
+    if (e->target->is_riscv)
+        known->block.count = count_riscv(e->executable.flash + (address - TK_FLASH_ADDRESS), bytes);
+    else
+        known->block = decode_thumb(e, address, bytes);
     for (int k = 0; k < e->program->plan->step_count; k++)
         if (e->executable.step_functions[k] == address)
             known->step = k;
@@ -60,14 +80,15 @@ static void retire(tk_emulator *e, uint32_t next)
         return;
     bool straddles =
         next != RETURN_ADDRESS && next & 2 && e->executable.flash[next - TK_FLASH_ADDRESS + 1] >= 0xe8;
-    tk_timing_retire(&e->timing, e->running, e->accesses, e->access_count, next, straddles);
+    if (!e->target->counts_instructions)
+        tk_timing_retire(&e->timing, e->running, e->accesses, e->access_count, next, straddles);
     e->instructions += (uint64_t)e->running->count;
     e->running = NULL;
 }
 
 static void charge_step(tk_emulator *e)
 {
-    uint64_t now = tk_timing_cycles(&e->timing);
+    uint64_t now = e->target->counts_instructions ? e->instructions : tk_timing_cycles(&e->timing);
     e->step_cycles[e->step] += now - e->charged;
     e->charged = now;
 }
@@ -114,12 +135,16 @@ static void on_access(uc_engine *engine, uc_mem_type type, uint64_t wide_address
 
 static bool call(tk_emulator *e, uint32_t function, uint32_t *result, tk_error *error)
 {
-    uint32_t sp = STACK_TOP, lr = RETURN_ADDRESS | 1, pc = 0;
-    uc_reg_write(e->engine, UC_ARM_REG_SP, &sp);
-    uc_reg_write(e->engine, UC_ARM_REG_LR, &lr);
-    uc_err failure = uc_emu_start(e->engine, function | 1, RETURN_ADDRESS, 0, 0);
-    uc_reg_read(e->engine, UC_ARM_REG_PC, &pc);
-    uc_reg_read(e->engine, UC_ARM_REG_R0, result);
+    enum { SP, LINK, PC, RESULT };
+    static const int arm[] = {UC_ARM_REG_SP, UC_ARM_REG_LR, UC_ARM_REG_PC, UC_ARM_REG_R0};
+    static const int riscv[] = {UC_RISCV_REG_SP, UC_RISCV_REG_RA, UC_RISCV_REG_PC, UC_RISCV_REG_A0};
+    const int *registers = e->target->is_riscv ? riscv : arm;
+    uint32_t thumb = !e->target->is_riscv, sp = STACK_TOP, link = RETURN_ADDRESS | thumb, pc = 0;
+    uc_reg_write(e->engine, registers[SP], &sp);
+    uc_reg_write(e->engine, registers[LINK], &link);
+    uc_err failure = uc_emu_start(e->engine, function | thumb, RETURN_ADDRESS, 0, 0);
+    uc_reg_read(e->engine, registers[PC], &pc);
+    uc_reg_read(e->engine, registers[RESULT], result);
     retire(e, RETURN_ADDRESS);
     if (e->stray_access)
         return tk_fail(error, "step %d reached outside the arena, to %#x", e->step, e->stray_access);
@@ -128,15 +153,22 @@ static bool call(tk_emulator *e, uint32_t function, uint32_t *result, tk_error *
     return true;
 }
 
+static bool open_core(tk_emulator *e)
+{
+    if (e->target->is_riscv)
+        return !uc_open(UC_ARCH_RISCV, UC_MODE_RISCV32, &e->engine);
+    return !cs_open(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_V8, &e->disassembler) &&
+           !cs_option(e->disassembler, CS_OPT_DETAIL, CS_OPT_ON) &&
+           !uc_open(UC_ARCH_ARM, UC_MODE_THUMB, &e->engine) &&
+           !uc_ctl_set_cpu_model(e->engine, UC_CPU_ARM_CORTEX_M7);
+}
+
 static bool start_engine(tk_emulator *e)
 {
     size_t arena_bytes = TK_ROUND_UP(e->program->layout.bytes, TK_PAGE_BYTES);
     e->arena = memset(TK_NEW(e->pool, uint8_t, arena_bytes), STALE_BYTE, arena_bytes);
     uc_hook hook;
-    return !cs_open(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_V8, &e->disassembler) &&
-           !cs_option(e->disassembler, CS_OPT_DETAIL, CS_OPT_ON) &&
-           !uc_open(UC_ARCH_ARM, UC_MODE_THUMB, &e->engine) &&
-           !uc_ctl_set_cpu_model(e->engine, UC_CPU_ARM_CORTEX_M7) &&
+    return open_core(e) &&
            !uc_mem_map_ptr(e->engine, TK_FLASH_ADDRESS, TK_ROUND_UP(e->executable.flash_bytes, TK_PAGE_BYTES),
                            UC_PROT_READ | UC_PROT_EXEC, e->executable.flash) &&
            !uc_mem_map_ptr(e->engine, TK_RAM_ADDRESS, arena_bytes, UC_PROT_READ | UC_PROT_WRITE, e->arena) &&
@@ -155,8 +187,10 @@ tk_emulator *tk_emulator_open(tk_pool *pool, const tk_program *program, tk_error
     tk_emulator *e = TK_NEW(pool, tk_emulator, 1);
     e->pool = pool;
     e->program = program;
-    if (!program->options.target->default_mhz)
-        tk_error_set(error, "there is no cycle model for %s; choose cortex-m4 or cortex-m7",
+    e->target = program->options.target;
+    if (!e->target->toolchain)
+        tk_error_set(error,
+                     "there is no cycle model for %s; choose cortex-m0plus, cortex-m4, cortex-m7 or riscv32",
                      program->options.target->name);
     else if (program->ram_bytes > LARGEST_ARENA || program->flash_bytes > LARGEST_FLASH)
         tk_error_set(error, "the emulator has %d MiB of RAM and %d of flash", LARGEST_ARENA >> 20,
@@ -174,7 +208,7 @@ tk_emulator *tk_emulator_open(tk_pool *pool, const tk_program *program, tk_error
 
 static void go_cold(tk_emulator *e)
 {
-    e->timing = tk_timing_start(e->program->options.target->dual_issue);
+    e->timing = tk_timing_start(e->target->dual_issue);
     e->lowest_stack = STACK_TOP;
     e->step = 0;
     e->charged = e->instructions = 0;

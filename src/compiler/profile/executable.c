@@ -11,7 +11,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define COMPILER "arm-none-eabi-gcc"
 enum { LARGEST_FILE = 1 << 30 };
 
 static bool run_compiler(tk_pool *pool, char *const *arguments, const char *log, tk_error *error)
@@ -20,46 +19,42 @@ static bool run_compiler(tk_pool *pool, char *const *arguments, const char *log,
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
     pid_t child;
-    int status = 0, failure = posix_spawnp(&child, COMPILER, &actions, NULL, arguments, environ);
+    int status = 0, failure = posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (failure)
-        return tk_fail(error,
-                       "cannot run " COMPILER
-                       ": %s. On Debian, install gcc-arm-none-eabi and libnewlib-arm-none-eabi",
-                       strerror(failure));
+        return tk_fail(error, "cannot run %s: %s. On Debian, install %s", arguments[0], strerror(failure),
+                       strstr(arguments[0], "riscv")
+                           ? "gcc-riscv64-unknown-elf and picolibc-riscv64-unknown-elf"
+                           : "gcc-arm-none-eabi and libnewlib-arm-none-eabi");
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     size_t size;
     const char *messages = status ? tk_file_read(pool, log, LARGEST_FILE, &size, error) : NULL;
-    return !status || tk_fail(error, COMPILER " failed: %s", messages ? messages : "");
+    return !status || tk_fail(error, "%s failed: %s", arguments[0], messages ? messages : "");
 }
 
 static bool compile(tk_pool *pool, const tk_program *program, const char *folder, const char *elf,
                     tk_error *error)
 {
     const char *name = program->options.name, *script = tk_pool_printf(pool, "%s/link.ld", folder);
-    const char *text = tk_pool_printf(
-        pool,
-        "ENTRY(%1$s_run) EXTERN(%1$s_input %1$s_output)\n"
-        "SECTIONS { .flash %2$#x : { *(.text*) *(.rodata*) } .bss %3$#x : { *(.bss." TK_ARENA_SYMBOL ") }\n"
-        ".statics %4$#x : { *(.data*) *(.bss*) }\n"
-        "/DISCARD/ : { *(.ARM.exidx*) } }\n",
-        name, TK_FLASH_ADDRESS, TK_RAM_ADDRESS, TK_STATICS_ADDRESS);
-    const char *arguments[] = {COMPILER,
-                               tk_pool_printf(pool, "-mcpu=%s", program->options.target->name),
-                               "-mfloat-abi=hard",
-                               "-O2",
-                               "-nostartfiles",
-                               "-ffunction-sections",
-                               "-fdata-sections",
-                               "-Wl,--gc-sections",
-                               "-T",
-                               script,
-                               tk_pool_printf(pool, "%s/%s.c", folder, name),
-                               "-lm",
-                               "-o",
-                               elf,
-                               NULL};
+    const char *text = tk_pool_printf(pool,
+                                      "ENTRY(%1$s_run) EXTERN(%1$s_input %1$s_output)\n"
+                                      "SECTIONS { .flash %2$#x : { *(.text*) *(.rodata* .srodata*) } .bss "
+                                      "%3$#x : { *(.*bss." TK_ARENA_SYMBOL ") }\n"
+                                      ".statics %4$#x : { *(.data* .sdata*) *(.bss* .sbss*) }\n"
+                                      "/DISCARD/ : { *(.ARM.exidx* .eh_frame) } }\n",
+                                      name, TK_FLASH_ADDRESS, TK_RAM_ADDRESS, TK_STATICS_ADDRESS);
+    char *flags =
+        tk_pool_printf(pool, "%s -O2 -nostartfiles -ffunction-sections -fdata-sections -Wl,--gc-sections",
+                       program->options.target->toolchain);
+    const char *rest[] = {"-T", script, tk_pool_printf(pool, "%s/%s.c", folder, name), "-lm", "-o",
+                          elf,  NULL};
+    const char **arguments = NULL;
+    int count = 0;
+    for (char *left = flags; left;)
+        *TK_APPEND(pool, arguments, count) = strsep(&left, " ");
+    for (int i = 0; i < TK_COUNT(rest); i++)
+        *TK_APPEND(pool, arguments, count) = rest[i];
     tk_files files = {pool};
     tk_program_files(program, &files);
     return tk_files_write(&files, folder, error) && tk_file_write(script, text, strlen(text), error) &&
