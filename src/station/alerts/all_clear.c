@@ -7,7 +7,6 @@
 
 /* A node whose alert was lost in an outage sends its next within this time. */
 #define AFTER_OUTAGE (15 * TK_MINUTE)
-#define MOVED_KM 0.2
 
 /* A node that reports ends keeps looking whatever its PIR does, and has just shown that its modem works. */
 _Static_assert((TK_FAULT_CAMERA | TK_FAULT_PROCESSOR | TK_FAULT_COVERED | TK_FAULT_MOVED) == 773 &&
@@ -49,20 +48,18 @@ const char *tk_link_doubt(tk_station *station)
 void tk_incident_settle(tk_station *station, int64_t id)
 {
     tk_db_run(station->db,
-              "UPDATE incidents SET ended = iif(open, NULL, ifnull(ended, ?2)), hold_until = iif(open, "
-              "hold_until, NULL),"
-              " outcome = iif(open, NULL, worst) FROM (SELECT ended IS NULL AS open, outcome AS worst FROM "
-              "visits WHERE incident = ?1"
-              " ORDER BY ended IS NOT NULL, instr('unknown cleared superseded late false', outcome) LIMIT 1) "
-              "WHERE id = ?1",
+              "UPDATE incidents SET ended = iif(open, NULL, ifnull(ended, ?2)), hold_until = iif(open,"
+              " hold_until, NULL), outcome = iif(open, NULL, worst) FROM (SELECT ended IS NULL AS open,"
+              " outcome AS worst FROM visits WHERE incident = ?1 ORDER BY ended IS NOT NULL,"
+              " instr('unknown cleared superseded late false', outcome) LIMIT 1) WHERE id = ?1",
               TK_INT(id), TK_INT(tk_now()));
 }
 
 bool tk_visit_close(tk_station *station, int64_t id, const char *outcome, bool by_ranger)
 {
     int64_t incident = tk_db_integer(station->db,
-                                     "UPDATE visits SET ended = ?, outcome = ?, by_ranger = ?, doubt = NULL "
-                                     "WHERE id = ? AND ended IS NULL RETURNING incident",
+                                     "UPDATE visits SET ended = ?, outcome = ?, by_ranger = ?, doubt = NULL"
+                                     " WHERE id = ? AND ended IS NULL RETURNING incident",
                                      TK_INT(tk_now()), TK_TEXT(outcome), TK_INT(by_ranger), TK_INT(id));
     if (incident)
         tk_incident_settle(station, incident);
@@ -75,18 +72,19 @@ static void close_visits(tk_station *station)
     tk_db *db = station->db;
     tk_time now = tk_now();
     tk_db_run(db,
-              "UPDATE visits SET doubt = found FROM (SELECT v.id AS visit, " DOUBT
-              " AS found FROM visits v LEFT JOIN nodes n USING (eui)"
-              " WHERE ended IS NULL) WHERE id = visit AND doubt IS NOT found",
+              "UPDATE visits SET doubt = found FROM (SELECT v.id AS visit, " DOUBT " AS found"
+              " FROM visits v LEFT JOIN nodes n USING (eui) WHERE ended IS NULL) WHERE id = visit"
+              " AND doubt IS NOT found",
               TK_INT(now), TK_INT(station->config->quiet));
     bool link_is_sound = !tk_link_doubt(station);
     tk_db_row *row = tk_db_query(db,
-                                 "SELECT v.id, v.last_seen < ?1 - ?3 OR v.eui IS NOT NULL AND (n.eui IS NULL "
-                                 "OR distance_km(v.latitude, v.longitude, n.latitude,"
-                                 " n.longitude) > ?4), last_sighting + ?2 <= ?1, doubt IS NOT NULL FROM "
-                                 "visits v LEFT JOIN nodes n USING (eui) WHERE ended IS NULL ORDER BY +v.id",
+                                 "SELECT v.id, v.last_seen < ?1 - ?3 OR v.eui IS NOT NULL"
+                                 " AND (n.eui IS NULL OR distance_km(v.latitude, v.longitude, n.latitude,"
+                                 " n.longitude) > ?4), last_sighting + ?2 <= ?1, doubt IS NOT NULL"
+                                 " FROM visits v LEFT JOIN nodes n USING (eui) WHERE ended IS NULL"
+                                 " ORDER BY +v.id",
                                  TK_INT(now), TK_INT(station->config->quiet),
-                                 TK_INT(TK_DAY + station->config->quiet), TK_REAL(MOVED_KM));
+                                 TK_INT(TK_DAY + station->config->quiet), TK_REAL(TK_MOVED_KM));
     while (tk_db_next(db, row)) {
         if (tk_row_int(row, GONE))
             tk_visit_close(station, tk_row_int(row, ID), "unknown", false);
@@ -123,11 +121,11 @@ static obstacles find_obstacles(tk_db *db, tk_time last_seen)
     obstacles found = {0};
     tk_db_row *row = tk_db_query(
         db,
-        "SELECT latitude, longitude, CASE WHEN busy_until > ?1 THEN ?3 WHEN silent OR " STAYS_BLIND
-        " OR " TK_NODE_IS_CUT_OFF " THEN ?4 WHEN ifnull(heard, 0) < ?2 THEN ?5 END AS kind, heard FROM nodes "
-        "n WHERE kind IS NOT NULL AND " TK_NODE_IS_TRUSTED
-        " UNION ALL SELECT latitude, longitude, ?3, 0 FROM visits WHERE ended IS NULL AND (audience = 'all' "
-        "OR eui IS NULL)",
+        "SELECT latitude, longitude, CASE WHEN busy_until > ?1 THEN ?3 WHEN silent"
+        " OR " STAYS_BLIND " OR " TK_NODE_IS_CUT_OFF " THEN ?4 WHEN ifnull(heard, 0) < ?2 THEN ?5 END AS"
+        " kind, heard FROM nodes n WHERE kind IS NOT NULL AND " TK_NODE_IS_TRUSTED " UNION ALL"
+        " SELECT latitude, longitude, ?3, 0 FROM visits WHERE ended IS NULL AND (audience = 'all'"
+        " OR eui IS NULL)",
         TK_INT(tk_now()), TK_INT(last_seen), TK_INT(ELEPHANT), TK_INT(BLIND), TK_INT(UNHEARD));
     while (tk_db_next(db, row))
         *TK_APPEND(&found.pool, found.all, found.count) =
@@ -169,10 +167,10 @@ static bool reassure(tk_station *station, const obstacles *list, const char *cha
     tk_db *db = station->db;
     tk_db_row *last =
         tk_db_first(db,
-                    "SELECT v.id, outcome = 'cleared', by_ranger, v.last_seen > ?3 FROM warned w CROSS JOIN "
-                    "visits v ON v.id = w.visit CROSS JOIN outbox o ON o.id = message"
-                    " WHERE w.channel = ?1 AND w.address = ?2 AND outcome != 'false' AND o.kind IN ('ask', "
-                    "'warning', 'update') AND (state IN ('pending', 'sent') OR copy)"
+                    "SELECT v.id, outcome = 'cleared', by_ranger, v.last_seen > ?3 FROM warned w"
+                    " CROSS JOIN visits v ON v.id = w.visit CROSS JOIN outbox o ON o.id = message"
+                    " WHERE w.channel = ?1 AND w.address = ?2 AND outcome != 'false' AND o.kind IN ('ask',"
+                    " 'warning', 'update') AND (state IN ('pending', 'sent') OR copy)"
                     " ORDER BY outcome = 'unknown' DESC, v.last_seen DESC, v.id DESC",
                     TK_TEXT(channel), TK_TEXT(address), TK_INT(tk_now() - TK_DAY - station->config->quiet));
     tk_db_row *contact = tk_db_first(
@@ -200,10 +198,10 @@ static bool has_news(tk_station *station, const obstacles *list, tk_time next)
         places += 1 + 1000 * o->kind + (double)(o->kind == UNHEARD ? o->heard % TK_DAY : 0) +
                   (tk_place_valid(o->place) ? o->place.latitude + M_PI * o->place.longitude : 0);
     return tk_db_run(station->db,
-                     "INSERT INTO meta SELECT 'all_clear', printf('%.6f %d %d %d %d %d %d', ?1, ?2, ?3, ?4, "
-                     "count(*), total(id),"
-                     " (SELECT max(id) FROM visits)) FROM visits WHERE ended IS NULL"
-                     " ON CONFLICT DO UPDATE SET value = excluded.value WHERE value IS NOT excluded.value",
+                     "INSERT INTO meta SELECT 'all_clear', printf('%.6f %d %d %d %d %d %d', ?1, ?2, ?3,"
+                     " ?4, count(*), total(id), (SELECT max(id) FROM visits)) FROM visits"
+                     " WHERE ended IS NULL ON CONFLICT DO UPDATE SET value = excluded.value"
+                     " WHERE value IS NOT excluded.value",
                      TK_REAL(places), TK_INT(!tk_link_doubt(station)), TK_INT(tk_now() / TK_HOUR),
                      TK_INT(next));
 }
@@ -219,8 +217,8 @@ static void reassure_each(tk_station *station, const obstacles *list)
     while (tk_db_next(db, row))
         if (reassure(station, list, tk_row_text(row, 0), tk_row_text(row, 1)))
             tk_db_run(db,
-                      "DELETE FROM warned WHERE channel = ? AND address = ? AND"
-                      " NOT EXISTS (SELECT 1 FROM visits WHERE id = visit AND ended IS NULL)",
+                      "DELETE FROM warned WHERE channel = ? AND address = ? AND NOT EXISTS (SELECT 1"
+                      " FROM visits WHERE id = visit AND ended IS NULL)",
                       TK_TEXT(tk_row_text(row, 0)), TK_TEXT(tk_row_text(row, 1)));
 }
 
@@ -231,10 +229,10 @@ tk_time tk_all_clear_advance(tk_station *station)
     if (tk_db_integer(db, "SELECT 1 FROM visits WHERE ended IS NULL"))
         close_visits(station);
     tk_db_row *waiting = tk_db_first(db,
-                                     "SELECT count(*), min(last_seen) FILTER (WHERE last_seen > ?1), "
-                                     "max(last_seen) FILTER (WHERE last_seen > ?1)"
-                                     " FROM (SELECT DISTINCT visit FROM warned) LEFT JOIN visits ON id = "
-                                     "visit WHERE ended IS NOT NULL OR id IS NULL",
+                                     "SELECT count(*), min(last_seen) FILTER (WHERE last_seen > ?1),"
+                                     " max(last_seen) FILTER (WHERE last_seen > ?1)"
+                                     " FROM (SELECT DISTINCT visit FROM warned) LEFT JOIN visits"
+                                     " ON id = visit WHERE ended IS NOT NULL OR id IS NULL",
                                      TK_INT(tk_now() - patience(station)));
     if (!waiting || !tk_row_int(waiting, ENDED))
         return TK_END_OF_TIME;
