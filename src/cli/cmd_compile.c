@@ -53,7 +53,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
 
 const tk_command tk_command_compile = {
     .name = "compile",
-    .summary = "Turn an int8 model into C for a microcontroller",
+    .summary = "Turn a model into C for a microcontroller",
     .arguments = "MODEL --target TARGET -o DIR",
     .example = "tusker compile models/elephant.tflite --target cortex-m4 --name model -o generated",
     .fewest_arguments = 1,
