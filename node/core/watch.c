@@ -82,7 +82,8 @@ static bool look_or_fault(tk_node *node, tk_shutter_use shutter, tk_look *look)
             return true;
         }
         tk_vision_link_close(&node->vision_link);
-        if (shutter >= TK_SHUTTER_FIRST && tries == 2) { /* a jammed shutter must not blind the node */
+        /* A jammed shutter must not blind the node. */
+        if (shutter >= TK_SHUTTER_FIRST && tries == 2 && result == TK_VISION_LINK_REFUSED) {
             shutter = TK_SHUTTER_NEVER;
             tk_state_fault(&node->state, TK_FAULT_CAMERA);
         }
@@ -107,8 +108,9 @@ static uint32_t next_own_look_s(const tk_node *node)
 {
     const tk_visit *visit = &node->radio.visit;
     uint32_t next_s = tk_visit_next_look_s(visit), timer_s = node->state.saved.timer_minutes * 60u;
-    if (!node->walk_until_s) /* the view may still change */
-        next_s = tk_earlier(next_s, next_check_s(node));
+    if (node->walk_until_s) /* the view may still change, and somebody is there */
+        return UINT32_MAX;
+    next_s = tk_earlier(next_s, next_check_s(node));
     if (timer_s)
         next_s = tk_earlier(next_s, visit->looked_s + timer_s);
     /* An elephant may have set the PIR off, so a failed look is soon taken again. */

@@ -194,6 +194,8 @@ static void size_lowers_an_alert_only_while_the_ground_is_known(void **state)
         assert_int_equal(doubt_at(&r, TK_HOURS(22)), TK_DOUBT_NONE);
         tk_sim_press_button(r.sim); /* accepting the new view does not bring the old ground back */
         rig_run(&r, TK_HOURS(22) + MINUTES(12));
+        tk_sim_press_button(r.sim); /* to wake the console */
+        rig_run(&r, TK_HOURS(22) + MINUTES(13));
         assert_contains(tk_sim_type(r.sim, "MOUNT"), "not calibrated");
         rig_close(&r);
     }
