@@ -2,6 +2,7 @@
 
 #include "graph/shapes.h"
 
+#include <assert.h>
 #include <math.h>
 
 typedef struct {
@@ -93,6 +94,7 @@ static int convert_input(converter *c, const tk_op *op, int index, const tk_grid
     if (tensor->data)
         return add_rounded_constant(c, tensor, grid);
     if (c->twin[original] == TK_NO_TENSOR) { /* only this reader may see it rounded */
+        assert(grid);
         int rounded = set_grid(c, add_like(c, original, "/rounded", TK_INT8), *grid);
         tk_graph_add_op(c->to, TK_OP_QUANTIZE, 1, &c->real[original], 1, &rounded);
         return rounded;

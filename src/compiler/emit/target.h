@@ -15,15 +15,14 @@ typedef bool tk_offer(const tk_target *target, const tk_step *step, tk_savings s
 
 struct tk_target {
     const char *name;
-    tk_offer *offer;        /* of kernels faster than the plain ones; may be NULL */
-    tk_offer *large_offer;  /* of kernels that may be faster still, for much more flash; may be NULL */
+    tk_offer *offer;       /* of kernels faster than the plain ones; may be NULL */
+    tk_offer *large_offer; /* of kernels that may be faster still, for much more flash; may be NULL */
+    const char *toolchain; /* the compiler and its flags for `tusker profile`; NULL if that cannot run it */
+    int default_mhz;
     bool dual_issue;        /* and flash behind 16 KiB caches, as on the Cortex-M7 */
     bool has_few_registers; /* eight that most instructions can use */
-
-    /* For `tusker profile`; `toolchain` is NULL if it cannot run this target. */
-    const char *toolchain; /* the compiler and its flags, parted by spaces */
-    int default_mhz;
-    bool is_riscv, counts_instructions; /* there is no cycle model, so each counts as one */
+    bool is_riscv;
+    bool counts_instructions; /* there is no cycle model, so each counts as one */
 };
 
 /* NULL, with a message that lists them, if there is no such target. */

@@ -333,7 +333,7 @@ bool tk_export_operator(tk_exporter *ex, const tk_op *op)
 #define NAMED(name, function) write_##function
 #define SPELT(function) write_##function
 #define ABSENT NULL
-#define ROW(name, number, operands, types, form, rule, lowering, gradient, onnx, options) [number] = onnx,
+#define ROW(name, number, operands, types, form, rule, lowering, gradient, onnx, options) [number] = (onnx),
     /* Each returns the name of the first output, before any fused activation. */
     static char *(*const writers[])(tk_exporter *, const tk_op *) = {TK_OPERATORS(ROW)};
     bool is_indexed =
