@@ -4,14 +4,6 @@
 #include "cli/command.h"
 #include "sim/site/account.h"
 
-#include <time.h>
-
-static int64_t fixed_dusk_us(void)
-{
-    struct tm dusk = {.tm_year = 2026 - 1900, .tm_mon = 2, .tm_mday = 9, .tm_hour = 18, .tm_isdst = -1};
-    return (int64_t)TK_SECONDS(mktime(&dusk));
-}
-
 static tk_picture_list *sort_pictures(tk_pool *pool, const tk_line_plan *line)
 {
     tk_picture_list *lists = TK_NEW(pool, tk_picture_list, TK_SUBJECT_COUNT);
@@ -61,7 +53,7 @@ static bool rehearse(tk_pool *pool, const tk_line_plan *line, const tk_rehearse_
 {
     tk_site site;
     int traced;
-    if (!tk_site_read(pool, options->folder, database, options->server, &site, error) ||
+    if (!tk_site_read(pool, options->folder, database, options->server, options->start_us, &site, error) ||
         !find_traced(&site, options->traced, &traced, error))
         return false;
     tk_scenario scenario = line->scenario;
@@ -75,13 +67,9 @@ static bool rehearse(tk_pool *pool, const tk_line_plan *line, const tk_rehearse_
     tk_output uplinks = {0};
     if (options->uplinks && !tk_output_open(&uplinks, options->uplinks, error))
         return false;
-    tk_rehearsal_plan plan = {&site,
-                              line->model,
-                              line->hardware,
-                              &schedule,
-                              line->commands,
-                              scenario.seed,
-                              options->start_us ? options->start_us : fixed_dusk_us(),
+    tk_rehearsal_plan plan = {&site,         line->model,    line->hardware,
+                              &schedule,     line->commands, scenario.seed,
+
                               uplinks.stream};
     tk_rehearsal rehearsal;
     bool done = tk_rehearse(pool, &plan, &rehearsal, error);

@@ -27,13 +27,12 @@ static night *open_night(int hours)
     night *n = TK_NEW(&tk_test_pool, night, 1);
     tk_error error;
     const char *database = tk_test_scratch(tk_pool_printf(&n->pool, "%d.db", count++));
-    TK_CHECK(tk_site_read(&n->pool, tk_test_source("examples/valley"), database, TK_SERVER_CHIRPSTACK,
+    TK_CHECK(tk_site_read(&n->pool, tk_test_source("examples/valley"), database, TK_SERVER_CHIRPSTACK, 0,
                           &n->site, &error),
              "%s", error.message);
     n->schedule = (tk_schedule){TK_HOURS(hours), 1,
                                 .nodes = TK_NEW(&n->pool, struct tk_node_schedule, n->site.node_count)};
-    n->plan = (tk_rehearsal_plan){&n->site,     &model,       tk_sim_default_setup(),
-                                  &n->schedule, .seed = seed, .start_us = (int64_t)TK_SECONDS(1773059400)};
+    n->plan = (tk_rehearsal_plan){&n->site, &model, tk_sim_default_setup(), &n->schedule, .seed = seed};
     n->plan.hardware.rak3172 = true;
     n->plan.hardware.inference_cycles = tk_sim_budget_cycles(false);
     return n;

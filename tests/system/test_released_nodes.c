@@ -60,9 +60,9 @@ static void every_visit_warns_at_once_and_is_cleared_only_after_the_node_is_hear
     char *lines = tk_file_read(&tk_test_pool, tk_test_source("tests/system/version1/uplinks.jsonl"), 1 << 20,
                                &size, &error);
     TK_CHECK(lines && tk_site_read(&tk_test_pool, tk_test_source("examples/demo"),
-                                   tk_test_scratch("station.db"), TK_SERVER_CHIRPSTACK, &r.site, &error),
+                                   tk_test_scratch("station.db"), TK_SERVER_CHIRPSTACK, 0, &r.site, &error),
              "%s", error.message);
-    assert_true(tk_time_parse("2026-03-09T12:30:00Z", &r.clock.wall));
+    r.clock.wall = r.site.start_us / 1000;
     r.services = tk_services_make(&tk_test_pool, &r.site, 1);
     tk_virtual_world world = {&r, &r.clock, take_request, take_downlink};
     assert_non_null(r.station = tk_virtual_open(&r.site.config, &world, &error));

@@ -103,7 +103,7 @@ static int64_t wrong_epoch_us(const site_run *run, const tk_episode *episode)
     int choice = tk_random_below(&random, TK_COUNT(errors_h) + 2);
     if (choice >= TK_COUNT(errors_h))
         return (choice % 2 ? gps_epoch_us : (int64_t)TK_HOURS(1)) - (int64_t)episode->start_us;
-    return TK_MAX(run->plan->start_us + errors_h[choice] * (int64_t)TK_HOURS(1), 0);
+    return TK_MAX(run->site->start_us + errors_h[choice] * (int64_t)TK_HOURS(1), 0);
 }
 
 typedef struct {
@@ -141,10 +141,10 @@ static site_state apply_faults(site_run *run)
 {
     tk_site_server *server = run->server;
     server->down = false;
-    run->station_epoch_us = server->epoch_us = run->plan->start_us;
+    run->station_epoch_us = server->epoch_us = run->site->start_us;
     for (int i = 0; i < run->site->gateway_count; i++) {
         server->gateways.radios[i].dead = false;
-        server->gateway_epochs_us[i] = run->plan->start_us;
+        server->gateway_epochs_us[i] = run->site->start_us;
     }
     for (int i = 0; i < run->site->config.channel_count; i++)
         run->services.states[i].fault = NULL;

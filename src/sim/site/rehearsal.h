@@ -14,8 +14,7 @@ typedef struct {
     const tk_schedule *schedule;
     const char *const *commands; /* typed at every node's console; ends with NULL; may be NULL */
     uint64_t seed;
-    int64_t start_us; /* since 1970 */
-    FILE *uplinks;    /* gets the server's messages, one a line; may be NULL */
+    FILE *uplinks; /* gets the server's messages, one a line; may be NULL */
 } tk_rehearsal_plan;
 
 /* What the world knows afterwards. Nothing here comes from the station's database. */

@@ -186,7 +186,7 @@ static bool read_gateways(tk_pool *pool, const char *folder, tk_site *site, tk_e
 }
 
 bool tk_site_read(tk_pool *pool, const char *folder, const char *database, tk_network_server server,
-                  tk_site *site, tk_error *error)
+                  int64_t start_us, tk_site *site, tk_error *error)
 {
     *site = (tk_site){.server = server};
     struct stat status;
@@ -195,7 +195,13 @@ bool tk_site_read(tk_pool *pool, const char *folder, const char *database, tk_ne
     if (!read_config(pool, folder, site, error))
         return false;
     site->config.database = database;
-    if (!fill_database(pool, folder, site, error))
+    struct tm dusk = {.tm_year = 2026 - 1900, .tm_mon = 2, .tm_mday = 9, .tm_hour = 18, .tm_isdst = -1};
+    site->start_us = start_us ? start_us : mktime(&dusk) * INT64_C(1000000);
+    tk_clock clock = {site->start_us / 1000};
+    tk_clock_use(&clock); /* or the rows would bear today's date */
+    bool filled = fill_database(pool, folder, site, error);
+    tk_clock_use(NULL);
+    if (!filled)
         return false;
     if (site->node_count < 1 || site->node_count > TK_SITE_MOST_NODES)
         return tk_fail(error, "%s/nodes.csv lists %d nodes; a rehearsal takes 1 to %d", folder,

@@ -32,6 +32,7 @@ typedef struct {
 
 typedef struct {
     tk_config config;
+    int64_t start_us; /* the first dusk, since 1970 */
     tk_network_server server;
     bool by_webhook;
     bool server_assumed, gateway_assumed; /* the folder names none */
@@ -43,9 +44,9 @@ typedef struct {
 
 /* Imports the nodes and contacts into a new database, as `tusker-station import` would, and reads them back.
  * The database that the configuration names is never opened. `server` is taken if the configuration does not
- * say which it is. Sets this process's time zone to the site's. */
+ * say which it is. A `start_us` of 0 is 18:00 on a fixed day. Sets this process's time zone to the site's. */
 bool tk_site_read(tk_pool *pool, const char *folder, const char *database, tk_network_server server,
-                  tk_site *site, tk_error *error);
+                  int64_t start_us, tk_site *site, tk_error *error);
 
 /* Each gives -1 for none. */
 int tk_site_find_node(const tk_site *site, const char *eui);

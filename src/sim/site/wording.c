@@ -21,7 +21,7 @@ tk_phrase tk_phrase_time(const tk_rehearsal_plan *plan, uint64_t us)
     char clock[16];
     snprintf(phrase.text, sizeof phrase.text, "%s %d, %s", us % TK_HOURS(24) < TK_NIGHT_US ? "night" : "day",
              (int)(us / TK_HOURS(24)) + 1,
-             tk_time_format((plan->start_us + (int64_t)us) / 1000, "%H:%M:%S", clock, sizeof clock));
+             tk_time_format((plan->site->start_us + (int64_t)us) / 1000, "%H:%M:%S", clock, sizeof clock));
     return phrase;
 }
 
