@@ -1,10 +1,10 @@
 #include "base/numbers.h"
 #include "cli/command.h"
+#include "train/lines.h"
 #include "train/search/search.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 enum { MOST_TRIALS = 10000, LISTED_TRIALS = 10 };
 
@@ -37,20 +37,6 @@ static const struct poptOption options[] = {
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
     POPT_TABLEEND,
 };
-
-/* 0 if it is not given, and NAN if it is not an amount. */
-static double amount(const char *text, double kilo)
-{
-    static const char *const units[] = {"", "K", "M", "B", "KB", "MB", "B", "KiB", "MiB"};
-    if (!text)
-        return 0;
-    char *unit;
-    double number = strtod(text, &unit);
-    for (int i = 0; i < TK_COUNT(units); i++)
-        if (strcasecmp(unit + (*unit == ' '), units[i]) == 0 && number > 0 && number < 1e12)
-            return ceil(number * pow(kilo, i % 3));
-    return NAN;
-}
 
 static void print_json(const tk_search_result *r)
 {
@@ -85,7 +71,8 @@ static void print_text(const tk_search_result *r)
 
 static tk_exit make_plan(tk_pool *pool, const char *space, tk_search_plan *plan, tk_error *error)
 {
-    double cycles = amount(most_cycles, 1000), ram = amount(most_ram, 1024), flash = amount(most_flash, 1024);
+    double cycles = tk_amount_parse(most_cycles, 1000), ram = tk_amount_parse(most_ram, 1024),
+           flash = tk_amount_parse(most_flash, 1024);
     if (!folder)
         return tk_bad_usage(error, "name the search's folder with -o");
     if (trials < 1 || trials > MOST_TRIALS)

@@ -87,10 +87,10 @@ bool tk_boxes_table_add(tk_listing *listing, int first, const char *path, tk_err
     tk_sample **sorted = TK_NEW(&dataset->pool, tk_sample *, count);
     for (int i = 0; i < count; i++)
         sorted[i] = &dataset->samples[first + i];
-    qsort(sorted, (size_t)count, sizeof *sorted, by_path);
+    qsort(sorted, (size_t)count, sizeof(tk_sample *), by_path);
     for (const tk_row *row = table.rows; row < table.rows + table.row_count; row++) {
         tk_sample *key = &(tk_sample){tk_listed_path(&dataset->pool, path, row->cells[FILE_NAME])};
-        tk_sample **found = bsearch(&key, sorted, (size_t)count, sizeof *sorted, by_path);
+        tk_sample **found = bsearch(&key, sorted, (size_t)count, sizeof(tk_sample *), by_path);
         if (!found && strays++ == 0)
             first_stray = row->line;
         if (found && !add_box(listing, *found, row, error))

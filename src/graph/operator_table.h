@@ -48,7 +48,7 @@ X(MAX_POOL_2D, 17, "X", USUAL, SHAPE(window), SELECTS, pool, MAXIMUM, \
   NAMED("MaxPool", pool), (5, STRIDES, WORD(filter_w), WORD(filter_h), BYTE(activation))) \
 X(L2_POOL_2D, 12, "X", F32, SHAPE(window), NONE, l2_pool, NONE, \
   ABSENT, (5, STRIDES, WORD(filter_w), WORD(filter_h), BYTE(activation))) \
-X(SUM, 74, "XK", USUAL, SHAPE(reduction), FREE, reduction, NONE, \
+X(SUM, 74, "XK", USUAL, SHAPE(reduction), FREE, reduction, GATHER, \
   NAMED("ReduceSum", reduction), (27, BYTE(keep_dims))) \
 X(MEAN, 40, "XK", USUAL, SHAPE(reduction), FREE, reduction, MEAN, \
   NAMED("ReduceMean", reduction), (27, BYTE(keep_dims))) \

@@ -216,15 +216,15 @@ static void flatten_pixel(tk_builder *builder)
 
 static void read_pretrained(reader *state, tk_arch_line *line)
 {
-    if (!state->request->base)
+    if (!state->request->base) {
         tk_line_refuse(line, "\"pretrained\" stands for the network that --init names, and none is given");
-    else if (state->builder.layers != 1)
+    } else if (state->builder.layers != 1) {
         tk_line_refuse(line, "\"pretrained\" must be the first block");
-    if (line->failed)
-        return;
-    copy_base(state, find_features(state->request->base));
-    flatten_pixel(&state->builder);
-    state->features = state->builder.last;
+    } else {
+        copy_base(state, find_features(state->request->base));
+        flatten_pixel(&state->builder);
+        state->features = state->builder.last;
+    }
 }
 
 static void add_head(reader *state, float dropout)

@@ -1,5 +1,7 @@
 #include "train/deploy.h"
 
+#include "base/random.h"
+#include "quantize/quantize.h"
 #include "train/copy.h"
 #include "train/weights.h"
 
@@ -172,4 +174,26 @@ const int *tk_trainable_deploy(const tk_trainable *trainable, const float *weigh
     for (int i = 0; i < notes->label_count; i++)
         graph->notes.labels[i] = tk_pool_printf(&graph->pool, "%s", notes->labels[i]);
     return tensors;
+}
+
+static void fill_noise(void *context, int index, float *input)
+{
+    tk_random random = {(uint64_t)index};
+    for (size_t i = 0; i < *(const size_t *)context; i++)
+        input[i] = tk_random_between(&random, 0, 1);
+}
+
+bool tk_trainable_cost(const tk_trainable *trainable, const float *weights, const char *target, tk_cost *cost,
+                       tk_error *error)
+{
+    tk_graph real = {0}, int8 = {0};
+    size_t input_size = tk_layer_values(trainable->layers);
+    tk_trainable_deploy(trainable, weights,
+                        &(tk_notes){.has_preparation = true, .input_low = -1, .input_high = 127.0f / 128},
+                        &real);
+    bool costed = tk_quantize_calibrated(&real, &(tk_samples){2, fill_noise, &input_size, 1}, &int8, error) &&
+                  (!target || tk_profile_cost(&int8, target, cost, error));
+    tk_graph_free(&real);
+    tk_graph_free(&int8);
+    return costed;
 }

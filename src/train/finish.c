@@ -213,8 +213,8 @@ bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_graph *
     return finished;
 }
 
-bool tk_train_untrained_graph(const tk_train_options *options, int class_count, tk_graph *graph,
-                              size_t *parameters, tk_error *error)
+bool tk_train_untrained_cost(const tk_train_options *options, int class_count, tk_cost *cost,
+                             size_t *parameters, tk_error *error)
 {
     tk_trainable trainable = {0};
     tk_pretrained pretrained = {0};
@@ -224,9 +224,7 @@ bool tk_train_untrained_graph(const tk_train_options *options, int class_count, 
         tk_weights_randomise(&trainable, (uint64_t)options->seed, weights);
         if (options->normalise == TK_NORMALISE_IMAGE) /* a flat mean would be deployed in a cheaper form */
             weights[trainable.layers->mean] = 0.1f;
-        tk_trainable_deploy(&trainable, weights,
-                            &(tk_notes){.has_preparation = true, .input_low = -1, .input_high = 127.0f / 128},
-                            graph);
+        built = tk_trainable_cost(&trainable, weights, tk_train_target(options), cost, error);
         *parameters = trainable.parameters;
     }
     tk_trainable_free(&trainable);

@@ -253,18 +253,34 @@ static bool become_activation(const indexer *in, tk_layer *layer)
     return chain.end_op > chain.first_op;
 }
 
+/* The back end holds every tensor as floats. */
+static void add_cast(tk_graph *graph, int input, int output)
+{
+    tk_graph_add_op(graph, TK_OP_CAST, 1, &input, 1, &output);
+}
+
 static bool open_runner(const indexer *in, tk_layer *layer, tk_error *error)
 {
     tk_graph alone = {0};
     int *map = tk_tensor_map(&alone.pool, in->graph);
-    tk_op *op = tk_graph_copy_op(&alone, in->graph, layer->op, map);
-    for (int i = 0; i < op->input_count; i++)
-        if (is_variable(in->graph, layer->op, i)) {
-            op->inputs[i] =
-                tk_graph_add_tensor(&alone, "input", TK_FLOAT32, *shape_of(in, layer->op->inputs[i]));
-            tk_graph_add_input(&alone, op->inputs[i]);
-        }
-    tk_graph_add_output(&alone, map[layer->tensor]);
+    for (int i = 0; i < layer->op->input_count; i++) {
+        const tk_tensor *input = tk_op_input(in->graph, layer->op, i);
+        if (!is_variable(in->graph, layer->op, i))
+            continue;
+        int floats = map[layer->op->inputs[i]] =
+            tk_graph_add_tensor(&alone, "input", TK_FLOAT32, input->shape);
+        tk_graph_add_input(&alone, floats);
+        if (input->type != TK_FLOAT32)
+            add_cast(&alone, floats,
+                     map[layer->op->inputs[i]] =
+                         tk_graph_add_tensor(&alone, "cast", input->type, input->shape));
+    }
+    tk_graph_copy_op(&alone, in->graph, layer->op, map);
+    int output = map[layer->tensor];
+    if (alone.tensors[output].type != TK_FLOAT32)
+        add_cast(&alone, map[layer->tensor],
+                 output = tk_graph_add_tensor(&alone, "output", TK_FLOAT32, *shape_of(in, layer->tensor)));
+    tk_graph_add_output(&alone, output);
     layer->runner = tk_runner_from_graph(&alone, error);
     return layer->runner != NULL;
 }
@@ -283,7 +299,8 @@ static bool add_layer(const indexer *in, int index, int tensor, tk_error *error)
     bool activates = tk_layer_has_kernel(&layer) || layer.gradient == TK_GRADIENT_ELEMENTWISE;
     if (has_gradient && layer.gradient >= TK_GRADIENT_CONVOLUTION && layer.gradient <= TK_GRADIENT_MEAN)
         has_gradient = find_window(in, &layer);
-    if (!has_gradient || (op->options.activation && !activates))
+    if (!has_gradient || (op->options.activation && !activates) ||
+        in->graph->tensors[tensor].type != TK_FLOAT32)
         layer.gradient = TK_GRADIENT_NONE;
     if (tk_layer_has_kernel(&layer)) {
         take_padding(in, &layer);
@@ -328,13 +345,14 @@ bool tk_trainable_index(tk_trainable *trainable, tk_error *error)
     tk_graph *graph = &trainable->graph;
     assert(trainable->layer_count == 0 && tk_graph_is_sound(graph));
     for (const tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++)
-        if (!tk_op_is_known(op))
-            return tk_fail(error, "Tusker does not know its operator %s", tk_op_name(op));
+        if (!tk_op_is_known(op) || op->output_count == 0)
+            return tk_fail(error, "its operator %s cannot be run in training", tk_op_name(op));
+    const int *readers = tk_count_readers(&graph->pool, graph);
     for (int i = 0; i < graph->tensor_count; i++)
         if (graph->tensors[i].is_state)
-            return tk_fail(error, "it keeps state from one picture to the next");
-    indexer in = {trainable, graph, tk_chains_find(&graph->pool, graph),
-                  tk_count_readers(&graph->pool, graph), TK_NEW(&graph->pool, int, graph->tensor_count)};
+            return tk_fail(error, "it keeps state, as an LSTM does, and Tusker cannot quantise that");
+    indexer in = {trainable, graph, tk_chains_find(&graph->pool, graph), readers,
+                  TK_NEW(&graph->pool, int, graph->tensor_count)};
     if (!add_input(&in, error))
         return false;
     for (int k; (k = trainable->layers[trainable->layer_count - 1].end_op) < graph->op_count;) {

@@ -21,3 +21,6 @@ char *tk_lines_next(tk_lines *lines);
 
 /* A finite number that fills the text. */
 bool tk_number_parse(const char *text, double *value);
+
+/* As in 16M or 64 KiB, where K is `kilo`. 0 for NULL, and NAN if it is not an amount. */
+double tk_amount_parse(const char *text, double kilo);

@@ -43,6 +43,7 @@
     X("label-smoothing", SHARE, label_smoothing, "0", "SHARE", "spread evenly over the classes")             \
     X("keep", CHOICE, keep, "best", "best|last", "the epoch that becomes the model")                         \
     X("freeze", COUNT, freeze, "0", "EPOCHS", "train only the new layers for this long")                     \
+    X("prune-to", TEXT, prune_to, "", "CYCLES", "first drop channels of --init to fit --target, as in 5M")   \
     X("teacher", TEXT, teacher, "", "RUN|MODEL", "also learn from its answers; A,B,... averages")            \
     X("teacher-share", SHARE, teacher_share, "0.5", "SHARE", "the teacher's part of the loss")               \
     X("temperature", POSITIVE, temperature, "3", "T", "softens the teacher's answers")                       \

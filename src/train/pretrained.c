@@ -56,7 +56,8 @@ static int find_logits(const tk_graph *graph, const int *producers, int tensor)
 {
     for (const tk_op *op; producers[tensor] >= 0; tensor = op->inputs[0]) {
         op = &graph->ops[producers[tensor]];
-        bool ends = op->kind == TK_OP_SOFTMAX || op->kind == TK_OP_LOGISTIC || op->kind == TK_OP_QUANTIZE ||
+        bool ends = op->kind == TK_OP_SOFTMAX || op->kind == TK_OP_LOG_SOFTMAX ||
+                    op->kind == TK_OP_LOGISTIC || op->kind == TK_OP_QUANTIZE ||
                     op->kind == TK_OP_DEQUANTIZE || tk_op_only_reshapes(op->kind);
         if (!ends)
             break;

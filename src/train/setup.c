@@ -1,6 +1,9 @@
 /* From options to data, and to a run that is ready for its next epoch. */
 #include "base/numbers.h"
 #include "data/near_duplicates.h"
+#include "train/deploy.h"
+#include "train/lines.h"
+#include "train/prune.h"
 #include "train/run.h"
 
 #include <assert.h>
@@ -138,6 +141,36 @@ static bool inherit(tk_run *run, const tk_pretrained *pretrained, tk_error *erro
     return true;
 }
 
+static void fill_unadvised(void *loader, int worker, int64_t first, int count, const tk_minibatch *minibatch)
+{
+    (void)worker;
+    tk_loader_batch_with_truth(loader, first, count, minibatch->images, minibatch->targets,
+                               minibatch->truths);
+}
+
+/* On one thread, so that a resumed run chooses the same channels. */
+static bool prune(tk_run *run, tk_error *error)
+{
+    tk_pool pool = {0};
+    tk_train_options alone = run->options;
+    alone.threads = 1, alone.teacher = NULL;
+    tk_trainable *trainable = &run->state.trainable, pruned = {0};
+    tk_learner *whole = tk_learner_open(&pool, trainable, run->learner->backend, &alone);
+    tk_mode mode = whole->mode = run->learner->mode;
+    whole->weights = run->learner->weights;
+    const float *weights = tk_prune(whole, &(tk_source){fill_unadvised, run->loader}, tk_train_target(&alone),
+                                    tk_amount_parse(alone.prune_to, 1000), &pruned, error);
+    tk_pool_free(&pool);
+    tk_trainable_free(trainable);
+    *trainable = pruned;
+    if (!weights)
+        return tk_fail_within(error, "--prune-to");
+    run->learner = tk_learner_open(&run->pool, trainable, run->learner->backend, &run->options);
+    run->learner->mode = mode;
+    memcpy(run->learner->weights, weights, trainable->weight_count * sizeof(float));
+    return true;
+}
+
 static bool start_learner(tk_run *run, tk_pretrained *pretrained, tk_error *error)
 {
     tk_checkpoint *state = &run->state;
@@ -155,6 +188,10 @@ static bool start_learner(tk_run *run, tk_pretrained *pretrained, tk_error *erro
         return false;
     if (!run->options.init && input->norm)
         measure_input(run);
+    if (run->options.init && !tk_trainable_cost(&state->trainable, run->learner->weights, NULL, NULL, error))
+        return tk_fail_within(error, "training %s would give no int8 model", run->options.init);
+    if (run->options.prune_to && !prune(run, error))
+        return false;
     for (int i = 0; tk_trainable_layout(&state->trainable).rows && i < run->corpus->dataset->count; i++) {
         const tk_sample *sample = &run->corpus->dataset->samples[i];
         state->data = tk_hash_bytes(state->data, sample->boxes, (size_t)sample->box_count * sizeof(tk_box));
@@ -168,7 +205,7 @@ static bool start_learner(tk_run *run, tk_pretrained *pretrained, tk_error *erro
     return true;
 }
 
-static bool start_sources(tk_run *run, tk_error *error)
+static bool start_loader(tk_run *run, tk_error *error)
 {
     const tk_train_options *options = &run->options;
     tk_augment augment = {0};
@@ -176,9 +213,13 @@ static bool start_sources(tk_run *run, tk_error *error)
         (options->augment && !tk_augment_parse(options->augment, &augment, error)))
         return tk_fail_within(error, "--augment");
     run->loader = tk_loader_open(run->corpus, &augment, (uint64_t)options->seed, error);
-    if (run->loader && options->teacher)
-        run->teacher = tk_teacher_open(options->teacher, run->corpus, run->learner->workers, error);
-    return run->loader && (run->teacher || !options->teacher);
+    return run->loader != NULL;
+}
+
+static bool start_teacher(tk_run *run, tk_error *error)
+{
+    const char *paths = run->options.teacher;
+    return !paths || (run->teacher = tk_teacher_open(paths, run->corpus, run->learner->workers, error));
 }
 
 static bool check_options(const tk_run *run, tk_error *error)
@@ -188,6 +229,11 @@ static bool check_options(const tk_run *run, tk_error *error)
         return tk_fail(error, "--alert: the data has no class \"%s\"", options->alert);
     if (options->freeze && !options->init)
         return tk_fail(error, "--freeze keeps the layers that --init brings, and no --init is given");
+    if (options->prune_to &&
+        (!options->init || !tk_train_target(options) || !(tk_amount_parse(options->prune_to, 1000) > 0)))
+        return tk_fail(
+            error,
+            "--prune-to needs a number of cycles such as 5M, a --target, and a trained model as --init");
     return true;
 }
 
@@ -206,9 +252,10 @@ tk_run *tk_run_open(const tk_train_options *options, const tk_corpus *corpus, co
                                  {corpus->dataset->class_count, corpus->dataset->classes, true,
                                   corpus->preparation.fit, corpus->preparation.stretch}};
     tk_pretrained pretrained = {0};
-    bool started = check_options(run, error) && start_learner(run, &pretrained, error);
+    bool started =
+        check_options(run, error) && start_loader(run, error) && start_learner(run, &pretrained, error);
     tk_trainable_free(&pretrained.trainable);
-    if (started && start_sources(run, error) && (!folder || tk_run_claim_folder(run, error))) {
+    if (started && start_teacher(run, error) && (!folder || tk_run_claim_folder(run, error))) {
         run->progress = tk_progress_start("training", run->state.epochs, options->epochs);
         return run;
     }

@@ -73,6 +73,6 @@ typedef struct {
  * *outcome is good. `int8`, unless NULL, is an empty graph that gets the model. */
 bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_graph *int8, tk_error *error);
 
-/* The architecture with random weights as a float graph, for costing. Fills an empty graph. */
-bool tk_train_untrained_graph(const tk_train_options *options, int class_count, tk_graph *graph,
-                              size_t *parameters, tk_error *error);
+/* What the architecture would take on the options' target, from random weights. */
+bool tk_train_untrained_cost(const tk_train_options *options, int class_count, tk_cost *cost,
+                             size_t *parameters, tk_error *error);

@@ -66,7 +66,7 @@ static int transposed(int x, int height, int width, int rows, int columns, tk_op
     return OP(TRANSPOSE_CONV, options, sizes, kernel, x, floats(TK_SHAPE(5), -0.2f, 0.2f));
 }
 
-enum { CASES = 17, FIRST_FROZEN_CASE = 15 };
+enum { CASES = 19, FIRST_FROZEN_CASE = 16 };
 
 /* x is 6x8xCHANNELS. */
 static int add_case(int number, int x)
@@ -106,7 +106,12 @@ static int add_case(int number, int x)
     case 14:
         return OP(ELU, PLAIN,
                   OP(PAD, PLAIN, x, integers(TK_SHAPE(4, 2), (int32_t[]){0, 0, 0, 1, 0, 0, 2, 1})));
-    case 15: return convolve(convolve(x, 3, CHANNELS / 2, PLAIN), 1, CHANNELS, PLAIN); /* in groups */
+    case 15: return OP(SUM, PLAIN, OP(PRELU, PLAIN, x, floats(TK_SHAPE(1, 1, CHANNELS), 0, 0.5f)), LIST(2));
+    case 17:
+        y = OP(GREATER, PLAIN, x, NUMBER(0.1f));
+        graph->tensors[y].type = TK_BOOL;
+        return OP(SELECT_V2, PLAIN, y, x, OP(MUL, PLAIN, x, x));
+    case 16: return convolve(convolve(x, 3, CHANNELS / 2, PLAIN), 1, CHANNELS, PLAIN); /* in groups */
     default: return OP(SOFTMAX, PLAIN, x);
     }
 }

@@ -276,6 +276,26 @@ static void tuning_for_int8_changes_only_the_int8_model(void **state)
              "tuned/model-float.tflite");
 }
 
+static void pruning_meets_its_budget_and_keeps_what_matters(void **state)
+{
+    (void)state;
+    if (tk_test_shell(NULL, "command -v arm-none-eabi-gcc") != 0)
+        skip();
+    write_text(
+        "wide.arch",
+        "input 16x16x1\nconv c=16 s=2\nir t=1 c=16\nconv c=14 s=2 norm=none\nmaxpool\ndense c=12\nhead\n");
+    assert_true(int8_accuracy("train -o wide --arch wide.arch --rate 0.01 --epochs 12 --json") > 0.9);
+    json_t *report = report_of("train -o narrow --arch '' --init wide --target cortex-m4 --prune-to 150K "
+                               "--rate 0.005 --epochs 4 --json");
+    assert_in_range(json_integer_value(json_object_get(json_object_get(report, "device"), "cycles")), 110000,
+                    150000);
+    assert_true(json_number_value(json_object_get(json_object_get(report, "int8"), "accuracy")) > 0.9);
+    json_decref(report);
+    assert_contains(shell(1, "train -o tiny --arch '' --init wide --target cortex-m4 --prune-to 1K"),
+                    "as few channels as it can have");
+    assert_contains(shell(1, "train -o tiny --prune-to 1M"), "--prune-to needs");
+}
+
 static void schedules_give_their_rates(void **state)
 {
     (void)state;
@@ -317,6 +337,7 @@ int main(void)
                                        cmocka_unit_test(pretrained_features_fit_their_architecture),
                                        cmocka_unit_test(a_teacher_overrules_wrong_labels),
                                        cmocka_unit_test(tuning_for_int8_changes_only_the_int8_model),
+                                       cmocka_unit_test(pruning_meets_its_budget_and_keeps_what_matters),
                                        cmocka_unit_test(schedules_give_their_rates),
                                        cmocka_unit_test(summary_lists_the_layers)};
     return cmocka_run_group_tests(tests, make_data, NULL);

@@ -28,7 +28,7 @@ static tk_frame sure_frame(int number)
         if (scores[number] > most)
             most = scores[number], best = frame;
     }
-    TK_CHECK(most > 0.6f, "the model knows no frame as %s", label);
+    TK_CHECK(best.pixels && most > 0.6f, "the model knows no frame as %s", label);
     return best;
 }
 

@@ -65,9 +65,11 @@ static const vec *fetch(const tk_pass *pass, const tk_cpu_step *step, int which,
     vec *values = own_scratch(pass, step) + which * step->length;
     for (int i = 0; i < step->length; i++) {
         int element = own->at[channel * area + i % area];
-        const tk_cpu_step *input = own->constant ? NULL : step->inputs[own->input];
-        values[i] = input ? output_of(pass, input, 0)[place_of(input, i / area, element)]
-                          : splat(own->constant[element]);
+        if (own->constant)
+            values[i] = splat(own->constant[element]);
+        else
+            values[i] = output_of(pass, step->inputs[own->input],
+                                  0)[place_of(step->inputs[own->input], i / area, element)];
     }
     return values;
 }
@@ -108,7 +110,8 @@ static vec slope(const tk_op *op, int which, vec a, vec b)
     vec x = which ? b : a, change = SLOPE_STEP * larger(splat(SMALL_VALUE), larger(x, -x));
     vec rise = which ? apply(op, a, b + change) - apply(op, a, b - change)
                      : apply(op, a + change, b) - apply(op, a - change, b);
-    return only_where(rise - rise == 0, rise / (2 * change)); /* none at the edge of its domain */
+    return only_where(larger(rise, -rise) < INFINITY,
+                      rise / (2 * change)); /* none at the edge of its domain */
 }
 
 /* What one channel of the output hands back to an operand. */

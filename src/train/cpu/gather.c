@@ -1,5 +1,5 @@
 /* Operators whose every output is a fixed weighted sum of inputs: slices, joins, pads, transposes, reshapes,
- * resizing and means. The backward pass is the same sum with the two sides exchanged. */
+ * resizing, sums and means. The backward pass is the same sum with the two sides exchanged. */
 #include "graph/moves.h"
 #include "train/cpu/step.h"
 
@@ -60,7 +60,7 @@ static void list_moves(lister *list, const tk_graph *graph, const tk_layer *laye
     }
 }
 
-static void list_mean(lister *list, const tk_graph *graph, const tk_layer *layer)
+static void list_reduction(lister *list, const tk_graph *graph, const tk_layer *layer)
 {
     const tk_shape *shape = &tk_op_input(graph, layer->op, 0)->shape;
     unsigned reduced = tk_op_reduced_axes(graph, layer->op);
@@ -70,7 +70,8 @@ static void list_mean(lister *list, const tk_graph *graph, const tk_layer *layer
         for (int axis = shape->rank - 1; axis >= 0; rest /= (size_t)shape->dims[axis--])
             if (!(reduced >> axis & 1))
                 to += rest % (size_t)shape->dims[axis] * step, step *= (size_t)shape->dims[axis];
-        add_term(list, 0, from, to, (float)tk_layer_values(layer) / (float)count);
+        add_term(list, 0, from, to,
+                 layer->op->kind == TK_OP_SUM ? 1 : (float)tk_layer_values(layer) / (float)count);
     }
 }
 
@@ -140,8 +141,8 @@ static void prepare(tk_pool *pool, tk_cpu_step *step)
             add_term(&list, 0, i, i, 1);
     else if (tk_op_moves_elements(layer->op->kind))
         list_moves(&list, step->graph, layer);
-    else if (layer->op->kind == TK_OP_MEAN)
-        list_mean(&list, step->graph, layer);
+    else if (layer->op->kind == TK_OP_MEAN || layer->op->kind == TK_OP_SUM)
+        list_reduction(&list, step->graph, layer);
     else
         list_resize(&list, step->graph, layer);
     gather_plan *plan = step->plan = TK_NEW(pool, gather_plan, 1);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/progress.h"
+#include "train/pretrained.h"
 #include "train/search/worker.h"
 
 #include <inttypes.h>
@@ -121,12 +122,15 @@ static bool conclude(tk_pool *pool, leader *l, tk_search_result *result, tk_erro
 static int first_that_builds(const tk_worker *w, int count)
 {
     for (int i = 0; i < count; i++) {
-        tk_graph graph = {0};
+        tk_trainable trainable = {0};
+        tk_pretrained pretrained = {0};
         tk_train_options options;
         tk_error error;
-        bool builds = tk_point_options(&graph.pool, &w->plan->space, w->points[i], &options, &error) &&
-                      tk_train_untrained_graph(&options, 2, &graph, &(size_t){0}, &error);
-        tk_graph_free(&graph);
+        bool builds =
+            tk_point_options(&trainable.graph.pool, &w->plan->space, w->points[i], &options, &error) &&
+            tk_train_graph(&options, 2, &trainable, &pretrained, &error);
+        tk_trainable_free(&trainable);
+        tk_trainable_free(&pretrained.trainable);
         if (builds)
             return i + 1;
     }

@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 #include "base/progress.h"
-#include "base/random.h"
-#include "quantize/quantize.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,27 +37,6 @@ static int tell_leader(tk_worker *w, const tk_trial *trial)
     free(text);
     json_decref(json);
     return reply;
-}
-
-static void fill_noise(void *context, int index, float *input)
-{
-    tk_random random = {(uint64_t)index};
-    for (size_t i = 0; i < *(const size_t *)context; i++)
-        input[i] = tk_random_between(&random, 0, 1);
-}
-
-/* Cycles and memory follow mostly from the shapes, so random weights tell them before any training. */
-static bool find_cost(const tk_worker *w, const tk_train_options *options, tk_trial *trial, tk_error *error)
-{
-    tk_graph real = {0}, int8 = {0};
-    size_t input_size = tk_prepared_bytes(&w->data.corpus.preparation);
-    bool ok =
-        tk_train_untrained_graph(options, w->data.dataset.class_count, &real, &trial->parameters, error) &&
-        tk_quantize_calibrated(&real, &(tk_samples){2, fill_noise, &input_size, 1}, &int8, error) &&
-        tk_profile_cost(&int8, tk_train_target(options), &trial->cost, error);
-    tk_graph_free(&real);
-    tk_graph_free(&int8);
-    return ok;
 }
 
 static bool is_over(const tk_cost *cost, const tk_cost *budget)
@@ -138,7 +115,9 @@ static bool hand_over(tk_worker *w, tk_pool *pool, const char *folder, int numbe
 static bool try_trial(tk_worker *w, tk_pool *pool, const char *folder, tk_trial *trial, tk_error *error)
 {
     tk_train_options options;
-    if (!tk_worker_prepare(w, trial->number, &options, error) || !find_cost(w, &options, trial, error))
+    if (!tk_worker_prepare(w, trial->number, &options, error) ||
+        !tk_train_untrained_cost(&options, w->data.dataset.class_count, &trial->cost, &trial->parameters,
+                                 error))
         return false;
     if (is_over(&trial->cost, &w->plan->budget)) {
         trial->state = TK_TRIAL_OVER_BUDGET;
