@@ -23,6 +23,7 @@ from servers import Broker, Influx, StandIn, Station, open_browser, wait_for, wr
 from uplinks import alert, chirpstack, eui, status, topic_of  # noqa: E402
 
 NODES = 1000
+RUNS = 7
 MONTH = time.strftime("%Y-%m", time.localtime(time.time() - 31 * 86400))
 PAGES = {
     "": ["events?limit=30", "nodes", "reach", *(f"visits/{10950 - n}/picture" for n in range(6))],
@@ -199,6 +200,24 @@ def spread(times: Sequence[float]) -> str:
     return f"{statistics.median(times):.0f} ({max(times):.0f})"
 
 
+def serve(station: Station, paths: list[str]) -> str:
+    """All of a page's calls, one after another: their time, and the station's mean CPU time for them."""
+    before = cpu_seconds(station.pid)
+    times = [time_calls(station, ["overview", *paths]) for _ in range(RUNS)]
+    return f"{spread(times):>12} {1000 * (cpu_seconds(station.pid) - before) / RUNS:8.0f}"
+
+
+def draw(browser: Any, page: str) -> tuple[float, float]:
+    """From a change of page to its first frame: the time, and the CPU time of Chromium's main thread."""
+
+    def thread_ms() -> float:
+        metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+        return float(next(1000 * metric["value"] for metric in metrics if metric["name"] == "ThreadTime"))
+
+    before = thread_ms()
+    return browser.execute_async_script(OPEN_PAGE, f"#/{page}"), thread_ms() - before
+
+
 def pages(folder: Path) -> None:
     station = Station(folder)
     station.command("password", typed="for the benchmark")
@@ -212,18 +231,17 @@ def pages(folder: Path) -> None:
         stack.callback(browser.quit)
         browser.get(f"http://127.0.0.1:{station.port}/icon.svg")
         browser.execute_script("localStorage.setItem('tusker-token', arguments[0])", station.token)
-        served = {
-            page: [time_calls(station, ["overview", *paths]) for _ in range(7)]
-            for page, paths in PAGES.items()
-        }
-        year = [time_calls(station, ["overview", "activity?nights=365"]) for _ in range(7)]
         browser.get(f"http://127.0.0.1:{station.port}/#/log")
         wait_for(lambda: browser.execute_script("return document.querySelector('main').dataset.ready"))
-        drawn = [[browser.execute_async_script(OPEN_PAGE, f"#/{page}") for page in PAGES] for _ in range(7)]
-        print(f"  {'median (slowest) of 7, ms':26} {'served':>12} {'drawn in Chromium':>20}")
-        for (page, times), shown in zip(served.items(), zip(*drawn, strict=True), strict=True):
-            print(f"  /{page:25} {spread(times):>12} {spread(shown):>20}")
-        print(f"  {'a year of activity':26} {spread(year):>12}")
+        browser.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+        drawn = [[draw(browser, page) for page in PAGES] for _ in range(RUNS)]
+        browser.get("about:blank")
+        headings = f"{'served':>12} {'its CPU':>8} {'drawn':>12} {'its CPU':>10}"
+        print(f"  {f'median (slowest) of {RUNS}, ms':26} {headings}")
+        for (page, paths), shown in zip(PAGES.items(), zip(*drawn, strict=True), strict=True):
+            wall, cpu = zip(*shown, strict=True)
+            print(f"  /{page:25} {serve(station, paths)} {spread(wall):>12} {spread(cpu):>10}")
+        print(f"  {'a year of activity':26} {serve(station, ['activity?nights=365'])}")
         everyone = station.call("GET", "export/contacts").body
         started = time.monotonic()
         assert station.api("import/contacts?preview=1", everyone)["updated"] == 5000
