@@ -49,7 +49,7 @@ def choose(folder: Path, metres: dict[str, str]) -> list[dict[str, str]]:
     chosen = []
     seen: dict[str, list[np.ndarray]] = defaultdict(list)
     for row in read_table(folder / "index.csv"):
-        if row["label"] == "elephant" and folder.name == "train":
+        if row["label"] == "elephant":
             frame = Image.open(folder / row["file"]).convert("L")
             small = np.asarray(frame.resize((20, 15), Image.Resampling.BOX), float)
             recent = seen[row["recording"]][-REPEAT_MEMORY:]
