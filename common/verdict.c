@@ -28,9 +28,15 @@ static tk_verdict_result by_size(tk_verdict *verdict)
     return TK_VERDICT_POSSIBLE;
 }
 
+/* Most of a detector's false alarms only just pass the threshold, and most elephants pass it by far. */
+static bool is_convincing(const tk_verdict *v)
+{
+    return !v->has_boxes || 2 * v->sure >= v->yes;
+}
+
 tk_verdict_result tk_verdict_close(tk_verdict *verdict)
 {
-    if (verdict->yes > 0 && verdict->yes >= verdict->no)
+    if (verdict->yes > 0 && verdict->yes >= verdict->no && is_convincing(verdict))
         return by_size(verdict);
     if (verdict->yes < 2 && verdict->sure == 0)
         return TK_VERDICT_NONE;
@@ -42,7 +48,7 @@ static bool is_elephant(const tk_verdict *v)
 {
     bool majority = 2 * v->yes >= v->frames && v->yes >= v->no;
     bool unopposed = v->no == 0 && (!v->has_boxes || v->yes >= TRACKED_FRAMES);
-    return v->sure > 0 && (majority || unopposed);
+    return v->sure > 0 && is_convincing(v) && (majority || unopposed);
 }
 
 tk_verdict_result tk_verdict_add(tk_verdict *verdict, bool alerting, float probability, const tk_boxes *boxes)

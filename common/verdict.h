@@ -7,6 +7,7 @@
  *             enough; a detector's look takes three frames, to count and to see the direction.
  *   Any other look is doubtful, and goes on to twice `frames`. It is then an elephant if at least half of its
  *   frames alert, possible if two do or one sure one, and otherwise none.
+ *   A detector's look is an elephant only if at least half of the frames that alert are sure.
  * Size can only lower an elephant to possible, and motion decides nothing. */
 #pragma once
 

@@ -35,6 +35,9 @@ static void a_look_stops_when_it_is_sure_and_goes_on_when_it_is_not(void **state
     check_look(LOOK(), SCORES(0.5f, 0.7f, 0.7f, 0.9f), NULL, TK_VERDICT_ELEPHANT, 4);
     check_look(LOOK(), SCORES(0.7f, 0.7f, 0.7f, 0.7f, 0.7f), NULL, TK_VERDICT_ELEPHANT, 10);
     check_look(LOOK(), SCORES(0.7f), NULL, TK_VERDICT_NONE, 10);
+    const float *faint = SCORES(0.7f, 0.7f, 0.7f, 0.9f, 0.7f, 0.7f, 0.7f, 0.7f, 0.7f, 0.7f);
+    check_look(LOOK(), faint, &(tk_boxes){0}, TK_VERDICT_POSSIBLE, 10);
+    check_look(LOOK(), SCORES(0.7f, 0.7f, 0.9f, 0.9f), &(tk_boxes){0}, TK_VERDICT_ELEPHANT, 4);
     tk_verdict *glimpse = LOOK();
     check_look(glimpse, SCORES(0.5f, 0.99f), NULL, TK_VERDICT_POSSIBLE, 10);
     assert_true(glimpse->doubt == TK_DOUBT_UNSURE && tk_verdict_count(glimpse) == 0);
