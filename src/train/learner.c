@@ -48,6 +48,7 @@ tk_learner *tk_learner_open(tk_pool *pool, const tk_trainable *trainable, const 
     learner->losses[0] =
         tk_cross_entropy(pool, layout.classes, options->label_smoothing,
                          options->teacher ? options->teacher_share : 0, options->temperature);
+    learner->map_teaches = options->map_teaches && layout.rows;
     learner->losses[1] = layout.rows ? tk_heat_map_loss(pool, layout) : NULL;
     size_t targets = (size_t)size * layout.classes, logits = size * trainable->output_values;
     for (int i = 0; i < workers; i++)
@@ -64,13 +65,17 @@ tk_learner *tk_learner_open(tk_pool *pool, const tk_trainable *trainable, const 
 static void measure_losses(const tk_learner *learner, tk_worker_state *state, int count, int batch)
 {
     const tk_trainable *trainable = learner->trainable;
-    int classes = tk_trainable_output(trainable, 0)->channels;
+    tk_box_layout layout = tk_trainable_layout(trainable);
+    int classes = layout.classes;
     size_t at = 0;
     memset(state->dlogits, 0, sizeof(float) * learner->pass_size * trainable->output_values);
     for (int picture = 0; picture < count; picture++) {
         state->tally.right +=
             tk_called_class(state->logits + at, classes, NULL) ==
             tk_called_class(state->minibatch.targets + (size_t)picture * classes, classes, NULL);
+        if (learner->map_teaches)
+            tk_targets_from_map(&layout, state->logits + at,
+                                state->minibatch.targets + (size_t)picture * classes);
         for (int i = 0; i < trainable->graph.output_count; i++) {
             const tk_loss *loss = learner->losses[i];
             state->tally.loss +=

@@ -22,6 +22,7 @@ typedef struct {
     tk_mode mode;             /* the caller may set input_low, input_high, frozen and grids */
     const tk_loss *losses[2]; /* one for each of the graph's outputs */
     uint64_t seed;
+    bool map_teaches;
     int pass_size, workers, threads; /* a worker runs passes; further threads help within them */
     struct tk_worker_state *states;
 } tk_learner;

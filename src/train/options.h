@@ -46,6 +46,7 @@
     X("prune-to", TEXT, prune_to, "", "CYCLES", "first drop channels of --init to fit --target, as in 5M")   \
     X("teacher", TEXT, teacher, "", "RUN|MODEL", "also learn from its answers; A,B,... averages")            \
     X("teacher-share", SHARE, teacher_share, "0.5", "SHARE", "the teacher's part of the loss")               \
+    X("map-teaches", CHOICE, map_teaches, "no", "no|yes", "a detector's heat map teaches its first score")   \
     X("temperature", POSITIVE, temperature, "3", "T", "softens the teacher's answers")                       \
     X("qat-epochs", COUNT, qat_epochs, "", "N", "quantisation-aware epochs; by default only if int8 loses")  \
     X("alert", TEXT, alert, "", "CLASS", "store an alert threshold for it; by default for elephant")         \

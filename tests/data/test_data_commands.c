@@ -83,7 +83,7 @@ static void raw_input_must_be_whole(void **state)
     EXPECT(0, "head -c 14400 /dev/zero | tusker run '%s' --raw /dev/stdin -o '%s'", model, out);
     EXPECT(1, "head -c 4801 /dev/zero | tusker run '%s' --raw /dev/stdin -o '%s'", model, out);
     assert_contains(output, "inputs of 4800 bytes");
-    EXPECT(0, "test $(wc -c < '%s') = 12", out);
+    EXPECT(0, "test $(wc -c < '%s') = 1932", out); /* three of 644 values */
 }
 
 static void another_persons_model_needs_labels(void **state)

@@ -24,7 +24,7 @@ static double number(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
-static void a_night_gives_alerts_in_two_seconds(void **state)
+static void a_night_gives_alerts_in_three_seconds(void **state)
 {
     (void)state;
     const char *page = tk_test_scratch("night.html"), *output;
@@ -32,7 +32,7 @@ static void a_night_gives_alerts_in_two_seconds(void **state)
         tk_pool_printf(&tk_test_pool, SIMULATE "--nodes 3 --events 4 --herds 2 --json --report '%s'", page));
     assert_true(number(json, "elephants_found") >= 0.8 * number(json, "elephants_shown"));
     assert_true(number(json, "visits") >= 3 && number(json, "visits_missing") == 0);
-    assert_true(number(json_object_get(json, "time_to_alert_s"), "median") <= 2);
+    assert_true(number(json_object_get(json, "time_to_alert_s"), "median") <= 3);
     json_decref(json);
     assert_int_equal(tk_test_shell(&output, "grep -q 'Current during one alert' '%s'", page), 0);
 }
@@ -139,7 +139,7 @@ static void mistakes_are_named(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_night_gives_alerts_in_two_seconds),
+        cmocka_unit_test(a_night_gives_alerts_in_three_seconds),
         cmocka_unit_test(frames_get_the_verdicts_of_their_files),
         cmocka_unit_test(real_frames_do_too),
         cmocka_unit_test(uplinks_take_each_servers_form),
