@@ -1,4 +1,4 @@
-"""The models still see elephants with a fire, a dead pixel or a cold sky in view, and few in other animals."""
+"""The models see elephants with a fire, a dead pixel or a cold sky in view, and few in other animals."""
 
 import csv
 import json
