@@ -36,14 +36,15 @@ TK_KERNEL void tk_svdf_place(const tk_svdf *layer, const int8_t *in, const int8_
         return;
     }
 #endif
-    for (int32_t r = 0; r < layer->rank; r++)
+    for (int32_t r = 0; r < layer->rank; r++) {
         TK_UNROLLED
-    for (int32_t c = 0; c < count; c++) {
-        const int32_t i = c * layer->rank + r;
-        if (layer->type == TK_F32)
-            reals[c] += tk_product(TK_READ(tk_f32, in)[i], TK_READ(tk_f32, weights)[i]);
-        else
-            sums[c] = tk_plus(sums[c], TK_READ(tk_s16, in)[i] * TK_READ(tk_s16, weights)[i]);
+        for (int32_t c = 0; c < count; c++) {
+            const int32_t i = c * layer->rank + r;
+            if (layer->type == TK_F32)
+                reals[c] += tk_product(TK_READ(tk_f32, in)[i], TK_READ(tk_f32, weights)[i]);
+            else
+                sums[c] = tk_plus(sums[c], TK_READ(tk_s16, in)[i] * TK_READ(tk_s16, weights)[i]);
+        }
     }
 }
 
@@ -67,11 +68,13 @@ TK_KERNEL void tk_svdf_block(const tk_svdf *layer, const int8_t *ring, int32_t o
         if (layer->type != TK_F32)
             sums[c] = tk_rescale(tk_plus(sums[c], TK_READ(tk_s32, layer->biases)[unit + c]), layer->factor);
     TK_UNROLLED
-    for (int32_t c = 0; c < count; c++)
+    for (int32_t c = 0; c < count; c++) {
         if (layer->type == TK_F32)
-            TK_WRITE(tk_f32, out)
-    [unit + c] = tk_limited(&layer->limits, reals[c] + TK_READ(tk_f32, layer->biases)[unit + c]);
-    else out[unit + c] = tk_finish_value(&layer->finish, sums[c]);
+            *TK_WRITE(tk_f32, out + 4 * (unit + c)) =
+                tk_limited(&layer->limits, reals[c] + TK_READ(tk_f32, layer->biases)[unit + c]);
+        else
+            out[unit + c] = tk_finish_value(&layer->finish, sums[c]);
+    }
 }
 
 TK_KERNEL void tk_svdf_any(const tk_svdf *layer, const tk_call *call)
