@@ -64,7 +64,9 @@ def test_every_type_of_port_and_a_reset(tusker):
     for bundle in graphs.bundles(70):
         case = graphs.TypedCase(*bundle)
         model = tusker.Model(case.model)
-        assert model.has_state == (bundle[0] == 0 and bundle[2] is graphs.RECIPES)
+        assert model.has_state == any(
+            f"\n{name} " in case.summary for name in ("lstm", "svdf", "stream", "accumulator")
+        )
         for _ in range(2):
             case.check(
                 b"".join(output.tobytes() for inputs in case.samples for output in model.run_all(*inputs))

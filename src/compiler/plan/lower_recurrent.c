@@ -35,7 +35,9 @@ static const char *check_lstm(const tk_lowering *l, const tk_op *op)
     for (int i = 1; i < op->input_count; i++) {
         const tk_tensor *input = tk_op_input(l->graph, op, i);
         char role = tk_operator_of(op->kind)->operands[i];
-        if (input && (role == 'w' || role == 'b'))
+        if (!input)
+            continue;
+        if (role == 'w' || role == 'b')
             return "with peepholes, a projection or layer normalisation";
         if (role == 'W' && !is_constant(input, floats ? TK_FLOAT32 : TK_INT8))
             return floats ? TK_HYBRID_FAULT : "without constant int8 weights of one scale";
