@@ -51,23 +51,22 @@ def test_host(tusker, tmp_path, seed):
     check_host(tusker, Case(seed), tmp_path)
 
 
+def profile(tusker, case, folder, target, limit):
+    """The profiler fails if an output is not the host's, or at any access outside the arena and the state."""
+    options = ["--target", target, "--raw", folder / "in.bin", "--json", *limit]
+    report = json.loads(tusker("profile", folder / "m.tflite", *options, summary=case.summary).stdout)
+    assert report["stack_bytes"] <= STACK_ALLOWANCE
+    assert sum(layer["cycles"] for layer in report["layers"]) == report["cycles"]
+    return report
+
+
 @pytest.mark.parametrize("target", EMULATED)
 @pytest.mark.parametrize("seed", seeds("1000:1018"))
 def test_emulated(tusker, tmp_path, seed, target):
-    """The profiler fails if the output is not the host's, or at any access outside the arena."""
     case = Case(seed + 100000 * EMULATED.index(target), runs=4)
     check_host(tusker, case, tmp_path)
-    options = [
-        "--target",
-        target,
-        "--raw",
-        tmp_path / "in.bin",
-        "--json",
-        *limits(tusker, tmp_path, target, seed),
-    ]
-    report = json.loads(tusker("profile", tmp_path / "m.tflite", *options, summary=case.summary).stdout)
-    assert report["stack_bytes"] <= STACK_ALLOWANCE
-    assert sum(layer["cycles"] for layer in report["layers"]) == report["cycles"]
+    options = limits(tusker, tmp_path, target, seed)
+    report = profile(tusker, case, tmp_path, target, options)
     for option, key in ("--max-ram", "ram_bytes"), ("--max-flash", "flash_bytes"):
         if option in options:
             assert report[key] <= options[-1], case.summary

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from test_random_graphs import STACK_ALLOWANCE, limits, save
+from test_random_graphs import EMULATED, limits, profile, save
 from typed_graphs import LITERT_RECIPES, RECIPES, TypedCase, bundles
 
 SOURCE = Path(__file__).parents[2]
@@ -50,25 +50,15 @@ def test_float_layers_on_narrower_vectors(tusker, tmp_path, monkeypatch, kernels
 
 
 @pytest.mark.parametrize("number", rounds("0:1"))
-@pytest.mark.parametrize("target", ["cortex-m4", "cortex-m7"])
+@pytest.mark.parametrize("target", EMULATED)
 @pytest.mark.parametrize("bundle", BUNDLES)
-def test_cortex_m(tusker, tmp_path, bundle, target, number):
-    """The profiler fails if an output is not the host's, or at any access outside the arena and the state."""
-    case = drawn(bundle, 2 * number + (10 if target == "cortex-m4" else 11))
+def test_emulated(tusker, tmp_path, bundle, target, number):
+    case = drawn(bundle, 10 + len(EMULATED) * number + EMULATED.index(target))
     check_host(tusker, case, tmp_path)
-    options = [
-        "--target",
-        target,
-        "--raw",
-        tmp_path / "in.bin",
-        "--json",
-        *limits(tusker, tmp_path, target, 2 * (target == "cortex-m4")),
-    ]
-    report = json.loads(tusker("profile", tmp_path / "m.tflite", *options, summary=case.summary).stdout)
-    promised = json.loads(
-        tusker("compile", tmp_path / "m.tflite", "-o", tmp_path / "c", *options[:2], *options[4:]).stdout
-    )
-    assert report["stack_bytes"] <= STACK_ALLOWANCE
+    limit = limits(tusker, tmp_path, target, 2 * (target == "cortex-m4"))
+    report = profile(tusker, case, tmp_path, target, limit)
+    options = ["-o", tmp_path / "c", "--target", target, "--json", *limit]
+    promised = json.loads(tusker("compile", tmp_path / "m.tflite", *options).stdout)
     assert report["ram_bytes"] <= promised["ram_bytes"] and report["flash_bytes"] <= promised["flash_bytes"]
 
 
