@@ -88,10 +88,12 @@ static void forward(const tk_pass *pass, const tk_cpu_step *step)
     FOR_PART (c, pass, step->channels) {
         const vec *a = fetch(pass, step, 0, c), *b = fetch(pass, step, 1, c);
         vec *out = step->has_raw ? raw_of(pass, step, c) : output_of(pass, step, c);
-        for (int i = 0; op->kind == TK_OP_ADD && i < length; i++)
-            out[i] = a[i] + b[i];
-        for (int i = 0; op->kind != TK_OP_ADD && i < length; i++)
-            out[i] = op->kind == TK_OP_MUL ? a[i] * b[i] : apply(op, a[i], b[i]);
+        if (op->kind == TK_OP_ADD)
+            for (int i = 0; i < length; i++)
+                out[i] = a[i] + b[i];
+        else
+            for (int i = 0; i < length; i++)
+                out[i] = op->kind == TK_OP_MUL ? a[i] * b[i] : apply(op, a[i], b[i]);
         if (step->has_raw)
             tk_norm_forward(pass, step, c, out, output_of(pass, step, c));
     }

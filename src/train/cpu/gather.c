@@ -164,9 +164,17 @@ INLINE void follow(const run *part, const vec *from, int from_area, vec *to, int
 {
     vec weight = splat(part->weight);
     from += part->from, to += part->to;
-    for (int length = part->length; groups > 0; groups--, from += from_area, to += to_area)
-        for (int i = 0; i < length; i++)
-            to[i] = adds ? to[i] + weight * from[i] : weight * from[i];
+    for (; groups > 0; groups--, from += from_area, to += to_area) {
+        int i = 0, length = part->length;
+        if (adds)
+            do
+                to[i] += weight * from[i];
+            while (++i < length);
+        else
+            do
+                to[i] = weight * from[i];
+            while (++i < length);
+    }
 }
 
 static void forward(const tk_pass *pass, const tk_cpu_step *step)

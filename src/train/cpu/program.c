@@ -3,6 +3,7 @@
 #include "graph/arena.h"
 #include "train/cpu/product.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 struct tk_backend_program {
@@ -192,18 +193,28 @@ static void take_images(tk_pass *pass, const tk_cpu_step *step, const float *ima
     const tk_layer *layer = step->layer;
     int area = step->height * step->width, channels = step->channels;
     size_t size = tk_layer_values(layer);
+    float gain = mode->input_high - mode->input_low, low = mode->input_low;
     for (int group = 0; group < step->groups; group++, images += LANES * size)
-        for (int i = 0; i < area; i++)
-            for (int c = 0; c < channels; c++) {
-                size_t at = (size_t)i * channels + c;
-                vec value = {0};
-                for (int lane = 0; lane < LANES; lane++)
-                    value[lane] = images[lane * size + at];
-                value = value * (mode->input_high - mode->input_low) + mode->input_low;
+        for (size_t first = 0, c = 0, pixel = (size_t)group * area; first < size; first += LANES) {
+            vec block[LANES];
+            size_t count = TK_MIN(size - first, LANES);
+            for (int lane = 0; lane < LANES; lane++)
+                if (count == LANES)
+                    memcpy(&block[lane], images + lane * size + first, sizeof(vec));
+                else
+                    block[lane] = splat(0),
+                    memcpy(&block[lane], images + lane * size + first, count * sizeof(float));
+            transpose(block);
+            for (size_t i = 0; i < count; i++) {
+                vec value = block[i] * gain + low;
                 if (layer->norm)
-                    value = (value - mode->weights[layer->mean + at]) * mode->weights[layer->scale + c];
-                output_of(pass, step, c)[group * area + i] = value;
+                    value =
+                        (value - mode->weights[layer->mean + first + i]) * mode->weights[layer->scale + c];
+                output_of(pass, step, (int)c)[pixel] = value;
+                if (++c == (size_t)channels)
+                    c = 0, pixel++;
             }
+        }
 }
 
 /* The backward pass takes no notice of this rounding. */

@@ -95,6 +95,40 @@ INLINE quad sum_each(vec a, vec b, vec c, vec d)
 #endif
 }
 
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ivec){__VA_ARGS__})
+#endif
+
+/* The lanes of two vectors in turn, from lane `first` of each on. */
+#define PAIR_(i) (i), (i) + LANES
+#define PAIRS_2(i) PAIR_(i), PAIR_((i) + 1)
+#define PAIRS_4(i) PAIRS_2(i), PAIRS_2((i) + 2)
+#if defined(__AVX512F__)
+#define interleave(a, b, first) SHUFFLE(a, b, PAIRS_4(first), PAIRS_4((first) + 4))
+#elif defined(__AVX2__)
+#define interleave(a, b, first) SHUFFLE(a, b, PAIRS_4(first))
+#else
+#define interleave(a, b, first) SHUFFLE(a, b, PAIRS_2(first))
+#endif
+
+INLINE void transpose(vec rows[LANES])
+{
+    UNROLLED
+    for (int round = 1; round < LANES; round *= 2) {
+        vec next[LANES];
+        UNROLLED
+        for (int i = 0; i < LANES / 2; i++) {
+            next[2 * i] = interleave(rows[i], rows[i + LANES / 2], 0);
+            next[2 * i + 1] = interleave(rows[i], rows[i + LANES / 2], LANES / 2);
+        }
+        UNROLLED
+        for (int i = 0; i < LANES; i += 2)
+            rows[i] = next[i], rows[i + 1] = next[i + 1];
+    }
+}
+
 /* Adding this leaves a float's nearest whole number in the low bits. */
 #define ROUNDER 0x1.8p23f
 
