@@ -107,7 +107,7 @@ typedef struct {
     bool age_is_minimum; /* of the sighting */
 } tk_visit_end;
 
-enum { TK_VISIT_QUIET_S = 30 * 60 };
+enum { TK_VISIT_QUIET_S = 30 * 60 }; /* a quarter of it after one lone look at a possible elephant */
 
 static inline bool tk_sequence_before(uint16_t a, uint16_t b)
 {

@@ -3,6 +3,8 @@
 enum {
     LOOK_PERIOD_S = 600,
     LEAST_EMPTY_LOOKS = 3,
+    /* One doubtful look is mostly cattle, yet holds back the all-clears around. Its evidence comes sooner. */
+    LONE_DOUBT_HASTE = 4,
     RECENT_S = 24 * 3600,
     /* A warm rock stays for ever. Should it be an elephant, its leaving is still told within the hour. */
     SCENERY_LOOK_PERIOD_S = 1200,
@@ -43,6 +45,11 @@ static tk_sighting classify(const tk_visit *visit, tk_seen seen, bool triggered,
     return (recent || stayed) && visit->sightings < UINT8_MAX ? TK_SIGHTING_CONTINUES : TK_SIGHTING_OPENS;
 }
 
+static uint32_t hastened(const tk_visit *visit, uint32_t wait_s)
+{
+    return visit->is_lone_doubt ? wait_s / LONE_DOUBT_HASTE : wait_s;
+}
+
 tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, bool view_is_right,
                          uint32_t now_s)
 {
@@ -60,9 +67,10 @@ tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, b
     visit->empty_looks = visit->end_tries = 0;
     visit->gone = false;
     visit->end_due_s = 0;
+    visit->is_lone_doubt = look && look->seen == TK_SEEN_POSSIBLE && !visit->state->saved.end_owed;
     if (look) {
         visit->seen_s = now_s;
-        visit->check_s = now_s + TK_VISIT_QUIET_S;
+        visit->check_s = now_s + hastened(visit, TK_VISIT_QUIET_S);
     } else {
         visit->check_s = tk_later(visit->check_s,
                                   now_s + (tk_visit_is_recent(visit, now_s) ? LOOK_PERIOD_S * 2 : RECENT_S));
@@ -105,8 +113,9 @@ uint32_t tk_visit_next_look_s(const tk_visit *visit)
     if (visit->state->saved.end_owed && shows_scenery(visit) &&
         visit->looked_s - visit->opened_s < SCENERY_WATCH_S)
         return visit->looked_s + SCENERY_LOOK_PERIOD_S;
-    uint32_t next_s =
-        tk_visit_is_recent(visit, visit->looked_s) ? visit->looked_s + LOOK_PERIOD_S : UINT32_MAX;
+    uint32_t next_s = tk_visit_is_recent(visit, visit->looked_s)
+                          ? visit->looked_s + hastened(visit, LOOK_PERIOD_S)
+                          : UINT32_MAX;
     return lacks_only_last_look(visit) ? tk_earlier(next_s, visit->check_s) : next_s;
 }
 

@@ -17,7 +17,8 @@ typedef struct {
     uint32_t seen_s, looked_s;    /* the latest sighting and look of any kind */
     uint32_t check_s;             /* the earliest time for the look that completes the evidence */
     uint8_t empty_looks;
-    bool gone; /* all the evidence is there */
+    bool is_lone_doubt; /* one possible elephant, with no earlier visit to end */
+    bool gone;          /* all the evidence is there */
     uint8_t end_tries;
     uint16_t end_sequence;
     uint32_t end_due_s;

@@ -160,6 +160,21 @@ static bool is_in_doubt(tk_station *station, const obstacles *list, const tk_rec
     return false;
 }
 
+/* Most visits of a single sighting are cattle or people. One that follows a herd does not begin the wait for
+ * unheard neighbours again, or false alarms would put all-clears off for hours. */
+static tk_stored_visit herd_before(tk_station *station, const tk_recipient *to, tk_stored_visit latest)
+{
+    tk_time last_seen = tk_db_integer(station->db,
+                                      "SELECT max(last_seen) FROM warned CROSS JOIN visits ON id = visit"
+                                      " WHERE channel = ? AND address = ? AND sightings > 1"
+                                      " AND outcome != 'false' AND last_seen > ?",
+                                      TK_TEXT(to->channel), TK_TEXT(to->address),
+                                      TK_INT(latest.last_seen - patience(station)));
+    if (last_seen)
+        latest.last_seen = last_seen;
+    return latest;
+}
+
 /* Returns false if the address must go on waiting. */
 static bool reassure(tk_station *station, const obstacles *list, const char *channel, const char *address)
 {
@@ -182,7 +197,8 @@ static bool reassure(tk_station *station, const obstacles *list, const char *cha
         return true;
     tk_recipient to = tk_recipient_read(contact);
     bool by_ranger = tk_row_int(last, BY_RANGER);
-    if ((!by_ranger && tk_link_doubt(station)) || is_in_doubt(station, list, &to, &visit, by_ranger))
+    tk_stored_visit herd = herd_before(station, &to, visit);
+    if ((!by_ranger && tk_link_doubt(station)) || is_in_doubt(station, list, &to, &herd, by_ranger))
         return false;
     tk_notice notice = tk_visit_notice(&visit, TK_TEXT_CLEAR);
     tk_outbox_queue(station, &notice, &to);
