@@ -3,8 +3,8 @@
  *
  * An end is owed from the first sighting of an elephant, a possible one or scenery. It is sent only if, since
  * the last of them, TK_VISIT_QUIET_S have passed, at least three looks in a row could see and saw none, one
- * of those came after that time and made sure of the view, and the latest is less than a minute old. A reset
- * begins the count again. */
+ * of those came after that time and made sure of the view, and the latest is less than a minute old. After a
+ * lone doubt all takes a quarter of the time. A reset begins the count again. */
 #pragma once
 
 #include "node/core/alerts.h"

@@ -128,6 +128,7 @@ static void a_doubtful_look_goes_on_with_the_shutter_and_is_then_possible(void *
     int pictures = arrivals(&r, TK_UPLINK_PICTURE);
     rig_run(&r, TK_HOURS(3)); /* this one may be only a person */
     assert_true(arrivals(&r, TK_UPLINK_DOUBT) == 2 && arrivals(&r, TK_UPLINK_PICTURE) == pictures);
+    assert_in_range(rig_last(&r, TK_UPLINK_VISIT_END).visit_end.sighting_age_s, 450, 470); /* a lone doubt */
     rig_close(&r);
 }
 
