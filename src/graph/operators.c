@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <string.h>
 
@@ -102,7 +103,9 @@ int tk_op_position(const tk_op *op, char role)
 
 bool tk_op_check_operands(const tk_op *op, tk_error *error)
 {
-    const char *operands = tk_operator_of(op->kind)->operands, *outputs = strchr(operands, '>');
+    const char *operands = tk_operator_of(op->kind)->operands;
+    assert(operands);
+    const char *outputs = strchr(operands, '>');
     int listed = (int)strcspn(operands, "+>"), most = operands[listed] == '+' ? MOST_OPERANDS : listed;
     bool outputs_fit = op->output_count == 1;
     if (outputs)

@@ -58,12 +58,12 @@ static float own_scale(const tk_tensor *filter, size_t channel)
     return filter->scales[filter->scale_count > 1 ? channel : 0];
 }
 
-static bool lies_on_own_scales(const tk_tensor *filter, size_t channels, size_t run)
+static bool lies_on_own_scales(const tk_tensor *filter, size_t count, size_t channels, size_t run)
 {
     const float *weights = filter->data;
     bool lies =
         filter->type == TK_FLOAT32 && (filter->scale_count == 1 || (size_t)filter->scale_count == channels);
-    for (size_t i = 0, count = tk_shape_elements(&filter->shape); lies && i < count; i++) {
+    for (size_t i = 0; lies && i < count; i++) {
         float steps = weights[i] / own_scale(filter, i / run % channels);
         lies = fabsf(steps) < 127.5f && fabsf(steps - roundf(steps)) < 0.01f;
     }
@@ -81,7 +81,7 @@ tk_tensor tk_filter_quantize(tk_pool *pool, const tk_tensor *filter, int axis, c
         for (size_t i = start; i < start + run; i++)
             *largest = TK_MAX(*largest, fabsf(weights[i]));
     }
-    bool keeps_scales = lies_on_own_scales(filter, channels, run);
+    bool keeps_scales = lies_on_own_scales(filter, count, channels, run);
     for (size_t c = 0; c < channels; c++)
         scales[c] = fmaxf(keeps_scales ? own_scale(filter, c) : scales[c] / 127,
                           least_scales ? least_scales[c] : 1e-20f);
