@@ -14,10 +14,9 @@
 
 enum { LANES = VECTOR_BYTES / 4, BLOCK = BLOCK_VECTORS * LANES };
 enum { WIDE_TILE = 6, NARROW_TILE = 8, DEPTHWISE_TILE = 4 }; /* pixels whose sums fill the registers */
-enum {
-    CHUNK = 4 * WIDE_TILE * NARROW_TILE / 2
-}; /* pixels that meet a block of weights while it is in the cache */
-enum { MOST_PADDING_BYTES = 1 << 20 };
+/* Pixels that meet a block of weights while it is in the cache. */
+enum { CHUNK = 2 * WIDE_TILE * NARROW_TILE };
+enum { MOST_PADDING_BYTES = 1 << 20, MOST_REPEATS = 8 };
 
 typedef float floats __attribute__((vector_size(VECTOR_BYTES), aligned(4), may_alias));
 typedef int32_t masks __attribute__((vector_size(VECTOR_BYTES)));
@@ -69,6 +68,8 @@ INLINE void store(float *to, floats values, ptrdiff_t count)
 typedef struct {
     tk_window window;
     int32_t groups, images, averages;
+    int32_t
+        repeats; /* of each input channel, for a depth multiplier; `window` describes the repeated input */
     int32_t padded_h, padded_w; /* of the image that an ordinary convolution reads */
     bool stages;                /* which is then a copy in the scratch memory */
     float low, high;
@@ -242,27 +243,50 @@ INLINE void depthwise_tile(const filter *f, bool fuses, int stride, rows r, tk_t
         floats sums[DEPTHWISE_TILE];
         UNROLLED_FOR (int p = 0; p < tile; p++)
             sums[p] = *weights;
-        _Pragma("GCC unroll 3") for (int32_t y = 0; y < height;
-                                     y++) _Pragma("GCC unroll 3") for (int32_t x = 0; x < width; x++)
-            UNROLLED_FOR (int p = 0; p < tile; p++) sums[p] = multiply_add(
-                fuses,
-                load(corner + c + y * down + (stride ? (x + p * stride) * across : x * across + p * next)),
-                used[y * line + x], sums[p]);
+#pragma GCC unroll 3
+        for (int32_t y = 0; y < height; y++) {
+#pragma GCC unroll 3
+            for (int32_t x = 0; x < width; x++)
+                UNROLLED_FOR (int p = 0; p < tile; p++) {
+                    const ptrdiff_t along = stride ? (x + p * stride) * across : x * across + p * next;
+                    sums[p] =
+                        multiply_add(fuses, load(corner + c + y * down + along), used[y * line + x], sums[p]);
+                }
+        }
         UNROLLED_FOR (int p = 0; p < tile; p++)
             store(out + p * w.out_c + c, limit(sums[p], low, high), w.out_c - c);
     }
 }
 
-INLINE void depthwise(const filter *f, bool fuses, const tk_call *call)
+static size_t input_elements(const filter *f)
+{
+    return (size_t)f->images * (size_t)f->window.in_h * (size_t)f->window.in_w * (size_t)f->window.in_c;
+}
+
+/* Leaves up to a vector of junk past the end. */
+static void repeat_channels(const filter *f, const float *in, float *out)
+{
+    const int32_t repeats = f->repeats;
+    for (const float *end = out + input_elements(f); out < end; out += repeats, in++)
+        for (int32_t done = 0; done < repeats; done += LANES)
+            *(floats *)(out + done) = repeat(*in);
+}
+
+INLINE void depthwise(const filter *f, bool fuses, const tk_call *given)
 {
     const tk_window *w = &f->window;
+    tk_call call = *given;
+    if (f->repeats > 1) {
+        repeat_channels(f, TK_READ(float, call.a), TK_WRITE(float, call.scratch));
+        call.a = call.scratch;
+    }
     const int32_t inner_end =
         w->in_w - ((DEPTHWISE_TILE - 1) * w->stride_w + (w->kernel_w - 1) * w->dilation_w);
-    for (int32_t row = 0; row < call->end_row; row++) {
-        const rows r = rows_of(w, call, row);
+    for (int32_t row = 0; row < call.end_row; row++) {
+        const rows r = rows_of(w, &call, row);
         const bool usual = w->kernel_w == 3 && w->kernel_h == 3 && w->dilation_w == 1 && r.end - r.first == 3;
         for (int32_t x = 0, column, done; x < w->out_w; x += done) {
-            float *out = TK_WRITE(float, call->out) + ((ptrdiff_t)row * w->out_w + x) * w->out_c;
+            float *out = TK_WRITE(float, call.out) + ((ptrdiff_t)row * w->out_w + x) * w->out_c;
             column = x * w->stride_w - w->pad_left;
             done = x + DEPTHWISE_TILE <= w->out_w && column >= 0 && column < inner_end ? DEPTHWISE_TILE : 1;
             if (done == 1)
@@ -296,9 +320,12 @@ static tk_routine prepare_convolution(tk_pool *pool, const tk_step *step, bool f
     filter *f = TK_NEW(pool, filter, 1);
     *f = filter_of(*w, step->rows, layer->limits);
     f->groups = layer->groups;
-    if (f->groups > 1 && f->groups == w->in_c && f->groups == w->out_c) {
+    if (f->groups > 1 && f->groups == w->in_c && w->out_c / w->in_c <= MOST_REPEATS) {
+        f->repeats = w->out_c / w->in_c;
+        f->window.in_c = w->out_c;
+        const size_t repeated_bytes = f->repeats > 1 ? input_elements(f) * sizeof(float) + VECTOR_BYTES : 0;
         f->packed = pack(pool, step, w->out_c, LANES);
-        return (tk_routine){fuses ? fused_depthwise : unfused_depthwise, f};
+        return (tk_routine){fuses ? fused_depthwise : unfused_depthwise, f, repeated_bytes};
     }
     f->stages = tk_window_pads(w);
     f->padded_h =
