@@ -126,7 +126,8 @@ static void a_doubtful_look_goes_on_with_the_shutter_and_is_then_possible(void *
     assert_int_equal(arrivals(&r, TK_UPLINK_VISIT_END), 1);
 
     int pictures = arrivals(&r, TK_UPLINK_PICTURE);
-    rig_run(&r, TK_HOURS(3)); /* this one may be only a person */
+    rig_run(&r, MINUTES(139)); /* this one may be only a person, and being alone it is soon over */
+    assert_int_equal(arrivals(&r, TK_UPLINK_VISIT_END), 2);
     assert_true(arrivals(&r, TK_UPLINK_DOUBT) == 2 && arrivals(&r, TK_UPLINK_PICTURE) == pictures);
     assert_in_range(rig_last(&r, TK_UPLINK_VISIT_END).visit_end.sighting_age_s, 450, 470); /* a lone doubt */
     rig_close(&r);

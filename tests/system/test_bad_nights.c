@@ -146,6 +146,20 @@ static void a_node_that_falls_mute_after_its_alert_clears_nothing(void **state)
     close_night(n);
 }
 
+static void a_false_alarm_after_a_herd_keeps_the_all_clear_within_the_hour(void **state)
+{
+    (void)state;
+    night *n = open_night(8);
+    herd(n, WEST, AT(0), 4, MOVES);
+    struct tk_node_schedule *next = &n->schedule.nodes[WEST + 1];
+    tk_trigger look_alike = n->schedule.nodes[WEST].triggers[0]; /* of which the world knows no visit */
+    look_alike.us = AT(28);
+    look_alike.stay_us = TK_SECONDS(20);
+    *TK_APPEND(&n->pool, next->triggers, next->trigger_count) = look_alike;
+    assert_true(play(n).all_clears_in_time > 0);
+    close_night(n);
+}
+
 static void a_dead_gateway_is_told_and_clears_nothing(void **state)
 {
     (void)state;
@@ -289,6 +303,7 @@ int main(void)
         cmocka_unit_test(an_elephant_that_stands_still_gets_nobody_an_all_clear),
         cmocka_unit_test(a_herd_that_walks_on_to_a_node_that_has_just_died_gets_nobody_an_all_clear),
         cmocka_unit_test(a_node_that_falls_mute_after_its_alert_clears_nothing),
+        cmocka_unit_test(a_false_alarm_after_a_herd_keeps_the_all_clear_within_the_hour),
         cmocka_unit_test(a_dead_gateway_is_told_and_clears_nothing),
         cmocka_unit_test(a_herd_that_came_during_a_fault_is_warned_of_in_time),
         cmocka_unit_test(wind_hides_no_elephant),

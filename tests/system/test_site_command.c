@@ -51,12 +51,7 @@ static void a_short_season_with_every_fault_meets_the_figures(void **state)
     assert_true(number(json, "wrong_all_clears") == 0 && number(json, "unreported_outages") == 0);
     /* One visit is a hundredth of so short a run, so these are wider than a season's 99.5% and 95%. */
     assert_true(number(json, "warned_in_time") >= 0.985 * number(json, "warnings_due"));
-    double held_by_model = 0;
-    const json_t *late = json_object_get(json_object_get(json, "lapses"), "late_all_clears");
-    for (size_t i = 0; i < json_array_size(late); i++)
-        if (strstr(json_string_value(json_object_get(json_array_get(late, i), "cause")), "something else"))
-            held_by_model += number(json_array_get(late, i), "people");
-    assert_true(number(json, "all_clears_in_time") >= 0.9 * (number(json, "all_clears_due") - held_by_model));
+    assert_true(number(json, "all_clears_in_time") >= 0.9 * number(json, "all_clears_due"));
     assert_true(number(json, "picture_airtime_share") <= 1 / 3.0 &&
                 number(json, "most_pictures_ahead_of_an_alert") <= 1);
     json_decref(json);
