@@ -5,14 +5,13 @@
 #include <stdio.h>
 
 static const char *output_path, *check_path;
-static int steps = 600, seed = 1, as_json;
+static int steps, seed = 1, as_json;
 
 static const struct poptOption options[] = {
     {"output", 'o', POPT_ARG_STRING, &output_path, 0, "the adapted int8 model", "FILE.tflite"},
     {"check", 0, POPT_ARG_STRING, &check_path, 0,
      "labelled pictures, not trained on, in which it must find no fewer elephants", "DATA"},
-    {"steps", 0, POPT_ARG_INT | POPT_ARGFLAG_SHOW_DEFAULT, &steps, 0, "batches of 64 pictures to train on",
-     "N"},
+    {"steps", 0, POPT_ARG_INT, &steps, 0, "batches of 64 pictures (600; 150 for empty views alone)", "N"},
     {"seed", 0, POPT_ARG_INT, &seed, 0, "for the augmentation", "N"},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
     POPT_TABLEEND,
@@ -103,7 +102,7 @@ static bool adapt(tk_pool *pool, const char *const *arguments, tk_graph *graph, 
 static tk_exit run(int count, const char *const *arguments, tk_error *error)
 {
     (void)count;
-    if (!output_path || steps < 1 || steps > 1000000)
+    if (!output_path || steps < 0 || steps > 1000000)
         return tk_bad_usage(error,
                             output_path ? "--steps must be from 1 to 1000000" : "-o FILE.tflite is missing");
     tk_pool pool = {0};

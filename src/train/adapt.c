@@ -9,6 +9,10 @@
 #include <string.h>
 
 enum { BATCH = 64, CHECK_SCENES = 3000 };
+enum {
+    USUAL_STEPS = 600,
+    VIEW_STEPS = 150
+}; /* empty views are soon learnt, and real elephants fade meanwhile */
 
 #define RATE 1e-4f
 #define REHEARSAL "field,variety=0.5,scenes=0.8"
@@ -109,13 +113,24 @@ static bool open_inputs(adapter *a, tk_views *views, tk_error *error)
     return true;
 }
 
+static int choose_steps(const adapter *a)
+{
+    if (a->request->steps > 0)
+        return a->request->steps;
+    int empty = find_empty_class(&a->classifier.notes);
+    for (int i = 0; i < a->corpus.train_count; i++)
+        if (a->dataset.samples[a->corpus.train[i]].label != empty)
+            return USUAL_STEPS;
+    return VIEW_STEPS;
+}
+
 static bool fine_tune(adapter *a, tk_graph *graph, tk_error *error)
 {
     tk_train_options training = tk_train_defaults();
     training.init = a->request->model;
     training.augment = a->scenes ? REHEARSAL : NULL;
     training.batch = BATCH;
-    training.epochs = TK_CEIL_DIV(a->request->steps, TK_CEIL_DIV(a->corpus.train_count, BATCH));
+    training.epochs = TK_CEIL_DIV(choose_steps(a), TK_CEIL_DIV(a->corpus.train_count, BATCH));
     training.rate = RATE;
     training.warmup = 0.1f;
     training.keep = TK_KEEP_LAST;
@@ -183,6 +198,26 @@ static bool alarms_are_tolerable(const tk_adapt_measure *before, const tk_adapt_
     return true;
 }
 
+/* Real elephants fade from the model sooner than rendered ones. With none at hand to show by how much,
+ * whatever was gained in false alarms on the scenes is spent on a lower threshold. */
+static void spend_margin(const tk_results *results, int alert, float lowest, const tk_adapt_measure *before,
+                         tk_adapt_measure *after, tk_notes *notes)
+{
+    if (before[TK_ADAPT_LOCAL].found.of + before[TK_ADAPT_CHECK].found.of > 0 ||
+        before[TK_ADAPT_SCENES].found.of == 0)
+        return;
+    for (tk_notes lower = *notes; lower.threshold > lowest; *notes = lower) {
+        tk_adapt_measure tried[TK_ADAPT_SETS] = {0};
+        lower.threshold -= SCORE_STEP;
+        measure_sets(results, &lower, alert, tried);
+        for (int set = 0; set < TK_ADAPT_SETS; set++)
+            if (tried[set].false_alarms.count >
+                (set == TK_ADAPT_SCENES ? before : after)[set].false_alarms.count)
+                return;
+        memcpy(after, tried, sizeof tried);
+    }
+}
+
 /* A few frames cannot set a false-alarm rate, so the threshold stays, unless a lower one wins back what was
  * lost at little cost. */
 static void judge(const adapter *a, const tk_classifier *adapted, tk_adaptation *result, tk_notes *notes)
@@ -206,6 +241,8 @@ static void judge(const adapter *a, const tk_classifier *adapted, tk_adaptation 
                   result->before[TK_ADAPT_SCENES].found.value - MOST_MENDED_LOSS;
     bool mended =
         slight && find_loss(result->before, tried) < 0 && alarms_are_tolerable(result->before, tried);
+    if (mended && old->has_threshold)
+        spend_margin(after, alert, LOWEST_THRESHOLD_SHARE * old->threshold, result->before, tried, &lower);
     if (mended)
         memcpy(result->after, tried, sizeof tried);
     notes->has_threshold = old->has_threshold, notes->alert_class = old->alert_class;

@@ -8,7 +8,8 @@
 typedef struct {
     const char *model, *data;
     const char *check; /* labelled pictures that are only measured, or NULL */
-    int steps, seed;
+    int steps;         /* 0 chooses by the data */
+    int seed;
 } tk_adapt_request;
 
 /* What both models are measured on. */
