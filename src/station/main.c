@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/numbers.h"
 #include "station/alerts/sender_threads.h"
 #include "station/alerts/timekeeping.h"
@@ -130,6 +131,8 @@ static void print_help(poptContext context)
 
 static bool configure(tk_job *j)
 {
+    if (j->output)
+        tk_file_declare_output(j->output);
     if (!tk_config_read(&j->pool, flags.config, &j->config, &j->error) ||
         !tk_channels_check(&j->config, &j->error))
         return false;
