@@ -70,7 +70,9 @@ static void assert_number(const json_t *data, const char *name, double expected)
 static void assert_later_fields_alike(const json_t *data, const tk_uplink *uplink)
 {
     assert_text(data, "kind", tk_uplink_kind_name(uplink->kind));
-    if (uplink->kind == TK_UPLINK_DOUBT) {
+    if (uplink->kind == TK_UPLINK_ALERT) {
+        assert_text(data, "direction", tk_direction_name(uplink->alert.direction));
+    } else if (uplink->kind == TK_UPLINK_DOUBT) {
         assert_text(data, "doubt", tk_doubt_name(uplink->alert.doubt));
         assert_text(data, "direction", tk_direction_name(uplink->alert.direction));
         assert_number(data, "count", uplink->alert.count);
@@ -79,9 +81,16 @@ static void assert_later_fields_alike(const json_t *data, const tk_uplink *uplin
         assert_number(data, "look_age_s", uplink->visit_end.look_age_s);
     } else if (uplink->kind == TK_UPLINK_PICTURE) {
         assert_number(data, "offset", uplink->picture.offset);
+        assert_number(data, "visit", uplink->picture.visit);
+        assert_number(data, "size", uplink->picture.size);
     } else if (uplink->kind == TK_UPLINK_CONDITION) {
         assert_text(data, "chemistry", tk_chemistry_name(uplink->condition.chemistry));
         assert_number(data, "faults", uplink->condition.faults % (1 << TK_FAULT_COUNT));
+        assert_number(data, "status_minutes", uplink->condition.settings.status_minutes);
+        if (uplink->condition.charge_percent != TK_CHARGE_UNKNOWN)
+            assert_number(data, "charge_percent", uplink->condition.charge_percent);
+        if (uplink->condition.days_left != TK_DAYS_UNKNOWN)
+            assert_number(data, "days_left", uplink->condition.days_left);
         assert_number(data, "picture_bytes", uplink->condition.settings.picture_bytes);
     }
 }
@@ -111,10 +120,13 @@ static void uplinks_decode_alike(void **state)
         const char *refusal = json_string_value(json_array_get(json_object_get(result, "errors"), 0));
         assert_string_equal(refusal ? refusal : "ok", tk_message_result_text(expected));
         tk_numbers numbers = tk_payload_numbers(bytes[i], sizes[i]);
+        /* Of the later kinds the codec leaves out what does not apply, and gives the rest partly in words. */
+        bool is_later = expected == TK_MESSAGE_OK && uplink.kind > TK_UPLINK_LINK_TEST;
         for (const tk_number *n = numbers.at; n->name; n++) {
-            /* The codec lists faults by name, so it leaves out the bits that no release has named. */
-            double named = strcmp(n->name, "faults") == 0 ? fmod(n->value, 1 << TK_FAULT_COUNT) : n->value;
-            TK_CHECK(as_number(json_object_get(data, n->name)) == named, "case %d: %s differs", i, n->name);
+            const json_t *value = json_object_get(data, n->name);
+            bool is_word = strcmp(n->name, "direction") == 0 || strcmp(n->name, "doubt") == 0;
+            if ((!is_later && !is_word) || json_is_number(value))
+                TK_CHECK(as_number(value) == n->value, "case %d: %s differs", i, n->name);
         }
         if (expected == TK_MESSAGE_OK)
             assert_later_fields_alike(data, &uplink);

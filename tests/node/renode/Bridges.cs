@@ -171,6 +171,32 @@ namespace Antmicro.Renode.Peripherals.Tusker
         uint control;
     }
 
+    // Renode's UARTE goes on writing past a full buffer once ENDRX is cleared. The real one waits for STARTRX.
+    public class Uarte : UART.NRF52840_UART, IDoubleWordPeripheral
+    {
+        public Uarte(IMachine machine) : base(machine, true) { }
+
+        public new void WriteDoubleWord(long offset, uint value)
+        {
+            if(offset == StartRx || offset == StopRx)
+                isFull = false;
+            base.WriteDoubleWord(offset, value);
+        }
+
+        public override void Reset() { base.Reset(); isFull = false; }
+
+        protected override void CharWritten()
+        {
+            if(isFull)
+                return;
+            base.CharWritten();
+            isFull = ReadDoubleWord(EndRx) != 0 && ReadDoubleWord(RxAmount) != 0;
+        }
+
+        const long StartRx = 0, StopRx = 4, EndRx = 0x110, RxAmount = 0x53c;
+        bool isFull;
+    }
+
     // Words that keep what is written, across resets too.
     public class Words : IDoubleWordPeripheral
     {
