@@ -50,8 +50,10 @@ bool tk_listing_add_box(tk_listing *listing, tk_sample *sample, const char *labe
 void tk_listing_label_by_boxes(tk_listing *listing, tk_sample *sample)
 {
     float largest = 0;
-    if (sample->box_count == 0)
+    if (sample->box_count == 0) {
         sample->label = class_number(listing, "empty");
+        return;
+    }
     for (const tk_box *box = sample->boxes; box < sample->boxes + sample->box_count; box++) {
         bool alerts = strcasecmp(listing->classes.names[box->label], "elephant") == 0;
         float area = alerts ? INFINITY : (box->x1 - box->x0) * (box->y1 - box->y0);

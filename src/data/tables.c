@@ -18,7 +18,7 @@ bool tk_index_add(tk_listing *listing, const char *path, tk_error *error)
         return false;
     if (table.row_count == 0)
         return tk_fail(error, "%s lists no images", path);
-    for (const tk_row *row = table.rows; row < table.rows + table.row_count; row++) {
+    for (const tk_row *row = table.rows; row && row < table.rows + table.row_count; row++) {
         const char **cells = row->cells;
         if (!*cells[FILE_NAME] || !*cells[LABEL])
             return tk_fail(error, "%s, line %d: there is no %s", path, row->line,
@@ -88,7 +88,7 @@ bool tk_boxes_table_add(tk_listing *listing, int first, const char *path, tk_err
     for (int i = 0; i < count; i++)
         sorted[i] = &dataset->samples[first + i];
     qsort(sorted, (size_t)count, sizeof(tk_sample *), by_path);
-    for (const tk_row *row = table.rows; row < table.rows + table.row_count; row++) {
+    for (const tk_row *row = table.rows; row && row < table.rows + table.row_count; row++) {
         tk_sample *key = &(tk_sample){tk_listed_path(&dataset->pool, path, row->cells[FILE_NAME])};
         tk_sample **found = bsearch(&key, sorted, (size_t)count, sizeof(tk_sample *), by_path);
         if (!found && strays++ == 0)

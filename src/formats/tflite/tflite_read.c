@@ -227,6 +227,7 @@ static bool read_subgraph(reader *r, uint64_t index)
         tk_flat_item(file, tk_flat_list(file, tk_flat_root(file), TK_MODEL_SUBGRAPHS, 4), index);
     tk_flat_vector tensors = tk_flat_list(file, subgraph, TK_SUBGRAPH_TENSORS, 4);
     tk_flat_vector operators = tk_flat_list(file, subgraph, TK_SUBGRAPH_OPERATORS, 4);
+    graph->ops = tk_pool_grow(&graph->pool, NULL, 0, sizeof(tk_op)); /* even an empty loop needs a base */
     if (tensors.count > MOST_ITEMS || operators.count > MOST_ITEMS)
         return tk_fail(r->error, "it has more than %d tensors or operators", MOST_ITEMS);
     if (!read_tensors(r, tensors))
