@@ -121,10 +121,10 @@ const char *tk_classify_describe(tk_pool *pool, const tk_classifier *classifier)
 
 bool tk_classify_has_labels(const tk_classifier *classifier)
 {
-    return labels || tk_runner_graph(classifier->runner)->notes.label_count;
+    return labels || tk_model_graph(classifier->runner)->notes.label_count;
 }
 
-tk_exit tk_classify_start(tk_pool *pool, const tk_runner *runner, tk_classifier *classifier, tk_error *error)
+tk_exit tk_classify_start(tk_pool *pool, const tk_model *runner, tk_classifier *classifier, tk_error *error)
 {
     if (!tk_classifier_init(pool, classifier, runner, error))
         return TK_EXIT_FAILED;

@@ -80,7 +80,7 @@ static bool open_model(tk_pool *pool, tk_sim_model *model, tk_error *error)
     tk_graph graph = {0};
     if (tk_graph_parse(tk_shipped_model->data, tk_shipped_model->size, &(tk_onnx_reading){TK_PORTS_NHWC},
                        &graph, error))
-        model->runner = tk_runner_from_graph(&graph, error);
+        model->runner = tk_model_from_graph(&graph, error);
     tk_graph_free(&graph);
     return model->runner && tk_sim_model_adopt(pool, model, error);
 }
@@ -117,7 +117,7 @@ static tk_exit simulate_preset(bool two_chip, tk_budget *budget, tk_day_spent *s
     if (status == TK_EXIT_DONE && !tk_budget_simulate(&day, budget, spent, error))
         status = TK_EXIT_FAILED;
     if (model.runner)
-        tk_runner_close(model.runner);
+        tk_model_close(model.runner);
     tk_pool_free(&pool);
     return status;
 }

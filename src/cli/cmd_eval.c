@@ -55,7 +55,7 @@ static bool evaluate(tk_pool *pool, tk_classifier *classifier, tk_dataset *datas
 static tk_exit run(int count, const char *const *arguments, tk_error *error)
 {
     (void)count;
-    tk_runner *runner = tk_runner_open(arguments[0], error);
+    tk_model *runner = tk_runner_open(arguments[0], error);
     if (!runner)
         return TK_EXIT_FAILED;
     tk_pool pool = {0};
@@ -67,7 +67,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         status = TK_EXIT_FAILED;
     tk_dataset_close(&dataset);
     tk_pool_free(&pool);
-    tk_runner_close(runner);
+    tk_model_close(runner);
     return status;
 }
 

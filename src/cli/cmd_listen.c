@@ -34,7 +34,7 @@ static const char *name_of(tk_pool *pool, const char *const *paths, int count, i
     return tk_pool_printf(pool, "%.*s", (int)length, name);
 }
 
-static tk_exit load(tk_pool *pool, const char *path, tk_runner **runner, tk_served_model *model,
+static tk_exit load(tk_pool *pool, const char *path, tk_model **runner, tk_served_model *model,
                     tk_error *error)
 {
     if (!(*runner = tk_runner_open(path, error)))
@@ -76,7 +76,7 @@ static tk_exit run(int count, const char *const *paths, tk_error *error)
     if (mebibytes < 1 || mebibytes > MOST_MEBIBYTES)
         return tk_bad_usage(error, "--max-size must be 1 to %d", MOST_MEBIBYTES);
     tk_pool pool = {0};
-    tk_runner **runners = TK_NEW(&pool, tk_runner *, count);
+    tk_model **runners = TK_NEW(&pool, tk_model *, count);
     tk_served_model *models = TK_NEW(&pool, tk_served_model, count);
     tk_exit status = TK_EXIT_DONE;
     for (int i = 0; i < count && status == TK_EXIT_DONE; i++) {
@@ -86,7 +86,7 @@ static tk_exit run(int count, const char *const *paths, tk_error *error)
     if (status == TK_EXIT_DONE && !serve_until_stopped(&pool, models, count, error))
         status = TK_EXIT_FAILED;
     for (int i = 0; i < count; i++)
-        tk_runner_close(runners[i]);
+        tk_model_close(runners[i]);
     tk_pool_free(&pool);
     return status;
 }

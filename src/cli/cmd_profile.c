@@ -27,7 +27,7 @@ static const struct poptOption options[] = {
 typedef struct {
     tk_pool *pool;
     const tk_program *program;
-    const tk_runner *host;
+    const tk_model *host;
     tk_emulator *emulator;
     void *output;
     tk_run_cost cost; /* of the last run */
@@ -60,7 +60,7 @@ static const char *noise(tk_pool *pool, const tk_description *model)
 
 static bool run_tensors(profiler *p, tk_error *error)
 {
-    const tk_description *model = tk_runner_describe(p->host);
+    const tk_description *model = tk_model_describe(p->host);
     size_t size = model->input_bytes;
     const char *inputs =
         raw_path ? tk_file_read(p->pool, raw_path, LARGEST_RAW_FILE, &size, error) : noise(p->pool, model);
@@ -202,7 +202,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
                                                          : "--mhz must be above 0");
     tk_compilation c = {0};
     tk_exit status = tk_compilation_start(&c, arguments[0], error);
-    tk_runner *host = status == TK_EXIT_DONE ? tk_runner_open(arguments[0], error) : NULL;
+    tk_model *host = status == TK_EXIT_DONE ? tk_runner_open(arguments[0], error) : NULL;
     if (host) {
         tk_pool *pool = &c.graph.pool;
         profiler p = {pool, &c.program, host, .output = TK_NEW(pool, char, c.plan.description.output_bytes),
@@ -211,7 +211,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         status = profile(&p, count - 1, arguments + 1, error);
         json_decref(p.frames);
         tk_emulator_close(p.emulator);
-        tk_runner_close(host);
+        tk_model_close(host);
     } else if (status == TK_EXIT_DONE) {
         status = TK_EXIT_FAILED;
     }

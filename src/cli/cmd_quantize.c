@@ -40,7 +40,7 @@ static void fill_raw(void *context, int index, float *input)
 
 static bool read_raw(tk_conversion *c, tk_error *error)
 {
-    size_t size, each = tk_runner_describe(c->runner)->input_bytes;
+    size_t size, each = tk_model_describe(c->runner)->input_bytes;
     raw_inputs raw = {tk_file_read(&c->pool, raw_path, INT32_MAX, &size, error), each};
     if (!raw.tensors)
         return false;
@@ -68,7 +68,7 @@ static bool classify(const tk_classifier *classifier, const tk_sample *pictures,
 }
 
 /* The last pictures are taken, so those that were calibrated on count only in a small set. */
-static bool compare(tk_conversion *c, const tk_runner *int8, outcome *o, tk_error *error)
+static bool compare(tk_conversion *c, const tk_model *int8, outcome *o, tk_error *error)
 {
     if (!c->classifies)
         return true;
@@ -104,12 +104,12 @@ static bool convert(tk_conversion *c, outcome *o, tk_error *error)
     bool ok = ranges;
     size_t size = 0;
     const void *bytes = ok ? tk_tflite_serialize(&c->pool, &graph, &size) : NULL;
-    tk_runner *int8 = ok ? tk_runner_from_graph(&graph, error) : NULL;
+    tk_model *int8 = ok ? tk_model_from_graph(&graph, error) : NULL;
     ok = int8 && compare(c, int8, o, error) &&
          (o->layers =
               tk_quantize_losses(&c->pool, &c->graph, ranges, &c->calibration, &o->layer_count, error)) &&
          tk_file_write(o->path, bytes, size, error);
-    tk_runner_close(int8);
+    tk_model_close(int8);
     tk_graph_free(&graph);
     return ok;
 }

@@ -170,7 +170,7 @@ static bool classify_and_print(const tk_classifier *classifier, const tk_paths *
     return !failed || tk_fail(error, "%d of %d images could not be read", failed, images->count);
 }
 
-static tk_exit run_images(tk_pool *pool, const tk_runner *runner, int count, const char *const *paths,
+static tk_exit run_images(tk_pool *pool, const tk_model *runner, int count, const char *const *paths,
                           tk_error *error)
 {
     tk_classifier classifier;
@@ -200,7 +200,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         return tk_bad_usage(error, "name some images or folders, or give --raw");
     if (as_csv && as_json)
         return tk_bad_usage(error, "choose --csv or --json");
-    tk_runner *runner =
+    tk_model *runner =
         tk_runner_open_as(arguments[0], tk_reading(raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC), error);
     if (!runner)
         return TK_EXIT_FAILED;
@@ -211,7 +211,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
     else if (tk_run_raw(runner, raw_path, output_path, error))
         status = TK_EXIT_DONE;
     tk_pool_free(&pool);
-    tk_runner_close(runner);
+    tk_model_close(runner);
     return status;
 }
 

@@ -163,7 +163,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         status = tk_hardware_setup(tk_text_same(build, "two-chip"), &model, &plan.hardware, error);
         if (status == TK_EXIT_DONE && !simulate(&pool, &plan, error))
             status = TK_EXIT_FAILED;
-        tk_runner_close(model.runner);
+        tk_model_close(model.runner);
     }
     tk_pool_free(&pool);
     return status;

@@ -77,7 +77,7 @@ static tk_exit open_runner(tk_conversion *c, const char *path, tk_port_layout la
                          path);
         else if ((mean || deviation) && !normalise(&graph, error))
             status = TK_EXIT_USAGE;
-        else if ((c->runner = tk_runner_from_graph(&graph, error)))
+        else if ((c->runner = tk_model_from_graph(&graph, error)))
             status = TK_EXIT_DONE;
         else
             tk_error_prefix(error, "%s", path);
@@ -111,7 +111,7 @@ tk_exit tk_conversion_open(tk_conversion *c, const char *path, tk_port_layout la
     tk_exit status = open_runner(c, path, layout, int8, error);
     if (status != TK_EXIT_DONE)
         return status;
-    c->graph = *tk_runner_graph(c->runner);
+    c->graph = *tk_model_graph(c->runner);
     c->classifies = layout == TK_PORTS_NHWC && tk_classifier_init(&c->pool, &c->classifier, c->runner, error);
     if (c->classifies ||
         (layout == TK_PORTS_NHWC && tk_classifier_init_input(&c->classifier, c->runner, error)))
@@ -247,6 +247,6 @@ const tk_range *tk_conversion_quantize(tk_conversion *c, tk_graph *int8, tk_erro
 void tk_conversion_close(tk_conversion *c)
 {
     tk_dataset_close(&c->dataset);
-    tk_runner_close(c->runner);
+    tk_model_close(c->runner);
     tk_pool_free(&c->pool);
 }

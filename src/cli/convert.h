@@ -10,7 +10,7 @@ extern const struct poptOption tk_convert_options[];
 /* Starts zeroed and must not move. Close it whatever the result. */
 typedef struct {
     tk_pool pool;
-    tk_runner *runner;
+    tk_model *runner;
     tk_graph graph;           /* a view of the runner's, with the notes that the options give */
     tk_classifier classifier; /* its runner is NULL if the model takes no picture */
     bool classifies;          /* it also gives a list of scores */

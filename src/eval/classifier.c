@@ -19,10 +19,10 @@ static void guess_preparation(const tk_port *port, tk_notes *notes)
     notes->input_high = notes->input_low + 255 * port->scale;
 }
 
-bool tk_classifier_init_input(tk_classifier *classifier, const tk_runner *runner, tk_error *error)
+bool tk_classifier_init_input(tk_classifier *classifier, const tk_model *runner, tk_error *error)
 {
-    const tk_description *model = tk_runner_describe(runner);
-    *classifier = (tk_classifier){.runner = runner, .notes = tk_runner_graph(runner)->notes};
+    const tk_description *model = tk_model_describe(runner);
+    *classifier = (tk_classifier){.runner = runner, .notes = tk_model_graph(runner)->notes};
     if (model->input_count != 1 || !tk_port_picture_shape(model->inputs, &classifier->preparation))
         return tk_fail(error,
                        "the model's input is not one grey or RGB image; feed it with `tusker run --raw`");
@@ -35,11 +35,11 @@ bool tk_classifier_init_input(tk_classifier *classifier, const tk_runner *runner
     return true;
 }
 
-bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error)
+bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_model *runner, tk_error *error)
 {
     if (!tk_classifier_init_input(classifier, runner, error))
         return false;
-    const tk_description *model = tk_runner_describe(runner);
+    const tk_description *model = tk_model_describe(runner);
     const tk_port *output = model->outputs;
     if (model->output_count != 1 || (output->type > TK_FLOAT32 && output->type != TK_INT16) ||
         (output->rank && (int)tk_port_elements(output) != output->dims[output->rank - 1]))
@@ -64,13 +64,13 @@ bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runne
         for (; notes->label_count < classes; notes->label_count++)
             notes->labels[notes->label_count] = tk_pool_printf(pool, "%d", notes->label_count);
     }
-    classifier->gives_logits = tk_graph_gives_logits(tk_runner_graph(runner));
+    classifier->gives_logits = tk_graph_gives_logits(tk_model_graph(runner));
     return true;
 }
 
 tk_classifier_memory tk_classifier_memory_make(tk_pool *pool, const tk_classifier *classifier)
 {
-    const tk_description *model = tk_runner_describe(classifier->runner);
+    const tk_description *model = tk_model_describe(classifier->runner);
     return (tk_classifier_memory){tk_pool_alloc(pool, tk_prepared_bytes(&classifier->preparation), 1),
                                   tk_pool_alloc(pool, model->input_bytes, 1),
                                   tk_pool_alloc(pool, model->output_bytes, 1),
@@ -80,10 +80,10 @@ tk_classifier_memory tk_classifier_memory_make(tk_pool *pool, const tk_classifie
 void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_memory *memory,
                          const uint8_t *picture, float *scores)
 {
-    const tk_description *model = tk_runner_describe(classifier->runner);
+    const tk_description *model = tk_model_describe(classifier->runner);
     const tk_notes *notes = &classifier->notes;
     tk_input_encode(model->inputs, notes->input_low, notes->input_high, picture, memory->input);
-    tk_runner_run(classifier->runner, memory->input, memory->output, memory->workspace);
+    tk_model_run(classifier->runner, memory->input, memory->output, memory->workspace);
     tk_output_decode(&classifier->scores, classifier->gives_logits, memory->output, scores);
 }
 

@@ -6,7 +6,7 @@
 #include "scenes/loader.h"
 
 typedef struct {
-    const tk_runner *runner;
+    const tk_model *runner;
     tk_notes notes; /* complete: what the model left out is filled in by the rules in docs/data.md */
     tk_preparation preparation;
     tk_box_layout layout; /* it has rows if the model is a detector */
@@ -17,9 +17,9 @@ typedef struct {
 
 /* Fails unless the model takes one image and gives one list of scores, which a detector follows with its heat
  * map. Holds nothing that needs closing. */
-bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_runner *runner, tk_error *error);
+bool tk_classifier_init(tk_pool *pool, tk_classifier *classifier, const tk_model *runner, tk_error *error);
 /* The first half of that: enough to prepare pictures, whatever the model gives. */
-bool tk_classifier_init_input(tk_classifier *classifier, const tk_runner *runner, tk_error *error);
+bool tk_classifier_init_input(tk_classifier *classifier, const tk_model *runner, tk_error *error);
 
 /* One thread's memory. */
 typedef struct {

@@ -9,9 +9,9 @@
 
 enum { CHUNK_BYTES = 4 << 20 };
 
-static bool run_stream(tk_pool *pool, const tk_runner *runner, FILE *in, FILE *out, tk_error *error)
+static bool run_stream(tk_pool *pool, const tk_model *runner, FILE *in, FILE *out, tk_error *error)
 {
-    const tk_description *model = tk_runner_describe(runner);
+    const tk_description *model = tk_model_describe(runner);
     if (model->input_bytes == 0)
         return tk_fail(error, "the model takes no input");
     size_t threads = (size_t)omp_get_max_threads(), total = 0, got;
@@ -37,7 +37,7 @@ static bool run_stream(tk_pool *pool, const tk_runner *runner, FILE *in, FILE *o
     return true;
 }
 
-bool tk_run_raw(const tk_runner *runner, const char *input_path, const char *output_path, tk_error *error)
+bool tk_run_raw(const tk_model *runner, const char *input_path, const char *output_path, tk_error *error)
 {
     FILE *in = fopen(input_path, "rbe");
     if (!in)

@@ -15,7 +15,7 @@ json_t *tk_answer_models(const tk_served_model *models, int count)
         json_array_append_new(list, json_pack("{so si si si so ss?}", "name", tk_name_json(model->name),
                                               "width", shape->width, "height", shape->height, "channels",
                                               shape->channels, "labels", labels, "kernels",
-                                              tk_runner_describe(classifier->runner)->kernels));
+                                              tk_model_describe(classifier->runner)->kernels));
     }
     return json_pack("{so}", "models", list);
 }

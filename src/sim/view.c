@@ -27,12 +27,12 @@ typedef struct {
 bool tk_sim_model_adopt(tk_pool *pool, tk_sim_model *model, tk_error *error)
 {
     bool usable = tk_classifier_init(pool, &model->classifier, model->runner, error);
-    if (usable && tk_graph_is_float(tk_runner_graph(model->runner)))
+    if (usable && tk_graph_is_float(tk_model_graph(model->runner)))
         usable = tk_fail(error, "a node needs an int8 model; make one with `tusker quantize`");
     if (usable && model->classifier.notes.label_count > TK_NODE_MOST_CLASSES)
         usable = tk_fail(error, "a node takes at most %d classes", TK_NODE_MOST_CLASSES);
     if (!usable) {
-        tk_runner_close(model->runner);
+        tk_model_close(model->runner);
         model->runner = NULL;
         return false;
     }
@@ -49,7 +49,7 @@ bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_
 bool tk_sim_model_cycles(const tk_sim_model *model, bool two_chip, uint64_t *cycles, tk_error *error)
 {
     tk_cost cost;
-    const tk_graph *graph = tk_runner_graph(model->runner);
+    const tk_graph *graph = tk_model_graph(model->runner);
     const char *target = two_chip ? "cortex-m7" : "cortex-m4";
     size_t slot_kib = two_chip ? TK_STM32F767_SLOT_MODEL_KIB : TK_NRF52840_SLOT_MODEL_KIB;
     if (!tk_profile_cost_within(graph, target, slot_kib * 1024, &cost,
@@ -166,6 +166,6 @@ void tk_sim_set_view(tk_pool *pool, const tk_sim_model *model, uint64_t place, t
                                    notes->labels,
                                    notes->has_threshold ? notes->alert_class : 0,
                                    notes->has_threshold ? notes->threshold : 0,
-                                   tk_graph_identity(tk_runner_graph(model->runner)),
+                                   tk_graph_identity(tk_model_graph(model->runner)),
                                    .boxes = model->classifier.layout.rows ? &stage->boxes : NULL};
 }

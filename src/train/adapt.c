@@ -28,7 +28,7 @@ enum {
 typedef struct {
     tk_pool *pool;
     const tk_adapt_request *request;
-    tk_runner *original, *adapted;
+    tk_model *original, *adapted;
     tk_classifier classifier;
     tk_dataset dataset, check_dataset;
     tk_corpus corpus, check;
@@ -87,7 +87,7 @@ static bool open_inputs(adapter *a, tk_views *views, tk_error *error)
     a->original = tk_runner_open(request->model, error);
     if (!a->original || !tk_classifier_init(a->pool, &a->classifier, a->original, error))
         return false;
-    const tk_notes *notes = &tk_runner_graph(a->original)->notes;
+    const tk_notes *notes = &tk_model_graph(a->original)->notes;
     if (!notes->label_count || !notes->has_preparation)
         return tk_fail(error, "%s holds no labels or preparation; start from it with `tusker train --init`",
                        request->model);
@@ -145,7 +145,7 @@ static bool fine_tune(adapter *a, tk_graph *graph, tk_error *error)
     size_t size;
     const void *bytes = tk_tflite_serialize(a->pool, graph, &size);
     tk_graph copy = {0};
-    ok = tk_tflite_parse(bytes, size, &copy, error) && (a->adapted = tk_runner_from_graph(&copy, error));
+    ok = tk_tflite_parse(bytes, size, &copy, error) && (a->adapted = tk_model_from_graph(&copy, error));
     tk_graph_free(&copy);
     return ok;
 }
@@ -273,8 +273,8 @@ bool tk_adapt(tk_pool *pool, const tk_adapt_request *request, tk_adaptation *res
     tk_corpus_close(&a.check);
     tk_dataset_close(&a.dataset);
     tk_dataset_close(&a.check_dataset);
-    tk_runner_close(a.adapted);
-    tk_runner_close(a.original);
+    tk_model_close(a.adapted);
+    tk_model_close(a.original);
     return ok;
 }
 

@@ -83,8 +83,8 @@ static bool measure(const finisher *work, candidate *model, tk_error *error)
 {
     tk_pool *pool = &work->run->pool;
     tk_graph int8 = {0};
-    tk_runner *runner =
-        make_int8(work, model->weights, &int8, error) ? tk_runner_from_graph(&int8, error) : NULL;
+    tk_model *runner =
+        make_int8(work, model->weights, &int8, error) ? tk_model_from_graph(&int8, error) : NULL;
     tk_graph_free(&int8);
     if (!runner)
         return false;
@@ -98,7 +98,7 @@ static bool measure(const finisher *work, candidate *model, tk_error *error)
             model->scenes = tk_classify_draws(pool, &classifier, work->run->loader, UNSEEN_PICTURES_START,
                                               UNSEEN_PICTURES);
     }
-    tk_runner_close(runner);
+    tk_model_close(runner);
     return usable;
 }
 

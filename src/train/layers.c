@@ -281,7 +281,7 @@ static bool open_runner(const indexer *in, tk_layer *layer, tk_error *error)
         add_cast(&alone, map[layer->tensor],
                  output = tk_graph_add_tensor(&alone, "output", TK_FLOAT32, *shape_of(in, layer->tensor)));
     tk_graph_add_output(&alone, output);
-    layer->runner = tk_runner_from_graph(&alone, error);
+    layer->runner = tk_model_from_graph(&alone, error);
     return layer->runner != NULL;
 }
 
@@ -367,7 +367,7 @@ bool tk_trainable_index(tk_trainable *trainable, tk_error *error)
 void tk_trainable_free(tk_trainable *trainable)
 {
     for (int i = 0; i < trainable->layer_count; i++)
-        tk_runner_close(trainable->layers[i].runner);
+        tk_model_close(trainable->layers[i].runner);
     tk_graph_free(&trainable->graph);
     *trainable = (tk_trainable){0};
 }

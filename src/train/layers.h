@@ -65,8 +65,8 @@ typedef struct {
     size_t kernel, bias, scale, mean, variance; /* where they start among the weights */
     size_t parameters;
     uint64_t multiply_adds;
-    tk_runner *runner; /* runs an operator that has no gradient */
-    int line;          /* of the architecture file, or 0 */
+    tk_model *runner; /* runs an operator that has no gradient */
+    int line;         /* of the architecture file, or 0 */
 } tk_layer;
 
 typedef enum {

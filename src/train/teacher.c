@@ -18,7 +18,7 @@ typedef struct {
 struct tk_teacher {
     tk_teacher *next; /* of an ensemble */
     tk_pool pool;
-    tk_runner *runner;
+    tk_model *runner;
     tk_classifier classifier;
     const tk_corpus *corpus;
     int *outputs; /* the teacher's output for each class */
@@ -80,7 +80,7 @@ void tk_teacher_close(tk_teacher *teacher)
         return;
     tk_teacher_close(teacher->next);
     if (teacher->runner)
-        tk_runner_close(teacher->runner);
+        tk_model_close(teacher->runner);
     tk_pool pool = teacher->pool;
     tk_pool_free(&pool);
 }

@@ -104,7 +104,7 @@ static void run_build(const char *build, const char *first_image, int width)
     size_t size;
     const tk_transmission *sent = read_result(bench, "air", &size, console);
     TK_CHECK(size >= 5 * sizeof *sent && sent[0].is_join, "%zu frames\n%s", size / sizeof *sent, console);
-    uint16_t identity = (uint16_t)tk_graph_identity(tk_runner_graph(model.runner));
+    uint16_t identity = (uint16_t)tk_graph_identity(tk_model_graph(model.runner));
     assert_sent(&sent[1], (tk_uplink){TK_UPLINK_STATUS, .status = {3900, 24, .model = identity}});
     tk_condition condition = {0, TK_CHEMISTRY_LI_ION, TK_CHARGE_UNKNOWN, TK_DAYS_UNKNOWN,
                               TK_DEFAULT_SETTINGS};
@@ -266,7 +266,7 @@ static int build_images(void **state)
 static int close_model(void **state)
 {
     (void)state;
-    tk_runner_close(model.runner);
+    tk_model_close(model.runner);
     return 0;
 }
 

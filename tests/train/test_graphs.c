@@ -168,18 +168,18 @@ static void assert_engine_agrees(tk_learner *learner, pictures *data, tk_graph *
     float *input = TK_NEW(&tk_test_pool, float, data->size);
     tk_learner_predict(learner, learner->weights, &(tk_source){fill, data}, PICTURES, scores);
     tk_error error;
-    tk_runner *runner = tk_runner_from_graph(model, &error);
+    tk_model *runner = tk_model_from_graph(model, &error);
     TK_CHECK(runner, "%s: %s", name, error.message);
-    void *workspace = tk_pool_alloc(&tk_test_pool, tk_runner_describe(runner)->workspace_bytes, 1);
+    void *workspace = tk_pool_alloc(&tk_test_pool, tk_model_describe(runner)->workspace_bytes, 1);
     for (size_t n = 0; n < PICTURES; n++) {
         for (size_t i = 0; i < data->size; i++)
             input[i] = data->images[n * data->size + i] * 255 / 128 - 1;
-        tk_runner_run(runner, input, expected, workspace);
+        tk_model_run(runner, input, expected, workspace);
         for (size_t i = 0; i < values; i++)
             TK_CHECK(fabsf(scores[n * values + i] - expected[i]) < 2e-4f, "%s gives %g, not %g", name,
                      scores[n * values + i], expected[i]);
     }
-    tk_runner_close(runner);
+    tk_model_close(runner);
 }
 
 /* Slot by slot, so that a small layer's mistake cannot hide behind a large one. */

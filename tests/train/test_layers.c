@@ -104,17 +104,17 @@ static void end_trial(trial *t)
 static void run_graph(trial *t, tk_graph *graph, float *scores)
 {
     tk_error error;
-    tk_runner *model = tk_runner_from_graph(graph, &error);
+    tk_model *model = tk_model_from_graph(graph, &error);
     TK_CHECK(model, "%s", error.message);
     size_t size = tk_layer_values(t->trainable.layers);
     float *input = TK_NEW(&t->pool, float, size);
-    void *workspace = tk_pool_alloc(&t->pool, tk_runner_describe(model)->workspace_bytes, 1);
+    void *workspace = tk_pool_alloc(&t->pool, tk_model_describe(model)->workspace_bytes, 1);
     for (int n = 0; n < PICTURES; n++) {
         for (size_t i = 0; i < size; i++)
             input[i] = t->images[n * size + i] * 255 / 128 - 1;
-        tk_runner_run(model, input, scores + n * CLASSES, workspace);
+        tk_model_run(model, input, scores + n * CLASSES, workspace);
     }
-    tk_runner_close(model);
+    tk_model_close(model);
 }
 
 static void exported_and_imported_networks_agree(void **state)

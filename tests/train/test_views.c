@@ -5,7 +5,7 @@
 
 enum { WIDTH = 80, HEIGHT = 60, ELEPHANT = 0, EMPTY = 3, UNLABELLED = 4 };
 
-static tk_runner *runner;
+static tk_model *runner;
 static tk_classifier classifier;
 
 /* A rendered frame of that class which the model calls so too. */
@@ -119,6 +119,6 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(what_passes_and_what_stands_a_while_is_left_out),
                                        cmocka_unit_test(only_what_lasts_is_scenery_against_the_models_word)};
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    tk_runner_close(runner);
+    tk_model_close(runner);
     return failed;
 }
