@@ -42,7 +42,7 @@ def svd_numbers(path):
 def test_registers_match_the_svd(chip, svd):
     path = Path(os.environ["TUSKER_SHARED"], "data/svd", f"{svd}.svd.gz")
     if not path.exists():
-        pytest.skip(f"{path} is missing")
+        pytest.skip(f"{path} is not there")
     header = Path(os.environ["TUSKER_SOURCE"], "node/boards", chip, "registers.h").read_text()
     ours = {name: int(value, 0) for name, value in re.findall(r"#define (\w+) (\w+)u\n", header)}
     assert len(ours) == header.count("#define") > 50

@@ -25,8 +25,10 @@ def tusker(*arguments):
 def folder(tmp_path_factory):
     """Training pictures in train/CLASS, one other frame in field-CLASS/CLASS, and a model."""
     archive = Path(os.environ["TUSKER_SHARED"]) / "data/thermal/train.tar.gz"
-    if not archive.exists() or not find_tool("mosquitto"):
-        pytest.skip(f"needs {archive} and mosquitto")
+    if not archive.exists():
+        pytest.skip(f"{archive} is not there")
+    if not find_tool("mosquitto"):
+        pytest.skip("mosquitto is not installed")
     folder = tmp_path_factory.mktemp("whole_way")
     with tarfile.open(archive) as tar:
         frames = {m.name: tar.extractfile(m).read() for m in tar if m.name.endswith(".png")}
