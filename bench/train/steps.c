@@ -41,16 +41,17 @@ int main(int argc, char **argv)
     tk_pool pool = {0};
     tk_error error = {"usage: bench_train_steps SECONDS CLASSES [OPTION VALUE]..."};
     tk_train_options options = tk_train_defaults();
-    tk_trainable trainable = {0};
     bool sound = argc > 2;
     for (int i = 3; sound && i + 1 < argc; i += 2)
         sound = tk_train_option_set(&pool, &options, argv[i], argv[i + 1], &error);
-    if (!sound || !tk_arch_build(&(tk_arch_request){&options, atoi(argv[2])}, &trainable, &error)) {
+    const tk_trainable *trainable =
+        sound ? tk_arch_build(&pool, &(tk_arch_request){&options, atoi(argv[2])}, &error) : NULL;
+    if (!trainable) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    batch pictures = make_batch(&pool, tk_layer_values(trainable.layers), atoi(argv[2]), options.batch);
-    tk_learner *learner = tk_learner_open(&pool, &trainable, tk_backend_choose(), &options);
+    batch pictures = make_batch(&pool, tk_layer_values(trainable->layers), atoi(argv[2]), options.batch);
+    tk_learner *learner = tk_learner_open(&pool, trainable, tk_backend_choose(), &options);
     tk_source source = {fill, &pictures};
     tk_learner_step(learner, &source, 0, options.batch, 1e-4f);
     double started = tk_seconds(), used = (double)clock();
@@ -59,7 +60,7 @@ int main(int argc, char **argv)
         tk_learner_step(learner, &source, done, options.batch, 1e-4f);
     printf("{\"pictures\": %lld, \"seconds\": %f, \"cpu_seconds\": %f, \"parameters\": %zu}\n",
            (long long)done, tk_seconds() - started, ((double)clock() - used) / CLOCKS_PER_SEC,
-           trainable.parameters);
+           trainable->parameters);
     tk_pool_free(&pool);
     return 0;
 }

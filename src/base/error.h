@@ -14,3 +14,7 @@ TK_PRINTF(2) void tk_error_prefix(tk_error *error, const char *format, ...);
 /* For `return tk_fail(error, "...")`. */
 #define tk_fail(...) (tk_error_set(__VA_ARGS__), false)
 #define tk_fail_within(...) (tk_error_prefix(__VA_ARGS__), false)
+
+/* The same in a function that returns a pointer. */
+#define tk_fail_null(...) (tk_error_set(__VA_ARGS__), NULL)
+#define tk_fail_within_null(...) (tk_error_prefix(__VA_ARGS__), NULL)

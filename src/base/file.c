@@ -46,32 +46,24 @@ static void *read_stream(tk_pool *pool, FILE *stream, size_t limit, size_t *size
         char *larger = tk_pool_alloc(pool, capacity, 1);
         data = data ? memcpy(larger, data, *size) : larger;
         *size += fread(data + *size, 1, capacity - *size, stream);
-        if (ferror(stream)) {
-            tk_error_set(error, "%s", strerror(errno));
-            return NULL;
-        }
+        if (ferror(stream))
+            return tk_fail_null(error, "%s", strerror(errno));
         if (*size < capacity && *size <= limit)
             return data;
     }
-    tk_error_set(error, "it is over the limit of %zu bytes", limit);
-    return NULL;
+    return tk_fail_null(error, "it is over the limit of %zu bytes", limit);
 }
 
 void *tk_file_read(tk_pool *pool, const char *path, size_t limit, size_t *size, tk_error *error)
 {
     if (!tk_file_check_input(path, error))
         return NULL;
-    void *data = NULL;
     FILE *stream = fopen(path, "rbe");
-    if (stream) {
-        data = read_stream(pool, stream, limit, size, error);
-        fclose(stream);
-    } else {
-        tk_error_set(error, "%s", strerror(errno));
-    }
-    if (!data)
-        tk_error_prefix(error, "cannot read %s", path);
-    return data;
+    if (!stream)
+        return tk_fail_null(error, "cannot read %s: %s", path, strerror(errno));
+    void *data = read_stream(pool, stream, limit, size, error);
+    fclose(stream);
+    return data ? data : tk_fail_within_null(error, "cannot read %s", path);
 }
 
 static bool fail_output(tk_output *output, const char *path, tk_error *error)
@@ -150,6 +142,23 @@ bool tk_file_write(const char *path, const void *data, size_t size, tk_error *er
     return tk_output_commit(&output, error);
 }
 
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+const char *tk_file_within(tk_pool *pool, const char *path, const char *name)
+{
+    return is_folder(path) ? tk_pool_printf(pool, "%s/%s", path, name) : path;
+}
+
+bool tk_path_has_extension(const char *path, const char *extension)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
 bool tk_folder_make(const char *path, tk_error *error)
 {
     char partial[PATH_MAX];
@@ -163,20 +172,22 @@ bool tk_folder_make(const char *path, tk_error *error)
         if (mkdir(partial, 0777) != 0 && errno != EEXIST)
             return tk_fail(error, "cannot make the folder %s: %s", partial, strerror(errno));
     }
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-        return tk_fail(error, "%s exists and is not a folder", path);
-    return true;
+    return is_folder(path) || tk_fail(error, "%s exists and is not a folder", path);
+}
+
+static void remove_temporary(void *path)
+{
+    tk_folder_remove(path);
 }
 
 const char *tk_folder_make_temporary(tk_pool *pool, tk_error *error)
 {
     const char *parent = getenv("TMPDIR");
     char *path = tk_pool_printf(pool, "%s/tusker-XXXXXX", parent && *parent ? parent : "/tmp");
-    if (mkdtemp(path))
-        return path;
-    tk_error_set(error, "cannot make the folder %s: %s", path, strerror(errno));
-    return NULL;
+    if (!mkdtemp(path))
+        return tk_fail_null(error, "cannot make the folder %s: %s", path, strerror(errno));
+    tk_pool_defer(pool, remove_temporary, path);
+    return path;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)

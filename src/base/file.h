@@ -32,9 +32,14 @@ void tk_output_abandon(tk_output *output);
 /* Open, write and commit in one. */
 bool tk_file_write(const char *path, const void *data, size_t size, tk_error *error);
 
+/* The named file of a folder, or `path` itself if that is no folder. */
+const char *tk_file_within(tk_pool *pool, const char *path, const char *name);
+/* As in ".csv", in any letter case. */
+bool tk_path_has_extension(const char *path, const char *extension);
+
 /* Makes a folder and its missing parents. */
 bool tk_folder_make(const char *path, tk_error *error);
 
-/* A new private folder under $TMPDIR. */
+/* A new private folder under $TMPDIR, which goes when the pool is freed. */
 const char *tk_folder_make_temporary(tk_pool *pool, tk_error *error);
 void tk_folder_remove(const char *path);

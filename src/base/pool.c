@@ -26,6 +26,12 @@ struct tk_pool_block {
     uint32_t size, used; /* zero unless it is shared */
 };
 
+struct tk_pool_cleanup {
+    struct tk_pool_cleanup *next;
+    void (*release)(void *object);
+    void *object;
+};
+
 static _Noreturn void run_out(const tk_pool *pool)
 {
     if (pool->out_of_memory)
@@ -105,8 +111,26 @@ void *tk_pool_grow(tk_pool *pool, void *array, size_t count, size_t size)
     return array;
 }
 
+void tk_pool_defer(tk_pool *pool, void (*release)(void *object), void *object)
+{
+    struct tk_pool_cleanup cleanup = {pool->cleanups, release, object};
+    pool->cleanups = tk_pool_copy(pool, &cleanup, sizeof cleanup);
+}
+
+static void free_child(void *child)
+{
+    tk_pool_free(child);
+}
+
+void tk_pool_adopt(tk_pool *pool, tk_pool *child)
+{
+    tk_pool_defer(pool, free_child, child);
+}
+
 void tk_pool_free(tk_pool *pool)
 {
+    for (; pool->cleanups; pool->cleanups = pool->cleanups->next)
+        pool->cleanups->release(pool->cleanups->object);
     while (pool->blocks) {
         struct tk_pool_block *next = pool->blocks->next;
         free(pool->blocks);

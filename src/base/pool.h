@@ -1,4 +1,5 @@
-/* Memory that is freed all at once. A zeroed tk_pool is empty. One thread uses a pool at a time. */
+/* Memory, and whatever else must be given back, freed all at once. A zeroed tk_pool is empty. One thread uses
+ * a pool at a time. */
 #pragma once
 
 #include "base/error.h"
@@ -7,6 +8,7 @@
 
 typedef struct {
     struct tk_pool_block *blocks;
+    struct tk_pool_cleanup *cleanups;
     jmp_buf *out_of_memory; /* where to go when memory runs out; NULL ends the program with a message */
 } tk_pool;
 
@@ -14,6 +16,10 @@ typedef struct {
 __attribute__((returns_nonnull, malloc)) void *tk_pool_alloc(tk_pool *pool, size_t count, size_t size);
 __attribute__((returns_nonnull)) void *tk_pool_copy(tk_pool *pool, const void *data, size_t bytes);
 __attribute__((returns_nonnull)) TK_PRINTF(2) char *tk_pool_printf(tk_pool *pool, const char *format, ...);
+/* Has tk_pool_free() call release(object): the latest first, and before any memory goes. */
+void tk_pool_defer(tk_pool *pool, void (*release)(void *object), void *object);
+/* Has it free another pool, which must stay where it is until then. */
+void tk_pool_adopt(tk_pool *pool, tk_pool *child);
 void tk_pool_free(tk_pool *pool);
 
 #define TK_NEW(pool, type, count) ((type *)tk_pool_alloc(pool, (size_t)(count), sizeof(type)))

@@ -124,22 +124,28 @@ bool tk_classify_has_labels(const tk_classifier *classifier)
     return labels || tk_model_graph(classifier->runner)->notes.label_count;
 }
 
-tk_exit tk_classify_start(tk_pool *pool, const tk_model *runner, tk_classifier *classifier, tk_error *error)
+bool tk_classify_start(tk_pool *pool, const tk_model *runner, tk_classifier *classifier, tk_error *error)
 {
-    if (!tk_classifier_init(pool, classifier, runner, error))
-        return TK_EXIT_FAILED;
-    return tk_classify_take_options(pool, classifier, error);
+    return tk_classifier_init(pool, classifier, runner, error) &&
+           tk_classify_take_options(pool, classifier, error);
 }
 
-tk_exit tk_classify_take_options(tk_pool *pool, tk_classifier *classifier, tk_error *error)
+bool tk_classify_take_options(tk_pool *pool, tk_classifier *classifier, tk_error *error)
 {
     if (labels && !take_labels(pool, &classifier->notes, error))
-        return TK_EXIT_FAILED;
+        return false;
     if (!take_preparation(classifier, error) || !take_alert(&classifier->notes, error))
-        return TK_EXIT_USAGE;
+        return tk_blame_usage();
     bool stored = classifier->notes.has_preparation;
     if (!stored || input_range || fit || stretch)
         fprintf(stderr, "Preparation: %s%s\n", tk_classify_describe(pool, classifier),
                 stored ? "" : " (the model does not say; see --fit, --stretch and --input-range)");
-    return TK_EXIT_DONE;
+    return true;
+}
+
+bool tk_images_find(tk_pool *pool, const char *const *paths, tk_paths *images, tk_error *error)
+{
+    while (*paths && tk_image_find(pool, *paths, images, error))
+        paths++;
+    return !*paths;
 }

@@ -75,11 +75,14 @@ static void name_views(const tk_views *views)
                 views->mistaken[i]);
 }
 
-static bool adapt(tk_pool *pool, const char *const *arguments, tk_graph *graph, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
+    if (!output_path || steps < 0 || steps > 1000000)
+        return tk_bad_usage(error,
+                            output_path ? "--steps must be from 1 to 1000000" : "-o FILE.tflite is missing");
     tk_adaptation result;
     if (!tk_adapt(pool, &(tk_adapt_request){arguments[0], arguments[1], check_path, steps, seed}, &result,
-                  graph, error))
+                  error))
         return false;
     name_views(&result.views);
     if (as_json)
@@ -91,26 +94,12 @@ static bool adapt(tk_pool *pool, const char *const *arguments, tk_graph *graph, 
                        "the adapted model is refused, and nothing is written: %s. Look for wrong labels, or "
                        "add pictures of %s",
                        result.refusal, result.alert);
-    if (!tk_tflite_write(output_path, graph, error))
+    if (!tk_tflite_write(output_path, result.model, error))
         return false;
     if (!as_json)
         printf("Wrote %s. It has trained on these frames: judge it with `tusker eval` on another day's.\n",
                output_path);
     return true;
-}
-
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
-{
-    (void)count;
-    if (!output_path || steps < 0 || steps > 1000000)
-        return tk_bad_usage(error,
-                            output_path ? "--steps must be from 1 to 1000000" : "-o FILE.tflite is missing");
-    tk_pool pool = {0};
-    tk_graph graph = {0};
-    bool adapted = adapt(&pool, arguments, &graph, error);
-    tk_graph_free(&graph);
-    tk_pool_free(&pool);
-    return adapted ? TK_EXIT_DONE : TK_EXIT_FAILED;
 }
 
 const tk_command tk_command_adapt = {

@@ -77,52 +77,45 @@ static bool open_model(tk_pool *pool, tk_sim_model *model, tk_error *error)
 {
     if (model_path)
         return tk_sim_model_open(pool, model_path, model, error);
-    tk_graph graph = {0};
-    if (tk_graph_parse(tk_shipped_model->data, tk_shipped_model->size, &(tk_onnx_reading){TK_PORTS_NHWC},
-                       &graph, error))
-        model->runner = tk_model_from_graph(&graph, error);
-    tk_graph_free(&graph);
-    return model->runner && tk_sim_model_adopt(pool, model, error);
+    tk_graph *graph = tk_graph_new(pool);
+    return tk_graph_parse(tk_shipped_model->data, tk_shipped_model->size, &(tk_onnx_reading){TK_PORTS_NHWC},
+                          graph, error) &&
+           (model->runner = tk_model_from_graph(pool, graph, 0, error)) &&
+           tk_sim_model_adopt(pool, model, error);
 }
 
-static tk_exit simulate_preset(bool two_chip, tk_budget *budget, tk_day_spent *spent, tk_error *error)
+static bool simulate_preset(tk_pool *pool, bool two_chip, tk_budget *budget, tk_day_spent *spent,
+                            tk_error *error)
 {
     if (frames < 0 || frames > TK_MAX_FRAMES || places < 1 || places > 1000)
         return tk_bad_usage(error, "--frames goes from 1 to %d and --places from 1 to 1000", TK_MAX_FRAMES);
     if (!(elephant_share >= 0 && elephant_share <= 1 && frame_loss >= 0 && frame_loss <= 1))
         return tk_bad_usage(error, "--elephant-share and --frame-loss go from 0 to 1");
-    tk_pool pool = {0};
     tk_sim_model model = {0};
     tk_standin standin = {frames};
     bool stands_in = frames && !model_path;
     const char **lines = NULL;
     int line_count = 0;
     if (stands_in)
-        *TK_APPEND(&pool, lines, line_count) = tk_standin_command(&standin);
+        *TK_APPEND(pool, lines, line_count) = tk_standin_command(&standin);
     for (int i = 0; commands && commands[i]; i++)
-        *TK_APPEND(&pool, lines, line_count) = commands[i];
-    *TK_APPEND(&pool, lines, line_count) = NULL;
+        *TK_APPEND(pool, lines, line_count) = commands[i];
+    *TK_APPEND(pool, lines, line_count) = NULL;
 
     tk_busy_day day = {.model = stands_in ? NULL : &model, places, elephant_share, frame_loss, lines};
-    tk_exit status = TK_EXIT_FAILED;
-    if (stands_in || open_model(&pool, &model, error)) {
-        status = tk_hardware_setup(two_chip, day.model, &day.setup, error);
-        if (status == TK_EXIT_FAILED && !model_path) {
-            fprintf(stderr, "%s\nThe shipped model is taken to be as slow as it may be.\n", error->message);
-            status = TK_EXIT_DONE;
-        }
+    if (!stands_in && !open_model(pool, &model, error))
+        return false;
+    if (!tk_hardware_setup(two_chip, day.model, &day.setup, error)) {
+        if (tk_usage_is_bad || model_path)
+            return false;
+        fprintf(stderr, "%s\nThe shipped model is taken to be as slow as it may be.\n", error->message);
     }
     if (stands_in)
         tk_standin_attach(&standin, &day.setup);
-    if (status == TK_EXIT_DONE && !tk_budget_simulate(&day, budget, spent, error))
-        status = TK_EXIT_FAILED;
-    if (model.runner)
-        tk_model_close(model.runner);
-    tk_pool_free(&pool);
-    return status;
+    return tk_budget_simulate(&day, budget, spent, error);
 }
 
-static tk_exit check_figures(tk_chemistry *chemistry, tk_error *error)
+static bool check_figures(tk_chemistry *chemistry, tk_error *error)
 {
     for (const struct poptOption *option = figures; option->longName; option++)
         if (*(double *)option->arg < 0 || *(double *)option->arg > 1e6)
@@ -138,18 +131,18 @@ static tk_exit check_figures(tk_chemistry *chemistry, tk_error *error)
     if (!tk_cells[*chemistry].rechargeable && (panel_watts > 0 || given.solar_mwh > 0))
         return tk_bad_usage(error, "%s cells must never be charged, so they take no solar panel",
                             tk_chemistry_name(*chemistry));
-    return TK_EXIT_DONE;
+    return true;
 }
 
-static tk_exit make_budget(tk_chemistry chemistry, tk_budget *budget, tk_day_spent *spent, tk_error *error)
+static bool make_budget(tk_pool *pool, tk_chemistry chemistry, tk_budget *budget, tk_day_spent *spent,
+                        tk_error *error)
 {
     *budget = tk_budget_sagadin();
     tk_budget_set_cells(budget, chemistry, ideal);
     budget->solar_mwh = panel_watts * 1000 * sun_hours * PANEL_YIELD;
     if (tk_text_same(preset, "one-chip") || tk_text_same(preset, "two-chip")) {
-        tk_exit status = simulate_preset(tk_text_same(preset, "two-chip"), budget, spent, error);
-        if (status != TK_EXIT_DONE)
-            return status;
+        if (!simulate_preset(pool, tk_text_same(preset, "two-chip"), budget, spent, error))
+            return false;
     } else if (!tk_text_same(preset, "sagadin-2020")) {
         return tk_bad_usage(error, "--preset is one-chip, two-chip or sagadin-2020");
     }
@@ -159,7 +152,7 @@ static tk_exit make_budget(tk_chemistry chemistry, tk_budget *budget, tk_day_spe
     if (budget->events_per_day * budget->event_s + budget->status_s > TK_DAY_S)
         return tk_bad_usage(error, "%g events of %g s do not fit in a day", budget->events_per_day,
                             budget->event_s);
-    return TK_EXIT_DONE;
+    return true;
 }
 
 static double months_without_sun(tk_budget budget)
@@ -225,25 +218,23 @@ static void print_text(const tk_budget *b, tk_chemistry chemistry)
                tk_budget_daily_mwh(b), months_without_sun(*b));
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    (void)count, (void)arguments;
+    (void)arguments;
     tk_budget budget;
     tk_chemistry chemistry;
     tk_day_spent spent = {0};
-    tk_exit status = check_figures(&chemistry, error);
-    if (status != TK_EXIT_DONE || (status = make_budget(chemistry, &budget, &spent, error)) != TK_EXIT_DONE)
-        return status;
-    if (page && !tk_budget_write_page(&budget, preset, page, error))
-        return TK_EXIT_FAILED;
+    if (!check_figures(&chemistry, error) || !make_budget(pool, chemistry, &budget, &spent, error) ||
+        (page && !tk_budget_write_page(&budget, preset, page, error)))
+        return false;
     if (as_json) {
         print_json(&budget, chemistry, &spent);
-        return TK_EXIT_DONE;
+        return true;
     }
     print_text(&budget, chemistry);
     if (spent.looks)
         print_day(&spent);
-    return TK_EXIT_DONE;
+    return true;
 }
 
 const tk_command tk_command_battery = {

@@ -36,19 +36,16 @@ static void report(const tk_program *program)
            program->data_bytes);
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    (void)count;
     if (!folder)
         return tk_bad_usage(error, "name a folder for the C files with -o DIR");
-    tk_compilation c = {0};
-    tk_exit status = tk_compilation_start(&c, arguments[0], error);
-    if (status == TK_EXIT_DONE && !tk_compilation_write(&c, &tk_requested, folder, error))
-        status = TK_EXIT_FAILED;
-    if (status == TK_EXIT_DONE)
-        report(&c.program);
-    tk_compilation_free(&c);
-    return status;
+    tk_program program;
+    const tk_graph *graph = tk_compile_requested(pool, arguments[0], &program, error);
+    if (!graph || !tk_compile_write(pool, graph, &program, &tk_requested, folder, error))
+        return false;
+    report(&program);
+    return true;
 }
 
 const tk_command tk_command_compile = {

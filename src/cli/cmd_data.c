@@ -34,29 +34,26 @@ static bool import(const char *clone, tk_error *error)
     return true;
 }
 
-static bool describe(const char *path, const tk_augment *augment, tk_error *error)
+static bool describe(tk_pool *pool, const char *path, const tk_augment *augment, tk_error *error)
 {
     tk_dataset dataset;
-    bool ok = tk_dataset_open(&dataset, path, error);
-    if (ok) {
-        tk_survey survey = tk_survey_make(&dataset.pool, &dataset);
-        if (as_json)
-            tk_print_json(tk_overview_json(&survey));
-        else
-            tk_overview_print(&survey, stdout);
-        ok = (!sheet_path || tk_overview_sheet(&survey, augment, sheet_path, error)) &&
-             (!survey.damaged ||
-              tk_fail(error, "%d of %d images could not be read", survey.damaged, dataset.count));
-    }
-    tk_dataset_close(&dataset);
-    return ok;
+    if (!tk_dataset_open(pool, &dataset, path, error))
+        return false;
+    tk_survey survey = tk_survey_make(pool, &dataset);
+    if (as_json)
+        tk_print_json(tk_overview_json(&survey));
+    else
+        tk_overview_print(&survey, stdout);
+    return (!sheet_path || tk_overview_sheet(&survey, augment, sheet_path, error)) &&
+           (!survey.damaged ||
+            tk_fail(error, "%d of %d images could not be read", survey.damaged, dataset.count));
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
     bool render = scene_count != NOT_GIVEN;
     tk_augment augment = {0};
-    if (render ? count || from_arribada : !count)
+    if (render ? arguments[0] || from_arribada : !arguments[0])
         return tk_bad_usage(error, "expected either DATA or --render");
     if (render && (scene_count < 1 || scene_count > MOST_SCENES))
         return tk_bad_usage(error, "--render needs a number from 1 to %d", MOST_SCENES);
@@ -65,11 +62,11 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
     if (augment_text && !sheet_path)
         return tk_bad_usage(error, "--augment needs --sheet");
     if (augment_text && !tk_augment_parse(augment_text, &augment, error))
-        return TK_EXIT_USAGE;
-    bool ok = (!render || tk_export_scenes(scene_count, (uint64_t)seed, output_folder, error)) &&
-              (!from_arribada || import(arguments[0], error)) &&
-              describe(output_folder ? output_folder : arguments[0], augment_text ? &augment : NULL, error);
-    return ok ? TK_EXIT_DONE : TK_EXIT_FAILED;
+        return tk_blame_usage();
+    return (!render || tk_export_scenes(scene_count, (uint64_t)seed, output_folder, error)) &&
+           (!from_arribada || import(arguments[0], error)) &&
+           describe(pool, output_folder ? output_folder : arguments[0], augment_text ? &augment : NULL,
+                    error);
 }
 
 const tk_command tk_command_data = {

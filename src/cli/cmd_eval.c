@@ -22,53 +22,37 @@ static bool match_classes(tk_classifier *classifier, tk_dataset *dataset, tk_err
         notes->labels = dataset->classes;
     if (tk_dataset_use_classes(dataset, notes->labels, notes->label_count, error))
         return true;
-    return !named ? tk_fail(error,
-                            "the model does not name its %d classes; give them in output order with --labels",
-                            notes->label_count)
-                  : false;
+    return !named &&
+           tk_fail(error, "the model does not name its %d classes; give them in output order with --labels",
+                   notes->label_count);
 }
 
-static bool evaluate(tk_pool *pool, tk_classifier *classifier, tk_dataset *dataset, const char *model_path,
-                     tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
+    const tk_model *runner = tk_runner_open(pool, arguments[0], error);
+    tk_classifier classifier;
+    tk_dataset dataset;
     tk_evaluation evaluation;
-    if (!match_classes(classifier, dataset, error) ||
-        !tk_evaluate(pool, classifier, dataset, &evaluation, error))
+    if (!runner || !tk_classify_start(pool, runner, &classifier, error) ||
+        !tk_dataset_open(pool, &dataset, arguments[1], error) ||
+        !match_classes(&classifier, &dataset, error) ||
+        !tk_evaluate(pool, &classifier, &dataset, &evaluation, error))
         return false;
     for (int i = 0; i < evaluation.damaged_count; i++)
         fprintf(stderr, "%s\n", evaluation.damaged[i]);
     if (as_json) {
         json_t *report = tk_evaluation_json(&evaluation);
-        json_object_set_new(report, "preparation", json_string(tk_classify_describe(pool, classifier)));
+        json_object_set_new(report, "preparation", json_string(tk_classify_describe(pool, &classifier)));
         tk_print_json(report);
     } else {
         tk_evaluation_print(&evaluation, by_recording, stdout);
     }
-    const char *title = tk_pool_printf(pool, "%s on %s", model_path, dataset->path);
+    const char *title = tk_pool_printf(pool, "%s on %s", arguments[0], dataset.path);
     if (report_path && !tk_evaluation_report(&evaluation, report_path, title, error))
         return false;
     return !evaluation.damaged_count ||
            tk_fail(error, "%d of %d images could not be read; the figures leave them out",
-                   evaluation.damaged_count, dataset->count);
-}
-
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
-{
-    (void)count;
-    tk_model *runner = tk_runner_open(arguments[0], error);
-    if (!runner)
-        return TK_EXIT_FAILED;
-    tk_pool pool = {0};
-    tk_classifier classifier;
-    tk_dataset dataset = {0};
-    tk_exit status = tk_classify_start(&pool, runner, &classifier, error);
-    if (status == TK_EXIT_DONE && !(tk_dataset_open(&dataset, arguments[1], error) &&
-                                    evaluate(&pool, &classifier, &dataset, arguments[0], error)))
-        status = TK_EXIT_FAILED;
-    tk_dataset_close(&dataset);
-    tk_pool_free(&pool);
-    tk_model_close(runner);
-    return status;
+                   evaluation.damaged_count, dataset.count);
 }
 
 const tk_command tk_command_eval = {

@@ -20,24 +20,19 @@ static const struct poptOption options[] = {
 
 static bool write_as(tk_conversion *conversion, format wanted, tk_error *error)
 {
+    static const tk_type weights[] = {
+        [FLOAT32] = TK_FLOAT32, [FLOAT16] = TK_FLOAT16, [INT8_WEIGHTS] = TK_INT8};
+    const tk_graph *graph = conversion->graph;
     if (wanted == ONNX)
-        return tk_onnx_write(output_path, &conversion->graph, error);
-    if (!tk_graph_is_float(&conversion->graph))
-        return tk_tflite_write(output_path, &conversion->graph, error);
-    tk_graph graph = {0};
-    bool ok = true;
-    if (wanted == INT8)
-        ok = tk_conversion_quantize(conversion, &graph, error);
-    else
-        tk_store_weights(&conversion->graph, (tk_type[]){TK_FLOAT32, TK_FLOAT16, TK_INT8}[wanted], &graph);
-    ok = ok && tk_tflite_write(output_path, &graph, error);
-    tk_graph_free(&graph);
-    return ok;
+        return tk_onnx_write(output_path, graph, error);
+    if (tk_graph_is_float(graph))
+        graph = wanted == INT8 ? tk_conversion_quantize(conversion, error)
+                               : tk_store_weights(conversion->pool, graph, weights[wanted]);
+    return graph && tk_tflite_write(output_path, graph, error);
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    (void)count;
     if (!output_path)
         return tk_bad_usage(error, "name the file to write with -o");
     const char *dot = strrchr(output_path, '.'), *name = format_name ? format_name : dot ? dot + 1 : "";
@@ -48,14 +43,10 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         return tk_bad_usage(error, "--format must be float32, float16, int8-weights, int8 or onnx");
     /* A run's int8 model may have been fine-tuned, so it is better than a new one. */
     bool ready_made = wanted == INT8 && !tk_conversion_has_data();
-    tk_conversion conversion = {0};
-    tk_exit status = tk_conversion_open(&conversion, arguments[0], TK_PORTS_NHWC, ready_made, error);
-    if (status == TK_EXIT_DONE &&
-        !((!tk_conversion_has_data() || tk_conversion_read_data(&conversion, error)) &&
-          write_as(&conversion, (format)wanted, error)))
-        status = TK_EXIT_FAILED;
-    tk_conversion_close(&conversion);
-    return status;
+    tk_conversion conversion;
+    return tk_conversion_open(pool, &conversion, arguments[0], TK_PORTS_NHWC, ready_made, error) &&
+           (!tk_conversion_has_data() || tk_conversion_read_data(&conversion, error)) &&
+           write_as(&conversion, (format)wanted, error);
 }
 
 const tk_command tk_command_export = {

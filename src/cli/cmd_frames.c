@@ -36,20 +36,17 @@ static void report(const tk_download *download)
         puts("The node holds no frames yet.");
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    (void)count;
-    tk_pool pool = {0};
     tk_download download;
     tk_console console;
-    bool done = (tk_console_open(&pool, arguments[0], &console, error) &&
+    bool done = (tk_console_open(pool, arguments[0], &console, error) &&
                  tk_download_frames(&console, folder, &download, error)) ||
                 tk_fail_within(error, "%s", arguments[0]);
     tk_console_close(&console);
     if (done)
         report(&download);
-    tk_pool_free(&pool);
-    return done ? TK_EXIT_DONE : TK_EXIT_FAILED;
+    return done;
 }
 
 const tk_command tk_command_frames = {"frames", "Read a node's stored frames over its serial port",

@@ -21,11 +21,11 @@ static const struct poptOption options[] = {
 };
 
 /* The file's name without its extension, or the whole path where two would be alike. */
-static const char *name_of(tk_pool *pool, const char *const *paths, int count, int index)
+static const char *name_of(tk_pool *pool, const char *const *paths, int index)
 {
     const char *name = basename(paths[index]), *dot = strrchr(name, '.');
     const size_t length = dot && dot > name ? (size_t)(dot - name) : strlen(name);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; paths[i]; i++) {
         const char *other = basename(paths[i]);
         if (i != index && strncmp(other, name, length) == 0 &&
             (!other[length] || other + length == strrchr(other, '.')))
@@ -34,17 +34,15 @@ static const char *name_of(tk_pool *pool, const char *const *paths, int count, i
     return tk_pool_printf(pool, "%.*s", (int)length, name);
 }
 
-static tk_exit load(tk_pool *pool, const char *path, tk_model **runner, tk_served_model *model,
-                    tk_error *error)
+static bool load(tk_pool *pool, const char *path, tk_served_model *model, tk_error *error)
 {
-    if (!(*runner = tk_runner_open(path, error)))
-        return TK_EXIT_FAILED;
-    const tk_exit status = tk_classify_start(pool, *runner, &model->classifier, error);
-    if (status == TK_EXIT_DONE)
-        model->memory = tk_classifier_memory_make(pool, &model->classifier);
-    else
-        tk_error_prefix(error, "%s", path);
-    return status;
+    const tk_model *runner = tk_runner_open(pool, path, error);
+    if (!runner)
+        return false;
+    if (!tk_classify_start(pool, runner, &model->classifier, error))
+        return tk_fail_within(error, "%s", path);
+    model->memory = tk_classifier_memory_make(pool, &model->classifier);
+    return true;
 }
 
 static bool serve_until_stopped(tk_pool *pool, const tk_served_model *models, int count, tk_error *error)
@@ -69,26 +67,20 @@ static bool serve_until_stopped(tk_pool *pool, const tk_served_model *models, in
     return started;
 }
 
-static tk_exit run(int count, const char *const *paths, tk_error *error)
+static bool run(tk_pool *pool, const char *const *paths, tk_error *error)
 {
     if (port < 0 || port > UINT16_MAX)
         return tk_bad_usage(error, "--port must be 0 to %d", UINT16_MAX);
     if (mebibytes < 1 || mebibytes > MOST_MEBIBYTES)
         return tk_bad_usage(error, "--max-size must be 1 to %d", MOST_MEBIBYTES);
-    tk_pool pool = {0};
-    tk_model **runners = TK_NEW(&pool, tk_model *, count);
-    tk_served_model *models = TK_NEW(&pool, tk_served_model, count);
-    tk_exit status = TK_EXIT_DONE;
-    for (int i = 0; i < count && status == TK_EXIT_DONE; i++) {
-        models[i].name = name_of(&pool, paths, count, i);
-        status = load(&pool, paths[i], &runners[i], &models[i], error);
+    tk_served_model *models = NULL;
+    int count = 0;
+    for (int i = 0; paths[i]; i++) {
+        TK_APPEND(pool, models, count)->name = name_of(pool, paths, i);
+        if (!load(pool, paths[i], &models[i], error))
+            return false;
     }
-    if (status == TK_EXIT_DONE && !serve_until_stopped(&pool, models, count, error))
-        status = TK_EXIT_FAILED;
-    for (int i = 0; i < count; i++)
-        tk_model_close(runners[i]);
-    tk_pool_free(&pool);
-    return status;
+    return serve_until_stopped(pool, models, count, error);
 }
 
 const tk_command tk_command_listen = {

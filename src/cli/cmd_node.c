@@ -50,20 +50,15 @@ static const struct poptOption options[] = {
 };
 
 typedef struct {
-    tk_pool pool;
+    tk_pool *pool;
     tk_console console;
     const char *const *arguments; /* after the action */
 } job;
 
 static bool connect_node(job *j, tk_error *error)
 {
-    return tk_console_open(&j->pool, j->arguments[0], &j->console, error) ||
+    return tk_console_open(j->pool, j->arguments[0], &j->console, error) ||
            tk_fail_within(error, "%s", j->arguments[0]);
-}
-
-static tk_exit exit_for(bool done)
-{
-    return done ? TK_EXIT_DONE : TK_EXIT_FAILED;
 }
 
 static bool parse_position(tk_enrolment *wanted)
@@ -77,11 +72,11 @@ static bool parse_position(tk_enrolment *wanted)
 }
 
 /* Leaves *command NULL if nothing was said about the cells. */
-static tk_exit describe_cells(tk_pool *pool, const char **command, tk_error *error)
+static bool describe_cells(tk_pool *pool, const char **command, tk_error *error)
 {
     tk_chemistry chemistry;
     if (!chemistry_name)
-        return cells || solar ? tk_bad_usage(error, "--cells and --solar need --chemistry") : TK_EXIT_DONE;
+        return !(cells || solar) || tk_bad_usage(error, "--cells and --solar need --chemistry");
     if (!tk_chemistry_parse(chemistry_name, &chemistry) || cells < 0 || cells > 20)
         return tk_bad_usage(error,
                             "--chemistry is Li-ion, LiFePO4 or Li-SOCl2, and --cells goes from 1 to 20");
@@ -90,10 +85,10 @@ static tk_exit describe_cells(tk_pool *pool, const char **command, tk_error *err
         return tk_bad_usage(error, "%s cells must never be charged", tk_chemistry_name(chemistry));
     *command = tk_pool_printf(pool, "BATTERY %s %d%s", tk_chemistry_name(chemistry),
                               (cells ? cells : cell->usual_count) * cell->usable_mah, solar ? " SOLAR" : "");
-    return TK_EXIT_DONE;
+    return true;
 }
 
-static tk_exit set_up(job *j, tk_error *error)
+static bool set_up(job *j, tk_error *error)
 {
     tk_enrolment wanted = {site, name, NAN, NAN, .spreading = spreading, dev_eui, join_eui, replace};
     if (!name || !region_name || !tk_region_parse(region_name, &wanted.region))
@@ -105,13 +100,11 @@ static tk_exit set_up(job *j, tk_error *error)
     if (position && !parse_position(&wanted))
         return tk_bad_usage(error, "--position is latitude and longitude in degrees, as in 26.6006,93.4000");
     const char *battery = NULL;
-    tk_exit status = describe_cells(&j->pool, &battery, error);
-    if (status != TK_EXIT_DONE)
-        return status;
     tk_enrolled enrolled;
-    if (!connect_node(j, error) || !tk_enrol(&j->console, &wanted, &enrolled, error) ||
+    if (!describe_cells(j->pool, &battery, error) || !connect_node(j, error) ||
+        !tk_enrol(&j->console, &wanted, &enrolled, error) ||
         (battery && !tk_console_ask(&j->console, battery, NULL, error)))
-        return TK_EXIT_FAILED;
+        return false;
     printf("%s is %s, with LoRaWAN %s in %s.\n", name, enrolled.dev_eui, enrolled.lorawan,
            tk_regions[wanted.region].name);
     if (enrolled.was_listed)
@@ -123,7 +116,7 @@ static tk_exit set_up(job *j, tk_error *error)
             site, site);
     printf("Import %s/nodes.csv at the station%s.\n", site,
            position ? "" : ", once it has the node's position");
-    return TK_EXIT_DONE;
+    return true;
 }
 
 static void show_line(const char *line)
@@ -134,7 +127,7 @@ static void show_line(const char *line)
 
 static void add_finding(job *j, tk_answer *report, const char *line)
 {
-    *TK_APPEND(&j->pool, report->lines, report->count) = tk_pool_printf(&j->pool, "%s", line);
+    *TK_APPEND(j->pool, report->lines, report->count) = tk_pool_printf(j->pool, "%s", line);
     show_line(line);
 }
 
@@ -145,11 +138,11 @@ static const char *test_link(job *j)
     if (!tk_console_ask_eui(&j->console, &eui, &error) || !eui)
         return "NOTE network: it has no keys yet, so this was not tried";
     if (!tk_console_ask(&j->console, "LINK", NULL, &error))
-        return tk_pool_printf(&j->pool, "NOTE network: not tried; %s", error.message);
+        return tk_pool_printf(j->pool, "NOTE network: not tried; %s", error.message);
     const char *notice = tk_console_await_notice(&j->console, "link test ", LINK_LIMIT_S);
     if (notice && strstr(notice, ": heard"))
         return "PASS network: an uplink was acknowledged";
-    return tk_pool_printf(&j->pool,
+    return tk_pool_printf(j->pool,
                           "FAIL network: %s; check the antenna, the gateway, and that %s is registered",
                           notice ? notice : "it did not join", eui);
 }
@@ -165,18 +158,18 @@ static bool write_report(const tk_answer *report, tk_error *error)
     return tk_output_commit(&output, error);
 }
 
-static tk_exit test(job *j, tk_error *error)
+static bool test(job *j, tk_error *error)
 {
     if (pir_wait_s < 0 || pir_wait_s > TK_SELFTEST_MOST_WAIT_S)
         return tk_bad_usage(error, "--wait goes from 0 to %d seconds", TK_SELFTEST_MOST_WAIT_S);
     if (!connect_node(j, error))
-        return TK_EXIT_FAILED;
+        return false;
     j->console.silence_s = SELFTEST_SILENCE_S;
     tk_answer report =
-        tk_console_exchange(&j->console, tk_pool_printf(&j->pool, "SELFTEST %d", pir_wait_s), show_line);
+        tk_console_exchange(&j->console, tk_pool_printf(j->pool, "SELFTEST %d", pir_wait_s), show_line);
     if (report.refusal)
-        return exit_for(tk_fail(error, "the node says: %s; one of the first release must be flashed first",
-                                report.refusal));
+        return tk_fail(error, "the node says: %s; one of the first release must be flashed first",
+                       report.refusal);
     if (!report.ended || report.damaged)
         add_finding(j, &report,
                     report.ended ? "FAIL console: lines arrived damaged, so this report is not whole"
@@ -188,16 +181,16 @@ static tk_exit test(job *j, tk_error *error)
     for (int i = 0; report.ended && i < TK_COUNT(questions); i++) {
         tk_answer answer = tk_console_exchange(&j->console, questions[i], NULL);
         for (int line = 0; line < answer.count; line++)
-            add_finding(j, &report, tk_pool_printf(&j->pool, "NOTE node: %s", answer.lines[line]));
+            add_finding(j, &report, tk_pool_printf(j->pool, "NOTE node: %s", answer.lines[line]));
     }
     int failures = 0;
     for (int i = 0; i < report.count; i++)
         failures += tk_text_after(report.lines[i], "FAIL ") != NULL;
     if (output_path && !write_report(&report, error))
-        return TK_EXIT_FAILED;
+        return false;
     if (!failures)
         puts("Everything that was tried works.");
-    return exit_for(!failures || tk_fail(error, "%d part%s failed", failures, failures > 1 ? "s" : ""));
+    return !failures || tk_fail(error, "%d part%s failed", failures, failures > 1 ? "s" : "");
 }
 
 /* Two rows of pixels to a line, in the terminal's 24 greys. */
@@ -215,13 +208,13 @@ static void draw(tk_grey_picture pixels, bool over_the_last)
     fflush(stdout);
 }
 
-static tk_exit view(job *j, tk_error *error)
+static bool view(job *j, tk_error *error)
 {
     bool on_terminal = isatty(STDOUT_FILENO);
     if (views < 0 || (!on_terminal && !output_path))
         return tk_bad_usage(error, "view needs a terminal or -o, and a --count of 1 or more");
     if (!connect_node(j, error))
-        return TK_EXIT_FAILED;
+        return false;
     j->console.silence_s = SELFTEST_SILENCE_S;
     int wanted = views || !output_path ? views : 1;
     for (int shown = 0; !wanted || shown < wanted; shown++) {
@@ -230,50 +223,50 @@ static tk_exit view(job *j, tk_error *error)
             (output_path &&
              !tk_image_write(output_path,
                              &(tk_frame){pixels, TK_PICTURE_WIDTH, TK_PICTURE_HEIGHT, 1, UINT8_MAX}, error)))
-            return TK_EXIT_FAILED;
+            return false;
         if (on_terminal)
             draw(pixels, shown);
     }
-    return TK_EXIT_DONE;
+    return true;
 }
 
-static tk_exit type_line(job *j, tk_error *error)
+static bool type_line(job *j, tk_error *error)
 {
     enum { SEAL_BYTES = 5 };
     const char *line = j->arguments[1] + strspn(j->arguments[1], " ");
     if (!*line || strlen(line) >= TK_LINE_BYTES - SEAL_BYTES || strpbrk(line, "*\r\n"))
         return tk_bad_usage(error, "give one console command, such as HELP");
     if (!connect_node(j, error))
-        return TK_EXIT_FAILED;
+        return false;
     j->console.silence_s = SELFTEST_SILENCE_S;
     tk_answer answer = tk_console_exchange(&j->console, line, show_line);
     if (answer.refusal)
-        return exit_for(tk_fail(error, "the node says: %s", answer.refusal));
-    return exit_for((answer.ended && !answer.damaged) || tk_fail(error, "the answer did not arrive whole"));
+        return tk_fail(error, "the node says: %s", answer.refusal);
+    return (answer.ended && !answer.damaged) || tk_fail(error, "the answer did not arrive whole");
 }
 
-static tk_exit update(job *j, tk_error *error)
+static bool update(job *j, tk_error *error)
 {
     tk_update_file file;
     bool changed;
-    if (!tk_update_file_read(&j->pool, j->arguments[1], &file, error) || !connect_node(j, error) ||
+    if (!tk_update_file_read(j->pool, j->arguments[1], &file, error) || !connect_node(j, error) ||
         !tk_upload(&j->console, &file, &changed, error))
-        return TK_EXIT_FAILED;
+        return false;
     puts(changed ? "The node runs the new firmware, which has proven itself. Its keys, settings and frames "
                    "are as they were."
                  : "The node runs that firmware already.");
-    return TK_EXIT_DONE;
+    return true;
 }
 
-static tk_exit roll_back(job *j, tk_error *error)
+static bool roll_back(job *j, tk_error *error)
 {
     if (!connect_node(j, error) || !tk_roll_back(&j->console, error))
-        return TK_EXIT_FAILED;
+        return false;
     puts("The node runs the firmware from before its last update.");
-    return TK_EXIT_DONE;
+    return true;
 }
 
-static tk_exit draw_wiring(job *j, tk_error *error)
+static bool draw_wiring(job *j, tk_error *error)
 {
     static const struct {
         const char *name, *title;
@@ -283,35 +276,34 @@ static tk_exit draw_wiring(job *j, tk_error *error)
                   {"two-chip", "Two chips and an LR1110 shield", TK_BUILD_TWO_CHIP}};
     for (int i = 0; output_path && i < TK_COUNT(builds); i++)
         if (tk_text_same(j->arguments[0], builds[i].name))
-            return exit_for(tk_diagram_write(builds[i].build, builds[i].title, output_path, error));
+            return tk_diagram_write(builds[i].build, builds[i].title, output_path, error);
     return tk_bad_usage(error, "wiring needs -o, and one-chip-rak3172, one-chip or two-chip");
 }
 
 /* A step of the firmware's build. */
-static tk_exit seal(job *j, tk_error *error)
+static bool seal(job *j, tk_error *error)
 {
     if (!output_path)
         return tk_bad_usage(error, "seal needs -o");
-    return exit_for(tk_firmware_seal(&j->pool, j->arguments[0], output_path, error));
+    return tk_firmware_seal(j->pool, j->arguments[0], output_path, error);
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
     static const struct {
         const char *name;
         int argument_count;
-        tk_exit (*run)(job *j, tk_error *error);
+        bool (*run)(job *j, tk_error *error);
     } actions[] = {{"test", 1, test},          {"setup", 1, set_up},  {"view", 1, view},
                    {"type", 2, type_line},     {"update", 2, update}, {"rollback", 1, roll_back},
                    {"wiring", 1, draw_wiring}, {"seal", 1, seal}};
     for (int i = 0; i < TK_COUNT(actions); i++) {
-        if (strcmp(arguments[0], actions[i].name) != 0 || count - 1 != actions[i].argument_count)
+        if (strcmp(arguments[0], actions[i].name) != 0 || (arguments[2] ? 2 : 1) != actions[i].argument_count)
             continue;
-        job j = {.console.descriptor = -1, .arguments = arguments + 1};
-        tk_exit status = actions[i].run(&j, error);
+        job j = {pool, .console.descriptor = -1, .arguments = arguments + 1};
+        bool done = actions[i].run(&j, error);
         tk_console_close(&j.console);
-        tk_pool_free(&j.pool);
-        return status;
+        return done;
     }
     return tk_bad_usage(error, "it is test PORT, setup PORT, view PORT, type PORT COMMAND, update PORT "
                                "FILE.update, rollback PORT or wiring BUILD");

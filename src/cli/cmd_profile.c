@@ -173,50 +173,34 @@ static void print_totals(const profiler *p)
            p->cost.ram_bytes, p->cost.stack_bytes, p->cost.flash_bytes);
 }
 
-static tk_exit profile(profiler *p, int path_count, const char *const *paths, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
+    const bool has_images = arguments[1] != NULL;
+    if (raw_path && has_images)
+        return tk_bad_usage(error, "give images or --raw, not both");
+    if (!(mhz >= 0 && mhz < 1e6))
+        return tk_bad_usage(error, "--mhz must be above 0");
+    tk_program program;
+    profiler p = {pool, &program};
     tk_classifier classifier;
     tk_paths images = {0};
+    if (!tk_compile_requested(pool, arguments[0], &program, error) ||
+        !(p.host = tk_runner_open(pool, arguments[0], error)) ||
+        (has_images && !tk_classify_start(pool, p.host, &classifier, error)) ||
+        !tk_images_find(pool, arguments + 1, &images, error) ||
+        !(p.emulator = tk_emulator_open(pool, &program, error)))
+        return false;
+    p.output = TK_NEW(pool, char, program.plan->description.output_bytes);
+    p.frames = has_images ? json_array() : NULL;
+    mhz = mhz > 0 ? mhz : program.options.target->default_mhz;
     int unread = 0;
-    tk_exit status = path_count ? tk_classify_start(p->pool, p->host, &classifier, error) : TK_EXIT_DONE;
-    if (status != TK_EXIT_DONE)
-        return status;
-    for (int i = 0; i < path_count; i++)
-        if (!tk_image_find(p->pool, paths[i], &images, error))
-            return TK_EXIT_FAILED;
-    if (!(p->emulator = tk_emulator_open(p->pool, p->program, error)) ||
-        !(path_count ? run_images(p, &classifier, &images, &unread, error) : run_tensors(p, error)))
-        return TK_EXIT_FAILED;
-    if (!as_json && !path_count)
-        print_layers(p);
-    (as_json ? print_json : print_totals)(p);
-    return !unread || tk_fail(error, "%d of %d images could not be read", unread, images.count)
-               ? TK_EXIT_DONE
-               : TK_EXIT_FAILED;
-}
-
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
-{
-    if (!(mhz >= 0 && mhz < 1e6) || (raw_path && count > 1))
-        return tk_bad_usage(error, raw_path && count > 1 ? "give images or --raw, not both"
-                                                         : "--mhz must be above 0");
-    tk_compilation c = {0};
-    tk_exit status = tk_compilation_start(&c, arguments[0], error);
-    tk_model *host = status == TK_EXIT_DONE ? tk_runner_open(arguments[0], error) : NULL;
-    if (host) {
-        tk_pool *pool = &c.graph.pool;
-        profiler p = {pool, &c.program, host, .output = TK_NEW(pool, char, c.plan.description.output_bytes),
-                      .frames = count > 1 ? json_array() : NULL};
-        mhz = mhz > 0 ? mhz : c.program.options.target->default_mhz;
-        status = profile(&p, count - 1, arguments + 1, error);
-        json_decref(p.frames);
-        tk_emulator_close(p.emulator);
-        tk_model_close(host);
-    } else if (status == TK_EXIT_DONE) {
-        status = TK_EXIT_FAILED;
-    }
-    tk_compilation_free(&c);
-    return status;
+    bool ran = has_images ? run_images(&p, &classifier, &images, &unread, error) : run_tensors(&p, error);
+    if (ran && !as_json && !has_images)
+        print_layers(&p);
+    if (ran)
+        (as_json ? print_json : print_totals)(&p);
+    json_decref(p.frames);
+    return ran && (!unread || tk_fail(error, "%d of %d images could not be read", unread, images.count));
 }
 
 const tk_command tk_command_profile = {

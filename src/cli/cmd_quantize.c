@@ -41,12 +41,12 @@ static void fill_raw(void *context, int index, float *input)
 static bool read_raw(tk_conversion *c, tk_error *error)
 {
     size_t size, each = tk_model_describe(c->runner)->input_bytes;
-    raw_inputs raw = {tk_file_read(&c->pool, raw_path, INT32_MAX, &size, error), each};
+    raw_inputs raw = {tk_file_read(c->pool, raw_path, INT32_MAX, &size, error), each};
     if (!raw.tensors)
         return false;
     if (!size || !each || size % each)
         return tk_fail(error, "%s has %zu bytes, but each input takes %zu", raw_path, size, each);
-    c->calibration = (tk_samples){(int)(size / each), fill_raw, tk_pool_copy(&c->pool, &raw, sizeof raw)};
+    c->calibration = (tk_samples){(int)(size / each), fill_raw, tk_pool_copy(c->pool, &raw, sizeof raw)};
     return true;
 }
 
@@ -73,7 +73,7 @@ static bool compare(tk_conversion *c, const tk_model *int8, outcome *o, tk_error
     if (!c->classifies)
         return true;
     tk_classifier models[2] = {c->classifier};
-    if (!tk_classifier_init(&c->pool, &models[1], int8, error))
+    if (!tk_classifier_init(c->pool, &models[1], int8, error))
         return false;
     models[1].notes = c->classifier.notes;
     models[1].preparation = c->classifier.preparation;
@@ -99,19 +99,12 @@ static bool compare(tk_conversion *c, const tk_model *int8, outcome *o, tk_error
 /* Nothing is written unless the int8 model runs. */
 static bool convert(tk_conversion *c, outcome *o, tk_error *error)
 {
-    tk_graph graph = {0};
-    const tk_range *ranges = tk_conversion_quantize(c, &graph, error);
-    bool ok = ranges;
-    size_t size = 0;
-    const void *bytes = ok ? tk_tflite_serialize(&c->pool, &graph, &size) : NULL;
-    tk_model *int8 = ok ? tk_model_from_graph(&graph, error) : NULL;
-    ok = int8 && compare(c, int8, o, error) &&
-         (o->layers =
-              tk_quantize_losses(&c->pool, &c->graph, ranges, &c->calibration, &o->layer_count, error)) &&
-         tk_file_write(o->path, bytes, size, error);
-    tk_model_close(int8);
-    tk_graph_free(&graph);
-    return ok;
+    const tk_graph *graph = tk_conversion_quantize(c, error);
+    const tk_model *int8 = graph ? tk_model_from_graph(c->pool, graph, 0, error) : NULL;
+    return int8 && compare(c, int8, o, error) &&
+           (o->layers =
+                tk_quantize_losses(c->pool, c->graph, c->ranges, &c->calibration, &o->layer_count, error)) &&
+           tk_tflite_write(o->path, graph, error);
 }
 
 static const char *kind_of(const tk_layer_loss *layer)
@@ -167,28 +160,23 @@ static void print_warnings(const tk_conversion *c, const outcome *o)
 
 static const char *default_output(tk_pool *pool, const char *model)
 {
-    const char *name = basename(tk_run_file(pool, model, "model")), *dot = strrchr(name, '.');
+    const char *name = basename(tk_file_within(pool, model, "model")), *dot = strrchr(name, '.');
     return tk_pool_printf(pool, "%.*s-int8.tflite", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    (void)count;
     if (!raw_path == !tk_conversion_has_data())
         return tk_bad_usage(error, "give either --data or --raw to calibrate on");
-    tk_conversion c = {0};
-    outcome o = {output_path ? output_path : default_output(&c.pool, arguments[0])};
-    tk_exit status =
-        tk_conversion_open(&c, arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, false, error);
-    if (status == TK_EXIT_DONE &&
-        !((raw_path ? read_raw(&c, error) : tk_conversion_read_data(&c, error)) && convert(&c, &o, error)))
-        status = TK_EXIT_FAILED;
-    if (status == TK_EXIT_DONE) {
-        print_warnings(&c, &o);
-        (as_json ? print_json : print_text)(&c, &o);
-    }
-    tk_conversion_close(&c);
-    return status;
+    tk_conversion c;
+    outcome o = {output_path ? output_path : default_output(pool, arguments[0])};
+    if (!tk_conversion_open(pool, &c, arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, false,
+                            error) ||
+        !(raw_path ? read_raw(&c, error) : tk_conversion_read_data(&c, error)) || !convert(&c, &o, error))
+        return false;
+    print_warnings(&c, &o);
+    (as_json ? print_json : print_text)(&c, &o);
+    return true;
 }
 
 const tk_command tk_command_quantize = {

@@ -170,49 +170,35 @@ static bool classify_and_print(const tk_classifier *classifier, const tk_paths *
     return !failed || tk_fail(error, "%d of %d images could not be read", failed, images->count);
 }
 
-static tk_exit run_images(tk_pool *pool, const tk_model *runner, int count, const char *const *paths,
-                          tk_error *error)
+static bool run_images(tk_pool *pool, const tk_model *runner, const char *const *paths, tk_error *error)
 {
     tk_classifier classifier;
-    tk_exit status = tk_classify_start(pool, runner, &classifier, error);
-    if (status != TK_EXIT_DONE)
-        return status;
-    if (as_boxes && !classifier.layout.rows) {
-        tk_error_set(error, "--boxes needs a detector, and this model only classifies; train one whose "
-                            "architecture has the line \"boxes\"");
-        return TK_EXIT_FAILED;
-    }
     tk_paths images = {0};
-    for (int i = 0; i < count; i++)
-        if (!tk_image_find(pool, paths[i], &images, error))
-            return TK_EXIT_FAILED;
-    if (images.count == 0)
-        tk_error_set(error, "%s holds no " TK_IMAGE_FORMATS " images", paths[0]);
-    return images.count && classify_and_print(&classifier, &images, error) ? TK_EXIT_DONE : TK_EXIT_FAILED;
+    if (!tk_classify_start(pool, runner, &classifier, error))
+        return false;
+    if (as_boxes && !classifier.layout.rows)
+        return tk_fail(error, "--boxes needs a detector, and this model only classifies; train one whose "
+                              "architecture has the line \"boxes\"");
+    return tk_images_find(pool, paths, &images, error) &&
+           (images.count || tk_fail(error, "%s holds no " TK_IMAGE_FORMATS " images", paths[0])) &&
+           classify_and_print(&classifier, &images, error);
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    if (raw_path && (count > 1 || as_csv || as_json || as_boxes || !output_path))
+    if (raw_path && (arguments[1] || as_csv || as_json || as_boxes || !output_path))
         return tk_bad_usage(error,
                             "--raw takes a model and -o OUT.bin, and no images, --csv, --boxes or --json");
-    if (!raw_path && count < 2)
+    if (!raw_path && !arguments[1])
         return tk_bad_usage(error, "name some images or folders, or give --raw");
     if (as_csv && as_json)
         return tk_bad_usage(error, "choose --csv or --json");
-    tk_model *runner =
-        tk_runner_open_as(arguments[0], tk_reading(raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC), error);
+    const tk_model *runner = tk_runner_open_as(
+        pool, arguments[0], tk_reading(raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC), error);
     if (!runner)
-        return TK_EXIT_FAILED;
-    tk_pool pool = {0};
-    tk_exit status = TK_EXIT_FAILED;
-    if (!raw_path)
-        status = run_images(&pool, runner, count - 1, arguments + 1, error);
-    else if (tk_run_raw(runner, raw_path, output_path, error))
-        status = TK_EXIT_DONE;
-    tk_pool_free(&pool);
-    tk_model_close(runner);
-    return status;
+        return false;
+    return raw_path ? tk_run_raw(pool, runner, raw_path, output_path, error)
+                    : run_images(pool, runner, arguments + 1, error);
 }
 
 const tk_command tk_command_run = {

@@ -69,7 +69,7 @@ static void print_text(const tk_search_result *r)
            r->target, folder, folder);
 }
 
-static tk_exit make_plan(tk_pool *pool, const char *space, tk_search_plan *plan, tk_error *error)
+static bool make_plan(tk_pool *pool, const char *space, tk_search_plan *plan, tk_error *error)
 {
     double cycles = tk_amount_parse(most_cycles, 1000), ram = tk_amount_parse(most_ram, 1024),
            flash = tk_amount_parse(most_flash, 1024);
@@ -86,26 +86,22 @@ static tk_exit make_plan(tk_pool *pool, const char *space, tk_search_plan *plan,
         .early_stopping = !plain,
         .budget = {.cycles = (uint64_t)cycles, .ram_bytes = (size_t)ram, .flash_bytes = (size_t)flash}};
     if (!tk_space_read(pool, space, &plan->space, error))
-        return TK_EXIT_FAILED;
+        return false;
     for (int i = 0; i < PASSED_ON; i++)
         if (passed[i] && !tk_space_fix(pool, &plan->space, passed_names[i], passed[i], error))
-            return TK_EXIT_USAGE;
-    return TK_EXIT_DONE;
+            return tk_blame_usage();
+    return true;
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    (void)count;
-    tk_pool pool = {0};
     tk_search_plan plan;
-    tk_search_result result = {0};
-    tk_exit status = make_plan(&pool, arguments[0], &plan, error);
-    if (status == TK_EXIT_DONE && !tk_search(&pool, &plan, &result, error))
-        status = TK_EXIT_FAILED;
-    if (status == TK_EXIT_DONE && result.ranked)
+    tk_search_result result;
+    if (!make_plan(pool, arguments[0], &plan, error) || !tk_search(pool, &plan, &result, error))
+        return false;
+    if (result.ranked)
         (as_json ? print_json : print_text)(&result);
-    tk_pool_free(&pool);
-    return status;
+    return true;
 }
 
 const tk_command tk_command_search = {

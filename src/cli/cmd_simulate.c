@@ -61,7 +61,7 @@ static bool parse_start(void)
     return end && !*end && sinks.start_us > 0;
 }
 
-static tk_exit check_options(tk_line_plan *plan, tk_error *error)
+static bool check_options(tk_line_plan *plan, tk_error *error)
 {
     if (site && (sinks.webhook || sinks.broker || sinks.play_s))
         return tk_bad_usage(error,
@@ -96,7 +96,7 @@ static tk_exit check_options(tk_line_plan *plan, tk_error *error)
     bool usable =
         tk_scenario_check_size(&plan->scenario, error) &&
         tk_sim_faults_parse(faults, TK_NODE_FAULTS | (site ? TK_SITE_FAULTS : 0), &plan->faults, error);
-    return usable ? TK_EXIT_DONE : TK_EXIT_USAGE;
+    return usable || tk_blame_usage();
 }
 
 /* Names the damaged ones and plays the rest. */
@@ -137,36 +137,21 @@ static bool simulate_line(tk_pool *pool, const tk_line_plan *plan, tk_error *err
     return true;
 }
 
-static bool simulate(tk_pool *pool, tk_line_plan *plan, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
+    tk_line_plan plan;
+    tk_sim_model model;
+    if (!check_options(&plan, error) || !tk_sim_model_open(pool, arguments[0], &model, error) ||
+        !tk_hardware_setup(tk_text_same(build, "two-chip"), &model, &plan.hardware, error))
+        return false;
+    plan.model = &model;
     bool all_usable = true;
-    if (frames && !find_pictures(pool, plan, &all_usable, error))
+    if (frames && !find_pictures(pool, &plan, &all_usable, error))
         return false;
     tk_rehearse_options of_site = {site, sinks.server, sinks.start_us, sinks.file,
                                    page, traced,       as_json,        timeline};
-    return (site ? tk_rehearse_site(plan, &of_site, error) : simulate_line(pool, plan, error)) &&
+    return (site ? tk_rehearse_site(pool, &plan, &of_site, error) : simulate_line(pool, &plan, error)) &&
            (all_usable || tk_fail(error, "some pictures were left out"));
-}
-
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
-{
-    (void)count;
-    tk_line_plan plan;
-    tk_exit status = check_options(&plan, error);
-    if (status != TK_EXIT_DONE)
-        return status;
-    tk_pool pool = {0};
-    tk_sim_model model;
-    plan.model = &model;
-    status = TK_EXIT_FAILED;
-    if (tk_sim_model_open(&pool, arguments[0], &model, error)) {
-        status = tk_hardware_setup(tk_text_same(build, "two-chip"), &model, &plan.hardware, error);
-        if (status == TK_EXIT_DONE && !simulate(&pool, &plan, error))
-            status = TK_EXIT_FAILED;
-        tk_model_close(model.runner);
-    }
-    tk_pool_free(&pool);
-    return status;
 }
 
 const tk_command tk_command_simulate = {"simulate",

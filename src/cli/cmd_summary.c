@@ -56,35 +56,22 @@ static json_t *network_json(const tk_trainable *trainable)
                      (json_int_t)trainable->multiply_adds, "layers", layers);
 }
 
-static tk_exit summarise(tk_pool *pool, const char *name, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
     tk_train_options options;
-    tk_exit status = tk_train_options_gather(pool, NULL, &options, error);
-    if (status != TK_EXIT_DONE)
-        return status;
-    options.arch = name ? name : options.arch;
+    if (!tk_train_options_gather(pool, NULL, &options, error))
+        return false;
+    options.arch = arguments[0] ? arguments[0] : options.arch;
     if (!options.arch && !options.init)
         return tk_bad_usage(error, "name an architecture file, or one of %s", tk_arch_names(pool));
     if (class_count < 0 || class_count == 1)
         return tk_bad_usage(error, "--class-count must be at least 2");
-    tk_trainable trainable = {0};
-    tk_pretrained pretrained = {0};
-    bool built = tk_train_graph(&options, class_count, &trainable, &pretrained, error);
-    if (built && as_json)
-        tk_print_json(network_json(&trainable));
-    else if (built)
-        print_network(&trainable);
-    tk_trainable_free(&trainable);
-    tk_trainable_free(&pretrained.trainable);
-    return built ? TK_EXIT_DONE : TK_EXIT_FAILED;
-}
-
-static tk_exit run_command(int count, const char *const *arguments, tk_error *error)
-{
-    tk_pool pool = {0};
-    tk_exit status = summarise(&pool, count ? arguments[0] : NULL, error);
-    tk_pool_free(&pool);
-    return status;
+    const tk_trainable *trainable = tk_train_graph(pool, &options, class_count, &(tk_pretrained){0}, error);
+    if (trainable && as_json)
+        tk_print_json(network_json(trainable));
+    else if (trainable)
+        print_network(trainable);
+    return trainable != NULL;
 }
 
 static const struct poptOption option_table[] = {
@@ -102,5 +89,5 @@ const tk_command tk_command_summary = {
     .example = "tusker summary hbonext-v1.2b --width 0.5 --stem-stride 1",
     .most_arguments = 1,
     .options = option_table,
-    .run = run_command,
+    .run = run,
 };

@@ -43,9 +43,8 @@ static bool decode(tk_pool *pool, const char *path, tk_error *error)
     return tk_image_write(output_path, &frame, error);
 }
 
-static tk_exit run(int count, const char *const *arguments, tk_error *error)
+static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    (void)count;
     bool encoding = most_bytes != NOT_GIVEN;
     if (!output_path)
         return tk_bad_usage(error, "name the file to write with -o FILE");
@@ -53,10 +52,7 @@ static tk_exit run(int count, const char *const *arguments, tk_error *error)
         return tk_bad_usage(error, "--bytes must be at least 1");
     if (!encoding && tk_image_has_extension(arguments[0]))
         return tk_bad_usage(error, "%s is a picture; say with --bytes N how small to make it", arguments[0]);
-    tk_pool pool = {0};
-    bool done = (encoding ? encode : decode)(&pool, arguments[0], error);
-    tk_pool_free(&pool);
-    return done ? TK_EXIT_DONE : TK_EXIT_FAILED;
+    return (encoding ? encode : decode)(pool, arguments[0], error);
 }
 
 const tk_command tk_command_thumbnail = {

@@ -31,9 +31,9 @@ static void print_outcome(const tk_run_outcome *outcome, const tk_train_options 
     if (outcome->box_metrics.pictures)
         printf("  boxes  mean average precision %.1f%% in the %d pictures that have true ones\n",
                100 * outcome->box_metrics.mean_average_precision, outcome->box_metrics.pictures);
-    if (outcome->notes.has_threshold)
-        printf("Alerts for %s from a score of %.3f\n", outcome->notes.labels[outcome->notes.alert_class],
-               outcome->notes.threshold);
+    const tk_notes *notes = &outcome->int8->notes;
+    if (notes->has_threshold)
+        printf("Alerts for %s from a score of %.3f\n", notes->labels[notes->alert_class], notes->threshold);
     if (outcome->has_cost)
         printf("On %s: %.2f M modelled cycles, %.1f KiB RAM, %.1f KiB flash\n", tk_train_target(options),
                (double)outcome->cost.cycles / 1e6, (double)outcome->cost.ram_bytes / 1024,
@@ -59,6 +59,7 @@ static json_t *history_json(const tk_run *run)
 static json_t *outcome_json(const tk_run *run, const tk_run_outcome *outcome, const tk_corpus *corpus)
 {
     const tk_cost *cost = &outcome->cost;
+    const tk_notes *notes = &outcome->int8->notes;
     json_t *device = outcome->has_cost ? json_pack("{sI sI sI}", "cycles", (json_int_t)cost->cycles,
                                                    "ram_bytes", (json_int_t)cost->ram_bytes, "flash_bytes",
                                                    (json_int_t)cost->flash_bytes)
@@ -69,8 +70,8 @@ static json_t *outcome_json(const tk_run *run, const tk_run_outcome *outcome, co
         "validation_pictures", corpus->validation_count, "kept_epoch", outcome->kept_epoch, "qat_epochs",
         outcome->qat_epochs, "float", tk_metrics_json(&outcome->float_metrics), "int8",
         tk_metrics_json(&outcome->int8_metrics), "boxes", tk_box_metrics_json(&outcome->box_metrics),
-        "threshold", outcome->notes.has_threshold ? json_real(outcome->notes.threshold) : NULL, "device",
-        device, "epochs", history_json(run));
+        "threshold", notes->has_threshold ? json_real(notes->threshold) : NULL, "device", device, "epochs",
+        history_json(run));
 }
 
 static void name_frozen_layers(const tk_trainable *trainable)
@@ -101,7 +102,7 @@ static bool train(tk_run *run, const tk_train_options *options, const tk_corpus 
             print_epoch(&history[done], done + 1, options->epochs);
     }
     tk_run_outcome outcome;
-    if (!tk_run_finish(run, true, &outcome, NULL, error))
+    if (!tk_run_finish(run, true, &outcome, error))
         return false;
     if (as_json)
         tk_print_json(outcome_json(run, &outcome, corpus));
@@ -110,35 +111,21 @@ static bool train(tk_run *run, const tk_train_options *options, const tk_corpus 
     return true;
 }
 
-static tk_exit gather_and_train(tk_pool *pool, tk_error *error)
+static bool run_command(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
+    (void)arguments;
     tk_train_options options;
-    tk_exit status = tk_train_options_gather(pool, recipe, &options, error);
-    if (status != TK_EXIT_DONE)
-        return status;
+    if (!tk_train_options_gather(pool, recipe, &options, error))
+        return false;
     if (!folder || !options.data || (!options.arch && !options.init))
         return tk_bad_usage(error, "%s is missing",
                             !options.data ? "--data"
                             : !folder     ? "-o RUN_DIR"
                                           : "--arch");
     options.restart = restart;
-    tk_train_data data = {0};
-    tk_run *run = tk_train_data_open(&data, &options, error)
-                      ? tk_run_open(&options, &data.corpus, folder, error)
-                      : NULL;
-    bool trained = run && train(run, &options, &data.corpus, error);
-    tk_run_close(run);
-    tk_train_data_close(&data);
-    return trained ? TK_EXIT_DONE : TK_EXIT_FAILED;
-}
-
-static tk_exit run_command(int count, const char *const *arguments, tk_error *error)
-{
-    (void)count, (void)arguments;
-    tk_pool pool = {0};
-    tk_exit status = gather_and_train(&pool, error);
-    tk_pool_free(&pool);
-    return status;
+    const tk_corpus *corpus = tk_train_data_open(pool, &options, error);
+    tk_run *run = corpus ? tk_run_open(pool, &options, corpus, folder, error) : NULL;
+    return run && train(run, &options, corpus, error);
 }
 
 static const struct poptOption option_table[] = {

@@ -1,12 +1,10 @@
 /* A subcommand of `tusker`. Its options point at static variables, which are set by the time it runs. */
 #pragma once
 
-#include "base/error.h"
+#include "base/pool.h"
 
 #include <jansson.h>
 #include <popt.h>
-
-typedef enum { TK_EXIT_DONE, TK_EXIT_FAILED, TK_EXIT_USAGE } tk_exit;
 
 typedef struct {
     const char *name;
@@ -15,11 +13,14 @@ typedef struct {
     const char *example;
     int fewest_arguments, most_arguments; /* most_arguments < 0: any number */
     const struct poptOption *options;
-    /* Unless it returns TK_EXIT_DONE, the message in *error is printed. */
-    tk_exit (*run)(int argument_count, const char *const *arguments, tk_error *error);
+    /* `arguments` ends with NULL. Afterwards the pool is freed, and the message of a failure is printed. */
+    bool (*run)(tk_pool *pool, const char *const *arguments, tk_error *error);
 } tk_command;
 
-#define tk_bad_usage(...) (tk_error_set(__VA_ARGS__), TK_EXIT_USAGE)
+/* Whether the failure lies in the command line, which has an exit status of its own. */
+extern bool tk_usage_is_bad;
+#define tk_blame_usage() (tk_usage_is_bad = true, false)
+#define tk_bad_usage(...) (tk_error_set(__VA_ARGS__), tk_blame_usage())
 
 /* Prints a report on standard output and releases it. */
 void tk_print_json(json_t *report);

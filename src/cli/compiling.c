@@ -21,14 +21,12 @@ struct poptOption tk_compiling_options[] = {
     POPT_TABLEEND,
 };
 
-tk_exit tk_compilation_start(tk_compilation *c, const char *model_path, tk_error *error)
+const tk_graph *tk_compile_requested(tk_pool *pool, const char *path, tk_program *program, tk_error *error)
 {
-    if (!tk_compile_request_check(&tk_requested, &(tk_compile_options){0}, error))
-        return TK_EXIT_USAGE;
-    if (!tk_graph_load_as(model_path, tk_reading(TK_PORTS_NHWC), &c->graph, error))
-        return TK_EXIT_FAILED;
-    if (tk_compilation_plan(c, &tk_requested, error))
-        return TK_EXIT_DONE;
-    tk_error_prefix(error, "%s", model_path);
-    return TK_EXIT_FAILED;
+    tk_graph *graph = tk_graph_new(pool);
+    bool compiled =
+        (tk_compile_request_check(&tk_requested, &(tk_compile_options){0}, error) || tk_blame_usage()) &&
+        tk_graph_load_as(path, tk_reading(TK_PORTS_NHWC), graph, error) &&
+        (tk_compile_graph(pool, graph, &tk_requested, program, error) || tk_fail_within(error, "%s", path));
+    return compiled ? graph : NULL;
 }

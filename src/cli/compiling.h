@@ -14,4 +14,5 @@ extern struct poptOption tk_compiling_options[];
 /* Filled by those options, and by the command's own. */
 extern tk_compile_request tk_requested;
 
-tk_exit tk_compilation_start(tk_compilation *c, const char *model_path, tk_error *error);
+/* Returns the model's graph, or NULL. */
+const tk_graph *tk_compile_requested(tk_pool *pool, const char *path, tk_program *program, tk_error *error);

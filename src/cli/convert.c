@@ -1,5 +1,6 @@
 #include "cli/convert.h"
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "base/random.h"
 #include "cli/reading.h"
@@ -7,7 +8,6 @@
 #include "train/train.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static const char *data_path, *mean, *deviation;
 static int sample_count = 256;
@@ -22,13 +22,6 @@ const struct poptOption tk_convert_options[] = {
     TK_CLASSIFY_OPTIONS,
     POPT_TABLEEND,
 };
-
-const char *tk_run_file(tk_pool *pool, const char *path, const char *name)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) ? tk_pool_printf(pool, "%s/%s", path, name)
-                                                               : path;
-}
 
 /* One number for all channels, or one for each. */
 static bool parse_channels(const char *text, int channels, float numbers[3])
@@ -64,60 +57,53 @@ static bool normalise(tk_graph *graph, tk_error *error)
     return true;
 }
 
-static tk_exit open_runner(tk_conversion *c, const char *path, tk_port_layout layout, bool int8,
-                           tk_error *error)
+static bool open_runner(tk_conversion *c, const char *path, tk_port_layout layout, bool int8, tk_error *error)
 {
-    tk_graph graph = {0};
-    tk_exit status = TK_EXIT_FAILED;
-    if (tk_graph_load_as(path, tk_reading(layout), &graph, error)) {
-        if (tk_graph_is_float(&graph) == int8)
-            tk_error_set(error,
-                         int8 ? "%s is a float model, which needs --data to become int8"
-                              : "%s is already int8; give the float model, or the run that it came from",
-                         path);
-        else if ((mean || deviation) && !normalise(&graph, error))
-            status = TK_EXIT_USAGE;
-        else if ((c->runner = tk_model_from_graph(&graph, error)))
-            status = TK_EXIT_DONE;
-        else
-            tk_error_prefix(error, "%s", path);
-    }
-    tk_graph_free(&graph);
-    return status;
+    if (!tk_graph_load_as(path, tk_reading(layout), c->graph, error))
+        return false;
+    if (tk_graph_is_float(c->graph) == int8)
+        return tk_fail(error,
+                       int8 ? "%s is a float model, which needs --data to become int8"
+                            : "%s is already int8; give the float model, or the run that it came from",
+                       path);
+    if ((mean || deviation) && !normalise(c->graph, error))
+        return tk_blame_usage();
+    c->runner = tk_model_from_graph(c->pool, c->graph, 0, error);
+    return c->runner || tk_fail_within(error, "%s", path);
 }
 
 /* A preparation that is only a guess is not stored, so that whoever runs the model is still told so. */
-static tk_exit take_notes(tk_conversion *c, tk_error *error)
+static bool take_notes(tk_conversion *c, tk_error *error)
 {
-    tk_notes guess = c->classifier.notes, *notes = &c->graph.notes;
-    tk_exit status = tk_classify_take_options(&c->pool, &c->classifier, error);
+    tk_notes guess = c->classifier.notes, *notes = &c->graph->notes;
+    if (!tk_classify_take_options(c->pool, &c->classifier, error))
+        return false;
     *notes = c->classifier.notes;
     notes->has_preparation |= mean || deviation || !c->classifier.stretch_deep || notes->fit != guess.fit ||
                               notes->input_low != guess.input_low || notes->input_high != guess.input_high;
     if (c->classifies && !tk_classify_has_labels(&c->classifier)) {
-        if (status == TK_EXIT_DONE && notes->has_threshold)
+        if (notes->has_threshold)
             return tk_bad_usage(error, "a threshold can be stored only with --labels");
         notes->label_count = 0;
     }
-    return status;
+    return true;
 }
 
-tk_exit tk_conversion_open(tk_conversion *c, const char *path, tk_port_layout layout, bool int8,
-                           tk_error *error)
+bool tk_conversion_open(tk_pool *pool, tk_conversion *c, const char *path, tk_port_layout layout, bool int8,
+                        tk_error *error)
 {
     if (sample_count < 1)
         return tk_bad_usage(error, "--samples must be at least 1");
-    path = tk_run_file(&c->pool, path, int8 ? TK_RUN_MODEL : TK_RUN_FLOAT_MODEL);
-    tk_exit status = open_runner(c, path, layout, int8, error);
-    if (status != TK_EXIT_DONE)
-        return status;
-    c->graph = *tk_model_graph(c->runner);
-    c->classifies = layout == TK_PORTS_NHWC && tk_classifier_init(&c->pool, &c->classifier, c->runner, error);
+    *c = (tk_conversion){pool, .graph = tk_graph_new(pool)};
+    if (!open_runner(c, tk_file_within(pool, path, int8 ? TK_RUN_MODEL : TK_RUN_FLOAT_MODEL), layout, int8,
+                     error))
+        return false;
+    c->classifies = layout == TK_PORTS_NHWC && tk_classifier_init(c->pool, &c->classifier, c->runner, error);
     if (c->classifies ||
         (layout == TK_PORTS_NHWC && tk_classifier_init_input(&c->classifier, c->runner, error)))
         return take_notes(c, error);
     c->classifier.runner = NULL;
-    return TK_EXIT_DONE;
+    return true;
 }
 
 bool tk_conversion_has_data(void)
@@ -127,7 +113,7 @@ bool tk_conversion_has_data(void)
 
 static bool match_classes(tk_conversion *c, tk_error *why_not)
 {
-    const tk_notes *notes = &c->graph.notes;
+    const tk_notes *notes = &c->graph->notes;
     if (!c->classifies)
         return tk_fail(why_not, "the model gives no list of scores");
     if (notes->label_count)
@@ -142,9 +128,9 @@ static bool match_classes(tk_conversion *c, tk_error *why_not)
 static bool answers_fit_order(tk_conversion *c)
 {
     size_t classes = c->dataset.class_count, size = tk_prepared_bytes(&c->classifier.preparation);
-    tk_classifier_memory memory = tk_classifier_memory_make(&c->pool, &c->classifier);
-    float *scores = TK_NEW(&c->pool, float, classes);
-    int *seen = TK_NEW(&c->pool, int, classes *classes), right = 0;
+    tk_classifier_memory memory = tk_classifier_memory_make(c->pool, &c->classifier);
+    float *scores = TK_NEW(c->pool, float, classes);
+    int *seen = TK_NEW(c->pool, int, classes *classes), right = 0;
     for (int i = 0; i < c->calibration.count; i++) {
         tk_classify_picture(&c->classifier, &memory, c->prepared + i * size, scores);
         seen[c->pictures[i].label * classes + tk_called_class(scores, (int)classes, NULL)]++;
@@ -160,8 +146,8 @@ static bool answers_fit_order(tk_conversion *c)
 static void adopt_labels(tk_conversion *c)
 {
     if (c->pictures[0].record || answers_fit_order(c)) {
-        c->graph.notes.labels = c->dataset.classes;
-        c->graph.notes.label_count = c->dataset.class_count;
+        c->graph->notes.labels = c->dataset.classes;
+        c->graph->notes.label_count = c->dataset.class_count;
     } else {
         c->unlabelled =
             "the model's answers do not fit the data's classes in sorted order; name its classes with "
@@ -172,14 +158,14 @@ static void adopt_labels(tk_conversion *c)
 /* Calibration needs no labels, so pictures that are not a data set for this model still serve. */
 static bool list_pictures(tk_conversion *c, tk_error *error)
 {
-    bool listed = tk_dataset_open(&c->dataset, data_path, error);
+    bool listed = tk_dataset_open(c->pool, &c->dataset, data_path, error);
     if (!listed || !match_classes(c, error))
-        c->unlabelled = tk_pool_printf(&c->pool, "%s", error->message);
+        c->unlabelled = tk_pool_printf(c->pool, "%s", error->message);
     tk_paths loose = {0};
-    if (!listed && (!tk_image_find(&c->pool, data_path, &loose, &(tk_error){""}) || !loose.count))
+    if (!listed && (!tk_image_find(c->pool, data_path, &loose, &(tk_error){""}) || !loose.count))
         return false;
     c->picture_count = listed ? c->dataset.count : loose.count;
-    c->pictures = TK_NEW(&c->pool, tk_sample, c->picture_count);
+    c->pictures = TK_NEW(c->pool, tk_sample, c->picture_count);
     tk_random random = {1};
     for (int i = 0; i < c->picture_count; i++) {
         int place = tk_random_below(&random, i + 1);
@@ -193,7 +179,7 @@ static void fill_picture(void *context, int index, float *input)
 {
     const tk_conversion *c = context;
     size_t size = tk_prepared_bytes(&c->classifier.preparation);
-    float low = c->graph.notes.input_low, high = c->graph.notes.input_high;
+    float low = c->graph->notes.input_low, high = c->graph->notes.input_high;
     for (size_t i = 0; i < size; i++)
         input[i] = low + (high - low) * (float)c->prepared[index * size + i] / 255;
 }
@@ -206,7 +192,7 @@ static bool prepare_picture(tk_conversion *c, int index, tk_error *error)
     bool ok = tk_sample_read(&pool, &c->pictures[index], &frame, error);
     if (ok && classifier->stretch_deep) { /* the new model must say one way or the other */
         classifier->preparation.stretch |= frame.white > 255 && frame.channels == 1;
-        c->graph.notes.stretch = classifier->preparation.stretch;
+        c->graph->notes.stretch = classifier->preparation.stretch;
         classifier->stretch_deep = false;
     }
     if (ok)
@@ -223,30 +209,21 @@ bool tk_conversion_read_data(tk_conversion *c, tk_error *error)
                        "the model does not take one picture; calibrate it with `tusker quantize --raw`");
     if (!list_pictures(c, error))
         return false;
-    c->graph.notes.has_preparation = true;
+    c->graph->notes.has_preparation = true;
     c->calibration = (tk_samples){TK_MIN(sample_count, c->picture_count), fill_picture, c};
-    c->prepared =
-        tk_pool_alloc(&c->pool, c->calibration.count, tk_prepared_bytes(&c->classifier.preparation));
+    c->prepared = tk_pool_alloc(c->pool, c->calibration.count, tk_prepared_bytes(&c->classifier.preparation));
     for (int i = 0; i < c->calibration.count; i++)
         if (!prepare_picture(c, i, error))
             return false;
-    if (!c->unlabelled && !c->graph.notes.label_count)
+    if (!c->unlabelled && !c->graph->notes.label_count)
         adopt_labels(c);
     return true;
 }
 
-const tk_range *tk_conversion_quantize(tk_conversion *c, tk_graph *int8, tk_error *error)
+const tk_graph *tk_conversion_quantize(tk_conversion *c, tk_error *error)
 {
     c->calibration.allows_float_outputs = !c->classifies; /* a node reads scores and boxes as int8 */
-    const tk_range *ranges = tk_calibrate(&c->pool, &c->graph, &c->calibration, error);
-    bool ok = ranges && tk_quantize(&c->graph, ranges, int8, error) &&
-              tk_quantize_check(&c->graph, int8, &c->calibration, error);
-    return ok ? ranges : NULL;
-}
-
-void tk_conversion_close(tk_conversion *c)
-{
-    tk_dataset_close(&c->dataset);
-    tk_model_close(c->runner);
-    tk_pool_free(&c->pool);
+    c->ranges = tk_calibrate(c->pool, c->graph, &c->calibration, error);
+    const tk_graph *int8 = c->ranges ? tk_quantize(c->pool, c->graph, c->ranges, error) : NULL;
+    return int8 && tk_quantize_check(c->pool, c->graph, int8, &c->calibration, error) ? int8 : NULL;
 }

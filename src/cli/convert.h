@@ -7,15 +7,16 @@
 /* --data, --samples, --mean, --std and those of cli/classify.h. */
 extern const struct poptOption tk_convert_options[];
 
-/* Starts zeroed and must not move. Close it whatever the result. */
+/* It must not move. */
 typedef struct {
-    tk_pool pool;
-    tk_model *runner;
-    tk_graph graph;           /* a view of the runner's, with the notes that the options give */
+    tk_pool *pool;
+    const tk_model *runner;
+    tk_graph *graph;          /* the runner's, with the notes that the options give */
     tk_classifier classifier; /* its runner is NULL if the model takes no picture */
     bool classifies;          /* it also gives a list of scores */
 
     tk_dataset dataset;
+    const tk_range *ranges; /* that the int8 graph was made with */
     const char *unlabelled; /* why accuracy cannot be measured, or NULL */
     tk_sample *pictures;    /* shuffled; the first calibration.count are calibrated on */
     int picture_count;
@@ -24,14 +25,9 @@ typedef struct {
 } tk_conversion;
 
 /* `path` is a run's folder, or a model that must be float or, with `int8`, must not be. */
-tk_exit tk_conversion_open(tk_conversion *conversion, const char *path, tk_port_layout layout, bool int8,
-                           tk_error *error);
+bool tk_conversion_open(tk_pool *pool, tk_conversion *conversion, const char *path, tk_port_layout layout,
+                        bool int8, tk_error *error);
 
 bool tk_conversion_has_data(void);
 bool tk_conversion_read_data(tk_conversion *conversion, tk_error *error);
-/* Fills an empty graph, which the caller frees whatever the result, and gives the ranges that it took. */
-const tk_range *tk_conversion_quantize(tk_conversion *conversion, tk_graph *int8, tk_error *error);
-void tk_conversion_close(tk_conversion *conversion);
-
-/* The named file of a run's folder, or `path` itself if it is not a folder. */
-const char *tk_run_file(tk_pool *pool, const char *path, const char *name);
+const tk_graph *tk_conversion_quantize(tk_conversion *conversion, tk_error *error);

@@ -35,7 +35,7 @@ static bool choose_shutter(tk_currents *currents)
     return *shutter && !*end && millicoulombs >= 0 && millicoulombs <= 10000;
 }
 
-static tk_exit choose_parts(tk_sim_setup *setup, tk_error *error)
+static bool choose_parts(tk_sim_setup *setup, tk_error *error)
 {
     if (strcmp(camera, "2.5") != 0 && strcmp(camera, "3.5") != 0)
         return tk_bad_usage(error, "--camera is 2.5 or 3.5");
@@ -63,22 +63,19 @@ static tk_exit choose_parts(tk_sim_setup *setup, tk_error *error)
     setup->spreading = spreading;
     if (inference_ms < 0 || inference_ms > 4000)
         return tk_bad_usage(error, "--inference-ms goes from 0 to 4000");
-    return TK_EXIT_DONE;
+    return true;
 }
 
-tk_exit tk_hardware_setup(bool two_chip, const tk_sim_model *model, tk_sim_setup *setup, tk_error *error)
+bool tk_hardware_setup(bool two_chip, const tk_sim_model *model, tk_sim_setup *setup, tk_error *error)
 {
     *setup = tk_sim_default_setup();
     setup->two_chip = two_chip;
-    tk_exit status = choose_parts(setup, error);
-    if (status != TK_EXIT_DONE)
-        return status;
+    if (!choose_parts(setup, error))
+        return false;
     setup->inference_cycles = tk_sim_budget_cycles(two_chip);
-    if (!isnan(inference_ms)) {
+    if (!isnan(inference_ms))
         setup->inference_cycles = (uint64_t)(inference_ms * 1000 * tk_sim_megahertz(two_chip));
-    } else if (model && !tk_sim_model_cycles(model, two_chip, &setup->inference_cycles, error)) {
-        tk_error_prefix(error, "cannot time the model (--inference-ms does without)");
-        return TK_EXIT_FAILED;
-    }
-    return TK_EXIT_DONE;
+    else if (model && !tk_sim_model_cycles(model, two_chip, &setup->inference_cycles, error))
+        return tk_fail_within(error, "cannot time the model (--inference-ms does without)");
+    return true;
 }

@@ -5,7 +5,10 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { EXIT_USAGE = 2 };
 
 #define DECLARE(name) extern const tk_command tk_command_##name;
 #define ADDRESS(name) &tk_command_##name,
@@ -24,7 +27,8 @@ static void print_overview(FILE *stream)
           stream);
 }
 
-static tk_exit parse_and_run(const tk_command *command, poptContext context, const int *help, tk_error *error)
+static bool parse_and_run(tk_pool *pool, const tk_command *command, poptContext context, const int *help,
+                          tk_error *error)
 {
     int code = poptGetNextOpt(context);
     if (code < -1)
@@ -32,22 +36,20 @@ static tk_exit parse_and_run(const tk_command *command, poptContext context, con
     if (*help) {
         poptPrintHelp(context, stdout, 0);
         printf("\nExample:\n  %s\n", command->example);
-        return TK_EXIT_DONE;
+        return true;
     }
-    const char **arguments = poptGetArgs(context);
+    const char **given = poptGetArgs(context), **arguments = given ? given : (const char *[]){NULL};
     int count = 0;
-    while (arguments && arguments[count])
+    while (arguments[count])
         count++;
     if (count < command->fewest_arguments)
         return tk_bad_usage(error, "expected %s", command->arguments);
     if (command->most_arguments >= 0 && count > command->most_arguments)
         return tk_bad_usage(error, "did not expect \"%s\"", arguments[command->most_arguments]);
-    if (!tk_outputs_declare(command->options, arguments, error))
-        return TK_EXIT_FAILED;
-    return command->run(count, arguments, error);
+    return tk_outputs_declare(command->options, arguments, error) && command->run(pool, arguments, error);
 }
 
-static tk_exit run_command(const tk_command *command, int argc, const char **argv)
+static int run_command(const tk_command *command, int argc, const char **argv)
 {
     int help = 0;
     const struct poptOption options[] = {
@@ -63,17 +65,17 @@ static tk_exit run_command(const tk_command *command, int argc, const char **arg
     poptSetOtherOptionHelp(context, usage);
 
     tk_error error = {""};
-    tk_exit status = parse_and_run(command, context, &help, &error);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && status == TK_EXIT_DONE) {
-        tk_error_set(&error, "cannot write the output: %s", strerror(errno));
-        status = TK_EXIT_FAILED;
-    }
-    if (status != TK_EXIT_DONE)
-        fprintf(stderr, "%s: %s\n", name, error.message);
-    if (status == TK_EXIT_USAGE)
-        fprintf(stderr, "Try `%s --help`.\n", name);
+    tk_pool pool = {0};
+    bool done = parse_and_run(&pool, command, context, &help, &error);
+    tk_pool_free(&pool);
     poptFreeContext(context);
-    return status;
+    bool flushed = fflush(stdout) == 0 && !ferror(stdout);
+    if (done && (flushed || tk_fail(&error, "cannot write the output: %s", strerror(errno))))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "%s: %s\n", name, error.message);
+    if (tk_usage_is_bad)
+        fprintf(stderr, "Try `%s --help`.\n", name);
+    return tk_usage_is_bad ? EXIT_USAGE : EXIT_FAILURE;
 }
 
 int main(int argc, const char **argv)
@@ -81,21 +83,21 @@ int main(int argc, const char **argv)
     const char *word = argc > 1 ? argv[1] : "";
     for (const tk_command *const *command = commands; *command; command++)
         if (strcmp(word, (*command)->name) == 0)
-            return (int)run_command(*command, argc - 1, argv + 1);
+            return run_command(*command, argc - 1, argv + 1);
     if (strcmp(word, "--version") == 0) {
         puts("tusker " TUSKER_VERSION);
-        return TK_EXIT_DONE;
+        return EXIT_SUCCESS;
     }
     if (strcmp(word, "--manual") == 0 || strcmp(word, "--completion") == 0) {
         (word[2] == 'm' ? tk_print_manual : tk_print_completion)(commands);
-        return fflush(stdout) == 0 ? TK_EXIT_DONE : TK_EXIT_FAILED;
+        return fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
     }
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
         print_overview(stdout);
-        return TK_EXIT_DONE;
+        return EXIT_SUCCESS;
     }
     if (*word)
         fprintf(stderr, "tusker: there is no command \"%s\"\n\n", word);
     print_overview(stderr);
-    return TK_EXIT_USAGE;
+    return EXIT_USAGE;
 }

@@ -36,7 +36,7 @@ bool tk_outputs_declare(const struct poptOption *options, const char *const *arg
 {
     if (!check_options(options, true, error) || !check_options(options, false, error))
         return false;
-    for (; arguments && *arguments; arguments++)
+    for (; *arguments; arguments++)
         if (!tk_file_check_input(*arguments, error))
             return false;
     return true;

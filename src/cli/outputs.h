@@ -6,5 +6,5 @@
 #include <popt.h>
 
 /* Declares the files that the parsed options name as outputs (see base/file.h), and fails if another option
- * or an argument names one of them too. `arguments` ends with NULL, or is NULL. */
+ * or an argument names one of them too. `arguments` ends with NULL. */
 bool tk_outputs_declare(const struct poptOption *options, const char *const *arguments, tk_error *error);

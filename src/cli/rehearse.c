@@ -48,9 +48,13 @@ static bool report(tk_pool *pool, const tk_rehearsal *rehearsal, const tk_rehear
     return true;
 }
 
-static bool rehearse(tk_pool *pool, const tk_line_plan *line, const tk_rehearse_options *options,
-                     const char *database, tk_error *error)
+bool tk_rehearse_site(tk_pool *pool, const tk_line_plan *line, const tk_rehearse_options *options,
+                      tk_error *error)
 {
+    const char *scratch = tk_folder_make_temporary(pool, error);
+    if (!scratch)
+        return false;
+    const char *database = tk_pool_printf(pool, "%s/station.db", scratch);
     tk_site site;
     int traced;
     if (!tk_site_read(pool, options->folder, database, options->server, options->start_us, &site, error) ||
@@ -79,17 +83,5 @@ static bool rehearse(tk_pool *pool, const tk_line_plan *line, const tk_rehearse_
         tk_output_abandon(&uplinks);
     done = done && report(pool, &rehearsal, options, traced, error);
     tk_rehearsal_free(&rehearsal);
-    return done;
-}
-
-bool tk_rehearse_site(const tk_line_plan *line, const tk_rehearse_options *options, tk_error *error)
-{
-    tk_pool pool = {0};
-    const char *scratch = tk_folder_make_temporary(&pool, error);
-    bool done =
-        scratch && rehearse(&pool, line, options, tk_pool_printf(&pool, "%s/station.db", scratch), error);
-    if (scratch)
-        tk_folder_remove(scratch);
-    tk_pool_free(&pool);
     return done;
 }

@@ -13,4 +13,5 @@ typedef struct {
 } tk_rehearse_options;
 
 /* Takes all but the number of nodes from `line`. */
-bool tk_rehearse_site(const tk_line_plan *line, const tk_rehearse_options *options, tk_error *error);
+bool tk_rehearse_site(tk_pool *pool, const tk_line_plan *line, const tk_rehearse_options *options,
+                      tk_error *error);

@@ -24,12 +24,12 @@ static bool apply(tk_pool *pool, const struct poptOption *table, tk_train_option
     return true;
 }
 
-tk_exit tk_train_options_gather(tk_pool *pool, const char *recipe, tk_train_options *options, tk_error *error)
+bool tk_train_options_gather(tk_pool *pool, const char *recipe, tk_train_options *options, tk_error *error)
 {
     *options = tk_train_defaults();
     if (recipe && !tk_recipe_read(pool, recipe, options, error))
-        return TK_EXIT_FAILED;
+        return false;
     bool sound =
         apply(pool, tk_arch_option_table, options, error) && apply(pool, tk_run_option_table, options, error);
-    return sound ? TK_EXIT_DONE : TK_EXIT_USAGE;
+    return sound || tk_blame_usage();
 }

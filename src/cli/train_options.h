@@ -8,5 +8,4 @@
 extern const struct poptOption tk_arch_option_table[], tk_run_option_table[];
 
 /* The defaults, then the recipe unless it is NULL, then what the command line gave. */
-tk_exit tk_train_options_gather(tk_pool *pool, const char *recipe, tk_train_options *options,
-                                tk_error *error);
+bool tk_train_options_gather(tk_pool *pool, const char *recipe, tk_train_options *options, tk_error *error);

@@ -33,15 +33,21 @@ static bool map_file(int file, const char *path, struct tk_mapping *mapping, tk_
     return mapping->data != MAP_FAILED || tk_fail(error, "cannot read %s: %s", path, strerror(errno));
 }
 
+static void unmap(void *mapping)
+{
+    munmap(((struct tk_mapping *)mapping)->data, ((struct tk_mapping *)mapping)->size);
+}
+
 bool tk_cifar_add(tk_dataset *dataset, const char *path, tk_error *error)
 {
-    struct tk_mapping *mapping = TK_NEW(&dataset->pool, struct tk_mapping, 1);
+    struct tk_mapping *mapping = TK_NEW(dataset->pool, struct tk_mapping, 1);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     bool mapped = map_file(file, path, mapping, error);
     if (file >= 0)
         close(file);
     if (!mapped)
         return false;
+    tk_pool_defer(dataset->pool, unmap, mapping);
     mapping->next = dataset->mappings;
     dataset->mappings = mapping;
     dataset->classes = classes;
@@ -51,7 +57,7 @@ bool tk_cifar_add(tk_dataset *dataset, const char *path, tk_error *error)
         if (*record >= TK_COUNT(classes))
             return tk_fail(error, "%s: record %zu has the label %d; CIFAR-10 has 0 to 9", path, i + 1,
                            *record);
-        *TK_APPEND(&dataset->pool, dataset->samples, dataset->count) = (tk_sample){path, record, *record, -1};
+        *TK_APPEND(dataset->pool, dataset->samples, dataset->count) = (tk_sample){path, record, *record, -1};
     }
     tk_cifar_release(dataset);
     return true;
@@ -61,13 +67,6 @@ void tk_cifar_release(const tk_dataset *dataset)
 {
     for (const struct tk_mapping *mapping = dataset->mappings; mapping; mapping = mapping->next)
         madvise(mapping->data, mapping->size, MADV_DONTNEED);
-}
-
-void tk_cifar_unmap(tk_dataset *dataset)
-{
-    for (const struct tk_mapping *mapping = dataset->mappings; mapping; mapping = mapping->next)
-        munmap(mapping->data, mapping->size);
-    dataset->mappings = NULL;
 }
 
 tk_frame tk_cifar_frame(tk_pool *pool, const uint8_t *record)

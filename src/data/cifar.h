@@ -7,6 +7,5 @@
 bool tk_cifar_add(tk_dataset *dataset, const char *path, tk_error *error);
 /* Gives back the memory of the pages read so far. They stay readable. */
 void tk_cifar_release(const tk_dataset *dataset);
-void tk_cifar_unmap(tk_dataset *dataset);
 
 tk_frame tk_cifar_frame(tk_pool *pool, const uint8_t *record);

@@ -65,8 +65,8 @@ static bool add_contents(tk_pool *pool, tk_listing *listing, const char *path, c
     {
         const char *file = json_string_value(json_object_get(item, "file_name"));
         json_object_set_new(samples, key_of(pool, item, "id"), json_integer(dataset->count));
-        tk_listing_add(
-            listing, tk_pool_printf(&dataset->pool, "%s", find_picture(pool, path, file ? file : "")), NULL);
+        tk_listing_add(listing,
+                       tk_pool_printf(dataset->pool, "%s", find_picture(pool, path, file ? file : "")), NULL);
     }
     bool read = dataset->count > first || tk_fail(error, "%s lists no images, as a COCO file would", path);
     json_array_foreach(json_object_get(root, "annotations"), index, item) read =

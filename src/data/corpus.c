@@ -15,21 +15,29 @@
 
 enum { MOST_IN_MEMORY = 256 << 20, CHUNK = 2048, DAMAGED = -1 };
 
+static void unmap_pictures(void *mapped)
+{
+    const tk_corpus *corpus = mapped;
+    munmap(corpus->pictures, corpus->dataset->count * tk_prepared_bytes(&corpus->preparation));
+}
+
 /* /tmp is often memory itself, so the default is /var/tmp. */
 static bool map_temporary_file(tk_corpus *corpus, size_t bytes, tk_error *error)
 {
     const char *folder = getenv("TMPDIR");
     folder = folder && *folder ? folder : "/var/tmp";
-    char *path = tk_pool_printf(&corpus->pool, "%s/tusker-XXXXXX", folder);
+    char *path = tk_pool_printf(corpus->dataset->pool, "%s/tusker-XXXXXX", folder);
     int file = mkostemp(path, O_CLOEXEC), problem = errno;
     if (file >= 0) {
         unlink(path);
         problem = posix_fallocate(file, 0, (off_t)bytes); /* or a full disk would be a SIGBUS later */
         void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-        if (memory != MAP_FAILED)
-            corpus->pictures = memory, corpus->mapped_bytes = bytes;
-        else if (!problem)
+        if (memory != MAP_FAILED) {
+            corpus->pictures = memory;
+            tk_pool_defer(corpus->dataset->pool, unmap_pictures, corpus);
+        } else if (!problem) {
             problem = errno;
+        }
         close(file);
     }
     return (corpus->pictures && !problem) ||
@@ -113,8 +121,8 @@ static void group_samples(tk_corpus *corpus)
 static void list_samples(tk_corpus *corpus, const bool *held_out)
 {
     const tk_dataset *dataset = corpus->dataset;
-    corpus->train = TK_NEW(&corpus->pool, int, dataset->count);
-    corpus->validation = TK_NEW(&corpus->pool, int, dataset->count);
+    corpus->train = TK_NEW(dataset->pool, int, dataset->count);
+    corpus->validation = TK_NEW(dataset->pool, int, dataset->count);
     for (int i = 0; i < dataset->count; i++) {
         if (corpus->groups[i] == DAMAGED)
             continue;
@@ -142,35 +150,27 @@ static bool check_classes(const tk_corpus *corpus, bool one_class, tk_error *err
                    dataset->path, dataset->classes[label]);
 }
 
-bool tk_corpus_open(tk_corpus *corpus, const tk_dataset *dataset, const tk_corpus_options *options,
-                    tk_error *error)
+tk_corpus *tk_corpus_open(const tk_dataset *dataset, const tk_corpus_options *options, tk_error *error)
 {
-    *corpus = (tk_corpus){.dataset = dataset, .preparation = options->preparation};
+    tk_corpus *corpus = TK_NEW(dataset->pool, tk_corpus, 1);
+    *corpus = (tk_corpus){tk_pool_copy(dataset->pool, dataset, sizeof *dataset), options->preparation};
     size_t bytes = dataset->count * tk_prepared_bytes(&options->preparation);
     if (bytes <= MOST_IN_MEMORY)
-        corpus->pictures = tk_pool_alloc(&corpus->pool, bytes, 1);
+        corpus->pictures = tk_pool_alloc(dataset->pool, bytes, 1);
     else if (!map_temporary_file(corpus, bytes, error))
-        return false;
-    corpus->groups = TK_NEW(&corpus->pool, int, dataset->count);
-    corpus->sizes = tk_pool_alloc(&corpus->pool, (size_t)dataset->count, sizeof *corpus->sizes);
+        return NULL;
+    corpus->groups = TK_NEW(dataset->pool, int, dataset->count);
+    corpus->sizes = tk_pool_alloc(dataset->pool, (size_t)dataset->count, sizeof *corpus->sizes);
     if (!prepare_all(corpus, options->skip_damaged, error))
-        return false;
+        return NULL;
 
-    bool *held_out = TK_NEW(&corpus->pool, bool, dataset->count);
+    bool *held_out = TK_NEW(dataset->pool, bool, dataset->count);
     if (options->split == TK_SPLIT_RECORDING)
         group_samples(corpus);
     if (options->validation_share > 0)
         tk_split_choose(dataset, corpus->groups, options->validation_share, options->seed, held_out);
     list_samples(corpus, held_out);
-    return check_classes(corpus, options->one_class, error);
-}
-
-void tk_corpus_close(tk_corpus *corpus)
-{
-    if (corpus->mapped_bytes)
-        munmap(corpus->pictures, corpus->mapped_bytes);
-    tk_pool_free(&corpus->pool);
-    *corpus = (tk_corpus){0};
+    return check_classes(corpus, options->one_class, error) ? corpus : NULL;
 }
 
 void tk_corpus_boxes(const tk_corpus *corpus, int sample, tk_boxes *boxes)

@@ -19,11 +19,9 @@ typedef struct {
 } tk_corpus_options;
 
 typedef struct {
-    tk_pool pool;
     const tk_dataset *dataset;
     tk_preparation preparation;
-    uint8_t *pictures; /* one for each sample of the data set */
-    size_t mapped_bytes;
+    uint8_t *pictures;       /* one for each sample of the data set */
     int (*sizes)[2];         /* each sample's own width and height */
     int *train, *validation; /* sample numbers, in ascending order */
     int train_count, validation_count;
@@ -31,11 +29,8 @@ typedef struct {
     uint64_t fingerprint; /* of pictures, labels and split: tells whether a checkpoint saw this data */
 } tk_corpus;
 
-/* Decodes on all cores. Refuses fewer than two classes. The data set must outlive the corpus.
- * Close the corpus whatever the result. */
-bool tk_corpus_open(tk_corpus *corpus, const tk_dataset *dataset, const tk_corpus_options *options,
-                    tk_error *error);
-void tk_corpus_close(tk_corpus *corpus);
+/* Decodes on all cores. Refuses fewer than two classes. The corpus lives in the data set's pool. */
+tk_corpus *tk_corpus_open(const tk_dataset *dataset, const tk_corpus_options *options, tk_error *error);
 
 static inline const uint8_t *tk_corpus_picture(const tk_corpus *corpus, int sample)
 {

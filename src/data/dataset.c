@@ -15,12 +15,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool has_extension(const char *path, const char *extension)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
 /* A folder of data sets, such as train and test, would otherwise pass for two classes. */
 static const char *find_inner_set(tk_pool *pool, const char *folder, const tk_paths *pictures)
 {
@@ -69,7 +63,7 @@ static bool add_class_folders(tk_listing *listing, const char *folder, const tk_
 static bool add_pictures(tk_listing *listing, const char *folder, const char *boxes, const char *loose_label,
                          tk_error *error)
 {
-    tk_pool *pool = &listing->dataset->pool;
+    tk_pool *pool = listing->dataset->pool;
     tk_paths pictures = {0}, others = {0};
     int first = listing->dataset->count;
     if (!tk_image_list(pool, folder, &pictures, &others, error))
@@ -108,7 +102,7 @@ static bool add_folder(tk_listing *listing, const char *folder, const char *inde
                        tk_error *error)
 {
     tk_dataset *dataset = listing->dataset;
-    tk_pool *pool = &dataset->pool;
+    tk_pool *pool = dataset->pool;
     int first = dataset->count;
     const char *coco = find_coco(pool, folder);
     if (!index && coco)
@@ -138,25 +132,24 @@ static void count_unlisted(const char *folder, int listed)
 
 static char *unpack(tk_dataset *dataset, const char *path, tk_error *error)
 {
-    if (!dataset->unpacked && !(dataset->unpacked = tk_folder_make_temporary(&dataset->pool, error)))
+    const char *temporary = tk_folder_make_temporary(dataset->pool, error);
+    if (!temporary)
         return NULL;
-    char *folder =
-        tk_pool_printf(&dataset->pool, "%s/%d-%s", dataset->unpacked, dataset->count, basename(path));
-    return tk_file_check_input(path, error) && tk_folder_make(folder, error) &&
-                   tk_zip_unpack(path, folder, error)
-               ? folder
-               : NULL;
+    char *folder = tk_pool_printf(dataset->pool, "%s/%d-%s", temporary, dataset->count, basename(path));
+    bool unpacked = tk_file_check_input(path, error) && tk_folder_make(folder, error) &&
+                    tk_zip_unpack(path, folder, error);
+    return unpacked ? folder : NULL;
 }
 
 static bool add_set(tk_listing *listing, char *path, const char *loose_label, tk_error *error)
 {
-    tk_pool *pool = &listing->dataset->pool;
+    tk_pool *pool = listing->dataset->pool;
     for (char *end = path + strlen(path); end > path + 1 && end[-1] == '/';)
         *--end = 0;
     struct stat status;
     if (stat(path, &status) != 0)
         return tk_fail(error, "cannot read %s: %s", path, strerror(errno));
-    bool is_zip = !S_ISDIR(status.st_mode) && has_extension(path, ".zip");
+    bool is_zip = !S_ISDIR(status.st_mode) && tk_path_has_extension(path, ".zip");
     if (is_zip && !(path = unpack(listing->dataset, path, error)))
         return false;
     if (is_zip || S_ISDIR(status.st_mode)) {
@@ -170,13 +163,13 @@ static bool add_set(tk_listing *listing, char *path, const char *loose_label, tk
     }
     if (tk_image_has_extension(path))
         return tk_fail(error, "%s is one image; name a folder of class folders, or an index.csv", path);
-    if (has_extension(path, ".bin"))
+    if (tk_path_has_extension(path, ".bin"))
         return tk_cifar_add(listing->dataset, path, error);
-    if (has_extension(path, ".json"))
+    if (tk_path_has_extension(path, ".json"))
         return tk_coco_add(listing, path, error);
     const char *slash = strrchr(path, '/');
     const char *folder = slash ? tk_pool_printf(pool, "%.*s", (int)(slash - path), path) : ".";
-    if (has_extension(path, ".yaml") || strcasecmp(slash ? slash + 1 : path, "boxes.csv") == 0)
+    if (tk_path_has_extension(path, ".yaml") || strcasecmp(slash ? slash + 1 : path, "boxes.csv") == 0)
         return add_folder(listing, folder, tk_folder_find(pool, folder, "index.csv"), loose_label, error);
     return add_folder(listing, folder, path, loose_label, error);
 }
@@ -186,12 +179,12 @@ static int by_name(const void *a, const void *b)
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-bool tk_dataset_open_with(tk_dataset *dataset, const char *path, const char *loose_label, tk_error *error)
+bool tk_dataset_open_with(tk_pool *pool, tk_dataset *dataset, const char *path, const char *loose_label,
+                          tk_error *error)
 {
-    *dataset = (tk_dataset){0};
+    *dataset = (tk_dataset){pool, tk_pool_printf(pool, "%s", path)};
     tk_listing listing = {dataset};
-    dataset->path = tk_pool_printf(&dataset->pool, "%s", path);
-    char *rest = tk_pool_printf(&dataset->pool, "%s", path);
+    char *rest = tk_pool_printf(pool, "%s", path);
     for (const char *separator = access(path, F_OK) == 0 ? "" : ","; rest;)
         if (!add_set(&listing, strsep(&rest, separator), loose_label, error))
             return false;
@@ -201,24 +194,14 @@ bool tk_dataset_open_with(tk_dataset *dataset, const char *path, const char *loo
     dataset->recording_count = listing.recordings.count;
     dataset->classes = listing.classes.names;
     dataset->class_count = listing.classes.count;
-    const char **sorted =
-        tk_pool_copy(&dataset->pool, dataset->classes, dataset->class_count * sizeof(char *));
+    const char **sorted = tk_pool_copy(pool, dataset->classes, dataset->class_count * sizeof(char *));
     qsort(sorted, dataset->class_count, sizeof(char *), by_name);
     return tk_dataset_use_classes(dataset, sorted, dataset->class_count, error);
 }
 
-bool tk_dataset_open(tk_dataset *dataset, const char *path, tk_error *error)
+bool tk_dataset_open(tk_pool *pool, tk_dataset *dataset, const char *path, tk_error *error)
 {
-    return tk_dataset_open_with(dataset, path, NULL, error);
-}
-
-void tk_dataset_close(tk_dataset *dataset)
-{
-    tk_cifar_unmap(dataset);
-    if (dataset->unpacked)
-        tk_folder_remove(dataset->unpacked);
-    tk_pool_free(&dataset->pool);
-    *dataset = (tk_dataset){0};
+    return tk_dataset_open_with(pool, dataset, path, NULL, error);
 }
 
 static bool fail_unknown_class(const char *name, const char *const *classes, int count, tk_error *error)
@@ -231,7 +214,7 @@ static bool fail_unknown_class(const char *name, const char *const *classes, int
 
 bool tk_dataset_use_classes(tk_dataset *dataset, const char *const *classes, int count, tk_error *error)
 {
-    tk_pool *pool = &dataset->pool;
+    tk_pool *pool = dataset->pool;
     tk_names known = {0};
     const char **copies = TK_NEW(pool, const char *, count);
     int *place = TK_NEW(pool, int, count); /* of each distinct name; a model may repeat one */

@@ -15,13 +15,12 @@ typedef struct {
 } tk_sample;
 
 typedef struct {
-    tk_pool pool;
+    tk_pool *pool;
     const char *path;
     tk_sample *samples;
     const char **classes, **recordings;
     int count, class_count, recording_count;
     struct tk_mapping *mappings;
-    const char *unpacked; /* the temporary folder for ZIP files, or NULL */
 } tk_dataset;
 
 /* `path` is one of:
@@ -31,12 +30,11 @@ typedef struct {
  *   a YOLO, Pascal VOC or COCO export;
  *   a ZIP file of such a folder's contents;
  *   several of these, with commas between them.
- * A boxes.csv in the folder gives boxes. Classes are sorted by name, except CIFAR-10's. Close the data set
- * whatever the result. */
-bool tk_dataset_open(tk_dataset *dataset, const char *path, tk_error *error);
+ * A boxes.csv in the folder gives boxes. Classes are sorted by name, except CIFAR-10's. */
+bool tk_dataset_open(tk_pool *pool, tk_dataset *dataset, const char *path, tk_error *error);
 /* The same, but pictures that lie in no class folder get `loose_label`. */
-bool tk_dataset_open_with(tk_dataset *dataset, const char *path, const char *loose_label, tk_error *error);
-void tk_dataset_close(tk_dataset *dataset);
+bool tk_dataset_open_with(tk_pool *pool, tk_dataset *dataset, const char *path, const char *loose_label,
+                          tk_error *error);
 
 /* Renumbers the labels to follow a model's classes, matching names in any letter case. Fails, naming it,
  * if the data has a class that the model lacks. */

@@ -9,11 +9,9 @@ void *tk_frame_allocate(tk_pool *pool, tk_frame *frame, uint32_t width, uint32_t
                         int white, tk_error *error)
 {
     if (width < 1 || height < 1 || width > TK_FRAME_MAX_SIDE || height > TK_FRAME_MAX_SIDE ||
-        width * height > TK_IMAGE_MAX_PIXELS) {
-        tk_error_set(error, "its size is %ux%u, and the limits are 1 to %d a side and %d pixels", width,
-                     height, TK_FRAME_MAX_SIDE, TK_IMAGE_MAX_PIXELS);
-        return NULL;
-    }
+        width * height > TK_IMAGE_MAX_PIXELS)
+        return tk_fail_null(error, "its size is %ux%u, and the limits are 1 to %d a side and %d pixels",
+                            width, height, TK_FRAME_MAX_SIDE, TK_IMAGE_MAX_PIXELS);
     void *pixels = tk_pool_alloc(pool, (size_t)width * height * channels, white > 255 ? 2 : 1);
     *frame = (tk_frame){pixels, (int)width, (int)height, channels, (uint16_t)white};
     return pixels;

@@ -55,9 +55,8 @@ bool tk_image_has_extension(const char *path)
 {
     static const char *const extensions[] = {".png", ".jpg",  ".jpeg", ".pgm",  ".ppm", ".pnm",
                                              ".tif", ".tiff", ".bmp",  ".webp", ".jfif"};
-    const char *dot = strrchr(path, '.');
-    for (int i = 0; dot && i < TK_COUNT(extensions); i++)
-        if (strcasecmp(dot, extensions[i]) == 0)
+    for (int i = 0; i < TK_COUNT(extensions); i++)
+        if (tk_path_has_extension(path, extensions[i]))
             return true;
     return false;
 }

@@ -12,7 +12,7 @@
 /* Spaces around a name are no part of it. */
 static int class_number(tk_listing *listing, const char *label)
 {
-    tk_pool *pool = &listing->dataset->pool;
+    tk_pool *pool = listing->dataset->pool;
     int known = listing->classes.count;
     label += strspn(label, SPACES);
     size_t length = strlen(label);
@@ -28,7 +28,7 @@ static int class_number(tk_listing *listing, const char *label)
 tk_sample *tk_listing_add(tk_listing *listing, const char *path, const char *label)
 {
     tk_dataset *dataset = listing->dataset;
-    tk_sample *sample = TK_APPEND(&dataset->pool, dataset->samples, dataset->count);
+    tk_sample *sample = TK_APPEND(dataset->pool, dataset->samples, dataset->count);
     *sample = (tk_sample){path, NULL, label ? class_number(listing, label) : -1, -1};
     return sample;
 }
@@ -43,7 +43,7 @@ bool tk_listing_add_box(tk_listing *listing, tk_sample *sample, const char *labe
         return tk_fail(error, "the box from %g, %g to %g, %g has no area", edges[0], edges[1], edges[2],
                        edges[3]);
     box.label = class_number(listing, label);
-    *TK_APPEND(&listing->dataset->pool, sample->boxes, sample->box_count) = box;
+    *TK_APPEND(listing->dataset->pool, sample->boxes, sample->box_count) = box;
     return true;
 }
 

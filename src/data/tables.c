@@ -12,7 +12,7 @@ bool tk_index_add(tk_listing *listing, const char *path, tk_error *error)
 {
     static const tk_column columns[] = {
         {"file|filename|path|image", true}, {"label|class", true}, {"recording", false}};
-    tk_pool *pool = &listing->dataset->pool;
+    tk_pool *pool = listing->dataset->pool;
     tk_table table;
     if (!tk_table_read(pool, path, columns, TK_COUNT(columns), &table, error))
         return false;
@@ -81,15 +81,15 @@ bool tk_boxes_table_add(tk_listing *listing, int first, const char *path, tk_err
                                         {"y1|ymax|bottom", true}};
     tk_dataset *dataset = listing->dataset;
     tk_table table;
-    if (!tk_table_read(&dataset->pool, path, columns, TK_COUNT(columns), &table, error))
+    if (!tk_table_read(dataset->pool, path, columns, TK_COUNT(columns), &table, error))
         return false;
     int count = dataset->count - first, strays = 0, first_stray = 0;
-    tk_sample **sorted = TK_NEW(&dataset->pool, tk_sample *, count);
+    tk_sample **sorted = TK_NEW(dataset->pool, tk_sample *, count);
     for (int i = 0; i < count; i++)
         sorted[i] = &dataset->samples[first + i];
     qsort(sorted, (size_t)count, sizeof(tk_sample *), by_path);
     for (const tk_row *row = table.rows; row && row < table.rows + table.row_count; row++) {
-        tk_sample *key = &(tk_sample){tk_listed_path(&dataset->pool, path, row->cells[FILE_NAME])};
+        tk_sample *key = &(tk_sample){tk_listed_path(dataset->pool, path, row->cells[FILE_NAME])};
         tk_sample **found = bsearch(&key, sorted, (size_t)count, sizeof(tk_sample *), by_path);
         if (!found && strays++ == 0)
             first_stray = row->line;

@@ -51,7 +51,7 @@ static bool prepare(tk_model *model, unsigned plan_flags, tk_error *error)
     tk_plan *plan = &model->plan;
     tk_pool *pool = &plan->graph.pool;
     const tk_kernel_set *set = tk_kernel_set_choose(error);
-    if (!set || !tk_plan_build_with(&model->graph, plan_flags, plan, error))
+    if (!set || !tk_plan_build(&model->graph, plan_flags, plan, error))
         return false;
     copy_constants(plan);
     tk_needs *needs = TK_NEW(pool, tk_needs, plan->step_count);
@@ -156,10 +156,8 @@ static tk_model *open_model(source *from, tk_error *error)
     tk_error unwanted;
     error = error ? error : &unwanted;
     tk_model *model = calloc(1, sizeof *model);
-    if (!model) {
-        tk_error_set(error, "not enough memory to open a model");
-        return NULL;
-    }
+    if (!model)
+        return tk_fail_null(error, "not enough memory to open a model");
     if (from->graph) {
         model->graph = *from->graph;
         model->graph.pool = (tk_pool){0};
@@ -170,19 +168,16 @@ static tk_model *open_model(source *from, tk_error *error)
     return NULL;
 }
 
-tk_model *tk_model_borrow(const tk_graph *graph, unsigned plan_flags, tk_error *error)
+static void close_model(void *model)
 {
-    return open_model(&(source){graph, plan_flags | TK_PLAN_WIDENS_WEIGHTS}, error);
+    tk_model_close(model);
 }
 
-tk_model *tk_model_from_graph(tk_graph *graph, tk_error *error)
+const tk_model *tk_model_from_graph(tk_pool *pool, const tk_graph *graph, unsigned plan_flags,
+                                    tk_error *error)
 {
-    tk_model *model = tk_model_borrow(graph, 0, error);
-    if (model) {
-        model->graph.pool = graph->pool;
-        graph->pool = (tk_pool){0};
-    }
-    tk_graph_free(graph);
+    tk_model *model = open_model(&(source){graph, plan_flags | TK_PLAN_WIDENS_WEIGHTS}, error);
+    tk_pool_defer(pool, close_model, model);
     return model;
 }
 
@@ -284,7 +279,7 @@ void tk_model_close(tk_model *model)
 {
     if (!model)
         return;
-    tk_plan_free(&model->plan);
+    tk_graph_free(&model->plan.graph);
     tk_graph_free(&model->graph);
     free(model);
 }

@@ -3,10 +3,10 @@
 
 #include "graph/graph.h"
 
-/* The graph must outlive the model. See tk_plan_build_with() for the flags. */
-tk_model *tk_model_borrow(const tk_graph *graph, unsigned plan_flags, tk_error *error);
-/* Takes over the graph, whatever the result, and leaves *graph empty. */
-tk_model *tk_model_from_graph(tk_graph *graph, tk_error *error);
+/* The model is closed when the pool is freed, and the graph must last as long. See tk_plan_build() for the
+ * flags. */
+const tk_model *tk_model_from_graph(tk_pool *pool, const tk_graph *graph, unsigned plan_flags,
+                                    tk_error *error);
 
 /* Its int8 constants may be read only if the model was made from a graph. */
 const tk_graph *tk_model_graph(const tk_model *model);

@@ -60,8 +60,8 @@ const tk_kernel_set *tk_kernel_set_choose(tk_error *error)
             return sets[i];
         used += snprintf(names + used, sizeof names - (size_t)used, "%s%s", i ? ", " : "", sets[i]->name);
     }
-    tk_error_set(error, "TUSKER_KERNELS asks for \"%s\", but this processor runs only: %s", wanted, names);
-    return NULL;
+    return tk_fail_null(error, "TUSKER_KERNELS asks for \"%s\", but this processor runs only: %s", wanted,
+                        names);
 }
 
 tk_routine tk_routine_prepare(const tk_kernel_set *set, tk_pool *pool, const tk_step *step, bool fuses)

@@ -1,14 +1,10 @@
 #include "engine/runner.h"
 
-tk_model *tk_runner_open_as(const char *path, tk_onnx_reading reading, tk_error *error)
+const tk_model *tk_runner_open_as(tk_pool *pool, const char *path, tk_onnx_reading reading, tk_error *error)
 {
-    tk_graph graph = {0};
-    if (!tk_graph_load_as(path, reading, &graph, error)) {
-        tk_graph_free(&graph);
+    tk_graph *graph = tk_graph_new(pool);
+    if (!tk_graph_load_as(path, reading, graph, error))
         return NULL;
-    }
-    tk_model *runner = tk_model_from_graph(&graph, error);
-    if (!runner)
-        tk_error_prefix(error, "%s", path);
-    return runner;
+    const tk_model *runner = tk_model_from_graph(pool, graph, 0, error);
+    return runner ? runner : tk_fail_within_null(error, "%s", path);
 }

@@ -4,9 +4,10 @@
 #include "engine/model.h"
 #include "formats/load/load.h"
 
-tk_model *tk_runner_open_as(const char *path, tk_onnx_reading reading, tk_error *error);
+/* It lives in the pool. */
+const tk_model *tk_runner_open_as(tk_pool *pool, const char *path, tk_onnx_reading reading, tk_error *error);
 
-static inline tk_model *tk_runner_open(const char *path, tk_error *error)
+static inline const tk_model *tk_runner_open(tk_pool *pool, const char *path, tk_error *error)
 {
-    return tk_runner_open_as(path, (tk_onnx_reading){TK_PORTS_NHWC}, error);
+    return tk_runner_open_as(pool, path, (tk_onnx_reading){TK_PORTS_NHWC}, error);
 }

@@ -4,14 +4,12 @@
 #include "engine/steps.h"
 #include "graph/state.h"
 
-tk_model *tk_model_open_watched(const tk_graph *graph, tk_error *error)
+const tk_model *tk_model_open_watched(tk_pool *pool, const tk_graph *graph, tk_error *error)
 {
-    if (tk_graph_has_state(graph)) {
-        tk_error_set(error,
-                     "a model with state cannot be calibrated; quantise it with TensorFlow's converter");
-        return NULL;
-    }
-    return tk_model_borrow(graph, TK_PLAN_KEEPS_TENSORS, error);
+    if (tk_graph_has_state(graph))
+        return tk_fail_null(
+            error, "a model with state cannot be calibrated; quantise it with TensorFlow's converter");
+    return tk_model_from_graph(pool, graph, TK_PLAN_KEEPS_TENSORS, error);
 }
 
 void tk_model_watch(const tk_model *model, const float *input, void *workspace, tk_watcher *watcher,

@@ -3,8 +3,8 @@
 
 #include "graph/graph.h"
 
-/* The graph must be folded, and must outlive the model. */
-tk_model *tk_model_open_watched(const tk_graph *graph, tk_error *error);
+/* The graph must be folded, and must outlive the pool, in which the model lives. */
+const tk_model *tk_model_open_watched(tk_pool *pool, const tk_graph *graph, tk_error *error);
 
 /* Sees each input and each computed tensor before anything reads it, and may change the values. The steps
  * within Mish are not shown. */

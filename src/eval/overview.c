@@ -154,19 +154,15 @@ static bool show_augmented(tk_report *report, const tk_survey *survey, const tk_
 {
     if (!survey->formats)
         return tk_fail(error, "%s holds no usable images", survey->dataset->path);
-    tk_corpus corpus;
     tk_corpus_options options = {shrunk_to(80, survey->formats->width, survey->formats->height, colour),
                                  .skip_damaged = true, .one_class = true};
-    tk_loader *loader = tk_corpus_open(&corpus, survey->dataset, &options, error)
-                            ? tk_loader_open(&corpus, augment, 1, error)
-                            : NULL;
-    bool ok = loader != NULL;
+    const tk_corpus *corpus = tk_corpus_open(survey->dataset, &options, error);
+    const tk_loader *loader =
+        corpus ? tk_loader_open(survey->dataset->pool, corpus, augment, 1, error) : NULL;
     tk_report_heading(report, "As training sees them");
-    for (int i = 0; ok && i < SHOWN_AUGMENTED; i++)
-        show_draw(report, &corpus, loader, i);
-    tk_loader_close(loader);
-    tk_corpus_close(&corpus);
-    return ok;
+    for (int i = 0; loader && i < SHOWN_AUGMENTED; i++)
+        show_draw(report, corpus, loader, i);
+    return loader != NULL;
 }
 
 bool tk_overview_sheet(const tk_survey *survey, const tk_augment *augment, const char *path, tk_error *error)

@@ -37,20 +37,19 @@ static bool run_stream(tk_pool *pool, const tk_model *runner, FILE *in, FILE *ou
     return true;
 }
 
-bool tk_run_raw(const tk_model *runner, const char *input_path, const char *output_path, tk_error *error)
+bool tk_run_raw(tk_pool *pool, const tk_model *runner, const char *input_path, const char *output_path,
+                tk_error *error)
 {
     FILE *in = fopen(input_path, "rbe");
     if (!in)
         return tk_fail(error, "cannot read %s: %s", input_path, strerror(errno));
-    tk_pool pool = {0};
     tk_output output;
     bool ok =
         tk_output_open(&output, output_path, error) &&
-        (run_stream(&pool, runner, in, output.stream, error) || tk_fail_within(error, "%s", input_path)) &&
+        (run_stream(pool, runner, in, output.stream, error) || tk_fail_within(error, "%s", input_path)) &&
         tk_output_commit(&output, error);
     if (!ok)
         tk_output_abandon(&output);
-    tk_pool_free(&pool);
     fclose(in);
     return ok;
 }

@@ -161,6 +161,13 @@ uint32_t tk_graph_identity(const tk_graph *graph)
     return hash;
 }
 
+tk_graph *tk_graph_new(tk_pool *pool)
+{
+    tk_graph *graph = TK_NEW(pool, tk_graph, 1);
+    tk_pool_adopt(pool, &graph->pool);
+    return graph;
+}
+
 void tk_graph_free(tk_graph *graph)
 {
     tk_pool_free(&graph->pool);

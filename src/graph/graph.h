@@ -118,4 +118,6 @@ int *tk_graph_producers(tk_pool *pool, const tk_graph *graph);
 bool tk_graph_gives_logits(const tk_graph *graph);
 /* A hash of the quantised constants, the scales and the notes, by which a node tells which model it runs. */
 uint32_t tk_graph_identity(const tk_graph *graph);
+/* An empty graph that is freed with the pool. */
+tk_graph *tk_graph_new(tk_pool *pool);
 void tk_graph_free(tk_graph *graph);

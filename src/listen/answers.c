@@ -27,10 +27,8 @@ static json_t *classify(tk_pool *pool, const tk_served_model *model, const void 
     float *scores = TK_NEW(pool, float, notes->label_count);
     const double start = tk_seconds();
     tk_frame frame;
-    if (!tk_image_decode(pool, file, size, &frame, error)) {
-        tk_error_prefix(error, "the picture cannot be used");
-        return NULL;
-    }
+    if (!tk_image_decode(pool, file, size, &frame, error))
+        return tk_fail_within_null(error, "the picture cannot be used");
     const double decoded = tk_seconds();
     tk_classifier_prepare(&model->classifier, &frame, model->memory.picture);
     const double prepared = tk_seconds();
@@ -57,12 +55,10 @@ static json_t *classify_or_run_out(tk_pool *pool, const tk_served_model *model, 
     jmp_buf out_of_memory;
     json_t *answer;
     pool->out_of_memory = &out_of_memory;
-    if (setjmp(out_of_memory)) {
-        tk_error_set(error, "there is not enough memory for a picture of that size");
-        answer = NULL;
-    } else {
+    if (setjmp(out_of_memory))
+        answer = tk_fail_null(error, "there is not enough memory for a picture of that size");
+    else
         answer = classify(pool, model, file, size, error);
-    }
     pool->out_of_memory = NULL;
     return answer;
 }

@@ -95,11 +95,9 @@ const char *tk_token_read(tk_pool *pool, const char *path, tk_error *error)
     char *end = token;
     while (*end > ' ' && *end <= '~')
         end++;
-    if (end - token < SHORTEST_TOKEN || end + strspn(end, spaces) != text + size) {
-        tk_error_set(error, "%s must hold one word of at least %d ASCII characters, saved as UTF-8", path,
-                     SHORTEST_TOKEN);
-        return NULL;
-    }
+    if (end - token < SHORTEST_TOKEN || end + strspn(end, spaces) != text + size)
+        return tk_fail_null(error, "%s must hold one word of at least %d ASCII characters, saved as UTF-8",
+                            path, SHORTEST_TOKEN);
     *end = 0;
     return token;
 }

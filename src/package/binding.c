@@ -13,13 +13,14 @@ TK_API bool tk_compile_file(const char *path, const tk_compile_request *request,
 bool tk_compile_file(const char *path, const tk_compile_request *request, const char *folder,
                      tk_compiled_sizes *sizes, tk_error *error)
 {
-    tk_compilation c = {0};
-    bool done = tk_tflite_read(path, &c.graph, error) &&
-                ((tk_graph_fold(&c.graph, error) && tk_compilation_plan(&c, request, error)) ||
+    tk_pool pool = {0};
+    tk_graph *graph = tk_graph_new(&pool);
+    tk_program p = {0};
+    bool done = tk_tflite_read(path, graph, error) &&
+                ((tk_graph_fold(graph, error) && tk_compile_graph(&pool, graph, request, &p, error)) ||
                  tk_fail_within(error, "%s", path)) &&
-                tk_compilation_write(&c, request, folder, error);
-    const tk_program *p = &c.program;
-    *sizes = (tk_compiled_sizes){p->ram_bytes, p->layout.bytes, p->flash_bytes, p->data_bytes};
-    tk_compilation_free(&c);
+                tk_compile_write(&pool, graph, &p, request, folder, error);
+    *sizes = (tk_compiled_sizes){p.ram_bytes, p.layout.bytes, p.flash_bytes, p.data_bytes};
+    tk_pool_free(&pool);
     return done;
 }

@@ -73,8 +73,7 @@ const tk_build_system *tk_build_system_find(const char *name, tk_error *error)
     for (int i = 0; i < TK_COUNT(systems); i++)
         if (strcasecmp(name, systems[i].name) == 0)
             return &systems[i];
-    tk_error_set(error, "a package is arduino, platformio, zephyr or esp-idf, not \"%s\"", name);
-    return NULL;
+    return tk_fail_null(error, "a package is arduino, platformio, zephyr or esp-idf, not \"%s\"", name);
 }
 
 void tk_build_system_add(const tk_build_system *system, const tk_program *program, tk_files *files)

@@ -40,32 +40,25 @@ bool tk_compile_request_check(const tk_compile_request *request, tk_compile_opti
            (!request->package || tk_build_system_find(request->package, error));
 }
 
-bool tk_compilation_plan(tk_compilation *c, const tk_compile_request *request, tk_error *error)
+bool tk_compile_graph(tk_pool *pool, tk_graph *graph, const tk_compile_request *request, tk_program *program,
+                      tk_error *error)
 {
     tk_compile_options options;
     return tk_compile_request_check(request, &options, error) &&
-           (!request->end_at || tk_graph_end_at(&c->graph, request->end_at, error)) &&
-           (!request->start_at || tk_graph_start_at(&c->graph, request->start_at, error)) &&
-           (!request->integer_ports || tk_graph_drop_float_ports(&c->graph, error)) &&
-           tk_plan_build(&c->graph, &c->plan, error) &&
-           tk_program_choose(&c->graph.pool, &c->plan, &options, &c->program, error);
+           (!request->end_at || tk_graph_end_at(graph, request->end_at, error)) &&
+           (!request->start_at || tk_graph_start_at(graph, request->start_at, error)) &&
+           (!request->integer_ports || tk_graph_drop_float_ports(graph, error)) &&
+           tk_program_choose(pool, graph, &options, program, error);
 }
 
-bool tk_compilation_write(tk_compilation *c, const tk_compile_request *request, const char *folder,
-                          tk_error *error)
+bool tk_compile_write(tk_pool *pool, const tk_graph *graph, const tk_program *program,
+                      const tk_compile_request *request, const char *folder, tk_error *error)
 {
-    tk_pool *pool = &c->graph.pool;
     tk_files files = {pool};
-    tk_program_files(&c->program, &files);
-    if (!tk_self_test_add(&c->graph, &c->program, &files, error))
+    tk_program_files(program, &files);
+    if (!tk_self_test_add(graph, program, &files, error))
         return false;
     if (request->package)
-        tk_build_system_add(tk_build_system_find(request->package, error), &c->program, &files);
+        tk_build_system_add(tk_build_system_find(request->package, error), program, &files);
     return tk_files_write(&files, folder, error);
-}
-
-void tk_compilation_free(tk_compilation *c)
-{
-    tk_plan_free(&c->plan);
-    tk_graph_free(&c->graph);
 }

@@ -11,22 +11,13 @@ typedef struct {
     int integer_ports, caller_arena;
 } tk_compile_request;
 
-/* A zeroed one can be freed. */
-typedef struct {
-    tk_graph graph;
-    tk_plan plan;
-    tk_program program;
-} tk_compilation;
-
 /* Fails on a request that no model could satisfy. */
 bool tk_compile_request_check(const tk_compile_request *request, tk_compile_options *options,
                               tk_error *error);
 
-/* Plans compilation->graph, which the caller has read. */
-bool tk_compilation_plan(tk_compilation *compilation, const tk_compile_request *request, tk_error *error);
-
-/* The program's files, its self-test, and what the requested build system needs. */
-bool tk_compilation_write(tk_compilation *compilation, const tk_compile_request *request, const char *folder,
-                          tk_error *error);
-
-void tk_compilation_free(tk_compilation *compilation);
+/* Cuts the graph as requested, and plans it. The graph must outlive the pool, in which the program lives. */
+bool tk_compile_graph(tk_pool *pool, tk_graph *graph, const tk_compile_request *request, tk_program *program,
+                      tk_error *error);
+/* Writes the program's files, its self-test, and what the requested build system needs. */
+bool tk_compile_write(tk_pool *pool, const tk_graph *graph, const tk_program *program,
+                      const tk_compile_request *request, const char *folder, tk_error *error);

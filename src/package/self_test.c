@@ -36,7 +36,7 @@ static tk_test_port *add_ports(tk_text *text, const char *name, const tk_port *p
 
 bool tk_self_test_add(const tk_graph *graph, const tk_program *program, tk_files *files, tk_error *error)
 {
-    tk_model *model = tk_model_borrow(graph, 0, error);
+    const tk_model *model = tk_model_from_graph(files->pool, graph, 0, error);
     if (!model)
         return false;
     const tk_description *d = tk_model_describe(model);
@@ -77,6 +77,5 @@ bool tk_self_test_add(const tk_graph *graph, const tk_program *program, tk_files
     tk_text_add(text, " && got.sum <= ");
     tk_text_add_float(text, expected.sum + FLOAT_TOLERANCE * expected.size);
     tk_text_add(text, ";\n}\n");
-    tk_model_close(model);
     return true;
 }

@@ -59,62 +59,54 @@ static bool check_parts(tk_pool *pool, const runs *r, int output, size_t parts, 
     return true;
 }
 
-static bool check_output(tk_pool *pool, const runs *r, int output, tk_error *error)
+/* The words for a part of the output that is ruined, or NULL. */
+static const char *find_ruined(tk_pool *pool, const runs *r, int output)
 {
     const tk_port *port = &r->models[0]->outputs[output];
     size_t elements = port->bytes / sizeof(float), step = elements;
     int part;
     if (port->type != TK_FLOAT32)
-        return true;
+        return NULL;
     if (!check_parts(pool, r, output, 1, 1, &part))
-        return tk_fail(error, "output %d", output);
+        return tk_pool_printf(pool, "output %d", output);
     for (int axis = 0; axis < port->rank && elements; axis++) {
         size_t parts = (size_t)port->dims[axis];
         step /= parts;
         if (elements / parts >= SHORTEST_ROW && !check_parts(pool, r, output, parts, step, &part))
-            return tk_fail(error, "output %d at index %d of axis %d", output, part, axis);
+            return tk_pool_printf(pool, "output %d at index %d of axis %d", output, part, axis);
     }
-    return true;
+    return NULL;
 }
 
-bool tk_quantize_check(const tk_graph *graph, const tk_graph *int8, const tk_samples *samples,
+bool tk_quantize_check(tk_pool *pool, const tk_graph *graph, const tk_graph *int8, const tk_samples *samples,
                        tk_error *error)
 {
-    tk_model *models[2] = {tk_model_borrow(graph, 0, error)};
-    if (!models[0] || !(models[1] = tk_model_borrow(int8, 0, error))) {
-        tk_model_close(models[0]);
+    const tk_model *models[2] = {tk_model_from_graph(pool, graph, 0, error)};
+    if (!models[0] || !(models[1] = tk_model_from_graph(pool, int8, 0, error)))
         return false;
-    }
-    tk_pool pool = {0};
     runs r = {{tk_model_describe(models[0]), tk_model_describe(models[1])},
               .count = TK_MIN(samples->count, MOST_SAMPLES)};
     void *inputs[2], *workspaces[2];
     for (int m = 0; m < 2; m++) {
-        inputs[m] = tk_pool_alloc(&pool, r.models[m]->input_bytes, 1);
-        workspaces[m] = tk_pool_alloc(&pool, r.models[m]->workspace_bytes, 1);
+        inputs[m] = tk_pool_alloc(pool, r.models[m]->input_bytes, 1);
+        workspaces[m] = tk_pool_alloc(pool, r.models[m]->workspace_bytes, 1);
     }
     for (int n = 0; n < r.count; n++) {
         samples->fill(samples->context, (int)((int64_t)n * samples->count / r.count), inputs[0]);
         encode(r.models[1], inputs[0], inputs[1]);
         for (int m = 0; m < 2; m++) {
-            r.outputs[n][m] = tk_pool_alloc(&pool, r.models[m]->output_bytes, 1);
+            r.outputs[n][m] = tk_pool_alloc(pool, r.models[m]->output_bytes, 1);
             tk_model_run(models[m], inputs[m], r.outputs[n][m], workspaces[m]);
         }
     }
-    bool ok = true;
-    for (int output = 0; ok && output < r.models[0]->output_count; output++)
-        ok = check_output(&pool, &r, output, error);
-    if (!ok) {
-        tk_error part = *error;
-        tk_error_set(
-            error,
-            "int8 would ruin the model: the error of %s is over half its size, so nothing was written. "
-            "Check that the calibration inputs are like real ones, train with quantisation in mind, or "
-            "compile the float model",
-            part.message);
+    for (int output = 0; output < r.models[0]->output_count; output++) {
+        const char *part = find_ruined(pool, &r, output);
+        if (part)
+            return tk_fail(error,
+                           "int8 would ruin the model: the error of %s is over half its size, so nothing was "
+                           "written. Check that the calibration inputs are like real ones, train with "
+                           "quantisation in mind, or compile the float model",
+                           part);
     }
-    tk_model_close(models[0]);
-    tk_model_close(models[1]);
-    tk_pool_free(&pool);
-    return ok;
+    return true;
 }

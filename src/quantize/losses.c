@@ -52,14 +52,12 @@ static float *scores_with(tk_pool *pool, const experiment *e, const tk_op *op, b
         tk_tensor *filter = &graph.tensors[op->inputs[1]];
         *filter = tk_filter_quantize(pool, filter, tk_filter_axis(op), NULL);
     }
-    tk_error unused;
-    tk_model *model = tk_model_open_watched(&graph, &unused);
+    const tk_model *model = tk_model_open_watched(pool, &graph, &(tk_error){""});
     void *workspace = tk_pool_alloc(pool, tk_model_describe(model)->workspace_bytes, 1);
     float *scores = TK_NEW(pool, float, score_count(e));
     probe p = {e, op ? op->outputs[0] : TK_NO_TENSOR, scores};
     for (int i = 0; i < e->sample_count; i++)
         tk_model_watch(model, e->inputs[i], workspace, round_and_record, &p);
-    tk_model_close(model);
     return scores;
 }
 
@@ -106,19 +104,17 @@ static void measure(tk_pool *pool, const experiment *e, const tk_chains *chains,
 tk_layer_loss *tk_quantize_losses(tk_pool *pool, const tk_graph *graph, const tk_range *ranges,
                                   const tk_samples *samples, int *count, tk_error *error)
 {
-    tk_model *model = tk_model_open_watched(graph, error);
+    const tk_model *model = tk_model_open_watched(pool, graph, error);
     if (!model)
         return NULL;
-    tk_pool scratch = {0};
-    tk_chains chains = tk_chains_find(&scratch, graph);
+    tk_chains chains = tk_chains_find(pool, graph);
     experiment e = {graph, ranges, TK_MIN(samples->count, MOST_SAMPLES), .scores = graph->outputs[0]};
     for (int i = 0; i < e.sample_count; i++) {
-        e.inputs[i] = tk_pool_alloc(&scratch, tk_model_describe(model)->input_bytes, 1);
+        e.inputs[i] = tk_pool_alloc(pool, tk_model_describe(model)->input_bytes, 1);
         samples->fill(samples->context, (int)((int64_t)i * samples->count / e.sample_count), e.inputs[i]);
     }
-    tk_model_close(model);
 
-    int last = chains.producer[e.scores], *layers = TK_NEW(&scratch, int, graph->op_count);
+    int last = chains.producer[e.scores], *layers = TK_NEW(pool, int, graph->op_count);
     if (last >= 0 && graph->ops[last].kind == TK_OP_SOFTMAX)
         e.scores = graph->ops[last].inputs[0];
     *count = 0;
@@ -128,7 +124,6 @@ tk_layer_loss *tk_quantize_losses(tk_pool *pool, const tk_graph *graph, const tk
             isfinite(ranges[graph->ops[i].outputs[0]].high))
             layers[(*count)++] = i;
     tk_layer_loss *losses = TK_NEW(pool, tk_layer_loss, *count);
-    measure(&scratch, &e, &chains, layers, losses, *count, tk_samples_threads(samples));
-    tk_pool_free(&scratch);
+    measure(pool, &e, &chains, layers, losses, *count, tk_samples_threads(samples));
     return losses;
 }

@@ -20,15 +20,12 @@ typedef struct {
  * the same range. An input whose notes give its preparation gets exactly input_low to input_high. */
 tk_range *tk_calibrate(tk_pool *pool, const tk_graph *graph, const tk_samples *samples, tk_error *error);
 
-/* Fills an empty graph, which the caller frees whatever the result. Notes and tensor names carry over. */
-bool tk_quantize(const tk_graph *graph, const tk_range *ranges, tk_graph *result, tk_error *error);
+/* The int8 graph lives in the pool. Notes and tensor names carry over. */
+tk_graph *tk_quantize(tk_pool *pool, const tk_graph *graph, const tk_range *ranges, tk_error *error);
 
-/* The two steps in one. */
-bool tk_quantize_calibrated(const tk_graph *graph, const tk_samples *samples, tk_graph *result,
-                            tk_error *error);
-
-/* Fails, naming the part, if an output of the int8 graph has little in common with the float graph's. */
-bool tk_quantize_check(const tk_graph *graph, const tk_graph *int8, const tk_samples *samples,
+/* Fails, naming the part, if an output of the int8 graph has little in common with the float graph's. Both
+ * must outlive the pool. */
+bool tk_quantize_check(tk_pool *pool, const tk_graph *graph, const tk_graph *int8, const tk_samples *samples,
                        tk_error *error);
 
 typedef struct {

@@ -117,11 +117,9 @@ static bool add_up(const surveyor *surveyors, int threads, int tensor, tk_histog
 tk_histogram *tk_survey(tk_pool *pool, const tk_chains *chains, const tk_samples *samples, tk_error *error)
 {
     const tk_graph *graph = chains->graph;
-    if (samples->count < 1) {
-        tk_error_set(error, "there is nothing to calibrate on");
-        return NULL;
-    }
-    tk_model *model = tk_model_open_watched(graph, error);
+    if (samples->count < 1)
+        return tk_fail_null(error, "there is nothing to calibrate on");
+    const tk_model *model = tk_model_open_watched(pool, graph, error);
     if (!model)
         return NULL;
     int threads = tk_samples_threads(samples);
@@ -134,14 +132,11 @@ tk_histogram *tk_survey(tk_pool *pool, const tk_chains *chains, const tk_samples
         samples->fill(samples->context, i, s->input);
         tk_model_watch(model, s->input, s->workspace, count_values, s);
     }
-    tk_model_close(model);
     tk_histogram *histograms = TK_NEW(pool, tk_histogram, graph->tensor_count);
     for (int t = 0; t < graph->tensor_count; t++)
-        if (chains->stored[t] && !add_up(surveyors, threads, t, &histograms[t])) {
-            tk_error_set(error,
-                         "\"%s\" overflows or is not a number: check the weights and the range of the input",
-                         graph->tensors[t].name);
-            return NULL;
-        }
+        if (chains->stored[t] && !add_up(surveyors, threads, t, &histograms[t]))
+            return tk_fail_null(
+                error, "\"%s\" overflows or is not a number: check the weights and the range of the input",
+                graph->tensors[t].name);
     return histograms;
 }

@@ -43,8 +43,9 @@ static void store_filter(tk_graph *graph, tk_op *op, tk_type type)
     tk_graph_add_op(graph, TK_OP_DEQUANTIZE, 1, &stored, 1, &op->inputs[1]);
 }
 
-void tk_store_weights(const tk_graph *graph, tk_type type, tk_graph *result)
+tk_graph *tk_store_weights(tk_pool *pool, const tk_graph *graph, tk_type type)
 {
+    tk_graph *result = tk_graph_new(pool);
     for (int i = 0; i < graph->tensor_count; i++)
         *TK_APPEND(&result->pool, result->tensors, result->tensor_count) = graph->tensors[i];
     for (int k = 0; k < graph->op_count; k++) {
@@ -54,9 +55,8 @@ void tk_store_weights(const tk_graph *graph, tk_type type, tk_graph *result)
             store_filter(result, &op, type);
         *TK_APPEND(&result->pool, result->ops, result->op_count) = op;
     }
-    for (int i = 0; i < graph->input_count; i++)
-        tk_graph_add_input(result, graph->inputs[i]);
-    for (int i = 0; i < graph->output_count; i++)
-        tk_graph_add_output(result, graph->outputs[i]);
+    result->inputs = graph->inputs, result->input_count = graph->input_count;
+    result->outputs = graph->outputs, result->output_count = graph->output_count;
     result->notes = graph->notes;
+    return result;
 }

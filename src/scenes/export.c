@@ -138,10 +138,9 @@ bool tk_export_arribada(const char *clone, const char *folder, tk_import_counts 
     tk_pool pool = {0};
     tk_dataset source;
     writer out = {0};
-    bool ok = (tk_dataset_open(&source, tk_pool_printf(&pool, "%s/Elephant/Object", clone), error) ||
+    bool ok = (tk_dataset_open(&pool, &source, tk_pool_printf(&pool, "%s/Elephant/Object", clone), error) ||
                tk_fail_within(error, "not a clone of arribada/human-wildlife-conflict")) &&
               start(&pool, &out, folder, error) && copy_frames(&pool, &out, &source, counts, error);
-    tk_dataset_close(&source);
     return finish(&pool, &out, ok, error);
 }
 

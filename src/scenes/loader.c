@@ -15,7 +15,7 @@ enum { MOST_REPEATS = 100 };
 #define ELEPHANT_RECEDE_CHANCE 0.1f
 
 struct tk_loader {
-    tk_pool pool;
+    tk_pool *pool;
     const tk_corpus *corpus;
     tk_augment augment;
     uint64_t seed;
@@ -53,7 +53,7 @@ static void build_deck(tk_loader *loader)
         repeats[i] *= repeats_for(size, largest_class, loader->augment.balance);
         loader->deck_size += repeats[i];
     }
-    int *card = loader->deck = TK_NEW(&loader->pool, int, loader->deck_size);
+    int *card = loader->deck = TK_NEW(loader->pool, int, loader->deck_size);
     for (int i = 0; i < corpus->train_count; i++)
         for (int copy = 0; copy < repeats[i]; copy++)
             *card++ = corpus->train[i];
@@ -197,32 +197,19 @@ void tk_loader_picture(const tk_loader *loader, int64_t number, uint8_t *picture
     tk_pool_free(&pool);
 }
 
-tk_loader *tk_loader_open(const tk_corpus *corpus, const tk_augment *augment, uint64_t seed, tk_error *error)
+tk_loader *tk_loader_open(tk_pool *pool, const tk_corpus *corpus, const tk_augment *augment, uint64_t seed,
+                          tk_error *error)
 {
-    if (needs_stage(augment) && corpus->preparation.channels != 1) {
-        tk_error_set(error, "the augmentations \"scenes\" and \"sensor\" need a model with a grey input");
-        return NULL;
-    }
-    tk_pool pool = {0};
-    tk_loader *loader = TK_NEW(&pool, tk_loader, 1);
+    if (needs_stage(augment) && corpus->preparation.channels != 1)
+        return tk_fail_null(error,
+                            "the augmentations \"scenes\" and \"sensor\" need a model with a grey input");
+    tk_loader *loader = TK_NEW(pool, tk_loader, 1);
     *loader = (tk_loader){pool, corpus, *augment, seed};
     build_deck(loader);
-    if (augment->scenes > 0 && !tk_composer_init(&loader->pool, &loader->composer, corpus, error)) {
-        tk_loader_close(loader);
-        return NULL;
-    }
-    return loader;
+    return augment->scenes <= 0 || tk_composer_init(pool, &loader->composer, corpus, error) ? loader : NULL;
 }
 
 bool tk_loader_has_scenes(const tk_loader *loader)
 {
     return loader->augment.scenes > 0;
-}
-
-void tk_loader_close(tk_loader *loader)
-{
-    if (!loader)
-        return;
-    tk_pool pool = loader->pool;
-    tk_pool_free(&pool);
 }

@@ -8,9 +8,9 @@
 
 typedef struct tk_loader tk_loader;
 
-/* The corpus must outlive the loader. */
-tk_loader *tk_loader_open(const tk_corpus *corpus, const tk_augment *augment, uint64_t seed, tk_error *error);
-void tk_loader_close(tk_loader *loader);
+/* The corpus must outlive the loader, which lives in the pool. */
+tk_loader *tk_loader_open(tk_pool *pool, const tk_corpus *corpus, const tk_augment *augment, uint64_t seed,
+                          tk_error *error);
 
 /* Pictures first to first + count - 1, on the calling thread.
  * images: count x height x width x channels, black 0 and white 1. targets: count x classes, rows sum to 1. */

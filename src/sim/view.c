@@ -26,23 +26,19 @@ typedef struct {
 
 bool tk_sim_model_adopt(tk_pool *pool, tk_sim_model *model, tk_error *error)
 {
-    bool usable = tk_classifier_init(pool, &model->classifier, model->runner, error);
-    if (usable && tk_graph_is_float(tk_model_graph(model->runner)))
-        usable = tk_fail(error, "a node needs an int8 model; make one with `tusker quantize`");
-    if (usable && model->classifier.notes.label_count > TK_NODE_MOST_CLASSES)
-        usable = tk_fail(error, "a node takes at most %d classes", TK_NODE_MOST_CLASSES);
-    if (!usable) {
-        tk_model_close(model->runner);
-        model->runner = NULL;
+    if (!tk_classifier_init(pool, &model->classifier, model->runner, error))
         return false;
-    }
+    if (tk_graph_is_float(tk_model_graph(model->runner)))
+        return tk_fail(error, "a node needs an int8 model; make one with `tusker quantize`");
+    if (model->classifier.notes.label_count > TK_NODE_MOST_CLASSES)
+        return tk_fail(error, "a node takes at most %d classes", TK_NODE_MOST_CLASSES);
     model->classifier.preparation.stretch = true; /* temperatures have no black and white */
     return true;
 }
 
 bool tk_sim_model_open(tk_pool *pool, const char *path, tk_sim_model *model, tk_error *error)
 {
-    return (model->runner = tk_runner_open(path, error)) &&
+    return (model->runner = tk_runner_open(pool, path, error)) &&
            (tk_sim_model_adopt(pool, model, error) || tk_fail_within(error, "%s", path));
 }
 

@@ -6,7 +6,7 @@
 
 /* A model file, ready for any number of nodes. */
 typedef struct {
-    tk_model *runner;
+    const tk_model *runner;
     tk_classifier classifier;
 } tk_sim_model;
 

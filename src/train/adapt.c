@@ -1,7 +1,6 @@
 #include "train/adapt.h"
 
 #include "base/numbers.h"
-#include "formats/tflite/tflite.h"
 #include "scenes/scene.h"
 #include "train/pretrained.h"
 #include "train/train.h"
@@ -28,12 +27,9 @@ enum {
 typedef struct {
     tk_pool *pool;
     const tk_adapt_request *request;
-    tk_model *original, *adapted;
     tk_classifier classifier;
-    tk_dataset dataset, check_dataset;
-    tk_corpus corpus, check;
+    const tk_corpus *corpus, *check;
     tk_loader *scenes; /* NULL if the model's classes cannot be rendered */
-    tk_run *run;
 } adapter;
 
 static bool can_rehearse(const tk_classifier *classifier)
@@ -54,58 +50,59 @@ static int find_empty_class(const tk_notes *notes)
     return -1;
 }
 
+static tk_corpus *open_corpus(const adapter *a, const char *path, const char *loose_label, tk_error *error)
+{
+    const tk_notes *notes = &a->classifier.notes;
+    int classes = notes->label_count;
+    const char **labels =
+        memcpy(TK_NEW(a->pool, const char *, classes + 1), notes->labels, classes * sizeof(char *));
+    labels[classes] = loose_label;
+    tk_dataset dataset;
+    if (!tk_dataset_open_with(a->pool, &dataset, path, loose_label, error) ||
+        !tk_dataset_use_classes(&dataset, labels, classes + (loose_label != NULL), error))
+        return NULL;
+    dataset.class_count = classes; /* tk_views_find() leaves none in the extra class */
+    return tk_corpus_open(&dataset, &(tk_corpus_options){a->classifier.preparation, .one_class = true},
+                          error);
+}
+
 /* Frames with no label are in a class after the model's own until their views are found. */
 static bool open_local(adapter *a, tk_views *views, tk_error *error)
 {
     const tk_notes *notes = &a->classifier.notes;
-    int classes = notes->label_count, empty = find_empty_class(notes);
-    const char **labels =
-        memcpy(TK_NEW(a->pool, const char *, classes + 1), notes->labels, classes * sizeof(char *));
-    labels[classes] = UNLABELLED;
-    if (!tk_dataset_open_with(&a->dataset, a->request->data, empty < 0 ? NULL : UNLABELLED, error) ||
-        !tk_dataset_use_classes(&a->dataset, labels, classes + (empty >= 0), error) ||
-        !tk_corpus_open(&a->corpus, &a->dataset,
-                        &(tk_corpus_options){a->classifier.preparation, .one_class = true}, error))
+    int empty = find_empty_class(notes);
+    tk_corpus *corpus = open_corpus(a, a->request->data, empty < 0 ? NULL : UNLABELLED, error);
+    if (!(a->corpus = corpus))
         return false;
-    *views = tk_views_find(a->pool, &a->classifier, &a->corpus, classes, empty);
-    a->dataset.class_count = classes;
-    for (int i = 0; i < views->doubted_count; i++)
-        views->doubted[i] = tk_pool_printf(a->pool, "%s", views->doubted[i]);
-    for (int i = 0; i < views->mistaken_count; i++)
-        views->mistaken[i] = tk_pool_printf(a->pool, "%s", views->mistaken[i]);
-    return a->corpus.train_count > 0 ||
+    *views = tk_views_find(a->pool, &a->classifier, corpus, notes->label_count, empty);
+    return corpus->train_count > 0 ||
            tk_fail(error,
                    "no empty view was found among the %d frames of %s. Give at least 20 from one camera, "
-                   "taken on "
-                   "several nights; or, if they show nothing, put them in a folder named %s",
+                   "taken on several nights; or, if they show nothing, put them in a folder named %s",
                    views->frames, a->request->data, notes->labels[empty]);
 }
 
 static bool open_inputs(adapter *a, tk_views *views, tk_error *error)
 {
     const tk_adapt_request *request = a->request;
-    a->original = tk_runner_open(request->model, error);
-    if (!a->original || !tk_classifier_init(a->pool, &a->classifier, a->original, error))
+    const tk_model *original = tk_runner_open(a->pool, request->model, error);
+    if (!original || !tk_classifier_init(a->pool, &a->classifier, original, error))
         return false;
-    const tk_notes *notes = &tk_model_graph(a->original)->notes;
+    const tk_notes *notes = &tk_model_graph(original)->notes;
     if (!notes->label_count || !notes->has_preparation)
         return tk_fail(error, "%s holds no labels or preparation; start from it with `tusker train --init`",
                        request->model);
     if (!open_local(a, views, error))
         return false;
-    if (request->check &&
-        !(tk_dataset_open(&a->check_dataset, request->check, error) &&
-          tk_dataset_use_classes(&a->check_dataset, notes->labels, notes->label_count, error) &&
-          tk_corpus_open(&a->check, &a->check_dataset,
-                         &(tk_corpus_options){a->classifier.preparation, .one_class = true}, error)))
+    if (request->check && !(a->check = open_corpus(a, request->check, NULL, error)))
         return false;
     if (can_rehearse(&a->classifier))
-        return (a->scenes =
-                    tk_loader_open(&a->corpus, &(tk_augment){.scenes = 1}, ~(uint64_t)request->seed, error));
+        return (a->scenes = tk_loader_open(a->pool, a->corpus, &(tk_augment){.scenes = 1},
+                                           ~(uint64_t)request->seed, error));
     /* With nothing to rehearse on, a class that is absent would be trained away. */
     bool *present = TK_NEW(a->pool, bool, notes->label_count);
-    for (int i = 0; i < a->corpus.train_count; i++)
-        present[a->dataset.samples[a->corpus.train[i]].label] = true;
+    for (int i = 0; i < a->corpus->train_count; i++)
+        present[a->corpus->dataset->samples[a->corpus->train[i]].label] = true;
     for (int c = 0; c < notes->label_count; c++)
         if (!present[c])
             return tk_fail(error, "the model would forget \"%s\": add some pictures of it to %s",
@@ -118,48 +115,42 @@ static int choose_steps(const adapter *a)
     if (a->request->steps > 0)
         return a->request->steps;
     int empty = find_empty_class(&a->classifier.notes);
-    for (int i = 0; i < a->corpus.train_count; i++)
-        if (a->dataset.samples[a->corpus.train[i]].label != empty)
+    for (int i = 0; i < a->corpus->train_count; i++)
+        if (a->corpus->dataset->samples[a->corpus->train[i]].label != empty)
             return USUAL_STEPS;
     return VIEW_STEPS;
 }
 
-static bool fine_tune(adapter *a, tk_graph *graph, tk_error *error)
+static tk_graph *fine_tune(const adapter *a, tk_error *error)
 {
     tk_train_options training = tk_train_defaults();
     training.init = a->request->model;
     training.augment = a->scenes ? REHEARSAL : NULL;
     training.batch = BATCH;
-    training.epochs = TK_CEIL_DIV(choose_steps(a), TK_CEIL_DIV(a->corpus.train_count, BATCH));
+    training.epochs = TK_CEIL_DIV(choose_steps(a), TK_CEIL_DIV(a->corpus->train_count, BATCH));
     training.rate = RATE;
     training.warmup = 0.1f;
     training.keep = TK_KEEP_LAST;
     training.qat_epochs = 0;
     training.seed = a->request->seed;
-    a->run = tk_run_open(&training, &a->corpus, NULL, error);
-    bool ok = a->run != NULL;
+    tk_run *run = tk_run_open(a->pool, &training, a->corpus, NULL, error);
+    bool ok = run != NULL;
     for (int epoch = 0; ok && epoch < training.epochs; epoch++)
-        ok = tk_run_epoch(a->run, error);
-    if (!ok || !tk_run_finish(a->run, false, &(tk_run_outcome){0}, graph, error))
-        return false;
-    size_t size;
-    const void *bytes = tk_tflite_serialize(a->pool, graph, &size);
-    tk_graph copy = {0};
-    ok = tk_tflite_parse(bytes, size, &copy, error) && (a->adapted = tk_model_from_graph(&copy, error));
-    tk_graph_free(&copy);
-    return ok;
+        ok = tk_run_epoch(run, error);
+    tk_run_outcome outcome;
+    return ok && tk_run_finish(run, false, &outcome, error) ? outcome.int8 : NULL;
 }
 
 static void classify_sets(const adapter *a, const tk_classifier *classifier,
                           tk_results results[TK_ADAPT_SETS])
 {
     results[TK_ADAPT_LOCAL] =
-        tk_classify_corpus(a->pool, classifier, &a->corpus, a->corpus.train, a->corpus.train_count);
+        tk_classify_corpus(a->pool, classifier, a->corpus, a->corpus->train, a->corpus->train_count);
     if (a->scenes)
         results[TK_ADAPT_SCENES] = tk_classify_draws(a->pool, classifier, a->scenes, 0, CHECK_SCENES);
     if (a->request->check)
         results[TK_ADAPT_CHECK] =
-            tk_classify_corpus(a->pool, classifier, &a->check, a->check.train, a->check.train_count);
+            tk_classify_corpus(a->pool, classifier, a->check, a->check->train, a->check->train_count);
 }
 
 static void measure_sets(const tk_results *results, const tk_notes *notes, int alert,
@@ -248,7 +239,7 @@ static void judge(const adapter *a, const tk_classifier *adapted, tk_adaptation 
     notes->has_threshold = old->has_threshold, notes->alert_class = old->alert_class;
     notes->threshold = result->threshold = mended ? lower.threshold : old->threshold;
     result->old_threshold = old->threshold;
-    result->alert = alert < 0 ? NULL : tk_pool_printf(a->pool, "%s", old->labels[alert]);
+    result->alert = alert < 0 ? NULL : old->labels[alert];
     int set = find_loss(result->before, result->after);
     if (set >= 0)
         result->refusal =
@@ -257,25 +248,18 @@ static void judge(const adapter *a, const tk_classifier *adapted, tk_adaptation 
                            tk_adapt_set_name(set), result->before[set].found.count);
 }
 
-bool tk_adapt(tk_pool *pool, const tk_adapt_request *request, tk_adaptation *result, tk_graph *graph,
-              tk_error *error)
+bool tk_adapt(tk_pool *pool, const tk_adapt_request *request, tk_adaptation *result, tk_error *error)
 {
     adapter a = {pool, request};
-    tk_classifier adapted;
     *result = (tk_adaptation){0};
-    bool ok = open_inputs(&a, &result->views, error) && fine_tune(&a, graph, error) &&
-              tk_classifier_init(pool, &adapted, a.adapted, error);
-    if (ok)
-        judge(&a, &adapted, result, &graph->notes);
-    tk_run_close(a.run);
-    tk_loader_close(a.scenes);
-    tk_corpus_close(&a.corpus);
-    tk_corpus_close(&a.check);
-    tk_dataset_close(&a.dataset);
-    tk_dataset_close(&a.check_dataset);
-    tk_model_close(a.adapted);
-    tk_model_close(a.original);
-    return ok;
+    if (!open_inputs(&a, &result->views, error) || !(result->model = fine_tune(&a, error)))
+        return false;
+    const tk_model *runner = tk_model_from_graph(pool, result->model, 0, error);
+    tk_classifier adapted;
+    if (!runner || !tk_classifier_init(pool, &adapted, runner, error))
+        return false;
+    judge(&a, &adapted, result, &result->model->notes);
+    return true;
 }
 
 const char *tk_adapt_set_name(tk_adapt_set set)

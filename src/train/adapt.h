@@ -21,6 +21,7 @@ typedef struct {
 } tk_adapt_measure;
 
 typedef struct {
+    tk_graph *model; /* in int8 */
     tk_views views;
     const char *alert; /* the class that must not be found less often, or NULL */
     tk_adapt_measure before[TK_ADAPT_SETS], after[TK_ADAPT_SETS];
@@ -28,8 +29,7 @@ typedef struct {
     const char *refusal;            /* why the adapted model must not be used, or NULL */
 } tk_adaptation;
 
-/* Fills an empty graph with the adapted int8 model. The result's texts live in the pool. */
-bool tk_adapt(tk_pool *pool, const tk_adapt_request *request, tk_adaptation *result, tk_graph *graph,
-              tk_error *error);
+/* The result lives in the pool. */
+bool tk_adapt(tk_pool *pool, const tk_adapt_request *request, tk_adaptation *result, tk_error *error);
 
 const char *tk_adapt_set_name(tk_adapt_set set);

@@ -402,9 +402,8 @@ static const char *find_text(tk_pool *pool, const char *name, tk_error *error)
             return file->data;
     if (access(name, F_OK) == 0)
         return tk_text_read(pool, name, error);
-    tk_error_set(error, "\"%s\" is neither a file nor a built-in architecture (%s)", name,
-                 tk_arch_names(pool));
-    return NULL;
+    return tk_fail_null(error, "\"%s\" is neither a file nor a built-in architecture (%s)", name,
+                        tk_arch_names(pool));
 }
 
 static bool read_request(reader *state, tk_error *error)
@@ -427,8 +426,9 @@ static bool read_request(reader *state, tk_error *error)
     return text && read_file(state, text, options->arch);
 }
 
-bool tk_arch_build(const tk_arch_request *request, tk_trainable *trainable, tk_error *error)
+tk_trainable *tk_arch_build(tk_pool *pool, const tk_arch_request *request, tk_error *error)
 {
+    tk_trainable *trainable = tk_trainable_new(pool);
     tk_graph *graph = &trainable->graph;
     reader state = {{graph, error, TK_EDGE_SAME, .norm = true, .base = request->base},
                     TK_RELU,
@@ -438,11 +438,9 @@ bool tk_arch_build(const tk_arch_request *request, tk_trainable *trainable, tk_e
                     .rounding = 1,
                     .heat_map = TK_NO_TENSOR,
                     .features = TK_NO_TENSOR};
-    if (!read_request(&state, error))
-        return false;
-    if (!tk_graph_fold(graph, error) || !tk_trainable_index(trainable, error))
-        return false;
+    if (!read_request(&state, error) || !tk_graph_fold(graph, error) || !tk_trainable_index(trainable, error))
+        return NULL;
     for (tk_layer *layer = trainable->layers; layer < trainable->layers + trainable->layer_count; layer++)
         layer->line = layer->own_tensor < state.line_count ? state.lines[layer->own_tensor] : 0;
-    return true;
+    return trainable;
 }

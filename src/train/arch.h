@@ -19,6 +19,5 @@ typedef struct {
         *base; /* the graph of --init, or NULL; without an architecture, it is the architecture */
 } tk_arch_request;
 
-/* Fills a zeroed trainable, which the caller frees whatever the result. Messages name the file and the line.
- */
-bool tk_arch_build(const tk_arch_request *request, tk_trainable *trainable, tk_error *error);
+/* It lives in the pool. Messages name the file and the line. */
+tk_trainable *tk_arch_build(tk_pool *pool, const tk_arch_request *request, tk_error *error);

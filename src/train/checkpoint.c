@@ -25,7 +25,7 @@ typedef struct {
 /* The tensors whose sizes follow from the network. */
 static tensor_list list_state(tk_pool *pool, const tk_checkpoint *checkpoint)
 {
-    const tk_trainable *trainable = &checkpoint->trainable;
+    const tk_trainable *trainable = checkpoint->trainable;
     const tk_optimiser *optimiser = &checkpoint->optimiser;
     tensor_list list = {0};
     for (const tk_slot *slot = trainable->slots; slot < trainable->slots + trainable->slot_count; slot++) {
@@ -78,7 +78,7 @@ bool tk_checkpoint_write(const char *path, const tk_checkpoint *checkpoint, tk_e
     tk_pool pool = {0};
     tensor_list state = list_state(&pool, checkpoint);
     size_t size;
-    const void *model = tk_tflite_serialize(&pool, &checkpoint->trainable.graph, &size);
+    const void *model = tk_tflite_serialize(&pool, &checkpoint->trainable->graph, &size);
     size_t words = TK_CEIL_DIV(size, sizeof(int32_t));
     const void *padded = memcpy(TK_NEW(&pool, int32_t, words), model, size);
     tk_stored_tensor *tensors = TK_NEW(&pool, tk_stored_tensor, state.count + 2);
@@ -97,7 +97,7 @@ bool tk_checkpoint_write(const char *path, const tk_checkpoint *checkpoint, tk_e
 
 static bool read_graph(const tk_safetensors *file, tk_checkpoint *checkpoint, tk_error *error)
 {
-    tk_trainable *trainable = &checkpoint->trainable;
+    tk_trainable *trainable = checkpoint->trainable;
     size_t size = 0;
     const void *bytes = tk_safetensors_find(file, checkpoint->version == 1 ? "layers" : "graph", &size);
     if (!bytes)
@@ -110,10 +110,10 @@ static bool read_graph(const tk_safetensors *file, tk_checkpoint *checkpoint, tk
 
 static bool read_state(tk_pool *pool, const tk_safetensors *file, tk_checkpoint *checkpoint, tk_error *error)
 {
-    size_t size = 0, weights = checkpoint->trainable.weight_count;
+    size_t size = 0, weights = checkpoint->trainable->weight_count;
     checkpoint->weights = TK_NEW(pool, float, weights);
     checkpoint->kept = TK_NEW(pool, float, weights);
-    checkpoint->optimiser = tk_optimiser_make(pool, &checkpoint->trainable, &(tk_train_options){0});
+    checkpoint->optimiser = tk_optimiser_make(pool, checkpoint->trainable, &(tk_train_options){0});
     tensor_list list = list_state(pool, checkpoint);
     for (const tk_stored_tensor *tensor = list.tensors; tensor < list.tensors + list.count; tensor++) {
         const void *data = tk_safetensors_find(file, tensor->name, &size);
@@ -129,9 +129,9 @@ static bool read_state(tk_pool *pool, const tk_safetensors *file, tk_checkpoint 
     return true;
 }
 
-static bool read_contents(const tk_safetensors *file, tk_checkpoint *checkpoint, tk_error *error)
+static bool read_contents(tk_pool *pool, const tk_safetensors *file, tk_checkpoint *checkpoint,
+                          tk_error *error)
 {
-    tk_pool *pool = &checkpoint->trainable.graph.pool;
     if (strcmp(tk_safetensors_text(file, "format"), FORMAT) != 0)
         return tk_fail(error, "it is not a Tusker checkpoint");
     long version = strtol(tk_safetensors_text(file, "version"), NULL, 10);
@@ -147,15 +147,15 @@ static bool read_contents(const tk_safetensors *file, tk_checkpoint *checkpoint,
            read_state(pool, file, checkpoint, error);
 }
 
-bool tk_checkpoint_read(const char *path, tk_checkpoint *checkpoint, tk_error *error)
+bool tk_checkpoint_read(tk_pool *pool, const char *path, tk_checkpoint *checkpoint, tk_error *error)
 {
     tk_pool own = {0};
     tk_safetensors file = {0};
     size_t size;
-    *checkpoint = (tk_checkpoint){0};
+    *checkpoint = (tk_checkpoint){.trainable = tk_trainable_new(pool)};
     const void *bytes = tk_file_read(&own, path, 6 * sizeof(float) * TK_MAX_WEIGHTS, &size, error);
-    bool read =
-        bytes && tk_safetensors_parse(bytes, size, &file, error) && read_contents(&file, checkpoint, error);
+    bool read = bytes && tk_safetensors_parse(bytes, size, &file, error) &&
+                read_contents(pool, &file, checkpoint, error);
     if (bytes && !read)
         tk_error_prefix(error, "cannot use the checkpoint %s", path);
     json_decref(file.header);

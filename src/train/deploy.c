@@ -149,12 +149,12 @@ static int write_output(const writer *to)
     return output;
 }
 
-const int *tk_trainable_deploy(const tk_trainable *trainable, const float *weights, const tk_notes *notes,
-                               tk_graph *graph)
+tk_graph *tk_trainable_deploy(tk_pool *pool, const tk_trainable *trainable, const float *weights,
+                              const tk_notes *notes, int *tensors)
 {
-    writer to = {trainable, weights, graph, tk_tensor_map(&graph->pool, &trainable->graph)};
-    int *tensors = TK_NEW(&graph->pool, int, trainable->layer_count);
-    tensors[0] = to.map[trainable->layers->tensor] = write_input(&to, trainable->layers);
+    tk_graph *graph = tk_graph_new(pool);
+    writer to = {trainable, weights, graph, tk_tensor_map(pool, &trainable->graph)};
+    to.map[trainable->layers->tensor] = write_input(&to, trainable->layers);
     const tk_slot *slot = trainable->slots;
     for (int i = 1; i < trainable->layer_count; i++) {
         const tk_layer *layer = &trainable->layers[i];
@@ -164,8 +164,9 @@ const int *tk_trainable_deploy(const tk_trainable *trainable, const float *weigh
         for (int k = layer[-1].end_op; k < layer->end_op; k++)
             write_op(&to, layer, tk_layer_has_kernel(layer) ? slot : NULL, &trainable->graph.ops[k]);
         name_tensors(&to, i, first_tensor);
-        tensors[i] = to.map[layer->tensor];
     }
+    for (int i = 0; tensors && i < trainable->layer_count; i++)
+        tensors[i] = to.map[trainable->layers[i].tensor];
     tk_graph_add_output(graph, write_output(&to));
     graph->notes = *notes;
     tk_box_layout layout = tk_trainable_layout(trainable);
@@ -173,7 +174,7 @@ const int *tk_trainable_deploy(const tk_trainable *trainable, const float *weigh
     graph->notes.labels = TK_NEW(&graph->pool, const char *, notes->label_count);
     for (int i = 0; i < notes->label_count; i++)
         graph->notes.labels[i] = tk_pool_printf(&graph->pool, "%s", notes->labels[i]);
-    return tensors;
+    return graph;
 }
 
 static void fill_noise(void *context, int index, float *input)
@@ -186,14 +187,13 @@ static void fill_noise(void *context, int index, float *input)
 bool tk_trainable_cost(const tk_trainable *trainable, const float *weights, const char *target, tk_cost *cost,
                        tk_error *error)
 {
-    tk_graph real = {0}, int8 = {0};
+    tk_pool pool = {0};
     size_t input_size = tk_layer_values(trainable->layers);
-    tk_trainable_deploy(trainable, weights,
-                        &(tk_notes){.has_preparation = true, .input_low = -1, .input_high = 127.0f / 128},
-                        &real);
-    bool costed = tk_quantize_calibrated(&real, &(tk_samples){2, fill_noise, &input_size, 1}, &int8, error) &&
-                  (!target || tk_profile_cost(&int8, target, cost, error));
-    tk_graph_free(&real);
-    tk_graph_free(&int8);
+    const tk_notes notes = {.has_preparation = true, .input_low = -1, .input_high = 127.0f / 128};
+    const tk_graph *real = tk_trainable_deploy(&pool, trainable, weights, &notes, NULL);
+    const tk_range *ranges = tk_calibrate(&pool, real, &(tk_samples){2, fill_noise, &input_size, 1}, error);
+    const tk_graph *int8 = ranges ? tk_quantize(&pool, real, ranges, error) : NULL;
+    bool costed = int8 && (!target || tk_profile_cost(int8, target, cost, error));
+    tk_pool_free(&pool);
     return costed;
 }

@@ -75,7 +75,7 @@ bool tk_run_train(tk_run *run, int epoch, float fixed_rate, tk_epoch *result, tk
     }
     tk_progress_clear(&run->progress);
     if (done == run->steps && result->loss < WORST_EPOCH_LOSS &&
-        all_finite(run->learner->weights, run->state.trainable.weight_count))
+        all_finite(run->learner->weights, run->state.trainable->weight_count))
         return true;
     return tk_fail(error,
                    "the loss diverged in epoch %d (%.3g at step %d); try a lower --rate, such as %.1g, "
@@ -99,7 +99,7 @@ static void fill_plain(void *context, int worker, int64_t first, int count, cons
 tk_results tk_run_classify(tk_run *run, tk_pool *pool, const float *weights, const int *samples, int count)
 {
     const tk_dataset *dataset = run->corpus->dataset;
-    size_t classes = (size_t)dataset->class_count, values = run->state.trainable.output_values;
+    size_t classes = (size_t)dataset->class_count, values = run->state.trainable->output_values;
     float *scores = TK_NEW(pool, float, count *values);
     tk_learner_predict(run->learner, weights, &(tk_source){fill_plain, &(selection){run->corpus, samples}},
                        count, scores);
@@ -164,7 +164,7 @@ bool tk_run_epoch(tk_run *run, tk_error *error)
     epoch->seconds = tk_seconds() - started;
     state->epochs++;
     if (tk_run_kept_epoch(run) == state->epochs)
-        memcpy(state->kept, state->weights, state->trainable.weight_count * sizeof(float));
+        memcpy(state->kept, state->weights, state->trainable->weight_count * sizeof(float));
     return !run->folder || save(run, error);
 }
 

@@ -254,34 +254,30 @@ static bool become_activation(const indexer *in, tk_layer *layer)
 }
 
 /* The back end holds every tensor as floats. */
-static void add_cast(tk_graph *graph, int input, int output)
+static int cast_to(tk_graph *graph, int input, tk_type type)
 {
+    if (graph->tensors[input].type == type)
+        return input;
+    int output = tk_graph_add_tensor(graph, "cast", type, graph->tensors[input].shape);
     tk_graph_add_op(graph, TK_OP_CAST, 1, &input, 1, &output);
+    return output;
 }
 
 static bool open_runner(const indexer *in, tk_layer *layer, tk_error *error)
 {
-    tk_graph alone = {0};
-    int *map = tk_tensor_map(&alone.pool, in->graph);
+    tk_graph *alone = tk_graph_new(&in->graph->pool);
+    int *map = tk_tensor_map(&alone->pool, in->graph);
     for (int i = 0; i < layer->op->input_count; i++) {
         const tk_tensor *input = tk_op_input(in->graph, layer->op, i);
         if (!is_variable(in->graph, layer->op, i))
             continue;
-        int floats = map[layer->op->inputs[i]] =
-            tk_graph_add_tensor(&alone, "input", TK_FLOAT32, input->shape);
-        tk_graph_add_input(&alone, floats);
-        if (input->type != TK_FLOAT32)
-            add_cast(&alone, floats,
-                     map[layer->op->inputs[i]] =
-                         tk_graph_add_tensor(&alone, "cast", input->type, input->shape));
+        int floats = tk_graph_add_tensor(alone, "input", TK_FLOAT32, input->shape);
+        tk_graph_add_input(alone, floats);
+        map[layer->op->inputs[i]] = cast_to(alone, floats, input->type);
     }
-    tk_graph_copy_op(&alone, in->graph, layer->op, map);
-    int output = map[layer->tensor];
-    if (alone.tensors[output].type != TK_FLOAT32)
-        add_cast(&alone, map[layer->tensor],
-                 output = tk_graph_add_tensor(&alone, "output", TK_FLOAT32, *shape_of(in, layer->tensor)));
-    tk_graph_add_output(&alone, output);
-    layer->runner = tk_model_from_graph(&alone, error);
+    tk_graph_copy_op(alone, in->graph, layer->op, map);
+    tk_graph_add_output(alone, cast_to(alone, map[layer->tensor], TK_FLOAT32));
+    layer->runner = tk_model_from_graph(&in->graph->pool, alone, 0, error);
     return layer->runner != NULL;
 }
 
@@ -364,12 +360,11 @@ bool tk_trainable_index(tk_trainable *trainable, tk_error *error)
     return add_outputs(&in, error);
 }
 
-void tk_trainable_free(tk_trainable *trainable)
+tk_trainable *tk_trainable_new(tk_pool *pool)
 {
-    for (int i = 0; i < trainable->layer_count; i++)
-        tk_model_close(trainable->layers[i].runner);
-    tk_graph_free(&trainable->graph);
-    *trainable = (tk_trainable){0};
+    tk_trainable *trainable = TK_NEW(pool, tk_trainable, 1);
+    tk_pool_adopt(pool, &trainable->graph.pool);
+    return trainable;
 }
 
 bool tk_size_check(int layers, size_t values, size_t weights, tk_error *error)

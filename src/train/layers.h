@@ -65,8 +65,8 @@ typedef struct {
     size_t kernel, bias, scale, mean, variance; /* where they start among the weights */
     size_t parameters;
     uint64_t multiply_adds;
-    tk_model *runner; /* runs an operator that has no gradient */
-    int line;         /* of the architecture file, or 0 */
+    const tk_model *runner; /* runs an operator that has no gradient */
+    int line;               /* of the architecture file, or 0 */
 } tk_layer;
 
 typedef enum {
@@ -98,9 +98,10 @@ typedef struct {
     uint64_t multiply_adds;
 } tk_trainable;
 
+/* An empty one that is freed with the pool. */
+tk_trainable *tk_trainable_new(tk_pool *pool);
 /* Finds the layers of trainable->graph, which must be folded, and must not change afterwards. */
 bool tk_trainable_index(tk_trainable *trainable, tk_error *error);
-void tk_trainable_free(tk_trainable *trainable);
 
 bool tk_size_check(int layers, size_t values, size_t weights, tk_error *error);
 

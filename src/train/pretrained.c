@@ -1,5 +1,6 @@
 #include "train/pretrained.h"
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "engine/picture.h"
 #include "graph/fold.h"
@@ -9,7 +10,6 @@
 
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 /* An integer input was calibrated on real pictures, so its range is theirs. */
 static void note_input_range(tk_graph *graph)
@@ -104,7 +104,7 @@ static void spell_out_reshapes(tk_graph *graph)
 
 bool tk_pretrained_prepare(tk_pretrained *pretrained, tk_error *error)
 {
-    tk_graph *graph = &pretrained->trainable.graph;
+    tk_graph *graph = &pretrained->trainable->graph;
     if (graph->input_count != 1 || graph->output_count != 1)
         return tk_fail(error, "it does not take one picture and give one output");
     note_input_range(graph);
@@ -120,36 +120,35 @@ bool tk_pretrained_prepare(tk_pretrained *pretrained, tk_error *error)
     else
         tk_graph_add_output(graph, last);
     spell_out_reshapes(graph);
-    if (!tk_graph_fold(graph, error) || !tk_trainable_index(&pretrained->trainable, error))
+    if (!tk_graph_fold(graph, error) || !tk_trainable_index(pretrained->trainable, error))
         return false;
-    pretrained->weights = tk_weights_read(&graph->pool, &pretrained->trainable);
+    pretrained->weights = tk_weights_read(&graph->pool, pretrained->trainable);
     return true;
 }
 
-static bool read_pretrained(const char *path, tk_pretrained *pretrained, tk_error *error)
+static bool read_pretrained(tk_pool *pool, const char *path, tk_pretrained *pretrained, tk_error *error)
 {
-    struct stat status;
-    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    const char *extension = strrchr(path, '.');
-    if (!is_folder && (!extension || strcasecmp(extension, ".safetensors") != 0))
-        return tk_graph_load(path, &pretrained->trainable.graph, error) &&
+    const char *file = tk_file_within(pool, path, TK_CHECKPOINT_NAME);
+    if (!tk_path_has_extension(file, ".safetensors")) {
+        pretrained->trainable = tk_trainable_new(pool);
+        return tk_graph_load(path, &pretrained->trainable->graph, error) &&
                (tk_pretrained_prepare(pretrained, error) || tk_fail_within(error, "cannot train %s", path));
-    tk_pool pool = {0};
+    }
     tk_checkpoint checkpoint;
-    bool read = tk_checkpoint_read(is_folder ? tk_pool_printf(&pool, "%s/" TK_CHECKPOINT_NAME, path) : path,
-                                   &checkpoint, error);
+    if (!tk_checkpoint_read(pool, file, &checkpoint, error))
+        return false;
     *pretrained = (tk_pretrained){checkpoint.trainable, checkpoint.kept};
-    pretrained->trainable.graph.notes = checkpoint.notes;
-    tk_pool_free(&pool);
-    return read;
+    pretrained->trainable->graph.notes = checkpoint.notes;
+    return true;
 }
 
-bool tk_train_graph(const tk_train_options *options, int class_count, tk_trainable *trainable,
-                    tk_pretrained *pretrained, tk_error *error)
+tk_trainable *tk_train_graph(tk_pool *pool, const tk_train_options *options, int class_count,
+                             tk_pretrained *pretrained, tk_error *error)
 {
-    tk_arch_request request = {options, class_count, options->init ? &pretrained->trainable : NULL};
-    return (!options->init || read_pretrained(options->init, pretrained, error)) &&
-           tk_arch_build(&request, trainable, error);
+    *pretrained = (tk_pretrained){0};
+    if (options->init && !read_pretrained(pool, options->init, pretrained, error))
+        return NULL;
+    return tk_arch_build(pool, &(tk_arch_request){options, class_count, pretrained->trainable}, error);
 }
 
 int tk_notes_find_label(const tk_notes *notes, const char *label)
@@ -195,7 +194,7 @@ static void copy_kernel_row(const float *from, int from_channels, float *to, int
 static void copy_channel(const tk_pretrained *pretrained, const tk_layer *old, int from_row,
                          const tk_trainable *trainable, const tk_layer *layer, int row, float *weights)
 {
-    int taps = tk_layer_taps(layer), old_inputs = depth_of(&pretrained->trainable, old),
+    int taps = tk_layer_taps(layer), old_inputs = depth_of(pretrained->trainable, old),
         inputs = depth_of(trainable, layer);
     copy_kernel_row(pretrained->weights + old->kernel + (size_t)from_row * old_inputs * taps, old_inputs,
                     weights + layer->kernel + (size_t)row * inputs * taps, inputs, taps);
@@ -211,7 +210,7 @@ static void copy_channel(const tk_pretrained *pretrained, const tk_layer *old, i
 static void copy_output(const tk_pretrained *pretrained, const tk_trainable *trainable, int output,
                         const tk_notes *notes, float *weights)
 {
-    const tk_trainable *base = &pretrained->trainable;
+    const tk_trainable *base = pretrained->trainable;
     const tk_layer *old = tk_trainable_output(base, output), *layer = tk_trainable_output(trainable, output);
     int old_classes = tk_trainable_output(base, 0)->channels;
     if (!old->gives_logits || !filters_match(base, old, trainable, layer))
@@ -236,7 +235,7 @@ static const tk_layer *next_hidden_filter(const tk_trainable *trainable, const t
 int tk_pretrained_transfer(const tk_pretrained *pretrained, const tk_trainable *trainable,
                            const tk_notes *notes, float *weights)
 {
-    const tk_trainable *base = &pretrained->trainable;
+    const tk_trainable *base = pretrained->trainable;
     const tk_layer *old = next_hidden_filter(base, base->layers),
                    *layer = next_hidden_filter(trainable, trainable->layers);
     for (; old && layer && filters_match(base, old, trainable, layer);

@@ -224,7 +224,6 @@ static float *make_cuts(const pruner *p, int count, tk_trainable *pruned, tk_err
             p->cuts[k].from->keeps[p->cuts[k].from->order[i]] = k >= count;
     const tk_graph *from = &p->whole->graph;
     tk_graph *graph = &pruned->graph;
-    tk_trainable_free(pruned);
     int *map = tk_tensor_map(&graph->pool, from);
     map[*from->inputs] =
         tk_graph_add_tensor(graph, "picture", TK_FLOAT32, from->tensors[*from->inputs].shape);
@@ -247,7 +246,7 @@ static bool count_cycles(const pruner *p, int count, const char *target, double 
     tk_cost cost = {0};
     const float *weights = make_cuts(p, count, &trial, error);
     bool counted = weights && tk_trainable_cost(&trial, weights, target, &cost, error);
-    tk_trainable_free(&trial);
+    tk_graph_free(&trial.graph);
     *cycles = (double)cost.cycles;
     return counted;
 }

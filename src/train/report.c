@@ -32,7 +32,7 @@ static void write_summary(tk_report *report, const tk_run *run, const tk_run_out
 
 static tk_series history_series(tk_run *run, const char *name, size_t offset, double factor)
 {
-    double *values = TK_NEW(&run->pool, double, run->state.epochs);
+    double *values = TK_NEW(run->pool, double, run->state.epochs);
     for (int i = 0; i < run->state.epochs; i++)
         values[i] = factor * *(const double *)((const char *)&run->state.history[i] + offset);
     return (tk_series){name, run->state.epochs > 1 ? TK_CHART_LINE : TK_CHART_POINTS, run->state.epochs, NULL,
@@ -73,7 +73,7 @@ static void write_comparison(tk_report *report, tk_run *run, const tk_run_outcom
     write_comparison_row(report, "Balanced accuracy", exact->balanced_accuracy, int8->balanced_accuracy);
     for (int c = 0; c < exact->class_count; c++)
         if (exact->recall[c].of > 0)
-            write_comparison_row(report, tk_pool_printf(&run->pool, "Recall of %s", exact->classes[c]),
+            write_comparison_row(report, tk_pool_printf(run->pool, "Recall of %s", exact->classes[c]),
                                  exact->recall[c].value, int8->recall[c].value);
     if (outcome->qat_epochs > 0)
         tk_report_text(report, "The int8 model had quantisation-aware fine-tuning (epochs: %d).",
@@ -111,7 +111,7 @@ static void write_recipe(tk_report *report, tk_run *run)
 {
     tk_report_heading(report, "Recipe");
     tk_report_table(report, (const char *[]){"Option", "Value"}, 2);
-    tk_lines lines = tk_lines_start(&run->pool, run->state.recipe);
+    tk_lines lines = tk_lines_start(run->pool, run->state.recipe);
     for (const char *line; (line = tk_lines_next(&lines));) {
         int length = (int)strcspn(line, " ");
         tk_report_cell(report, "%.*s", length, line);
@@ -125,16 +125,16 @@ bool tk_run_write_report(tk_run *run, const tk_run_outcome *outcome, const int *
     const char *name = run->options.arch ? run->options.arch : run->options.init;
     tk_report report;
     if (!tk_report_open(&report, tk_run_path(run, TK_RUN_REPORT),
-                        tk_pool_printf(&run->pool, "Training %s", name ? name : "run"), error))
+                        tk_pool_printf(run->pool, "Training %s", name ? name : "run"), error))
         return false;
     write_summary(&report, run, outcome);
     write_curves(&report, run);
     tk_report_heading(&report, "The int8 model's likeliest class");
     tk_report_metrics(&report, &outcome->int8_metrics);
-    if (outcome->notes.has_threshold) {
+    const tk_notes *notes = &outcome->int8->notes;
+    if (notes->has_threshold) {
         tk_report_heading(&report, "Alert threshold");
-        tk_report_threshold(&report, &outcome->int8_results, outcome->notes.alert_class,
-                            outcome->notes.threshold);
+        tk_report_threshold(&report, &outcome->int8_results, notes->alert_class, notes->threshold);
     }
     tk_pictures pictures = {picture_of, &(measured_pictures){run->corpus, samples}};
     tk_report_mistakes(&report, &outcome->int8_results, NULL, &pictures);

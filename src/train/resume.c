@@ -16,7 +16,7 @@
 
 const char *tk_run_path(tk_run *run, const char *name)
 {
-    return tk_pool_printf(&run->pool, "%s/%s", run->folder, name);
+    return tk_pool_printf(run->pool, "%s/%s", run->folder, name);
 }
 
 /* Without the options that may change on resuming: paths, whose contents are compared instead, and those that
@@ -34,9 +34,9 @@ static tk_lines binding_options(tk_pool *pool, tk_train_options options)
 static bool same_options(tk_run *run, const char *recipe, tk_error *error)
 {
     tk_train_options stored = tk_train_defaults();
-    if (!tk_recipe_parse(&run->pool, recipe, &stored, error))
+    if (!tk_recipe_parse(run->pool, recipe, &stored, error))
         return false;
-    tk_lines before = binding_options(&run->pool, stored), now = binding_options(&run->pool, run->options);
+    tk_lines before = binding_options(run->pool, stored), now = binding_options(run->pool, run->options);
     for (;;) {
         const char *old = tk_lines_next(&before), *line = tk_lines_next(&now);
         if (!old || !line)
@@ -94,7 +94,7 @@ static bool same_training(tk_run *run, const tk_checkpoint *stored, tk_error *er
 {
     if (!same_options(run, stored->recipe, error))
         return false;
-    if (!same_layers(&stored->trainable, &run->state.trainable))
+    if (!same_layers(stored->trainable, run->state.trainable))
         return tk_fail(error, "its network is not this one");
     if (!same_data(stored, &run->state))
         return tk_fail(error, "its pictures or labels are not these");
@@ -105,32 +105,26 @@ static bool same_training(tk_run *run, const tk_checkpoint *stored, tk_error *er
 
 static void take_up(tk_checkpoint *state, const tk_checkpoint *stored)
 {
-    size_t bytes = state->trainable.weight_count * sizeof(float);
+    size_t bytes = state->trainable->weight_count * sizeof(float);
     memcpy(state->weights, stored->weights, bytes);
     memcpy(state->kept, stored->kept, bytes);
     memcpy(state->optimiser.first, stored->optimiser.first, bytes);
     memcpy(state->optimiser.second, stored->optimiser.second, bytes);
-    for (int i = 0; i < state->trainable.slot_count; i++)
-        state->optimiser.steps[state->trainable.slots[i].layer] =
-            stored->optimiser.steps[stored->trainable.slots[i].layer];
+    for (int i = 0; i < state->trainable->slot_count; i++)
+        state->optimiser.steps[state->trainable->slots[i].layer] =
+            stored->optimiser.steps[stored->trainable->slots[i].layer];
     memcpy(state->history, stored->history, stored->epochs * sizeof(tk_epoch));
     state->epochs = stored->epochs;
 }
 
 static bool resume(tk_run *run, const char *path, tk_error *error)
 {
-    tk_pool pool = {0};
-    tk_checkpoint stored = {0};
-    bool resumed =
-        tk_checkpoint_read(path, &stored, error) &&
-        (same_training(run, &stored, error) || tk_fail_within(error, "%s holds another run", run->folder));
-    if (resumed)
-        take_up(&run->state, &stored);
-    else
-        tk_error_set(error, "%s; " ADVICE, tk_pool_printf(&pool, "%s", error->message));
-    tk_trainable_free(&stored.trainable);
-    tk_pool_free(&pool);
-    return resumed;
+    tk_checkpoint stored;
+    if (!tk_checkpoint_read(run->pool, path, &stored, error) ||
+        !(same_training(run, &stored, error) || tk_fail_within(error, "%s holds another run", run->folder)))
+        return tk_fail(error, "%s; " ADVICE, tk_pool_printf(run->pool, "%s", error->message));
+    take_up(&run->state, &stored);
+    return true;
 }
 
 /* What a run that was killed while writing left behind. */
@@ -145,11 +139,18 @@ static void remove_partial_checkpoints(const tk_run *run)
     closedir(folder);
 }
 
+static void unlock(void *run)
+{
+    close(((tk_run *)run)->lock);
+}
+
 bool tk_run_claim_folder(tk_run *run, tk_error *error)
 {
     if (!tk_folder_make(run->folder, error))
         return false;
     run->lock = open(run->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (run->lock >= 0)
+        tk_pool_defer(run->pool, unlock, run);
     if (run->lock < 0 || access(run->folder, W_OK) != 0)
         return tk_fail(error, "cannot write in %s: %s", run->folder, strerror(errno));
     if (flock(run->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)

@@ -9,11 +9,11 @@
 #include "train/teacher.h"
 
 struct tk_run {
-    tk_pool pool;
+    tk_pool *pool;
     tk_train_options options;
     const tk_corpus *corpus;
     const char *folder;
-    int lock; /* the folder, open and locked; or -1 */
+    int lock; /* the folder, open and locked */
     tk_checkpoint state;
     tk_learner *learner;
     tk_loader *loader;

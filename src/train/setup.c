@@ -8,19 +8,18 @@
 
 #include <assert.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool order_classes(tk_dataset *dataset, const char *list, tk_error *error)
 {
     tk_notes named = {0};
-    char *rest, *text = tk_pool_printf(&dataset->pool, "%s", list);
+    char *rest, *text = tk_pool_printf(dataset->pool, "%s", list);
     for (char *name = strtok_r(text, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
         name += strspn(name, " ");
         for (char *end = name + strlen(name); end > name && end[-1] == ' ';)
             *--end = 0;
         if (tk_notes_find_label(&named, name) >= 0)
             return tk_fail(error, "--classes names \"%s\" twice", name);
-        *TK_APPEND(&dataset->pool, named.labels, named.label_count) = name;
+        *TK_APPEND(dataset->pool, named.labels, named.label_count) = name;
     }
     return tk_dataset_use_classes(dataset, named.labels, named.label_count, error) ||
            tk_fail_within(error, "--classes");
@@ -34,21 +33,23 @@ static bool knows_all_classes(const tk_notes *notes, const tk_dataset *dataset)
     return true;
 }
 
-static bool open_corpus(tk_train_data *data, const tk_train_options *options, const tk_layer *input,
-                        const tk_notes *inherited, tk_error *error)
+const tk_corpus *tk_train_data_open(tk_pool *pool, const tk_train_options *options, tk_error *error)
 {
-    tk_dataset *dataset = &data->dataset;
-    if (!tk_dataset_open(dataset, options->data, error))
-        return false;
-    if (options->classes && !order_classes(dataset, options->classes, error))
-        return false;
-    if (!options->classes && inherited && knows_all_classes(inherited, dataset)) {
-        const char **labels = TK_NEW(&dataset->pool, const char *, inherited->label_count);
-        for (int c = 0; c < inherited->label_count; c++)
-            labels[c] = tk_pool_printf(&dataset->pool, "%s", inherited->labels[c]);
-        if (!tk_dataset_use_classes(dataset, labels, inherited->label_count, error))
-            return false;
-    }
+    if (!options->data)
+        return tk_fail_null(error, "name the pictures with --data");
+    tk_pretrained pretrained;
+    tk_dataset dataset;
+    const tk_trainable *trainable = tk_train_graph(pool, options, 2, &pretrained, error);
+    if (!trainable || !tk_dataset_open(pool, &dataset, options->data, error))
+        return NULL;
+    bool whole = options->init && !options->arch && !options->arch_text;
+    const tk_notes *inherited = whole ? &pretrained.trainable->graph.notes : NULL;
+    if (options->classes && !order_classes(&dataset, options->classes, error))
+        return NULL;
+    if (!options->classes && inherited && knows_all_classes(inherited, &dataset) &&
+        !tk_dataset_use_classes(&dataset, inherited->labels, inherited->label_count, error))
+        return NULL;
+    const tk_layer *input = trainable->layers;
     tk_corpus_options wanted = {
         {input->width, input->height, input->channels, options->fit, options->stretch},
         options->split,
@@ -59,29 +60,8 @@ static bool open_corpus(tk_train_data *data, const tk_train_options *options, co
     if (inherits && options->fit == TK_FIT_SQUASH)
         wanted.preparation.fit = inherited->fit;
     if (options->stretch == TK_STRETCH_AUTO)
-        wanted.preparation.stretch = inherits ? inherited->stretch : !tk_dataset_is_colour(dataset);
-    return tk_corpus_open(&data->corpus, dataset, &wanted, error);
-}
-
-bool tk_train_data_open(tk_train_data *data, const tk_train_options *options, tk_error *error)
-{
-    if (!options->data)
-        return tk_fail(error, "name the pictures with --data");
-    tk_trainable trainable = {0};
-    tk_pretrained pretrained = {0};
-    bool whole = options->init && !options->arch && !options->arch_text;
-    bool opened =
-        tk_train_graph(options, 2, &trainable, &pretrained, error) &&
-        open_corpus(data, options, trainable.layers, whole ? &pretrained.trainable.graph.notes : NULL, error);
-    tk_trainable_free(&trainable);
-    tk_trainable_free(&pretrained.trainable);
-    return opened;
-}
-
-void tk_train_data_close(tk_train_data *data)
-{
-    tk_corpus_close(&data->corpus);
-    tk_dataset_close(&data->dataset);
+        wanted.preparation.stretch = inherits ? inherited->stretch : !tk_dataset_is_colour(&dataset);
+    return tk_corpus_open(&dataset, &wanted, error);
 }
 
 /* The mean of the training pictures, or of each of their channels, and the scale that leaves a deviation
@@ -89,11 +69,11 @@ void tk_train_data_close(tk_train_data *data)
 static void measure_input(tk_run *run)
 {
     const tk_corpus *corpus = run->corpus;
-    const tk_layer *input = run->state.trainable.layers;
+    const tk_layer *input = run->state.trainable->layers;
     const tk_mode *mode = &run->learner->mode;
     size_t size = tk_layer_values(input), channels = (size_t)input->channels;
     size_t period = run->options.normalise == TK_NORMALISE_IMAGE ? size : channels;
-    double *sums = TK_NEW(&run->pool, double, size), *squares = TK_NEW(&run->pool, double, size),
+    double *sums = TK_NEW(run->pool, double, size), *squares = TK_NEW(run->pool, double, size),
            spread[3] = {0};
     for (int n = 0; n < corpus->train_count; n++) {
         const uint8_t *picture = tk_corpus_picture(corpus, corpus->train[n]);
@@ -120,18 +100,19 @@ static void measure_input(tk_run *run)
 static bool inherit(tk_run *run, const tk_pretrained *pretrained, tk_error *error)
 {
     tk_checkpoint *state = &run->state;
-    const tk_layer *input = state->trainable.layers, *old = pretrained->trainable.layers;
+    const tk_layer *input = state->trainable->layers, *old = pretrained->trainable->layers;
     state->inherited =
-        tk_pretrained_transfer(pretrained, &state->trainable, &state->notes, run->learner->weights);
-    if ((run->options.arch || run->options.arch_text) && state->trainable.frozen == 1 &&
+        tk_pretrained_transfer(pretrained, state->trainable, &state->notes, run->learner->weights);
+    if ((run->options.arch || run->options.arch_text) && state->trainable->frozen == 1 &&
         tk_run_inherited_share(run) == 0)
         return tk_fail(error,
                        "the architecture does not start with the layers of %s; leave --arch out, or "
                        "make \"pretrained\" its first block",
                        run->options.init);
-    if (pretrained->trainable.graph.notes.input_high > pretrained->trainable.graph.notes.input_low) {
-        run->learner->mode.input_low = pretrained->trainable.graph.notes.input_low;
-        run->learner->mode.input_high = pretrained->trainable.graph.notes.input_high;
+    const tk_notes *notes = &pretrained->trainable->graph.notes;
+    if (notes->input_high > notes->input_low) {
+        run->learner->mode.input_low = notes->input_low;
+        run->learner->mode.input_high = notes->input_high;
     }
     if (old->norm && old->height == input->height && old->width == input->width &&
         old->channels == input->channels)
@@ -154,45 +135,45 @@ static bool prune(tk_run *run, tk_error *error)
     tk_pool pool = {0};
     tk_train_options alone = run->options;
     alone.threads = 1, alone.teacher = NULL;
-    tk_trainable *trainable = &run->state.trainable, pruned = {0};
-    tk_learner *whole = tk_learner_open(&pool, trainable, run->learner->backend, &alone);
+    tk_learner *whole = tk_learner_open(&pool, run->state.trainable, run->learner->backend, &alone);
     tk_mode mode = whole->mode = run->learner->mode;
     whole->weights = run->learner->weights;
+    tk_trainable *trainable = run->state.trainable = tk_trainable_new(run->pool);
     const float *weights = tk_prune(whole, &(tk_source){fill_unadvised, run->loader}, tk_train_target(&alone),
-                                    tk_amount_parse(alone.prune_to, 1000), &pruned, error);
+                                    tk_amount_parse(alone.prune_to, 1000), trainable, error);
     tk_pool_free(&pool);
-    tk_trainable_free(trainable);
-    *trainable = pruned;
     if (!weights)
         return tk_fail_within(error, "--prune-to");
-    run->learner = tk_learner_open(&run->pool, trainable, run->learner->backend, &run->options);
+    run->learner = tk_learner_open(run->pool, trainable, run->learner->backend, &run->options);
     run->learner->mode = mode;
     memcpy(run->learner->weights, weights, trainable->weight_count * sizeof(float));
     return true;
 }
 
-static bool start_learner(tk_run *run, tk_pretrained *pretrained, tk_error *error)
+static bool start_learner(tk_run *run, tk_error *error)
 {
     tk_checkpoint *state = &run->state;
     const tk_preparation *shape = &run->corpus->preparation;
-    if (!tk_train_graph(&run->options, state->notes.label_count, &state->trainable, pretrained, error))
+    tk_pretrained pretrained;
+    state->trainable = tk_train_graph(run->pool, &run->options, state->notes.label_count, &pretrained, error);
+    if (!state->trainable)
         return false;
-    const tk_layer *input = state->trainable.layers;
+    const tk_layer *input = state->trainable->layers;
     assert(input);
     if (input->height != shape->height || input->width != shape->width || input->channels != shape->channels)
         return tk_fail(error, "the pictures were prepared as %dx%dx%d, but the network takes %dx%dx%d",
                        shape->height, shape->width, shape->channels, input->height, input->width,
                        input->channels);
-    run->learner = tk_learner_open(&run->pool, &state->trainable, tk_backend_choose(), &run->options);
-    if (run->options.init && !inherit(run, pretrained, error))
+    run->learner = tk_learner_open(run->pool, state->trainable, tk_backend_choose(), &run->options);
+    if (run->options.init && !inherit(run, &pretrained, error))
         return false;
     if (!run->options.init && input->norm)
         measure_input(run);
-    if (run->options.init && !tk_trainable_cost(&state->trainable, run->learner->weights, NULL, NULL, error))
+    if (run->options.init && !tk_trainable_cost(state->trainable, run->learner->weights, NULL, NULL, error))
         return tk_fail_within(error, "training %s would give no int8 model", run->options.init);
     if (run->options.prune_to && !prune(run, error))
         return false;
-    for (int i = 0; tk_trainable_layout(&state->trainable).rows && i < run->corpus->dataset->count; i++) {
+    for (int i = 0; tk_trainable_layout(state->trainable).rows && i < run->corpus->dataset->count; i++) {
         const tk_sample *sample = &run->corpus->dataset->samples[i];
         state->data = tk_hash_bytes(state->data, sample->boxes, (size_t)sample->box_count * sizeof(tk_box));
     }
@@ -200,8 +181,8 @@ static bool start_learner(tk_run *run, tk_pretrained *pretrained, tk_error *erro
     state->notes.input_high = run->learner->mode.input_high;
     state->weights = run->learner->weights;
     state->optimiser = run->learner->optimiser;
-    state->kept = tk_pool_copy(&run->pool, state->weights, state->trainable.weight_count * sizeof(float));
-    state->history = TK_NEW(&run->pool, tk_epoch, run->options.epochs);
+    state->kept = tk_pool_copy(run->pool, state->weights, state->trainable->weight_count * sizeof(float));
+    state->history = TK_NEW(run->pool, tk_epoch, run->options.epochs);
     return true;
 }
 
@@ -212,14 +193,15 @@ static bool start_loader(tk_run *run, tk_error *error)
     if (!tk_augment_parse(run->corpus->preparation.stretch ? "thermal" : "photo", &augment, error) ||
         (options->augment && !tk_augment_parse(options->augment, &augment, error)))
         return tk_fail_within(error, "--augment");
-    run->loader = tk_loader_open(run->corpus, &augment, (uint64_t)options->seed, error);
+    run->loader = tk_loader_open(run->pool, run->corpus, &augment, (uint64_t)options->seed, error);
     return run->loader != NULL;
 }
 
 static bool start_teacher(tk_run *run, tk_error *error)
 {
     const char *paths = run->options.teacher;
-    return !paths || (run->teacher = tk_teacher_open(paths, run->corpus, run->learner->workers, error));
+    return !paths ||
+           (run->teacher = tk_teacher_open(run->pool, paths, run->corpus, run->learner->workers, error));
 }
 
 static bool check_options(const tk_run *run, tk_error *error)
@@ -237,55 +219,34 @@ static bool check_options(const tk_run *run, tk_error *error)
     return true;
 }
 
-tk_run *tk_run_open(const tk_train_options *options, const tk_corpus *corpus, const char *folder,
-                    tk_error *error)
+tk_run *tk_run_open(tk_pool *pool, const tk_train_options *options, const tk_corpus *corpus,
+                    const char *folder, tk_error *error)
 {
-    tk_pool pool = {0};
-    tk_run *run = TK_NEW(&pool, tk_run, 1);
-    *run = (tk_run){pool, *options, corpus, .lock = -1,
-                    .steps = TK_CEIL_DIV(corpus->train_count, options->batch)};
-    run->folder = folder ? tk_pool_printf(&run->pool, "%s", folder) : NULL;
+    tk_run *run = TK_NEW(pool, tk_run, 1);
+    *run =
+        (tk_run){pool, *options, corpus, folder, .steps = TK_CEIL_DIV(corpus->train_count, options->batch)};
     if (options->rate == 0) /* inherited layers are near a good answer, and large steps would lose it */
         run->options.rate = tk_optimiser_usual_rate(options->optimiser) / (options->init ? 5.0f : 1.0f);
-    run->state = (tk_checkpoint){tk_recipe_format(&run->pool, &run->options),
+    run->state = (tk_checkpoint){tk_recipe_format(run->pool, &run->options),
                                  corpus->fingerprint,
                                  {corpus->dataset->class_count, corpus->dataset->classes, true,
                                   corpus->preparation.fit, corpus->preparation.stretch}};
-    tk_pretrained pretrained = {0};
-    bool started =
-        check_options(run, error) && start_loader(run, error) && start_learner(run, &pretrained, error);
-    tk_trainable_free(&pretrained.trainable);
-    if (started && start_teacher(run, error) && (!folder || tk_run_claim_folder(run, error))) {
-        run->progress = tk_progress_start("training", run->state.epochs, options->epochs);
-        return run;
-    }
-    tk_run_close(run);
-    return NULL;
-}
-
-void tk_run_close(tk_run *run)
-{
-    if (!run)
-        return;
-    if (run->loader)
-        tk_loader_close(run->loader);
-    tk_teacher_close(run->teacher);
-    if (run->lock >= 0)
-        close(run->lock);
-    tk_trainable_free(&run->state.trainable);
-    tk_pool pool = run->pool;
-    tk_pool_free(&pool);
+    if (!check_options(run, error) || !start_loader(run, error) || !start_learner(run, error) ||
+        !start_teacher(run, error) || (folder && !tk_run_claim_folder(run, error)))
+        return NULL;
+    run->progress = tk_progress_start("training", run->state.epochs, options->epochs);
+    return run;
 }
 
 double tk_run_inherited_share(const tk_run *run)
 {
     size_t parameters = 0;
     for (int i = 0; i < run->state.inherited; i++)
-        parameters += run->state.trainable.layers[i].parameters;
-    return (double)parameters / (double)run->state.trainable.parameters;
+        parameters += run->state.trainable->layers[i].parameters;
+    return (double)parameters / (double)run->state.trainable->parameters;
 }
 
 const tk_trainable *tk_run_trainable(const tk_run *run)
 {
-    return &run->state.trainable;
+    return run->state.trainable;
 }

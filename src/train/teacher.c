@@ -1,94 +1,71 @@
 #include "train/teacher.h"
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "eval/classifier.h"
 #include "train/pretrained.h"
 #include "train/train.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
     tk_classifier_memory memory;
     uint8_t *pixels;
     float *scores;
-} workplace;
+} worker_memory;
 
 struct tk_teacher {
     tk_teacher *next; /* of an ensemble */
-    tk_pool pool;
-    tk_model *runner;
     tk_classifier classifier;
     const tk_corpus *corpus;
     int *outputs; /* the teacher's output for each class */
-    workplace *workplaces;
+    worker_memory *workers_memory;
 };
 
-static bool match_classes(tk_teacher *teacher, tk_error *error)
+static bool match_classes(tk_pool *pool, tk_teacher *teacher, tk_error *error)
 {
     const tk_dataset *dataset = teacher->corpus->dataset;
-    const tk_notes *notes = &teacher->classifier.notes;
-    teacher->outputs = TK_NEW(&teacher->pool, int, dataset->class_count);
+    teacher->outputs = TK_NEW(pool, int, dataset->class_count);
     for (int c = 0; c < dataset->class_count; c++)
-        if ((teacher->outputs[c] = tk_notes_find_label(notes, dataset->classes[c])) < 0)
+        if ((teacher->outputs[c] = tk_notes_find_label(&teacher->classifier.notes, dataset->classes[c])) < 0)
             return tk_fail(error, "it has no label \"%s\"", dataset->classes[c]);
     return true;
 }
 
-static tk_teacher *open_one(const char *path, const tk_corpus *corpus, int workers, tk_error *error)
+static bool open_member(tk_pool *pool, tk_teacher *teacher, const char *path, int workers, tk_error *error)
 {
-    tk_pool first = {0};
-    tk_teacher *teacher = TK_NEW(&first, tk_teacher, 1);
-    *teacher = (tk_teacher){.pool = first, .corpus = corpus};
-    tk_pool *pool = &teacher->pool;
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
-        path = tk_pool_printf(pool, "%s/" TK_RUN_MODEL, path);
-    teacher->runner = tk_runner_open(path, error);
-    if (!teacher->runner || !tk_classifier_init(pool, &teacher->classifier, teacher->runner, error) ||
-        !match_classes(teacher, error)) {
-        tk_error_prefix(error, "cannot learn from %s", path);
-        tk_teacher_close(teacher);
-        return NULL;
-    }
-    teacher->workplaces = TK_NEW(pool, workplace, workers);
+    const tk_model *runner = tk_runner_open(pool, path, error);
+    if (!runner || !tk_classifier_init(pool, &teacher->classifier, runner, error) ||
+        !match_classes(pool, teacher, error))
+        return tk_fail_within(error, "cannot learn from %s", path);
+    teacher->workers_memory = TK_NEW(pool, worker_memory, workers);
     for (int i = 0; i < workers; i++)
-        teacher->workplaces[i] = (workplace){tk_classifier_memory_make(pool, &teacher->classifier),
-                                             TK_NEW(pool, uint8_t, tk_prepared_bytes(&corpus->preparation)),
-                                             TK_NEW(pool, float, teacher->classifier.notes.label_count)};
-    return teacher;
+        teacher->workers_memory[i] =
+            (worker_memory){tk_classifier_memory_make(pool, &teacher->classifier),
+                            TK_NEW(pool, uint8_t, tk_prepared_bytes(&teacher->corpus->preparation)),
+                            TK_NEW(pool, float, teacher->classifier.notes.label_count)};
+    return true;
 }
 
-tk_teacher *tk_teacher_open(const char *paths, const tk_corpus *corpus, int workers, tk_error *error)
+tk_teacher *tk_teacher_open(tk_pool *pool, const char *paths, const tk_corpus *corpus, int workers,
+                            tk_error *error)
 {
-    tk_pool pool = {0};
-    tk_teacher *ensemble = NULL, *last = NULL;
-    char *rest = tk_pool_printf(&pool, "%s", paths);
+    tk_teacher *ensemble = NULL;
     const char *separator = access(paths, F_OK) == 0 ? "" : ",";
-    while (rest && (last = open_one(strsep(&rest, separator), corpus, workers, error)))
-        last->next = ensemble, ensemble = last;
-    tk_pool_free(&pool);
-    if (!last)
-        tk_teacher_close(ensemble);
-    return last;
-}
-
-void tk_teacher_close(tk_teacher *teacher)
-{
-    if (!teacher)
-        return;
-    tk_teacher_close(teacher->next);
-    if (teacher->runner)
-        tk_model_close(teacher->runner);
-    tk_pool pool = teacher->pool;
-    tk_pool_free(&pool);
+    for (char *rest = tk_pool_printf(pool, "%s", paths); rest;) {
+        ensemble = tk_pool_copy(pool, &(tk_teacher){ensemble, .corpus = corpus}, sizeof *ensemble);
+        if (!open_member(pool, ensemble, tk_file_within(pool, strsep(&rest, separator), TK_RUN_MODEL),
+                         workers, error))
+            return NULL;
+    }
+    return ensemble;
 }
 
 static void add_advice(const tk_teacher *teacher, int worker, const float *images, int count,
                        float *soft_targets)
 {
-    const workplace *place = &teacher->workplaces[worker];
+    const worker_memory *place = &teacher->workers_memory[worker];
     size_t size = tk_prepared_bytes(&teacher->corpus->preparation);
     tk_frame frame = tk_corpus_frame(teacher->corpus, 0);
     frame.pixels = place->pixels;

@@ -7,8 +7,8 @@ typedef struct tk_teacher tk_teacher;
 
 /* `paths` is a run's folder or a model file, which must know the corpus's classes; or several with commas
  * between them, whose answers are averaged. */
-tk_teacher *tk_teacher_open(const char *paths, const tk_corpus *corpus, int workers, tk_error *error);
-void tk_teacher_close(tk_teacher *teacher);
+tk_teacher *tk_teacher_open(tk_pool *pool, const char *paths, const tk_corpus *corpus, int workers,
+                            tk_error *error);
 
 /* The probabilities of the corpus's classes for `count` images like the loader's. */
 void tk_teacher_advise(const tk_teacher *teacher, int worker, const float *images, int count,

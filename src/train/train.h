@@ -18,16 +18,9 @@
     "note: this was begun by Tusker 0.1, which stretched pictures by another rule, so they cannot be " \
     "compared; it goes on with these\n"
 
-/* Pictures prepared for an architecture's input. Runs with the same input size can share them. */
-typedef struct {
-    tk_dataset dataset;
-    tk_corpus corpus;
-} tk_train_data;
-
-/* Starts zeroed and must not move. Close it whatever the result. With `init` and no `arch`, the classes,
- * input size and preparation are that model's. */
-bool tk_train_data_open(tk_train_data *data, const tk_train_options *options, tk_error *error);
-void tk_train_data_close(tk_train_data *data);
+/* Pictures prepared for an architecture's input. Runs with the same input size can share them. With `init`
+ * and no `arch`, the classes, input size and preparation are that model's. */
+const tk_corpus *tk_train_data_open(tk_pool *pool, const tk_train_options *options, tk_error *error);
 
 typedef struct {
     double rate, seconds;
@@ -37,10 +30,10 @@ typedef struct {
 
 typedef struct tk_run tk_run;
 
-/* The corpus and the options' texts must outlive the run. With a NULL folder nothing is read or written. */
-tk_run *tk_run_open(const tk_train_options *options, const tk_corpus *corpus, const char *folder,
-                    tk_error *error);
-void tk_run_close(tk_run *run);
+/* The run lives in the pool, and holds its folder until that is freed. The corpus and the options' texts must
+ * last as long. With a NULL folder nothing is read or written. */
+tk_run *tk_run_open(tk_pool *pool, const tk_train_options *options, const tk_corpus *corpus,
+                    const char *folder, tk_error *error);
 
 /* Trains the next of options->epochs, validates, and writes the checkpoint. Fails if the loss diverges. */
 bool tk_run_epoch(tk_run *run, tk_error *error);
@@ -63,16 +56,15 @@ typedef struct {
     tk_metrics float_metrics, int8_metrics; /* on validation, or on training pictures if there is none */
     tk_results int8_results;
     tk_box_metrics box_metrics; /* of the int8 model */
-    tk_notes notes;
-    bool has_cost; /* not with `target none`, without the cross compiler, or without a report */
+    tk_graph *int8;             /* the model; its notes have the threshold */
+    bool has_cost;              /* not with `target none`, without the cross compiler, or without a report */
     tk_cost cost;
 } tk_run_outcome;
 
 /* Quantises, fine-tunes if that loses too much, chooses the threshold, and writes the models and, if asked,
- * the report. It may be called before the last epoch, and is the last call before tk_run_close(), until which
- * *outcome is good. `int8`, unless NULL, is an empty graph that gets the model. */
-bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_graph *int8, tk_error *error);
+ * the report. It may be called before the last epoch, and ends the run. */
+bool tk_run_finish(tk_run *run, bool report, tk_run_outcome *outcome, tk_error *error);
 
 /* What the architecture would take on the options' target, from random weights. */
-bool tk_train_untrained_cost(const tk_train_options *options, int class_count, tk_cost *cost,
+bool tk_train_untrained_cost(tk_pool *pool, const tk_train_options *options, int class_count, tk_cost *cost,
                              size_t *parameters, tk_error *error);

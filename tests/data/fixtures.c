@@ -47,6 +47,14 @@ tk_dataset tk_fixture_open(const char *path)
 {
     tk_dataset dataset;
     tk_error error;
-    TK_CHECK(tk_dataset_open(&dataset, path, &error), "%s", error.message);
+    TK_CHECK(tk_dataset_open(&tk_test_pool, &dataset, path, &error), "%s", error.message);
     return dataset;
+}
+
+tk_corpus tk_fixture_corpus(const tk_dataset *dataset, tk_corpus_options options)
+{
+    tk_error error;
+    const tk_corpus *corpus = tk_corpus_open(dataset, &options, &error);
+    TK_CHECK(corpus, "%s", error.message);
+    return *corpus;
 }

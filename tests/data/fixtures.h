@@ -14,3 +14,5 @@ const char *tk_fixture_text(const char *name, const char *text);
 const char *tk_fixture_cifar(const char *name, int count);
 
 tk_dataset tk_fixture_open(const char *path);
+
+tk_corpus tk_fixture_corpus(const tk_dataset *dataset, tk_corpus_options options);

@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static tk_pool lasting;
 static const char *folder;
 
 static void remove_folder(void)
 {
-    tk_folder_remove(folder);
+    tk_pool_free(&lasting);
 }
 
 static void write_file(const char *path, const void *data, size_t size)
@@ -24,7 +25,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const names[] = {"labels/a.txt", "images/a.xml", "coco.json", "boxes.csv",
                                         "data.yaml"};
-    static tk_pool lasting;
     tk_pool pool = {0};
     tk_error error;
     if (!folder) {
@@ -40,9 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         write_file(path, data + 1, size - 1);
         tk_dataset dataset;
         tk_boxes boxes;
-        if (tk_dataset_open(&dataset, folder, &error))
+        if (tk_dataset_open(&pool, &dataset, folder, &error))
             tk_sample_boxes(dataset.samples, 80, 60, &boxes);
-        tk_dataset_close(&dataset);
         unlink(path);
     }
     tk_pool_free(&pool);

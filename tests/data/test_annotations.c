@@ -55,7 +55,6 @@ static void expect_the_three(const char *name)
         assert_int_equal(boxes.count, 2 - i);
         TK_CHECK(memcmp(boxes.items, expected, boxes.count * sizeof(tk_box)) == 0, "%s, picture %d", name, i);
     }
-    tk_dataset_close(&dataset);
 }
 
 static void every_layout_gives_the_same_boxes(void **state)
@@ -101,7 +100,6 @@ static void every_layout_gives_the_same_boxes(void **state)
     tk_dataset both = tk_fixture_open(
         tk_pool_printf(&tk_test_pool, "%s,%s", tk_test_scratch("voc"), tk_test_scratch("yolo")));
     assert_true(both.count == 6 && both.class_count == 3 && both.samples[3].box_count == 2);
-    tk_dataset_close(&both);
 }
 
 static void mistakes_are_named(void **state)
@@ -126,9 +124,8 @@ static void mistakes_are_named(void **state)
         tk_fixture_text(in(folder, cases[i][0]), cases[i][1]);
         tk_dataset dataset;
         tk_error error;
-        assert_false(tk_dataset_open(&dataset, tk_test_scratch(folder), &error));
+        assert_false(tk_dataset_open(&tk_test_pool, &dataset, tk_test_scratch(folder), &error));
         assert_contains(error.message, cases[i][2]);
-        tk_dataset_close(&dataset);
     }
 }
 
@@ -177,7 +174,6 @@ static void folders_from_the_field(void **state)
     (void)state;
     tk_dataset dataset = tk_fixture_open(tk_test_shared("cases/folders/yolo"));
     assert_true(dataset.count == 6 && dataset.class_count == 2 && dataset.samples[5].box_count == 1);
-    tk_dataset_close(&dataset);
     const char *output;
     assert_int_equal(tk_test_shell(&output, "tusker data '%s'", tk_test_shared("cases/folders/mixed")), 0);
     assert_contains(output, "6 usable images");

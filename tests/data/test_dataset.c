@@ -7,13 +7,10 @@ static const tk_corpus_options by_recording = {{32, 24, 1, TK_FIT_SQUASH, true},
 static void expect_refusal(const char *path, const char *words)
 {
     tk_dataset dataset;
-    tk_corpus corpus = {0};
     tk_error error;
-    assert_false(tk_dataset_open(&dataset, path, &error) &&
-                 tk_corpus_open(&corpus, &dataset, &by_recording, &error));
+    assert_false(tk_dataset_open(&tk_test_pool, &dataset, path, &error) &&
+                 tk_corpus_open(&dataset, &by_recording, &error));
     assert_contains(error.message, words);
-    tk_corpus_close(&corpus);
-    tk_dataset_close(&dataset);
 }
 
 static void reads_class_folders(void **state)
@@ -36,7 +33,6 @@ static void reads_class_folders(void **state)
     assert_int_equal(dataset.samples[0].label, 2);
     assert_false(tk_dataset_use_classes(&dataset, (const char *[]){"cow", "human"}, 2, &error));
     assert_contains(error.message, "\"ELEPHANT\"");
-    tk_dataset_close(&dataset);
 }
 
 static void reads_an_index_saved_by_a_spreadsheet(void **state)
@@ -52,7 +48,6 @@ static void reads_an_index_saved_by_a_spreadsheet(void **state)
     assert_string_equal(dataset.samples[0].path, tk_test_scratch("sheet/a/1.png"));
     assert_int_equal(dataset.samples[2].label, 1);
     assert_int_equal(dataset.samples[1].recording, -1);
-    tk_dataset_close(&dataset);
 }
 
 static void reads_cifar(void **state)
@@ -69,7 +64,6 @@ static void reads_cifar(void **state)
     assert_true(tk_sample_read(&tk_test_pool, &dataset.samples[13], &frame, &error));
     assert_int_equal(((const uint8_t *)frame.pixels)[3 * 5 + 2], dataset.samples[13].record[1 + 2048 + 5]);
     assert_true(tk_dataset_is_colour(&dataset));
-    tk_dataset_close(&dataset);
 }
 
 static void names_what_is_wrong(void **state)
@@ -93,11 +87,9 @@ static void names_what_is_wrong(void **state)
 static void check_scenes_stay_whole(const char *path, tk_split split, bool whole)
 {
     tk_dataset dataset = tk_fixture_open(path);
-    tk_corpus corpus;
     tk_corpus_options options = by_recording;
-    tk_error error;
     options.split = split;
-    TK_CHECK(tk_corpus_open(&corpus, &dataset, &options, &error), "%s", error.message);
+    tk_corpus corpus = tk_fixture_corpus(&dataset, options);
     assert_int_equal(corpus.validation_count, 40);
     assert_int_equal(corpus.train_count, 160);
     int held[40] = {0}, by_class[2] = {0}, broken = 0;
@@ -109,8 +101,6 @@ static void check_scenes_stay_whole(const char *path, tk_split split, bool whole
         broken += held[scene] % 5 != 0;
     assert_int_equal(broken == 0, whole);
     assert_int_equal(by_class[1], 10);
-    tk_corpus_close(&corpus);
-    tk_dataset_close(&dataset);
 }
 
 static void holds_out_whole_recordings_or_look_alikes(void **state)
@@ -132,14 +122,12 @@ static void keeps_a_large_set_in_a_file(void **state)
 {
     (void)state;
     tk_dataset dataset = tk_fixture_open(tk_fixture_cifar("large.bin", 3));
-    tk_corpus corpus;
-    tk_error error;
     tk_corpus_options options = {{32768, 2750, 1, TK_FIT_PAD, false}, TK_SPLIT_RANDOM};
-    TK_CHECK(tk_corpus_open(&corpus, &dataset, &options, &error), "%s", error.message);
-    assert_int_equal(corpus.mapped_bytes, 3 * tk_prepared_bytes(&options.preparation));
+    tk_corpus corpus = tk_fixture_corpus(&dataset, options);
+    assert_contains(
+        (char *)tk_file_read(&tk_test_pool, "/proc/self/maps", 1 << 24, &(size_t){0}, &(tk_error){0}),
+        " (deleted)");
     assert_int_not_equal(tk_corpus_picture(&corpus, 2)[32768 * 1000 + 16384], 0);
-    tk_corpus_close(&corpus);
-    tk_dataset_close(&dataset);
 }
 
 int main(void)

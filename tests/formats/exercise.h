@@ -26,20 +26,19 @@ static inline bool exercise_model(const void *data, size_t size, tk_error *error
     tk_graph graph = {0};
     tk_plan plan = {0};
     tk_pool *pool = &plan.graph.pool;
-    bool accepted = tk_tflite_parse(data, size, &graph, error) && tk_plan_build(&graph, &plan, error);
+    bool accepted = tk_tflite_parse(data, size, &graph, error) && tk_plan_build(&graph, 0, &plan, error);
     if (accepted && is_small(&plan)) {
         tk_program program;
-        tk_program_choose(pool, &plan, &(tk_compile_options){tk_target_find("cortex-m7", error), "model"},
+        tk_program_choose(pool, &graph, &(tk_compile_options){tk_target_find("cortex-m7", error), "model"},
                           &program, error);
         tk_program_header(&program, &(tk_text){pool});
-        tk_model *model = tk_model_from_graph(&graph, error);
+        const tk_model *model = tk_model_from_graph(pool, &graph, 0, error);
         const tk_description *description = tk_model_describe(model);
         tk_model_run(model, TK_NEW(pool, char, description->input_bytes),
                      TK_NEW(pool, char, description->output_bytes),
                      TK_NEW(pool, char, description->workspace_bytes));
-        tk_model_close(model);
     }
-    tk_plan_free(&plan);
+    tk_graph_free(&plan.graph);
     tk_graph_free(&graph);
     return accepted;
 }

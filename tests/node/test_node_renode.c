@@ -266,7 +266,6 @@ static int build_images(void **state)
 static int close_model(void **state)
 {
     (void)state;
-    tk_model_close(model.runner);
     return 0;
 }
 

@@ -69,12 +69,11 @@ static float *first_input(const tk_graph *graph)
 
 static float *run_float(const tk_graph *graph)
 {
-    tk_model *model = tk_model_borrow(graph, 0, &error);
+    const tk_model *model = tk_model_from_graph(&tk_test_pool, graph, 0, &error);
     TK_CHECK(model, "%s", error.message);
     float *output = TK_NEW(&tk_test_pool, float, size_of(graph, graph->outputs[0]));
     tk_model_run(model, first_input(graph), output,
                  tk_pool_alloc(&tk_test_pool, tk_model_describe(model)->workspace_bytes, 1));
-    tk_model_close(model);
     return output;
 }
 
@@ -110,12 +109,11 @@ static void float_layers_match_their_formulas(void **state)
 
 static const void *int8_file(const tk_graph *graph, int threads, size_t *size)
 {
-    tk_graph int8 = {0};
-    tk_samples samples = {16, fill_noise, (void *)graph, threads};
-    TK_CHECK(tk_quantize_calibrated(graph, &samples, &int8, &error), "%s", error.message);
-    const void *file = tk_tflite_serialize(&tk_test_pool, &int8, size);
-    tk_graph_free(&int8);
-    return file;
+    const tk_range *ranges =
+        tk_calibrate(&tk_test_pool, graph, &(tk_samples){16, fill_noise, (void *)graph, threads}, &error);
+    const tk_graph *int8 = ranges ? tk_quantize(&tk_test_pool, graph, ranges, &error) : NULL;
+    TK_CHECK(int8, "%s", error.message);
+    return tk_tflite_serialize(&tk_test_pool, int8, size);
 }
 
 static void threads_do_not_change_the_model(void **state)
@@ -164,14 +162,13 @@ static void float16_weights_are_the_nearest(void **state)
     (void)state;
     const float given[] = {1, -2, 65504, 0x1p-24f, 0x1p-26f, 1 + 0x1p-11f, 1 + 0x3p-11f, 2 - 0x1p-12f};
     const uint16_t expected[] = {0x3c00, 0xc000, 0x7bff, 0x0001, 0x0000, 0x3c00, 0x3c02, 0x4000};
-    tk_graph graph = {0}, small = {0};
+    tk_graph graph = {0};
     int inputs[2] = {add_input(&graph, TK_SHAPE(1, 8))};
     inputs[1] = tk_graph_add_constant(&graph, "weights", TK_FLOAT32, TK_SHAPE(1, 8), given);
     tk_graph_add_output(&graph, tk_graph_add_tensor(&graph, "output", TK_FLOAT32, TK_SHAPE(1, 1)));
     tk_graph_add_op(&graph, TK_OP_FULLY_CONNECTED, 2, inputs, 1, graph.outputs);
-    tk_store_weights(&graph, TK_FLOAT16, &small);
-    assert_memory_equal(tk_op_input(&small, small.ops, 0)->data, expected, sizeof expected);
-    tk_graph_free(&small);
+    const tk_graph *small = tk_store_weights(&tk_test_pool, &graph, TK_FLOAT16);
+    assert_memory_equal(tk_op_input(small, small->ops, 0)->data, expected, sizeof expected);
     tk_graph_free(&graph);
 }
 

@@ -14,7 +14,7 @@ static tk_loader *open_loader(const char *settings, uint64_t seed)
     tk_augment augment = {0};
     tk_error error;
     TK_CHECK(tk_augment_parse(settings, &augment, &error), "%s", error.message);
-    tk_loader *loader = tk_loader_open(&corpus, &augment, seed, &error);
+    tk_loader *loader = tk_loader_open(&tk_test_pool, &corpus, &augment, seed, &error);
     TK_CHECK(loader, "%s", error.message);
     return loader;
 }
@@ -23,7 +23,6 @@ static void load(const char *settings, int64_t first)
 {
     tk_loader *loader = open_loader(settings, 1);
     tk_loader_batch(loader, first, COUNT, *images, *targets);
-    tk_loader_close(loader);
 }
 
 /* The sample whose middle the image shows at this shift, or -1. */
@@ -87,7 +86,6 @@ static void a_picture_depends_only_on_its_number(void **state)
         assert_float_equal(sum, 1, 1e-6);
     }
     assert_in_range(mixed, 10, 40);
-    tk_loader_close(loader);
 }
 
 static void balances_rare_classes(void **state)
@@ -122,10 +120,8 @@ static void settings_survive_as_text(void **state)
 
 int main(void)
 {
-    tk_error error;
     dataset = tk_fixture_open(tk_fixture_cifar("set.bin", COUNT));
-    if (!tk_corpus_open(&corpus, &dataset, &(tk_corpus_options){{32, 32, 3}}, &error))
-        return 1;
+    corpus = tk_fixture_corpus(&dataset, (tk_corpus_options){{32, 32, 3}});
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_epoch_deals_every_picture_once),
         cmocka_unit_test(shifts_by_whole_pixels_and_mirrors),
@@ -134,7 +130,5 @@ int main(void)
         cmocka_unit_test(settings_survive_as_text),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    tk_corpus_close(&corpus);
-    tk_dataset_close(&dataset);
     return failed;
 }

@@ -106,8 +106,7 @@ static void open_recording(tk_dataset *dataset, tk_corpus *corpus, const char *o
                                frame < FRAMES ? "tiger" : other_class, frame / FRAMES);
     }
     *dataset = tk_fixture_open(tk_fixture_text("index.csv", index));
-    assert_true(tk_corpus_open(corpus, dataset, &(tk_corpus_options){{width, height, 1, TK_FIT_SQUASH, true}},
-                               &error));
+    *corpus = tk_fixture_corpus(dataset, (tk_corpus_options){{width, height, 1, TK_FIT_SQUASH, true}});
 }
 
 static void subjects_come_away_from_their_background(void **state)
@@ -127,8 +126,6 @@ static void subjects_come_away_from_their_background(void **state)
     assert_true(found.background_count > 0);
     for (int i = 0; i < found.background_count * SIZE; i++)
         assert_true(found.backgrounds[i / SIZE][i % SIZE] < 128);
-    tk_corpus_close(&corpus);
-    tk_dataset_close(&dataset);
 }
 
 static void check_scenes(const char *other_class, int width, int height)
@@ -140,7 +137,7 @@ static void check_scenes(const char *other_class, int width, int height)
     tk_error error;
     open_recording(&dataset, &corpus, other_class, width, height);
     assert_true(tk_augment_parse("field", &augment, &error));
-    tk_loader *loader = tk_loader_open(&corpus, &augment, 1, &error);
+    tk_loader *loader = tk_loader_open(&tk_test_pool, &corpus, &augment, 1, &error);
     TK_CHECK(loader, "%s", error.message);
     int size = width * height;
     float *images = TK_NEW(&tk_test_pool, float, (COUNT + 1) * size), *alone = images + COUNT * size;
@@ -159,9 +156,6 @@ static void check_scenes(const char *other_class, int width, int height)
             TK_CHECK(alone[j] == images[i * size + j] && alone[j] >= 0 && alone[j] <= 1, "picture %d", i);
     }
     assert_in_range(tigers, 60, 180); /* fewer beside elephants or cattle */
-    tk_loader_close(loader);
-    tk_corpus_close(&corpus);
-    tk_dataset_close(&dataset);
 }
 
 static void scenes_are_repeatable_at_any_size_for_any_class(void **state)
@@ -180,10 +174,8 @@ static void a_class_that_cannot_be_shown_is_named(void **state)
     tk_corpus corpus;
     tk_error error;
     open_recording(&dataset, &corpus, "ghost", WIDTH, HEIGHT);
-    assert_null(tk_loader_open(&corpus, &(tk_augment){.scenes = 1}, 1, &error));
+    assert_null(tk_loader_open(&tk_test_pool, &corpus, &(tk_augment){.scenes = 1}, 1, &error));
     assert_contains(error.message, "cannot show \"ghost\"");
-    tk_corpus_close(&corpus);
-    tk_dataset_close(&dataset);
 }
 
 int main(void)

@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 tk_pool tk_test_pool;
+static tk_pool scratch_pool;
 static const char *scratch;
 static pid_t scratch_owner;
 
 __attribute__((destructor)) static void clean_up(void)
 {
     if (scratch && scratch_owner == getpid())
-        tk_folder_remove(scratch);
+        tk_pool_free(&scratch_pool);
     tk_pool_free(&tk_test_pool);
 }
 
@@ -25,7 +26,7 @@ const char *tk_test_scratch(const char *name)
 {
     tk_error error;
     if (!scratch) {
-        scratch = tk_folder_make_temporary(&tk_test_pool, &error);
+        scratch = tk_folder_make_temporary(&scratch_pool, &error);
         scratch_owner = getpid();
     }
     TK_CHECK(scratch, "%s", error.message);

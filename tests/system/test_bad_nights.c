@@ -312,6 +312,5 @@ int main(void)
         cmocka_unit_test(a_visit_that_no_node_saw_is_reported_by_cause),
     };
     int failed = cmocka_run_group_tests(tests, choose_places, NULL);
-    tk_model_close(model.runner);
     return failed;
 }

@@ -22,12 +22,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     options = tk_train_defaults();
     options.arch_text = text;
     options.batch = options.threads = 1;
-    tk_trainable trainable = {0};
-    if (tk_arch_build(&(tk_arch_request){&options, 2}, &trainable, &error) && trainable.values < 3000 &&
-        trainable.multiply_adds < 20000)
-        tk_learner_step(tk_learner_open(&pool, &trainable, tk_backend_choose(), &options), &(tk_source){fill},
+    const tk_trainable *trainable = tk_arch_build(&pool, &(tk_arch_request){&options, 2}, &error);
+    if (trainable && trainable->values < 3000 && trainable->multiply_adds < 20000)
+        tk_learner_step(tk_learner_open(&pool, trainable, tk_backend_choose(), &options), &(tk_source){fill},
                         0, 1, 0.1f);
-    tk_trainable_free(&trainable);
     tk_pool_free(&pool);
     return 0;
 }

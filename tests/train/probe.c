@@ -54,17 +54,16 @@ static bool run(tk_pool *pool, int argc, char **argv, tk_error *error)
     for (int i = 4; i + 1 < argc; i += 2)
         if (!tk_train_option_set(pool, &options, argv[i], argv[i + 1], error))
             return false;
-    tk_trainable trainable = {0};
     tk_output output;
     size_t size;
     minibatches data = {tk_file_read(pool, argv[2], 1 << 30, &size, error), 0, atoi(argv[1]),
                         (size_t)STEPS * options.batch};
-    if (!data.values || !tk_arch_build(&(tk_arch_request){&options, (int)data.classes}, &trainable, error) ||
-        !tk_output_open(&output, argv[3], error))
+    const tk_trainable *trainable =
+        data.values ? tk_arch_build(pool, &(tk_arch_request){&options, (int)data.classes}, error) : NULL;
+    if (!trainable || !tk_output_open(&output, argv[3], error))
         return false;
-    data.size = tk_layer_values(trainable.layers);
-    probe(pool, &trainable, &options, &data, output.stream);
-    tk_trainable_free(&trainable);
+    data.size = tk_layer_values(trainable->layers);
+    probe(pool, trainable, &options, &data, output.stream);
     return tk_output_commit(&output, error);
 }
 

@@ -7,13 +7,14 @@
 /* What it returns is good until the next call but one. */
 static tk_trainable build(tk_train_options options, int classes)
 {
-    static tk_trainable kept[2];
+    static tk_pool kept[2];
     static int turn;
-    tk_trainable_free(&kept[++turn % 2]);
-    tk_trainable trainable = {0};
+    tk_pool_free(&kept[++turn % 2]);
     tk_error error;
-    TK_CHECK(tk_arch_build(&(tk_arch_request){&options, classes}, &trainable, &error), "%s", error.message);
-    return kept[turn % 2] = trainable;
+    const tk_trainable *trainable =
+        tk_arch_build(&kept[turn % 2], &(tk_arch_request){&options, classes}, &error);
+    TK_CHECK(trainable, "%s", error.message);
+    return *trainable;
 }
 
 static tk_train_options recipe(const char *text)
@@ -134,9 +135,7 @@ static void mistakes_are_named_by_line(void **state)
     for (int i = 0; i < TK_COUNT(cases); i++) {
         tk_train_options options = with_text(cases[i][0]);
         tk_error error;
-        tk_trainable trainable = {0};
-        assert_false(tk_arch_build(&(tk_arch_request){&options, 2}, &trainable, &error));
-        tk_trainable_free(&trainable);
+        assert_null(tk_arch_build(&tk_test_pool, &(tk_arch_request){&options, 2}, &error));
         assert_contains(error.message, cases[i][1]);
     }
 }

@@ -168,7 +168,7 @@ static void assert_engine_agrees(tk_learner *learner, pictures *data, tk_graph *
     float *input = TK_NEW(&tk_test_pool, float, data->size);
     tk_learner_predict(learner, learner->weights, &(tk_source){fill, data}, PICTURES, scores);
     tk_error error;
-    tk_model *runner = tk_model_from_graph(model, &error);
+    const tk_model *runner = tk_model_from_graph(&tk_test_pool, model, 0, &error);
     TK_CHECK(runner, "%s: %s", name, error.message);
     void *workspace = tk_pool_alloc(&tk_test_pool, tk_model_describe(runner)->workspace_bytes, 1);
     for (size_t n = 0; n < PICTURES; n++) {
@@ -179,7 +179,6 @@ static void assert_engine_agrees(tk_learner *learner, pictures *data, tk_graph *
             TK_CHECK(fabsf(scores[n * values + i] - expected[i]) < 2e-4f, "%s gives %g, not %g", name,
                      scores[n * values + i], expected[i]);
     }
-    tk_model_close(runner);
 }
 
 /* Slot by slot, so that a small layer's mistake cannot hide behind a large one. */
@@ -226,23 +225,23 @@ static void model_files_train_as_they_run(void **state)
     tk_backends_usable(backends);
     for (int number = 0; number < CASES; number++) {
         const char *name = tk_pool_printf(&tk_test_pool, "case %d", number);
-        tk_pretrained model = {0};
+        tk_pretrained model = {tk_trainable_new(&tk_test_pool)};
         tk_error error;
-        build_case(number, &model.trainable.graph);
+        build_case(number, &model.trainable->graph);
         TK_CHECK(tk_pretrained_prepare(&model, &error), "%s: %s", name, error.message);
-        TK_CHECK((model.trainable.frozen > 1) == (number >= FIRST_FROZEN_CASE), "%s", name);
+        TK_CHECK((model.trainable->frozen > 1) == (number >= FIRST_FROZEN_CASE), "%s", name);
         for (int b = 0; backends[b]; b++) {
-            tk_learner *learner = open_learner(&model.trainable, backends[b]);
-            memcpy(learner->weights, model.weights, model.trainable.weight_count * sizeof(float));
-            tk_graph original = {0}, deployed = {0};
-            build_case(number, &original);
+            tk_learner *learner = open_learner(model.trainable, backends[b]);
+            memcpy(learner->weights, model.weights, model.trainable->weight_count * sizeof(float));
+            tk_graph *original = tk_graph_new(&tk_test_pool);
+            build_case(number, original);
             pictures data = draw_pictures(6 * 8, CLASSES);
-            assert_engine_agrees(learner, &data, &original, name);
-            tk_trainable_deploy(&model.trainable, model.weights, &(tk_notes){0}, &deployed);
-            assert_engine_agrees(learner, &data, &deployed, name);
+            assert_engine_agrees(learner, &data, original, name);
+            tk_graph *deployed =
+                tk_trainable_deploy(&tk_test_pool, model.trainable, model.weights, &(tk_notes){0}, NULL);
+            assert_engine_agrees(learner, &data, deployed, name);
             assert_gradients_are_slopes(learner, &data, name);
         }
-        tk_trainable_free(&model.trainable);
     }
 }
 
@@ -252,19 +251,19 @@ static void a_detector_has_the_gradient_of_its_losses(void **state)
     tk_train_options options = tk_train_defaults();
     options.arch_text = "input 12x16x1\nnorm none\nactivation swish\nconv c=6 s=2\nconv c=6 "
                         "s=2\nupsample\nboxes\nconv c=5\nhead";
-    tk_trainable trainable = {0};
     tk_error error;
-    TK_CHECK(tk_arch_build(&(tk_arch_request){&options, CLASSES}, &trainable, &error), "%s", error.message);
-    tk_learner *learner = open_learner(&trainable, tk_backend_choose());
-    for (size_t i = 0; i < trainable.weight_count; i++)
+    const tk_trainable *trainable =
+        tk_arch_build(&tk_test_pool, &(tk_arch_request){&options, CLASSES}, &error);
+    TK_CHECK(trainable, "%s", error.message);
+    tk_learner *learner = open_learner(trainable, tk_backend_choose());
+    for (size_t i = 0; i < trainable->weight_count; i++)
         learner->weights[i] += tk_random_between(&numbers, -0.5f, 0.5f);
     pictures data = draw_pictures(12 * 16, CLASSES);
-    tk_graph deployed = {0};
-    tk_trainable_deploy(&trainable, learner->weights, &(tk_notes){0}, &deployed);
-    assert_true(deployed.notes.grid_rows == 6 && deployed.notes.grid_columns == 8);
-    assert_engine_agrees(learner, &data, &deployed, "the detector");
+    tk_graph *deployed =
+        tk_trainable_deploy(&tk_test_pool, trainable, learner->weights, &(tk_notes){0}, NULL);
+    assert_true(deployed->notes.grid_rows == 6 && deployed->notes.grid_columns == 8);
+    assert_engine_agrees(learner, &data, deployed, "the detector");
     assert_gradients_are_slopes(learner, &data, "the detector");
-    tk_trainable_free(&trainable);
 }
 
 /* Every layer has a gradient, and all but the new classifier starts with the file's weights. */
@@ -273,20 +272,18 @@ static void assert_starts_as_its_file(const char *path)
     tk_error error;
     tk_train_options options = tk_train_defaults();
     options.init = path;
-    tk_trainable trainable = {0};
     tk_pretrained base = {0};
-    TK_CHECK(tk_train_graph(&options, 2, &trainable, &base, &error), "%s", error.message);
-    assert_int_equal(trainable.frozen, 1);
-    tk_learner *learner = open_learner(&trainable, tk_backend_choose());
-    int first_new = tk_pretrained_transfer(&base, &trainable, &(tk_notes){2, (const char *[]){"a", "b"}},
+    const tk_trainable *trainable = tk_train_graph(&tk_test_pool, &options, 2, &base, &error);
+    TK_CHECK(trainable, "%s", error.message);
+    assert_int_equal(trainable->frozen, 1);
+    tk_learner *learner = open_learner(trainable, tk_backend_choose());
+    int first_new = tk_pretrained_transfer(&base, trainable, &(tk_notes){2, (const char *[]){"a", "b"}},
                                            learner->weights);
-    assert_int_equal(first_new, trainable.layer_count - 1);
-    assert_memory_equal(learner->weights, base.weights, trainable.layers[first_new].kernel * sizeof(float));
+    assert_int_equal(first_new, trainable->layer_count - 1);
+    assert_memory_equal(learner->weights, base.weights, trainable->layers[first_new].kernel * sizeof(float));
     if (strstr(path, "clip10"))
-        assert_true(trainable.layers[1].activation == TK_CLIP && trainable.layers[1].low == 0 &&
-                    trainable.layers[1].high == 10);
-    tk_trainable_free(&trainable);
-    tk_trainable_free(&base.trainable);
+        assert_true(trainable->layers[1].activation == TK_CLIP && trainable->layers[1].low == 0 &&
+                    trainable->layers[1].high == 10);
 }
 
 static void public_classifiers_can_be_fine_tuned(void **state)

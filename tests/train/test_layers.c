@@ -14,7 +14,7 @@ enum { CLASSES = 3, PICTURES = 19, NETWORKS = 40 };
 typedef struct {
     tk_pool pool;
     tk_train_options options;
-    tk_trainable trainable;
+    const tk_trainable *trainable;
     float *images, *weights;
     tk_source source;
 } trial;
@@ -23,7 +23,7 @@ static void fill(void *context, int worker, int64_t first, int count, const tk_m
 {
     (void)worker;
     const trial *t = context;
-    size_t size = tk_layer_values(t->trainable.layers);
+    size_t size = tk_layer_values(t->trainable->layers);
     memcpy(minibatch->images, t->images + first * size, count * size * sizeof(float));
     for (int i = 0; i < count * CLASSES; i++)
         minibatch->targets[i] = (float)((first + i / CLASSES) % CLASSES == i % CLASSES);
@@ -49,12 +49,12 @@ static const char *random_line(tk_pool *pool, tk_random *random)
 static void draw_values(trial *t, uint64_t seed)
 {
     tk_random random = {seed};
-    t->images = TK_NEW(&t->pool, float, PICTURES *tk_layer_values(t->trainable.layers));
-    for (size_t i = 0; i < PICTURES * tk_layer_values(t->trainable.layers); i++)
+    t->images = TK_NEW(&t->pool, float, PICTURES *tk_layer_values(t->trainable->layers));
+    for (size_t i = 0; i < PICTURES * tk_layer_values(t->trainable->layers); i++)
         t->images[i] = tk_random_between(&random, 0, 1);
-    t->weights = TK_NEW(&t->pool, float, t->trainable.weight_count);
-    tk_weights_randomise(&t->trainable, seed, t->weights);
-    for (size_t i = 0; i < t->trainable.weight_count; i++)
+    t->weights = TK_NEW(&t->pool, float, t->trainable->weight_count);
+    tk_weights_randomise(t->trainable, seed, t->weights);
+    for (size_t i = 0; i < t->trainable->weight_count; i++)
         t->weights[i] += tk_random_between(&random, -0.15f, 0.15f);
 }
 
@@ -73,15 +73,15 @@ static void start_trial(trial *t, int seed, const char *activation)
         for (int i = 0; i < 6; i++)
             text = tk_pool_printf(&t->pool, "%s%s\n", text, random_line(&t->pool, &random));
         t->options.arch_text = tk_pool_printf(&t->pool, "%s%s\nhead", text, endings[seed / 4 % 4]);
-        tk_trainable_free(&t->trainable);
-    } while (!tk_arch_build(&(tk_arch_request){&t->options, CLASSES}, &t->trainable, &(tk_error){0}));
+    } while (
+        !(t->trainable = tk_arch_build(&t->pool, &(tk_arch_request){&t->options, CLASSES}, &(tk_error){0})));
     draw_values(t, (uint64_t)seed);
 }
 
 static tk_learner *open_learner(trial *t, const tk_backend *backend)
 {
-    tk_learner *learner = tk_learner_open(&t->pool, &t->trainable, backend, &t->options);
-    memcpy(learner->weights, t->weights, t->trainable.weight_count * sizeof(float));
+    tk_learner *learner = tk_learner_open(&t->pool, t->trainable, backend, &t->options);
+    memcpy(learner->weights, t->weights, t->trainable->weight_count * sizeof(float));
     return learner;
 }
 
@@ -96,17 +96,15 @@ static void assert_predicts(trial *t, tk_learner *learner, const float *weights,
 
 static void end_trial(trial *t)
 {
-    tk_trainable_free(&t->trainable);
     tk_pool_free(&t->pool);
 }
 
-/* Takes over the graph. */
 static void run_graph(trial *t, tk_graph *graph, float *scores)
 {
     tk_error error;
-    tk_model *model = tk_model_from_graph(graph, &error);
+    const tk_model *model = tk_model_from_graph(&t->pool, graph, 0, &error);
     TK_CHECK(model, "%s", error.message);
-    size_t size = tk_layer_values(t->trainable.layers);
+    size_t size = tk_layer_values(t->trainable->layers);
     float *input = TK_NEW(&t->pool, float, size);
     void *workspace = tk_pool_alloc(&t->pool, tk_model_describe(model)->workspace_bytes, 1);
     for (int n = 0; n < PICTURES; n++) {
@@ -114,7 +112,6 @@ static void run_graph(trial *t, tk_graph *graph, float *scores)
             input[i] = t->images[n * size + i] * 255 / 128 - 1;
         tk_model_run(model, input, scores + n * CLASSES, workspace);
     }
-    tk_model_close(model);
 }
 
 static void exported_and_imported_networks_agree(void **state)
@@ -125,27 +122,25 @@ static void exported_and_imported_networks_agree(void **state)
     for (int seed = 0; seed < NETWORKS; seed++) {
         trial t;
         start_trial(&t, seed, NULL);
-        tk_graph graph = {0};
         float expected[PICTURES * CLASSES];
-        tk_trainable_deploy(&t.trainable, t.weights, &(tk_notes){0}, &graph);
-        run_graph(&t, &graph, expected);
+        run_graph(&t, tk_trainable_deploy(&t.pool, t.trainable, t.weights, &(tk_notes){0}, NULL), expected);
         for (int b = 0; backends[b]; b++)
             assert_predicts(&t, open_learner(&t, backends[b]), t.weights, expected);
-        tk_pretrained origin = {0};
-        tk_trainable_deploy(&t.trainable, t.weights, &(tk_notes){0}, &origin.trainable.graph);
+        tk_pretrained origin = {tk_trainable_new(&t.pool)};
+        origin.trainable->graph = *tk_trainable_deploy(&t.pool, t.trainable, t.weights, &(tk_notes){0}, NULL);
+        origin.trainable->graph.pool = (tk_pool){0};
         tk_error error;
         TK_CHECK(tk_pretrained_prepare(&origin, &error), "%s in\n%s", error.message, t.options.arch_text);
-        assert_predicts(&t, tk_learner_open(&t.pool, &origin.trainable, backends[0], &t.options),
+        assert_predicts(&t, tk_learner_open(&t.pool, origin.trainable, backends[0], &t.options),
                         origin.weights, expected);
-        assert_int_equal(origin.trainable.frozen, 1);
-        tk_trainable_free(&origin.trainable);
+        assert_int_equal(origin.trainable->frozen, 1);
         end_trial(&t);
     }
 }
 
 static double loss_along(trial *t, tk_learner *learner, const float *direction, double distance)
 {
-    for (size_t i = 0; i < t->trainable.weight_count; i++)
+    for (size_t i = 0; i < t->trainable->weight_count; i++)
         learner->weights[i] = t->weights[i] + (float)(distance * direction[i]);
     tk_tally tally;
     tk_learner_gradients(learner, &t->source, 0, PICTURES, &tally);
@@ -160,12 +155,12 @@ static void gradients_are_the_slope_of_the_loss(void **state)
         trial t;
         start_trial(&t, seed, "mish"); /* differences are poor across a kink */
         tk_learner *learner = open_learner(&t, tk_backend_choose());
-        learner->mode.frozen = seed % 5 == 0 ? t.trainable.layer_count / 2 : 0;
+        learner->mode.frozen = seed % 5 == 0 ? t.trainable->layer_count / 2 : 0;
         float *direction =
             tk_pool_copy(&t.pool, tk_learner_gradients(learner, &t.source, 0, PICTURES, &(tk_tally){0}),
-                         t.trainable.weight_count * sizeof(float));
+                         t.trainable->weight_count * sizeof(float));
         double squares = 0;
-        for (const tk_slot *slot = t.trainable.slots; slot < t.trainable.slots + t.trainable.slot_count;
+        for (const tk_slot *slot = t.trainable->slots; slot < t.trainable->slots + t.trainable->slot_count;
              slot++)
             for (size_t i = slot->start; i < slot->start + slot->count; i++) {
                 assert_true(slot->layer >= learner->mode.frozen || direction[i] == 0);
@@ -193,7 +188,8 @@ static void helping_threads_change_no_bit(void **state)
         trial t = {.options = tk_train_defaults(), .source = {fill, &t}};
         t.options.arch_text = texts[i];
         t.options.batch = 16;
-        assert_true(tk_arch_build(&(tk_arch_request){&t.options, CLASSES}, &t.trainable, &(tk_error){0}));
+        t.trainable = tk_arch_build(&t.pool, &(tk_arch_request){&t.options, CLASSES}, &(tk_error){0});
+        assert_non_null(t.trainable);
         draw_values(&t, (uint64_t)i);
         const float *gradients[2];
         for (int j = 0; j < 2; j++) {
@@ -201,7 +197,7 @@ static void helping_threads_change_no_bit(void **state)
             gradients[j] =
                 tk_learner_gradients(open_learner(&t, tk_backend_choose()), &t.source, 0, 16, &(tk_tally){0});
         }
-        assert_memory_equal(gradients[0], gradients[1], t.trainable.weight_count * sizeof(float));
+        assert_memory_equal(gradients[0], gradients[1], t.trainable->weight_count * sizeof(float));
         end_trial(&t);
     }
 }
@@ -213,20 +209,20 @@ static void muon_takes_orthogonal_steps(void **state)
     tk_train_options options = tk_train_defaults();
     options.arch_text = "input 1x21x1\ndense c=5\nhead";
     options.optimiser = TK_OPTIMISER_MUON;
-    tk_trainable trainable = {0};
-    assert_true(tk_arch_build(&(tk_arch_request){&options, 2}, &trainable, &(tk_error){0}));
-    tk_optimiser optimiser = tk_optimiser_make(&tk_test_pool, &trainable, &options);
-    float *weights = TK_NEW(&tk_test_pool, float, trainable.weight_count),
-          *gradients = TK_NEW(&tk_test_pool, float, trainable.weight_count);
+    const tk_trainable *trainable =
+        tk_arch_build(&tk_test_pool, &(tk_arch_request){&options, 2}, &(tk_error){0});
+    assert_non_null(trainable);
+    tk_optimiser optimiser = tk_optimiser_make(&tk_test_pool, trainable, &options);
+    float *weights = TK_NEW(&tk_test_pool, float, trainable->weight_count),
+          *gradients = TK_NEW(&tk_test_pool, float, trainable->weight_count);
     for (int row = 0; row < 5; row++)
         gradients[row * 21 + 20 - 3 * row] = powf(0.4f, (float)row);
-    tk_optimiser_step(&optimiser, tk_backend_choose(), &trainable, &(tk_update){1, .threads = 1}, gradients,
+    tk_optimiser_step(&optimiser, tk_backend_choose(), trainable, &(tk_update){1, .threads = 1}, gradients,
                       weights);
     for (int i = 0; i < 5 * 21; i++) {
         float size = -weights[i] / (0.2f * sqrtf(21));
         assert_true(i % 21 == 20 - 3 * (i / 21) ? size > 0.65f && size < 1.25f : size == 0);
     }
-    tk_trainable_free(&trainable);
 }
 
 int main(void)

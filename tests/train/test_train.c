@@ -78,16 +78,15 @@ static const char *path(const char *name)
     return tk_pool_printf(&tk_test_pool, "%s/%s", home, name);
 }
 
-static tk_run *open_run(tk_train_data *data, const char *changes, const char *folder)
+static tk_run *open_run(tk_pool *pool, const char *changes, const char *folder)
 {
     tk_train_options options = tk_train_defaults();
     tk_error error;
     assert_true(tk_recipe_read(&tk_test_pool, path("recipe"), &options, &error));
     assert_true(tk_recipe_parse(&tk_test_pool, changes, &options, &error));
     options.arch = path("net.arch"), options.data = path("data");
-    tk_run *run = tk_train_data_open(data, &options, &error)
-                      ? tk_run_open(&options, &data->corpus, folder, &error)
-                      : NULL;
+    const tk_corpus *corpus = tk_train_data_open(pool, &options, &error);
+    tk_run *run = corpus ? tk_run_open(pool, &options, corpus, folder, &error) : NULL;
     TK_CHECK(run, "%s", error.message);
     return run;
 }
@@ -120,13 +119,12 @@ static void a_stopped_run_resumes_to_the_same_model(void **state)
         write_text("changes", changes[i]);
         shell(0,
               "rm -rf whole broken; cat recipe changes > changed && tusker train --recipe changed -o whole");
-        tk_train_data data = {0};
-        tk_run *run = open_run(&data, changes[i], path("broken"));
+        tk_pool pool = {0};
+        tk_run *run = open_run(&pool, changes[i], path("broken"));
         for (int epoch = 0; epoch < 3; epoch++)
             assert_true(tk_run_epoch(run, &(tk_error){0}));
         assert_contains(shell(1, "tusker train --recipe changed -o broken"), "another run is training");
-        tk_run_close(run);
-        tk_train_data_close(&data);
+        tk_pool_free(&pool);
         assert_contains(
             shell(
                 0,
@@ -184,8 +182,7 @@ static void any_damage_to_a_checkpoint_is_noticed(void **state)
         assert_true(tk_file_write(path("damaged"), bytes, i % 5 ? size : (size_t)at, &error));
         bytes[at] ^= 1;
         tk_checkpoint damaged;
-        assert_false(tk_checkpoint_read(path("damaged"), &damaged, &error));
-        tk_trainable_free(&damaged.trainable);
+        assert_false(tk_checkpoint_read(&tk_test_pool, path("damaged"), &damaged, &error));
         assert_contains(error.message, "cannot use the checkpoint");
     }
 }
@@ -194,7 +191,8 @@ static tk_checkpoint checkpoint_of(const char *folder)
 {
     tk_checkpoint checkpoint;
     tk_error error;
-    TK_CHECK(tk_checkpoint_read(tk_pool_printf(&tk_test_pool, "%s/" TK_CHECKPOINT_NAME, folder), &checkpoint,
+    TK_CHECK(tk_checkpoint_read(&tk_test_pool,
+                                tk_pool_printf(&tk_test_pool, "%s/" TK_CHECKPOINT_NAME, folder), &checkpoint,
                                 &error),
              "%s", error.message);
     return checkpoint;
@@ -206,10 +204,9 @@ static void version_1_checkpoints_open(void **state)
     (void)state;
     tk_checkpoint old = checkpoint_of(tk_test_source("tests/train/version1"));
     assert_int_equal(old.epochs, 2);
-    assert_int_equal(old.trainable.parameters, 31);
+    assert_int_equal(old.trainable->parameters, 31);
     assert_string_equal(old.notes.labels[2], "elephant");
     assert_true(tk_recipe_parse(&tk_test_pool, old.recipe, &(tk_train_options){0}, &(tk_error){0}));
-    tk_trainable_free(&old.trainable);
 }
 
 static void learning_is_transferred(void **state)
@@ -219,11 +216,9 @@ static void learning_is_transferred(void **state)
              "two/block");
     assert_true(int8_accuracy("train -o frozen --init base --data two --freeze 99 --keep last --json") > 0.9);
     tk_checkpoint base = checkpoint_of(path("base")), frozen = checkpoint_of(path("frozen"));
-    const tk_layer *head = tk_trainable_output(&frozen.trainable, 0);
+    const tk_layer *head = tk_trainable_output(frozen.trainable, 0);
     assert_int_equal(head->channels, 2);
     assert_memory_equal(base.kept, frozen.kept, head->kernel * sizeof(float));
-    tk_trainable_free(&base.trainable);
-    tk_trainable_free(&frozen.trainable);
     /* Steps too small to teach anything show what was inherited, the head included. */
     assert_true(int8_accuracy(
                     "train -o same --arch '' --init base/model.tflite --rate 1e-9 --epochs 1 --json") > 0.9);
@@ -299,8 +294,8 @@ static void pruning_meets_its_budget_and_keeps_what_matters(void **state)
 static void schedules_give_their_rates(void **state)
 {
     (void)state;
-    tk_train_data data = {0};
-    tk_run *run = open_run(&data, "rate 1\nepochs 100\nwarmup 0.1\npatience 1", NULL);
+    tk_pool pool = {0};
+    tk_run *run = open_run(&pool, "rate 1\nepochs 100\nwarmup 0.1\npatience 1", NULL);
     assert_int_equal(run->steps, 3);
     assert_float_equal(tk_run_rate(run, 0), 1 / 30.0, 1e-6);
     assert_float_equal(tk_run_rate(run, 100), 0.75, 1e-6);
@@ -314,8 +309,7 @@ static void schedules_give_their_rates(void **state)
     }
     run->options.schedule = TK_SCHEDULE_CONSTANT;
     assert_float_equal(tk_run_rate(run, 200), 1, 0);
-    tk_run_close(run);
-    tk_train_data_close(&data);
+    tk_pool_free(&pool);
 }
 
 static void summary_lists_the_layers(void **state)

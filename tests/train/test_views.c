@@ -5,7 +5,7 @@
 
 enum { WIDTH = 80, HEIGHT = 60, ELEPHANT = 0, EMPTY = 3, UNLABELLED = 4 };
 
-static tk_model *runner;
+static const tk_model *runner;
 static tk_classifier classifier;
 
 /* A rendered frame of that class which the model calls so too. */
@@ -60,27 +60,26 @@ static tk_views find_views(const char *folder, tk_frame view, int *furthest)
 {
     static const char *const labels[] = {"elephant", "human", "livestock", "empty", "unlabelled"};
     tk_dataset dataset;
-    tk_corpus corpus;
+    tk_corpus *corpus = NULL;
     tk_error error;
-    TK_CHECK(tk_dataset_open_with(&dataset, tk_test_scratch(folder), labels[UNLABELLED], &error) &&
-                 tk_dataset_use_classes(&dataset, labels, 5, &error) &&
-                 tk_corpus_open(&corpus, &dataset,
-                                &(tk_corpus_options){classifier.preparation, .one_class = true}, &error),
-             "%s", error.message);
-    tk_views views = tk_views_find(&tk_test_pool, &classifier, &corpus, UNLABELLED, EMPTY);
-    assert_int_equal(corpus.train_count, views.pictures);
+    TK_CHECK(
+        tk_dataset_open_with(&tk_test_pool, &dataset, tk_test_scratch(folder), labels[UNLABELLED], &error) &&
+            tk_dataset_use_classes(&dataset, labels, 5, &error) &&
+            (corpus = tk_corpus_open(
+                 &dataset, &(tk_corpus_options){classifier.preparation, .one_class = true}, &error)),
+        "%s", error.message);
+    tk_views views = tk_views_find(&tk_test_pool, &classifier, corpus, UNLABELLED, EMPTY);
+    assert_int_equal(corpus->train_count, views.pictures);
     uint8_t picture[WIDTH * HEIGHT];
     tk_classifier_prepare(&classifier, &view, picture);
     *furthest = 0;
-    for (int n = 0; n < corpus.train_count; n++) {
-        assert_int_equal(dataset.samples[corpus.train[n]].label, EMPTY);
+    for (int n = 0; n < corpus->train_count; n++) {
+        assert_int_equal(dataset.samples[corpus->train[n]].label, EMPTY);
         for (int i = 0; i < WIDTH * HEIGHT; i++) {
-            int difference = abs(tk_corpus_picture(&corpus, corpus.train[n])[i] - picture[i]);
+            int difference = abs(tk_corpus_picture(corpus, corpus->train[n])[i] - picture[i]);
             *furthest = difference > *furthest ? difference : *furthest;
         }
     }
-    tk_corpus_close(&corpus);
-    tk_dataset_close(&dataset);
     return views;
 }
 
@@ -112,13 +111,11 @@ static void only_what_lasts_is_scenery_against_the_models_word(void **state)
 int main(void)
 {
     tk_error error;
-    runner = tk_runner_open(tk_test_source("models/elephant.tflite"), &error);
+    runner = tk_runner_open(&tk_test_pool, tk_test_source("models/elephant.tflite"), &error);
     if (!runner || !tk_classifier_init(&tk_test_pool, &classifier, runner, &error) ||
         tk_test_shell(NULL, "tusker data --render 40 -o '%s'", tk_test_scratch("scenes")) != 0)
         return 1;
     const struct CMUnitTest tests[] = {cmocka_unit_test(what_passes_and_what_stands_a_while_is_left_out),
                                        cmocka_unit_test(only_what_lasts_is_scenery_against_the_models_word)};
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    tk_model_close(runner);
-    return failed;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -177,10 +177,14 @@ static bool say_least(const chooser *c, tk_error *error)
                    ram);
 }
 
-bool tk_program_choose(tk_pool *pool, const tk_plan *plan, const tk_compile_options *options,
+bool tk_program_choose(tk_pool *pool, const tk_graph *graph, const tk_compile_options *options,
                        tk_program *program, tk_error *error)
 {
     static const tk_savings savings_list[] = {{false, false}, {true, false}, {false, true}, {true, true}};
+    tk_plan *plan = TK_NEW(pool, tk_plan, 1);
+    tk_pool_adopt(pool, &plan->graph.pool);
+    if (!tk_plan_build(graph, 0, plan, error))
+        return false;
     chooser c = {pool, plan, options};
     find_lifetimes(&c);
     bool limited = options->max_ram || options->max_flash;

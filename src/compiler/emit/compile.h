@@ -24,9 +24,9 @@ typedef struct {
     size_t data_bytes, flash_bytes; /* the constants exactly, and with an estimate of the code */
 } tk_program;
 
-/* Chooses kernels and stages. With a limit on RAM it takes the fastest plan that fits; without, the smallest
- * that is nearly as fast as any. */
-bool tk_program_choose(tk_pool *pool, const tk_plan *plan, const tk_compile_options *options,
+/* Plans the graph, which must outlive the pool, and chooses kernels and stages. With a limit on RAM it takes
+ * the fastest plan that fits; without, the smallest that is nearly as fast as any. */
+bool tk_program_choose(tk_pool *pool, const tk_graph *graph, const tk_compile_options *options,
                        tk_program *program, tk_error *error);
 
 /* Adds NAME.h, NAME.c, and the two files that NAME.c includes. */

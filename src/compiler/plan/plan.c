@@ -227,12 +227,7 @@ static void place_state(tk_plan *plan)
     }
 }
 
-bool tk_plan_build(const tk_graph *graph, tk_plan *plan, tk_error *error)
-{
-    return tk_plan_build_with(graph, 0, plan, error);
-}
-
-bool tk_plan_build_with(const tk_graph *graph, unsigned flags, tk_plan *plan, tk_error *error)
+bool tk_plan_build(const tk_graph *graph, unsigned flags, tk_plan *plan, tk_error *error)
 {
     assert(tk_graph_is_sound(graph));
     *plan = (tk_plan){.graph = *graph,
@@ -242,7 +237,7 @@ bool tk_plan_build_with(const tk_graph *graph, unsigned flags, tk_plan *plan, tk
                                       .label_count = graph->notes.label_count,
                                       .labels = graph->notes.labels}};
     tk_graph *own = &plan->graph;
-    own->pool.blocks = NULL;
+    own->pool = (tk_pool){.out_of_memory = graph->pool.out_of_memory};
     own->tensors = NULL;
     for (own->tensor_count = 0; own->tensor_count < graph->tensor_count;) {
         const tk_tensor *tensor = &graph->tensors[own->tensor_count];
@@ -263,10 +258,4 @@ bool tk_plan_build_with(const tk_graph *graph, unsigned flags, tk_plan *plan, tk
     }
     place_state(plan);
     return plan->state_bytes <= MOST_PORT_BYTES || tk_fail(error, "the model keeps more than 1 GiB of state");
-}
-
-void tk_plan_free(tk_plan *plan)
-{
-    tk_graph_free(&plan->graph);
-    *plan = (tk_plan){0};
 }

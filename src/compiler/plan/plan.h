@@ -153,9 +153,7 @@ typedef struct {
     tk_description description; /* but for the workspace and state */
 } tk_plan;
 
-/* The graph must outlive the plan, which the caller frees whatever the result. A model that cannot be run is
- * refused with every operator at fault. */
-bool tk_plan_build(const tk_graph *graph, tk_plan *plan, tk_error *error);
-bool tk_plan_build_with(const tk_graph *graph, unsigned flags, tk_plan *plan, tk_error *error);
+/* The graph must outlive the plan, whose own graph the caller frees whatever the result. A model that cannot
+ * be run is refused with every operator at fault. */
+bool tk_plan_build(const tk_graph *graph, unsigned flags, tk_plan *plan, tk_error *error);
 bool tk_plan_is_sound(tk_plan *plan);
-void tk_plan_free(tk_plan *plan);

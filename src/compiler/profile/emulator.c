@@ -182,6 +182,15 @@ static bool start_engine(tk_emulator *e)
            !uc_hook_add(e->engine, &hook, UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access, e, 1, 0);
 }
 
+static void close_core(void *emulator)
+{
+    tk_emulator *e = emulator;
+    if (e->engine)
+        uc_close(e->engine);
+    if (e->disassembler)
+        cs_close(&e->disassembler);
+}
+
 tk_emulator *tk_emulator_open(tk_pool *pool, const tk_program *program, tk_error *error)
 {
     tk_emulator *e = TK_NEW(pool, tk_emulator, 1);
@@ -189,21 +198,18 @@ tk_emulator *tk_emulator_open(tk_pool *pool, const tk_program *program, tk_error
     e->program = program;
     e->target = program->options.target;
     if (!e->target->toolchain)
-        tk_error_set(error,
-                     "there is no cycle model for %s; choose cortex-m0plus, cortex-m4, cortex-m7 or riscv32",
-                     program->options.target->name);
-    else if (program->ram_bytes > LARGEST_ARENA || program->flash_bytes > LARGEST_FLASH)
-        tk_error_set(error, "the emulator has %d MiB of RAM and %d of flash", LARGEST_ARENA >> 20,
-                     LARGEST_FLASH >> 20);
-    else if (tk_executable_build(pool, program, &e->executable, error)) {
-        e->blocks = TK_NEW(pool, known_block *, e->executable.flash_bytes / 2);
-        e->step_cycles = TK_NEW(pool, uint64_t, program->plan->step_count);
-        if (start_engine(e))
-            return e;
-        tk_error_set(error, "the emulator could not be started");
-    }
-    tk_emulator_close(e);
-    return NULL;
+        return tk_fail_null(
+            error, "there is no cycle model for %s; choose cortex-m0plus, cortex-m4, cortex-m7 or riscv32",
+            e->target->name);
+    if (program->ram_bytes > LARGEST_ARENA || program->flash_bytes > LARGEST_FLASH)
+        return tk_fail_null(error, "the emulator has %d MiB of RAM and %d of flash", LARGEST_ARENA >> 20,
+                            LARGEST_FLASH >> 20);
+    if (!tk_executable_build(pool, program, &e->executable, error))
+        return NULL;
+    e->blocks = TK_NEW(pool, known_block *, e->executable.flash_bytes / 2);
+    e->step_cycles = TK_NEW(pool, uint64_t, program->plan->step_count);
+    tk_pool_defer(pool, close_core, e);
+    return start_engine(e) ? e : tk_fail_null(error, "the emulator could not be started");
 }
 
 static void go_cold(tk_emulator *e)
@@ -240,12 +246,4 @@ bool tk_emulator_run(tk_emulator *e, const void *input, void *output, tk_run_cos
                       STACK_TOP - e->lowest_stack,
                       e->program->layout.bytes + e->executable.static_bytes + STACK_TOP - e->lowest_stack};
     return true;
-}
-
-void tk_emulator_close(tk_emulator *e)
-{
-    if (e && e->engine)
-        uc_close(e->engine);
-    if (e && e->disassembler)
-        cs_close(&e->disassembler);
 }

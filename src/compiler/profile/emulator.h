@@ -12,9 +12,8 @@ typedef struct {
     size_t ram_bytes; /* the arena, the state and the stack */
 } tk_run_cost;
 
-/* Builds the program, which must outlive the emulator, as must the pool. */
+/* Builds the program, which must outlive the emulator. That lives in the pool. */
 tk_emulator *tk_emulator_open(tk_pool *pool, const tk_program *program, tk_error *error);
 /* Caches and branch predictors start cold, as after sleep. */
 bool tk_emulator_run(tk_emulator *emulator, const void *input, void *output, tk_run_cost *cost,
                      tk_error *error);
-void tk_emulator_close(tk_emulator *emulator);

@@ -33,9 +33,13 @@ static bool run_compiler(tk_pool *pool, char *const *arguments, const char *log,
     return !status || tk_fail(error, "%s failed: %s", arguments[0], messages ? messages : "");
 }
 
-static bool compile(tk_pool *pool, const tk_program *program, const char *folder, const char *elf,
-                    tk_error *error)
+/* Returns the ELF file's bytes. */
+static const uint8_t *compile(tk_pool *pool, const tk_program *program, tk_error *error)
 {
+    const char *folder = tk_folder_make_temporary(pool, error);
+    if (!folder)
+        return NULL;
+    const char *elf = tk_pool_printf(pool, "%s/program.elf", folder);
     const char *name = program->options.name, *script = tk_pool_printf(pool, "%s/link.ld", folder);
     const char *text = tk_pool_printf(pool,
                                       "ENTRY(%1$s_run) EXTERN(%1$s_input %1$s_output)\n"
@@ -57,8 +61,9 @@ static bool compile(tk_pool *pool, const tk_program *program, const char *folder
         *TK_APPEND(pool, arguments, count) = rest[i];
     tk_files files = {pool};
     tk_program_files(program, &files);
-    return tk_files_write(&files, folder, error) && tk_file_write(script, text, strlen(text), error) &&
-           run_compiler(pool, (char *const *)arguments, tk_pool_printf(pool, "%s/log", folder), error);
+    bool built = tk_files_write(&files, folder, error) && tk_file_write(script, text, strlen(text), error) &&
+                 run_compiler(pool, (char *const *)arguments, tk_pool_printf(pool, "%s/log", folder), error);
+    return built ? tk_file_read(pool, elf, LARGEST_FILE, &(size_t){0}, error) : NULL;
 }
 
 static void note_function(const tk_program *program, const char *name, uint32_t address,
@@ -107,16 +112,10 @@ static void load(tk_pool *pool, const tk_program *program, const uint8_t *file, 
 
 bool tk_executable_build(tk_pool *pool, const tk_program *program, tk_executable *executable, tk_error *error)
 {
-    const char *folder = tk_folder_make_temporary(pool, error);
-    if (!folder)
-        return false;
-    size_t size;
-    const char *path = tk_pool_printf(pool, "%s/program.elf", folder);
-    const uint8_t *file = compile(pool, program, folder, path, error)
-                              ? tk_file_read(pool, path, LARGEST_FILE, &size, error)
-                              : NULL;
-    tk_folder_remove(folder);
+    tk_pool scratch = {0};
+    const uint8_t *file = compile(&scratch, program, error);
     if (file)
         load(pool, program, file, executable);
+    tk_pool_free(&scratch);
     return file != NULL;
 }

@@ -6,20 +6,17 @@ bool tk_profile_cost_within(const tk_graph *graph, const char *target, size_t ma
                             tk_error *error)
 {
     tk_compile_options options = {tk_target_find(target, error), "model", .max_flash = max_flash};
-    tk_plan plan = {0};
-    tk_pool *pool = &plan.graph.pool;
+    tk_pool pool = {0};
     tk_program program;
-    tk_emulator *emulator = NULL;
+    tk_emulator *emulator;
     tk_run_cost run;
-    bool ran = options.target && tk_plan_build(graph, &plan, error) &&
-               tk_program_choose(pool, &plan, &options, &program, error) &&
-               (emulator = tk_emulator_open(pool, &program, error)) &&
-               tk_emulator_run(emulator, TK_NEW(pool, char, plan.description.input_bytes),
-                               TK_NEW(pool, char, plan.description.output_bytes), &run, error);
+    bool ran = options.target && tk_program_choose(&pool, graph, &options, &program, error) &&
+               (emulator = tk_emulator_open(&pool, &program, error)) &&
+               tk_emulator_run(emulator, TK_NEW(&pool, char, program.plan->description.input_bytes),
+                               TK_NEW(&pool, char, program.plan->description.output_bytes), &run, error);
     if (ran)
         *cost = (tk_cost){run.cycles, run.flash_bytes, run.ram_bytes};
-    tk_emulator_close(emulator);
-    tk_plan_free(&plan);
+    tk_pool_free(&pool);
     return ran;
 }
 

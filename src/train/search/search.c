@@ -61,7 +61,7 @@ static bool open_study(tk_pool *pool, leader *l, const tk_worker *w, int count, 
                        tk_error *error)
 {
     const tk_search_plan *plan = w->plan;
-    const tk_dataset *dataset = &w->data.dataset;
+    const tk_dataset *dataset = w->corpus->dataset;
     const char **classes = TK_NEW(pool, const char *, dataset->class_count);
     for (int c = 0; c < dataset->class_count; c++)
         classes[c] = tk_pool_printf(pool, "%s", dataset->classes[c]);
@@ -70,10 +70,10 @@ static bool open_study(tk_pool *pool, leader *l, const tk_worker *w, int count, 
     if (!tk_weights_parse(pool, plan->weights, classes, dataset->class_count, &result->weights, error))
         return false;
     json_t *identity = json_pack("{so ss s[III] sb sb}", "space", tk_name_json(result->space), "data",
-                                 tk_pool_printf(pool, "%016" PRIx64, w->data.corpus.fingerprint), "budget",
+                                 tk_pool_printf(pool, "%016" PRIx64, w->corpus->fingerprint), "budget",
                                  (json_int_t)plan->budget.cycles, (json_int_t)plan->budget.ram_bytes,
                                  (json_int_t)plan->budget.flash_bytes, "early_stopping", plan->early_stopping,
-                                 "stretch", w->data.corpus.preparation.stretch);
+                                 "stretch", w->corpus->preparation.stretch);
     bool ok = tk_study_open(pool, &l->study, plan->folder, identity, count, result->weights, error);
     json_decref(identity);
     l->progress = tk_progress_start("Searching", l->study.ended, count);
@@ -122,15 +122,12 @@ static bool conclude(tk_pool *pool, leader *l, tk_search_result *result, tk_erro
 static int first_that_builds(const tk_worker *w, int count)
 {
     for (int i = 0; i < count; i++) {
-        tk_trainable trainable = {0};
-        tk_pretrained pretrained = {0};
+        tk_pool pool = {0};
         tk_train_options options;
         tk_error error;
-        bool builds =
-            tk_point_options(&trainable.graph.pool, &w->plan->space, w->points[i], &options, &error) &&
-            tk_train_graph(&options, 2, &trainable, &pretrained, &error);
-        tk_trainable_free(&trainable);
-        tk_trainable_free(&pretrained.trainable);
+        bool builds = tk_point_options(&pool, &w->plan->space, w->points[i], &options, &error) &&
+                      tk_train_graph(&pool, &options, 2, &(tk_pretrained){0}, &error);
+        tk_pool_free(&pool);
         if (builds)
             return i + 1;
     }
@@ -149,8 +146,7 @@ static bool get_ready(tk_pool *pool, tk_worker *w, int *count, tk_search_result 
     if (!(result->target = tk_train_target(&options)))
         return tk_fail(error, "a search needs a target to count cycles on: cortex-m4 or cortex-m7");
     return tk_worker_prepare(w, first_that_builds(w, *count), &options, error) &&
-           (w->data.corpus.validation_count ||
-            tk_fail(error, "a search needs validation pictures to judge by"));
+           (w->corpus->validation_count || tk_fail(error, "a search needs validation pictures to judge by"));
 }
 
 bool tk_search(tk_pool *pool, const tk_search_plan *plan, tk_search_result *result, tk_error *error)
@@ -170,7 +166,8 @@ bool tk_search(tk_pool *pool, const tk_search_plan *plan, tk_search_result *resu
     else if (ready)
         tk_error_set(error, "another rank could not start");
     tk_mpi_group_leave(worker.group);
-    tk_worker_close(&worker);
+    tk_pool_free(&worker.corpus_pool);
+    tk_pool_free(&worker.pool);
     ok = ok && (!leads || conclude(pool, &l, result, error));
     tk_study_close(&l.study);
     return ok;

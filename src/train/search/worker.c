@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/progress.h"
+#include "train/checkpoint.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,13 +21,13 @@ bool tk_worker_prepare(tk_worker *w, int number, tk_train_options *o, tk_error *
         o->qat_epochs = 0;
     const char *key = tk_pool_printf(&w->pool, "%s\n%s\n%s\n%d %d", text_or_empty(o->arch),
                                      text_or_empty(o->init), text_or_empty(o->input), o->fit, o->stretch);
-    if (w->data_key && strcmp(key, w->data_key) == 0)
+    if (w->corpus && strcmp(key, w->corpus_key) == 0)
         return true;
-    tk_train_data_close(&w->data);
-    w->data = (tk_train_data){0};
-    w->data_key = tk_train_data_open(&w->data, o, error) ? key : NULL;
-    w->class_count = w->data_key ? w->data.dataset.class_count : w->class_count;
-    return w->data_key;
+    tk_pool_free(&w->corpus_pool);
+    w->corpus_key = key;
+    if ((w->corpus = tk_train_data_open(&w->corpus_pool, o, error)))
+        w->class_count = w->corpus->dataset->class_count;
+    return w->corpus != NULL;
 }
 
 static int tell_leader(tk_worker *w, const tk_trial *trial)
@@ -62,18 +63,17 @@ static bool judge(tk_worker *w, tk_pool *pool, tk_run *run, const char *target, 
     const tk_cost *budget = &w->plan->budget;
     bool limited = budget->cycles || budget->ram_bytes || budget->flash_bytes;
     tk_run_outcome outcome;
-    tk_graph int8 = {0};
-    bool ok = tk_run_finish(run, false, &outcome, &int8, error) &&
-              (!limited || tk_profile_cost(&int8, target, &trial->cost, error));
-    tk_graph_free(&int8);
-    if (ok && is_over(&trial->cost, budget)) {
+    if (!tk_run_finish(run, false, &outcome, error) ||
+        (limited && !tk_profile_cost(outcome.int8, target, &trial->cost, error)))
+        return false;
+    if (is_over(&trial->cost, budget)) {
         trial->state = TK_TRIAL_OVER_BUDGET;
-    } else if (ok) {
+    } else {
         trial->quality = tk_quality_of(pool, &outcome.int8_metrics);
         trial->accuracy = outcome.int8_metrics.accuracy.value;
         trial->balanced_accuracy = outcome.int8_metrics.balanced_accuracy;
     }
-    return ok;
+    return true;
 }
 
 static bool train(tk_worker *w, tk_pool *pool, tk_run *run, int epochs, tk_trial *trial, tk_error *error)
@@ -96,8 +96,8 @@ static bool train(tk_worker *w, tk_pool *pool, tk_run *run, int epochs, tk_trial
 /* The leader may be on another machine, with another disk. */
 static bool hand_over(tk_worker *w, tk_pool *pool, const char *folder, int number, tk_error *error)
 {
-    static const char *const names[] = {"checkpoint.safetensors", "recipe.txt", TK_RUN_FLOAT_MODEL,
-                                        TK_RUN_MODEL, NULL};
+    static const char *const names[] = {TK_CHECKPOINT_NAME, "recipe.txt", TK_RUN_FLOAT_MODEL, TK_RUN_MODEL,
+                                        NULL};
     for (const char *const *name = names; *name; name++) {
         size_t size;
         const char *contents =
@@ -116,21 +116,16 @@ static bool try_trial(tk_worker *w, tk_pool *pool, const char *folder, tk_trial 
 {
     tk_train_options options;
     if (!tk_worker_prepare(w, trial->number, &options, error) ||
-        !tk_train_untrained_cost(&options, w->data.dataset.class_count, &trial->cost, &trial->parameters,
-                                 error))
+        !tk_train_untrained_cost(pool, &options, w->class_count, &trial->cost, &trial->parameters, error))
         return false;
     if (is_over(&trial->cost, &w->plan->budget)) {
         trial->state = TK_TRIAL_OVER_BUDGET;
         return true;
     }
-    tk_run *run = tk_run_open(&options, &w->data.corpus, folder, error);
-    if (!run)
-        return false;
-    bool ok = train(w, pool, run, options.epochs, trial, error) &&
-              judge(w, pool, run, tk_train_target(&options), trial, error) &&
-              hand_over(w, pool, folder, trial->number, error);
-    tk_run_close(run);
-    return ok;
+    tk_run *run = tk_run_open(pool, &options, w->corpus, folder, error);
+    return run && train(w, pool, run, options.epochs, trial, error) &&
+           judge(w, pool, run, tk_train_target(&options), trial, error) &&
+           hand_over(w, pool, folder, trial->number, error);
 }
 
 void tk_worker_run(tk_worker *w)
@@ -153,10 +148,4 @@ void tk_worker_run(tk_worker *w)
         tell_leader(w, &trial);
         tk_pool_free(&pool);
     }
-}
-
-void tk_worker_close(tk_worker *w)
-{
-    tk_train_data_close(&w->data);
-    tk_pool_free(&w->pool);
 }

@@ -13,16 +13,16 @@ enum {
     TK_SEARCH_ABANDONED = -1
 };
 
-/* Starts zeroed but for the first four fields, and must not move. */
+/* Starts zeroed but for the first four fields. Its owner frees both pools. */
 typedef struct {
     const tk_search_plan *plan;
     const tk_point *points;
     tk_mpi_group *group;
     int cores;
     int class_count;
-    tk_pool pool;
-    tk_train_data data;
-    const char *data_key; /* the options that the open data was prepared with, or NULL */
+    tk_pool pool, corpus_pool;
+    const tk_corpus *corpus;
+    const char *corpus_key; /* the options that it was prepared with */
 } tk_worker;
 
 /* The options of a trial, with the data open for it. */
@@ -30,4 +30,3 @@ bool tk_worker_prepare(tk_worker *worker, int number, tk_train_options *options,
 
 /* Runs trials until none is left. */
 void tk_worker_run(tk_worker *worker);
-void tk_worker_close(tk_worker *worker);
