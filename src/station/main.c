@@ -1,18 +1,13 @@
 #include "base/file.h"
 #include "base/numbers.h"
-#include "station/alerts/sender_threads.h"
 #include "station/alerts/timekeeping.h"
 #include "station/alerts/wording.h"
 #include "station/channels/channel.h"
 #include "station/core/sms.h"
-#include "station/inbox/incoming.h"
-#include "station/ingest/catch_up.h"
 #include "station/ingest/intake.h"
-#include "station/ingest/subscriber.h"
 #include "station/manage/commands.h"
 #include "station/store/export.h"
-#include "station/upkeep/influx.h"
-#include "station/upkeep/upkeep.h"
+#include "station/threads.h"
 #include "station/web/server.h"
 
 #include <errno.h>
@@ -48,24 +43,29 @@ static tk_job_status serve(tk_job *j)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 
     static tk_station station;
-    static tk_web_server server;
-    bool started = tk_station_open(&station, &j->config, TK_STATION_REAL, &j->error) &&
-                   tk_timekeeping_start(&station, &j->error);
-    if (started) {
+    const tk_config *config = &j->config;
+    tk_http_server *server = NULL;
+    if (tk_station_open(&station, config, TK_STATION_REAL, &j->error) &&
+        tk_timekeeping_start(&station, &j->error)) {
         tk_intake_open(&station);
-        started = tk_web_server_start(&server, &station, &j->error);
+        server = tk_web_server_start(&station, &j->error);
     }
+    bool started = server;
     if (started) {
-        printf("Dashboard: %s\n", server.address);
+        printf("Dashboard: %s\n", tk_http_url(server));
         fflush(stdout);
-        tk_senders_start(&station);
-        tk_subscriber_start(&station);
-        tk_catch_up_start(&station);
-        tk_incoming_start_modems(&station);
-        tk_upkeep_start(&station);
-        tk_influx_start(&station);
+        tk_station_spawn(&station, tk_sender_thread);
+        if (config->broker.url)
+            tk_station_spawn(&station, tk_subscriber_thread);
+        if (config->network.url && config->network.application)
+            tk_station_spawn(&station, tk_catch_up_thread);
+        if (tk_config_takes_texts(config))
+            tk_station_spawn(&station, tk_modem_inbox_thread);
+        tk_station_spawn(&station, tk_upkeep_thread);
+        if (config->influxdb.url)
+            tk_station_spawn(&station, tk_influx_thread);
         sigwait(&endings, &(int){0});
-        tk_web_server_stop(&server);
+        tk_http_close(server);
         if (!tk_station_stop(&station))
             _exit(TK_JOB_DONE); /* what is still being sent stays in the outbox */
         tk_intake_close(&station);

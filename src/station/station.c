@@ -105,10 +105,10 @@ bool tk_station_open(tk_station *station, const tk_config *config, tk_station_mo
     return station->reader;
 }
 
-void tk_station_spawn(tk_station *station, void *(*run)(void *), void *argument)
+void tk_station_spawn(tk_station *station, void *(*run)(void *station))
 {
     assert(station->thread_count < TK_MAX_THREADS);
-    if (pthread_create(&station->threads[station->thread_count++], NULL, run, argument) != 0) {
+    if (pthread_create(&station->threads[station->thread_count++], NULL, run, station) != 0) {
         tk_log("cannot start a thread");
         exit(1);
     }

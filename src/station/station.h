@@ -65,7 +65,7 @@ typedef enum {
 
 /* Opens the database, which only one station may use at a time, under whatever name. */
 bool tk_station_open(tk_station *station, const tk_config *config, tk_station_mode mode, tk_error *error);
-void tk_station_spawn(tk_station *station, void *(*run)(void *), void *argument);
+void tk_station_spawn(tk_station *station, void *(*run)(void *station));
 /* False if a thread is still waiting for a dead service after a few seconds. */
 bool tk_station_stop(tk_station *station);
 void tk_station_close(tk_station *station);

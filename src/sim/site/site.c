@@ -51,11 +51,6 @@ static bool import(tk_pool *pool, const tk_site *site, tk_db *db, const tk_roste
     return tk_db_end(db, error) || tk_fail_within(error, "%s", path);
 }
 
-static const char *copy_text(tk_pool *pool, tk_db_row *row, int column)
-{
-    return tk_pool_printf(pool, "%s", tk_row_text(row, column));
-}
-
 static int by_address(const void *a, const void *b)
 {
     const tk_person *first = a, *second = b;
@@ -68,8 +63,8 @@ static void read_roster(tk_pool *pool, tk_db *db, tk_site *site)
     for (tk_db_row *row = tk_db_query(db, "SELECT eui, name, latitude, longitude FROM nodes ORDER BY eui");
          tk_db_next(db, row);)
         *TK_APPEND(pool, site->nodes, site->node_count) =
-            (tk_site_node){strtoull(tk_row_text(row, 0), NULL, 16), copy_text(pool, row, 0),
-                           copy_text(pool, row, 1), tk_row_place(row, 2)};
+            (tk_site_node){strtoull(tk_row_text(row, 0), NULL, 16), tk_row_copy(pool, row, 0),
+                           tk_row_copy(pool, row, 1), tk_row_place(row, 2)};
     for (tk_db_row *row =
              tk_db_query(db, "SELECT channel, address, min(name), max(role = 'villager'),"
                              " max(role = 'ranger'), max(role = 'maintainer'), latitude, longitude,"
@@ -77,14 +72,14 @@ static void read_roster(tk_pool *pool, tk_db *db, tk_site *site)
          tk_db_next(db, row);)
         *TK_APPEND(pool, site->people, site->person_count) =
             (tk_person){tk_site_find_channel(site, tk_row_text(row, 0)),
-                        copy_text(pool, row, 1),
-                        copy_text(pool, row, 2),
+                        tk_row_copy(pool, row, 1),
+                        tk_row_copy(pool, row, 2),
                         tk_row_int(row, 3),
                         tk_row_int(row, 4),
                         tk_row_int(row, 5),
                         tk_row_place(row, 6),
                         tk_site_find_channel(site, tk_row_text(row, 8)),
-                        copy_text(pool, row, 9),
+                        tk_row_copy(pool, row, 9),
                         TK_NEW(pool, bool, site->node_count)};
     if (site->person_count)
         qsort(site->people, (size_t)site->person_count, sizeof *site->people, by_address);

@@ -28,9 +28,8 @@ bool tk_code_redeem(tk_station *station, tk_pool *pool, const char *address, con
                                  TK_TEXT(address), TK_TEXT(code), TK_INT(tk_now()));
     if (!row)
         return false;
-    *grant = (tk_grant){(tk_code_right)tk_row_int(row, 0), tk_row_int(row, 1),
-                        tk_pool_printf(pool, "%s", tk_row_text(row, 2)),
-                        tk_pool_printf(pool, "%s", tk_row_text(row, 3)), tk_row_place(row, 4)};
+    *grant = (tk_grant){(tk_code_right)tk_row_int(row, 0), tk_row_int(row, 1), tk_row_copy(pool, row, 2),
+                        tk_row_copy(pool, row, 3), tk_row_place(row, 4)};
     if (grant->right != TK_CODE_VISIT)
         tk_db_run(station->db, "DELETE FROM codes WHERE address = ? AND code = ?", TK_TEXT(address),
                   TK_TEXT(code));

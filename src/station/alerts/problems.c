@@ -36,7 +36,7 @@ void tk_problem_raise(tk_station *station, tk_severity severity, tk_notice notic
         tk_db_row *node =
             tk_db_first(db, "SELECT name, latitude, longitude FROM nodes WHERE eui = ?", TK_TEXT(notice.eui));
         if (node) {
-            notice.node = tk_pool_printf(&pool, "%s", tk_row_text(node, 0));
+            notice.node = tk_row_copy(&pool, node, 0);
             place = tk_row_place(node, 1);
         }
         notice.place = &place;
@@ -136,9 +136,8 @@ bool tk_station_healthy(tk_station *station)
 {
     if (tk_station_deaf_since(station))
         return false;
-    tk_error ignored;
     tk_db_begin_read(station->reader);
     bool critical =
         tk_db_integer(station->reader, "SELECT 1 FROM problems WHERE critical AND kind != 'link'");
-    return tk_db_end(station->reader, &ignored) && !critical;
+    return tk_db_end(station->reader, NULL) && !critical;
 }

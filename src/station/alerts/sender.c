@@ -118,7 +118,6 @@ tk_sender *tk_sender_open(tk_station *station, tk_transport transport)
         if (others[i].service->url)
             add_channel(sender, others[i].service, others[i].type);
 
-    tk_error ignored;
     tk_station_begin(station);
     tk_db_row *row = tk_db_query(station->db, "SELECT subject FROM problems WHERE kind = 'channel'");
     while (tk_db_next(station->db, row)) {
@@ -128,27 +127,22 @@ tk_sender *tk_sender_open(tk_station *station, tk_transport transport)
         else
             tk_problem_resolve(station, TK_TEXT_CHANNEL, tk_row_text(row, 0));
     }
-    tk_station_commit(station, &ignored);
+    tk_station_commit(station, NULL);
     return sender;
 }
 
 static void release_connections(channel *c)
 {
-    for (slot *s = c->slots; s < probe_slot(c); s++) {
-        curl_easy_cleanup(s->send.sending.curl);
-        s->send.sending.curl = NULL;
-    }
+    for (slot *s = c->slots; s < probe_slot(c); s++)
+        tk_sending_close(&s->send.sending);
     c->used_at = 0;
 }
 
 void tk_sender_close(tk_sender *sender)
 {
-    for (channel *c = sender->channels; c < sender->channels + sender->count; c++) {
-        release_connections(c);
-        curl_easy_cleanup(probe_slot(c)->send.sending.curl);
+    for (channel *c = sender->channels; c < sender->channels + sender->count; c++)
         for (slot *s = c->slots; s <= probe_slot(c); s++)
-            tk_pool_free(&s->send.sending.pool);
-    }
+            tk_sending_close(&s->send.sending);
     tk_pool pool = sender->pool;
     tk_pool_free(&pool);
 }
@@ -378,14 +372,13 @@ static bool store_outcomes(tk_sender *sender)
             stored = s;
         }
     }
-    tk_error ignored;
-    if (!tk_station_commit_quietly(sender->station, &ignored))
+    if (!tk_station_commit_quietly(sender->station, NULL))
         return false;
     if (matters)
         sender->station->changed = true;
     for (slot *s = stored; s; s = s->next) {
         channel *c = s->channel;
-        tk_pool_free(&s->send.sending.pool);
+        tk_sending_clear(&s->send.sending);
         s->state = IDLE;
         c->finished--;
         if (s->job != PROBE) {
@@ -431,7 +424,7 @@ static void read_message(channel *c, slot *s, int64_t id, tk_time now)
     const char **texts[] = {&m->address, &m->kind,     &m->text,    &m->eui,
                             &m->node,    &m->language, &m->subject, &m->reference};
     for (int i = 0; i < TK_COUNT(texts); i++)
-        *texts[i] = row ? tk_pool_printf(pool, "%s", tk_row_text(row, TEXTS + i)) : "";
+        *texts[i] = row ? tk_row_copy(pool, row, TEXTS + i) : "";
     if (!row)
         return;
     tk_time late_at = tk_row_int(row, LATE_AT);
@@ -531,7 +524,6 @@ static void start_receipts(tk_sender *sender, channel *c, tk_time now, tk_time m
 
 static void look(tk_sender *sender, channel *c)
 {
-    tk_error ignored;
     tk_db_begin_read(c->station->db);
     tk_time now = tk_now(), monotonic = tk_monotonic();
     c->look_at = TK_END_OF_TIME;
@@ -541,7 +533,7 @@ static void look(tk_sender *sender, channel *c)
         c->look_at = TK_MIN(c->look_at, c->next_start);
     if (!c->has_queue && c->type->check && !c->station->stopping)
         start_receipts(sender, c, now, monotonic);
-    if (!tk_db_end(c->station->db, &ignored))
+    if (!tk_db_end(c->station->db, NULL))
         c->look_at = monotonic + TK_SECOND;
 }
 

@@ -1,8 +1,8 @@
 /* This is the only file that calls a channel's functions. */
-#include "station/alerts/sender_threads.h"
 
 #include "base/numbers.h"
 #include "station/alerts/sender.h"
+#include "station/threads.h"
 
 #include <stdlib.h>
 
@@ -49,7 +49,7 @@ static void start(void *context, tk_send *send)
 }
 
 /* When the station stops, it goes on for as long as there is something to send at once. */
-static void *run(void *context)
+void *tk_sender_thread(void *context)
 {
     transport t = {context};
     tk_sender *sender = tk_sender_open(t.station, (tk_transport){start, &t});
@@ -64,9 +64,4 @@ static void *run(void *context)
     }
     tk_sender_close(sender);
     return NULL;
-}
-
-void tk_senders_start(tk_station *station)
-{
-    tk_station_spawn(station, run, station);
 }

@@ -167,8 +167,7 @@ void tk_timekeeping_follow_step(tk_station *station)
         station->clock.is_suspect |= !station->clock.skew;
         set_skew(station, station->clock.skew + step);
     }
-    tk_error ignored;
-    if (!tk_station_commit(station, &ignored))
+    if (!tk_station_commit(station, NULL))
         tk_clock_set_offset(old);
 }
 

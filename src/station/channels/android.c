@@ -2,44 +2,32 @@
  * server. */
 #include "base/numbers.h"
 #include "station/channels/http_client.h"
-#include "station/core/url.h"
 
 #include <string.h>
 
 enum { SHORTEST_TTL_S = 5, PAST_LIMITS = 100 /* the priority that passes the app's own delays and limits */ };
 
-static json_t *call(tk_sending *s, const char *path, json_t *body, tk_delivery *delivery)
-{
-    tk_http_reply reply;
-    *delivery = tk_http_send(s,
-                             &(tk_http_request){tk_url_join(&s->pool, s->service->url, path), TK_JSON_TYPE,
-                                                body ? tk_json_text(&s->pool, body) : NULL},
-                             &reply);
-    return json_loads(reply.body, 0, NULL);
-}
-
 static tk_delivery send_by_phone(tk_sending *s, const tk_outgoing *m)
 {
     json_int_t ttl = TK_MAX((m->expires - tk_now()) / TK_SECOND, SHORTEST_TTL_S);
-    tk_delivery delivery;
-    json_t *answer =
-        call(s, "message",
-             json_pack("{s{ss} s[s] sI sb si}", "textMessage", "text", m->text, "phoneNumbers", m->address,
-                       "ttl", ttl, "withDeliveryReport", true, "priority", m->urgent ? PAST_LIMITS : 0),
-             &delivery);
+    json_t *body =
+        json_pack("{s{ss} s[s] sI sb si}", "textMessage", "text", m->text, "phoneNumbers", m->address, "ttl",
+                  ttl, "withDeliveryReport", true, "priority", m->urgent ? PAST_LIMITS : 0);
+    tk_delivery delivery =
+        tk_http_send(s, &(tk_http_request){"message", TK_JSON_TYPE, tk_json_text(&s->pool, body)});
     if (delivery.result == TK_SENT)
-        tk_delivery_refer(&delivery, tk_json_member(answer, "id"));
+        tk_delivery_refer(&delivery, tk_json_member(tk_http_json(s), "id"));
     if (delivery.result == TK_SENT && !*delivery.reference)
         delivery = tk_delivery_problem(TK_RETRY, "the answer is not the gateway app's");
-    json_decref(answer);
     return delivery;
 }
 
 /* The app cannot tell a wrong number from a phone with no signal, so each failure is worth another try. */
 static tk_delivery check_on_phone(tk_sending *s, const tk_outgoing *m)
 {
-    tk_delivery delivery;
-    json_t *answer = call(s, tk_pool_printf(&s->pool, "message/%s", m->reference), NULL, &delivery);
+    tk_delivery delivery =
+        tk_http_send(s, &(tk_http_request){tk_pool_printf(&s->pool, "message/%s", m->reference)});
+    const json_t *answer = tk_http_json(s);
     const char *state = delivery.result == TK_SENT ? tk_json_member(answer, "state") : "";
     if (strcmp(state, "Failed") == 0) {
         delivery = tk_delivery_problem(TK_RETRY, "the phone could not send it");
@@ -50,16 +38,13 @@ static tk_delivery check_on_phone(tk_sending *s, const tk_outgoing *m)
     } else {
         delivery = (tk_delivery){strcmp(state, "Sent") == 0 ? TK_SENT : TK_NO_NEWS};
     }
-    json_decref(answer);
     return delivery;
 }
 
 static tk_delivery probe_phone(tk_sending *s, const tk_outgoing *m)
 {
     (void)m;
-    tk_delivery delivery;
-    json_decref(call(s, "health", NULL, &delivery));
-    return delivery;
+    return tk_http_send(s, &(tk_http_request){"health"});
 }
 
 /* Android itself asks its owner before an app sends more than 30 texts in a while. */

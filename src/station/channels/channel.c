@@ -4,7 +4,6 @@
 #include "station/core/names.h"
 #include "station/core/pattern.h"
 
-#include <sodium.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -38,12 +37,6 @@ const char *tk_channel_address(tk_pool *pool, const tk_channel_type *type, const
     return NULL;
 }
 
-const char *tk_base64(tk_pool *pool, const void *bytes, size_t size)
-{
-    size_t room = sodium_base64_ENCODED_LEN(size, sodium_base64_VARIANT_ORIGINAL);
-    return sodium_bin2base64(tk_pool_alloc(pool, room, 1), room, bytes, size, sodium_base64_VARIANT_ORIGINAL);
-}
-
 const char *tk_outgoing_json(tk_pool *pool, const tk_outgoing *m)
 {
     return tk_json_text(pool, json_pack("{si sI ss ss ss sb ss so ss? ss? so so ss* ss*}", "version", 1, "id",
@@ -65,4 +58,18 @@ tk_delivery tk_delivery_problem(tk_result result, const char *format, ...)
     vsnprintf(delivery.problem, sizeof delivery.problem, format, arguments);
     va_end(arguments);
     return delivery;
+}
+
+void tk_sending_clear(tk_sending *sending)
+{
+    json_decref(sending->reply.json);
+    sending->reply = (tk_http_reply){0};
+    tk_pool_free(&sending->pool);
+}
+
+void tk_sending_close(tk_sending *sending)
+{
+    tk_sending_clear(sending);
+    curl_easy_cleanup(sending->curl);
+    sending->curl = NULL;
 }

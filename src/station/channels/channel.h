@@ -5,6 +5,7 @@
 #include "station/core/place.h"
 
 #include <curl/curl.h>
+#include <jansson.h>
 #include <pthread.h>
 
 typedef struct {
@@ -54,13 +55,25 @@ typedef struct {
     tk_time expires; /* by tk_monotonic() */
 } tk_channel_token;
 
-/* The tools of one request at a time. The pool is emptied after each; the handle keeps its connection. */
+typedef struct {
+    long status; /* 0 if there was no answer */
+    char *body;  /* in the pool, with a zero after it */
+    size_t size;
+    json_t *json; /* see tk_http_json() */
+} tk_http_reply;
+
+/* The tools of one request at a time. */
 typedef struct {
     const tk_service *service;
     tk_pool pool;
     CURL *curl;
     tk_channel_token *login;
+    tk_http_reply reply; /* to the latest tk_http_send() */
 } tk_sending;
+
+/* Frees what a request has used. Only the second also ends its connection. */
+void tk_sending_clear(tk_sending *sending);
+void tk_sending_close(tk_sending *sending);
 
 typedef tk_delivery tk_send_function(tk_sending *sending, const tk_outgoing *message);
 
@@ -126,8 +139,6 @@ bool tk_channels_check_types(const tk_config *config, tk_error *error);
 /* The address as the channel wants it, or NULL. */
 const char *tk_channel_address(tk_pool *pool, const tk_channel_type *type, const char *typed,
                                tk_error *error);
-
-const char *tk_base64(tk_pool *pool, const void *bytes, size_t size);
 
 /* The message for other programs; see docs/station-api.md. */
 const char *tk_outgoing_json(tk_pool *pool, const tk_outgoing *message);

@@ -15,11 +15,9 @@ static tk_delivery fetch_token(tk_sending *s, const char *grant)
     tk_channel_token *login = s->login;
     const char *form =
         tk_pool_printf(&s->pool, "%s&client_id=%s", grant, tk_url_escape(&s->pool, s->service->client_id));
-    const char *url = tk_url_join(&s->pool, s->service->url, "oauth2/token");
-    tk_http_reply reply;
     tk_delivery delivery =
-        tk_http_send(s, &(tk_http_request){url, TK_FORM_TYPE, form, .own_login = true}, &reply);
-    json_t *answer = json_loads(reply.body, 0, NULL);
+        tk_http_send(s, &(tk_http_request){"oauth2/token", TK_FORM_TYPE, form, .own_login = true});
+    const json_t *answer = tk_http_json(s);
     const char *token = tk_json_member(answer, "access_token");
     json_int_t life_s = json_integer_value(json_object_get(answer, "expires_in"));
     if (delivery.result == TK_SENT && *token && !strpbrk(token, "\r\n")) {
@@ -31,7 +29,6 @@ static tk_delivery fetch_token(tk_sending *s, const char *grant)
         delivery.result = TK_RETRY;
         tk_delivery_explain(&delivery, "no token for this user and password");
     }
-    json_decref(answer);
     return delivery;
 }
 
@@ -52,9 +49,9 @@ static tk_delivery renew_token(tk_sending *s)
 static tk_delivery call(tk_sending *s, const char *method, const char *path, json_t *body)
 {
     tk_channel_token *login = s->login;
-    tk_http_request request = {
-        tk_url_join(&s->pool, s->service->url, tk_pool_printf(&s->pool, "api/v1.0/%s", path)), TK_JSON_TYPE,
-        body ? tk_json_text(&s->pool, body) : NULL, .method = method, .own_login = true};
+    tk_http_request request = {tk_pool_printf(&s->pool, "api/v1.0/%s", path), TK_JSON_TYPE,
+                               body ? tk_json_text(&s->pool, body) : NULL, .method = method,
+                               .own_login = true};
     tk_delivery delivery = {TK_SENT};
     pthread_mutex_lock(&login->lock);
     if (s->service->user && (!*login->token || login->expires <= tk_monotonic()))
@@ -64,12 +61,9 @@ static tk_delivery call(tk_sending *s, const char *method, const char *path, jso
     pthread_mutex_unlock(&login->lock);
     if (delivery.result != TK_SENT)
         return delivery;
-    tk_http_reply reply;
-    delivery = tk_http_send(s, &request, &reply);
-    json_t *answer = json_loads(reply.body, 0, NULL);
-    tk_delivery_refer(&delivery, tk_json_member(json_object_get(answer, "data"), "id"));
-    json_decref(answer);
-    if (reply.status == 401) {
+    delivery = tk_http_send(s, &request);
+    tk_delivery_refer(&delivery, tk_json_member(json_object_get(tk_http_json(s), "data"), "id"));
+    if (s->reply.status == 401) {
         pthread_mutex_lock(&login->lock);
         *login->token = 0;
         pthread_mutex_unlock(&login->lock);

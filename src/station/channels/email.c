@@ -3,59 +3,46 @@
 #include "station/channels/http_client.h"
 #include "station/core/url.h"
 
-#include <sodium.h>
 #include <string.h>
 
 enum { SUBJECT_WORD_BYTES = 39, SUBJECT_WORDS = 4, BODY_LINE_BYTES = 57 };
 #define BOUNDARY "=_tusker" /* base64 has no _ */
 
-static void put_base64(FILE *out, const char *text, size_t size)
-{
-    char encoded[sodium_base64_ENCODED_LEN(BODY_LINE_BYTES, sodium_base64_VARIANT_ORIGINAL)];
-    fputs(sodium_bin2base64(encoded, sizeof encoded, (const unsigned char *)text, size,
-                            sodium_base64_VARIANT_ORIGINAL),
-          out);
-}
-
 /* The start of the text, as RFC 2047 words, which must not split a character. */
-static void put_subject(FILE *out, const char *text)
+static void put_subject(tk_pool *pool, FILE *out, const char *text)
 {
     fputs("Subject:", out);
     for (int word = 0; word == 0 || (word < SUBJECT_WORDS && *text); word++) {
         size_t size = strnlen(text, SUBJECT_WORD_BYTES);
         while (size > 0 && (text[size] & 0xc0) == 0x80)
             size--;
-        fputs(" =?UTF-8?B?", out);
-        put_base64(out, text, size);
-        fputs("?=\r\n", out);
+        fprintf(out, " =?UTF-8?B?%s?=\r\n", tk_base64(pool, text, size));
         text += size;
     }
 }
 
-static void put_part(FILE *out, const char *type, const char *bytes, size_t size)
+static void put_part(tk_pool *pool, FILE *out, const char *type, const char *bytes, size_t size)
 {
     fprintf(out, "Content-Type: %s\r\nContent-Transfer-Encoding: base64\r\n\r\n", type);
-    for (size_t at = 0; at < size; at += BODY_LINE_BYTES) {
-        put_base64(out, bytes + at, TK_MIN(size - at, BODY_LINE_BYTES));
-        fputs("\r\n", out);
-    }
+    for (size_t at = 0; at < size; at += BODY_LINE_BYTES)
+        fprintf(out, "%s\r\n", tk_base64(pool, bytes + at, TK_MIN(size - at, BODY_LINE_BYTES)));
 }
 
-static void compose(FILE *out, const char *from, const tk_outgoing *m)
+static void compose(tk_pool *pool, FILE *out, const char *from, const tk_outgoing *m)
 {
     char date[64];
     const char *domain = strrchr(from, '@');
     fprintf(out, "Date: %s\r\nFrom: <%s>\r\nTo: <%s>\r\nMessage-ID: <tusker.%lld.%lld%s>\r\n",
             tk_time_format(tk_now(), "%a, %d %b %Y %H:%M:%S %z", date, sizeof date), from, m->address,
             (long long)m->id, (long long)m->about, domain ? domain : "@localhost");
-    put_subject(out, m->text);
+    put_subject(pool, out, m->text);
     fputs("MIME-Version: 1.0\r\n", out);
     if (m->png)
         fputs("Content-Type: multipart/mixed; boundary=\"" BOUNDARY "\"\r\n\r\n--" BOUNDARY "\r\n", out);
-    put_part(out, "text/plain; charset=utf-8", m->text, strlen(m->text));
+    put_part(pool, out, "text/plain; charset=utf-8", m->text, strlen(m->text));
     if (m->png) {
         fputs("--" BOUNDARY "\r\nContent-Disposition: attachment; filename=picture.png\r\n", out);
-        put_part(out, "image/png", m->png, m->png_size);
+        put_part(pool, out, "image/png", m->png, m->png_size);
         fputs("--" BOUNDARY "--\r\n", out);
     }
 }
@@ -89,7 +76,7 @@ static tk_delivery send_email(tk_sending *s, const tk_outgoing *m)
         fmemopen(NULL, 2 * (strlen(m->text) + m->png_size) + strlen(s->service->from) * 2 + 2048, "w+");
     if (!mail)
         return tk_delivery_problem(TK_RETRY, "out of memory");
-    compose(mail, s->service->from, m);
+    compose(&s->pool, mail, s->service->from, m);
     rewind(mail);
     CURL *curl = prepare(s);
     struct curl_slist *recipients = curl_slist_append(NULL, m->address);

@@ -98,8 +98,9 @@ static const char *safe_redirect(tk_pool *pool, CURL *curl, const char *from)
     return safe ? tk_pool_printf(pool, "%s", target) : NULL;
 }
 
-static CURLcode perform(tk_sending *sending, size_t limit, tk_http_reply *reply)
+static CURLcode perform(tk_sending *sending, size_t limit)
 {
+    tk_http_reply *reply = &sending->reply;
     char *body = NULL;
     sink out = {open_memstream(&body, &reply->size), TK_MAX(limit, USUAL_REPLY_LIMIT)};
     if (!out.stream)
@@ -116,11 +117,22 @@ static CURLcode perform(tk_sending *sending, size_t limit, tk_http_reply *reply)
     return code;
 }
 
-tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request, tk_http_reply *reply)
+static const char *url_of(tk_sending *sending, const tk_http_request *request)
 {
-    reply = reply ? reply : TK_NEW(&sending->pool, tk_http_reply, 1);
+    const char *url = request->url ? request->url : sending->service->url;
+    if (!request->path)
+        return url;
+    return tk_pool_printf(&sending->pool, "%s%s%s", url, url[strlen(url) - 1] == '/' ? "" : "/",
+                          request->path);
+}
+
+tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request)
+{
+    tk_http_reply *reply = &sending->reply;
+    json_decref(reply->json);
     *reply = (tk_http_reply){.body = TK_NEW(&sending->pool, char, 1)};
-    CURL *curl = tk_curl_prepare(sending, request->url);
+    const char *url = url_of(sending, request);
+    CURL *curl = tk_curl_prepare(sending, url);
     struct curl_slist *headers = list_headers(sending, request);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     if (request->own_login) {
@@ -135,13 +147,12 @@ tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request, tk
         curl_easy_setopt(curl, CURLOPT_MIMEPOST, request->form);
     curl_easy_setopt(curl, CURLOPT_NOBODY, (long)(request->method && strcmp(request->method, "HEAD") == 0));
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
-    CURLcode code = perform(sending, request->reply_limit, reply);
-    const char *url = request->url;
+    CURLcode code = perform(sending, request->reply_limit);
     for (int hops = 0; hops < MAX_REDIRECTS && reply->status / 100 == 3 && reply->status != 303 &&
                        (url = safe_redirect(&sending->pool, curl, url));
          hops++) {
         curl_easy_setopt(curl, CURLOPT_URL, url);
-        code = perform(sending, request->reply_limit, reply);
+        code = perform(sending, request->reply_limit);
     }
     curl_slist_free_all(headers);
     if (code != CURLE_OK)
@@ -151,12 +162,19 @@ tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request, tk
     return tk_http_judge(reply->status, TK_CLAMP(seconds, 0, LONGEST_RETRY_AFTER_S) * TK_SECOND);
 }
 
+const json_t *tk_http_json(tk_sending *sending)
+{
+    if (!sending->reply.json)
+        sending->reply.json = json_loads(sending->reply.body, 0, NULL);
+    return sending->reply.json;
+}
+
 tk_delivery tk_http_send_judged(tk_sending *sending, const tk_http_request *request)
 {
     const tk_service *service = sending->service;
     tk_pool *pool = &sending->pool;
-    tk_http_reply reply;
-    tk_delivery delivery = tk_http_send(sending, request, &reply);
+    tk_delivery delivery = tk_http_send(sending, request);
+    const tk_http_reply reply = sending->reply;
     const char *refusal = tk_pattern_find(pool, service->refused, reply.body);
     if (refusal && reply.status < 500) {
         delivery = tk_delivery_problem(TK_FAILED, "the service refused it");
@@ -181,11 +199,10 @@ bool tk_http_is_down(long status)
 tk_delivery tk_http_probe(tk_sending *sending, const tk_outgoing *unused)
 {
     (void)unused;
-    tk_http_reply reply;
-    tk_delivery delivery = tk_http_send(
-        sending, &(tk_http_request){sending->service->url, .token_scheme = "Bearer", .method = "HEAD"},
-        &reply);
-    return tk_http_is_down(reply.status) || reply.status == 401 ? delivery : (tk_delivery){TK_SENT};
+    tk_delivery delivery =
+        tk_http_send(sending, &(tk_http_request){.token_scheme = "Bearer", .method = "HEAD"});
+    long status = sending->reply.status;
+    return tk_http_is_down(status) || status == 401 ? delivery : (tk_delivery){TK_SENT};
 }
 
 void tk_delivery_explain(tk_delivery *delivery, const char *cause)

@@ -7,10 +7,11 @@
 #define TK_FORM_TYPE "application/x-www-form-urlencoded"
 
 typedef struct {
-    const char *url;
+    const char *path;         /* after the service's url; may be NULL */
     const char *type, *body;  /* a NULL body makes it a GET */
     const char *token_scheme; /* as in "Bearer"; with a user, the login is Basic instead */
     const char *headers[TK_MAX_ARGUMENTS];
+    const char *url;    /* instead of the service's */
     const char *method; /* if it is neither GET nor POST */
     size_t body_size;   /* if the body is not text */
     curl_mime *form;    /* instead of a body */
@@ -18,17 +19,13 @@ typedef struct {
     size_t reply_limit; /* the most to keep of the answer, if that is over 64 KiB */
 } tk_http_request;
 
-typedef struct {
-    long status; /* 0 if there was no answer */
-    char *body;  /* in the sender's pool, with a zero after it */
-    size_t size;
-} tk_http_reply;
-
 /* The sender's handle, cleared and set up with the service's time-out, certificates and login. */
 CURL *tk_curl_prepare(tk_sending *sending, const char *url);
 
-/* Follows redirects that stay on the host. `reply` may be NULL. */
-tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request, tk_http_reply *reply);
+/* Follows redirects that stay on the host, and leaves the answer in sending->reply. */
+tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request);
+/* That answer as JSON, or NULL. It lasts until the next request. */
+const json_t *tk_http_json(tk_sending *sending);
 
 /* The same, where the service's `refused`, `success` and `reference` patterns say what a 2xx answer means. */
 tk_delivery tk_http_send_judged(tk_sending *sending, const tk_http_request *request);

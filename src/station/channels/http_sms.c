@@ -8,11 +8,6 @@
 
 typedef const char *escaper(tk_pool *pool, const char *text);
 
-static const char *for_url(tk_pool *pool, const char *text)
-{
-    return tk_url_escape(pool, text);
-}
-
 /* Without its quotes, which the template has. */
 static const char *for_json(tk_pool *pool, const char *text)
 {
@@ -51,8 +46,9 @@ static tk_delivery send_by_template(tk_sending *s, const tk_outgoing *m)
                                    m->late ? "late_" : "", m->kind);
     const char *body = service->body;
     bool is_json = body && (*body == '[' || (*body == '{' && body[1 + strspn(body + 1, " ")] == '"'));
-    tk_http_request request = {fill(s, service->url, m, for_url), is_json ? TK_JSON_TYPE : TK_FORM_TYPE,
-                               body ? fill(s, body, m, is_json ? for_json : for_url) : NULL,
+    tk_http_request request = {.url = fill(s, service->url, m, tk_url_escape),
+                               .type = is_json ? TK_JSON_TYPE : TK_FORM_TYPE,
+                               .body = body ? fill(s, body, m, is_json ? for_json : tk_url_escape) : NULL,
                                .own_login = tk_service_uses(service, "{token}")};
     for (int i = 0; service->headers[i]; i++)
         request.headers[i] = fill(s, service->headers[i], m, for_header);
@@ -64,13 +60,10 @@ static tk_delivery probe_host(tk_sending *s, const tk_outgoing *m)
 {
     (void)m;
     const char *url = s->service->url, *host = strstr(url, "://") + strlen("://");
-    tk_http_reply reply;
-    tk_delivery delivery = tk_http_send(
-        s,
-        &(tk_http_request){tk_pool_printf(&s->pool, "%.*s/", (int)(host - url + strcspn(host, "/?")), url),
-                           .method = "HEAD", .own_login = true},
-        &reply);
-    return tk_http_is_down(reply.status) ? delivery : (tk_delivery){TK_SENT};
+    const char *home = tk_pool_printf(&s->pool, "%.*s/", (int)(host - url + strcspn(host, "/?")), url);
+    tk_delivery delivery =
+        tk_http_send(s, &(tk_http_request){.url = home, .method = "HEAD", .own_login = true});
+    return tk_http_is_down(s->reply.status) ? delivery : (tk_delivery){TK_SENT};
 }
 
 const tk_channel_type tk_channel_sms = {"sms",

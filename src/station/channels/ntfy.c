@@ -1,5 +1,4 @@
 #include "station/channels/http_client.h"
-#include "station/core/url.h"
 
 #include <string.h>
 
@@ -11,7 +10,7 @@ static tk_delivery send_notification(tk_sending *s, const tk_outgoing *m)
     /* A phone that was off gets what the server has cached for hours, so the title says when it was. */
     char title[64];
     tk_time_format(m->about, "X-Title: Tusker, %Y-%m-%d %H:%M", title, sizeof title);
-    tk_http_request request = {tk_url_join(&s->pool, s->service->url, m->address),
+    tk_http_request request = {m->address,
                                "text/plain; charset=utf-8",
                                m->text,
                                "Bearer",
@@ -24,16 +23,14 @@ static tk_delivery send_notification(tk_sending *s, const tk_outgoing *m)
         request.headers[3] = tk_pool_printf(
             &s->pool, "X-Message: =?UTF-8?B?%s?=", tk_base64(&s->pool, m->text, strlen(m->text)));
     }
-    tk_http_reply reply;
-    tk_delivery delivery = tk_http_send(s, &request, &reply);
-    json_t *answer = delivery.result == TK_SENT ? NULL : json_loads(reply.body, 0, NULL);
-    json_int_t code = json_integer_value(json_object_get(answer, "code"));
-    json_decref(answer);
+    tk_delivery delivery = tk_http_send(s, &request);
+    json_int_t code =
+        delivery.result == TK_SENT ? 0 : json_integer_value(json_object_get(tk_http_json(s), "code"));
     if (code)
         tk_delivery_explain(&delivery,
                             tk_pool_printf(&s->pool, "error %lld%s", code,
                                            code == DAILY_LIMIT ? ", the day's messages are used up" : ""));
-    if (reply.status == 429) {
+    if (s->reply.status == 429) {
         delivery.throttle = TK_CHANNEL_THROTTLED;
         if (!delivery.retry_after)
             delivery.retry_after = code == DAILY_LIMIT ? 5 * TK_MINUTE : REFILL_S * TK_SECOND;
@@ -44,8 +41,7 @@ static tk_delivery send_notification(tk_sending *s, const tk_outgoing *m)
 static tk_delivery probe_server(tk_sending *s, const tk_outgoing *m)
 {
     (void)m;
-    const char *url = tk_url_join(&s->pool, s->service->url, "v1/health");
-    return tk_http_send(s, &(tk_http_request){url, .token_scheme = "Bearer"}, NULL);
+    return tk_http_send(s, &(tk_http_request){"v1/health", .token_scheme = "Bearer"});
 }
 
 const tk_channel_type tk_channel_ntfy = {"ntfy",

@@ -1,7 +1,5 @@
 #include "base/numbers.h"
 #include "station/channels/http_client.h"
-#include "station/core/json.h"
-#include "station/core/url.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,24 +18,22 @@ static target target_of(tk_pool *pool, const char *address)
 
 static tk_delivery call(tk_sending *s, const char *method, tk_http_request request, const char *topic)
 {
-    request.url = tk_url_join(&s->pool, s->service->url,
-                              tk_pool_printf(&s->pool, "bot%s/%s", s->service->secret, method));
-    tk_http_reply reply;
-    tk_delivery delivery = tk_http_send(s, &request, &reply);
-    json_t *answer = json_loads(reply.body, 0, NULL), *parameters = json_object_get(answer, "parameters");
+    request.path = tk_pool_printf(&s->pool, "bot%s/%s", s->service->secret, method);
+    tk_delivery delivery = tk_http_send(s, &request);
+    long status = s->reply.status;
+    const json_t *answer = tk_http_json(s), *parameters = json_object_get(answer, "parameters");
     json_int_t moved = json_integer_value(json_object_get(parameters, "migrate_to_chat_id"));
     json_int_t wait_s = json_integer_value(json_object_get(parameters, "retry_after"));
     if (delivery.result == TK_SENT && !json_is_true(json_object_get(answer, "ok")))
         delivery = tk_delivery_problem(TK_RETRY, "the answer does not say ok");
-    else if (reply.status == 400 || reply.status == 403) /* about the chat; a wrong token is 401 or 404 */
-        delivery = tk_delivery_problem(moved ? TK_RETRY : TK_FAILED, "HTTP %ld", reply.status);
+    else if (status == 400 || status == 403) /* about the chat; a wrong token is 401 or 404 */
+        delivery = tk_delivery_problem(moved ? TK_RETRY : TK_FAILED, "HTTP %ld", status);
     if (moved)
         snprintf(delivery.new_address, sizeof delivery.new_address, "%lld%s%s", moved, topic ? "/" : "",
                  topic ? topic : "");
     if (delivery.result != TK_SENT)
         tk_delivery_explain(&delivery, tk_json_member(answer, "description"));
     delivery.retry_after = TK_MAX(delivery.retry_after, TK_CLAMP(wait_s, 0, 3600) * TK_SECOND);
-    json_decref(answer);
     return delivery;
 }
 

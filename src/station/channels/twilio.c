@@ -10,35 +10,37 @@
 enum { QUEUE_FULL = 21611, QUEUE_OVERFLOW = 30001, ACCOUNT_SUSPENDED = 30002, VALIDITY_OVER = 30036 };
 enum { LONGEST_VALIDITY_S = 36000, RING_S = 45, REPEATS = 3 };
 
-/* `path` follows the account's. The answer is the caller's to release. */
-static json_t *ask(tk_sending *s, const char *path, const char *form, tk_delivery *delivery)
+/* `resource` follows the account's path. */
+static tk_delivery ask(tk_sending *s, const char *resource, const char *form)
 {
-    const char *account = tk_url_escape(&s->pool, s->service->user);
-    const char *url = tk_url_join(&s->pool, s->service->url,
-                                  tk_pool_printf(&s->pool, "2010-04-01/Accounts/%s%s.json", account, path));
-    tk_http_reply reply;
-    *delivery = tk_http_send(s, &(tk_http_request){url, TK_FORM_TYPE, form}, &reply);
-    json_t *answer = json_loads(reply.body, 0, NULL);
-    json_int_t code = json_integer_value(json_object_get(answer, "code"));
-    if (delivery->result == TK_SENT || !code)
-        return answer;
-    tk_delivery_explain(delivery, tk_pool_printf(&s->pool, "error %lld", code));
+    const char *path = tk_pool_printf(&s->pool, "2010-04-01/Accounts/%s%s.json",
+                                      tk_url_escape(&s->pool, s->service->user), resource);
+    tk_delivery delivery = tk_http_send(s, &(tk_http_request){path, TK_FORM_TYPE, form});
+    json_int_t code = json_integer_value(json_object_get(tk_http_json(s), "code"));
+    if (delivery.result == TK_SENT || !code)
+        return delivery;
+    tk_delivery_explain(&delivery, tk_pool_printf(&s->pool, "error %lld", code));
     if (code == QUEUE_FULL || code == QUEUE_OVERFLOW) {
-        delivery->result = TK_RETRY;
-        delivery->throttle = TK_CHANNEL_THROTTLED;
+        delivery.result = TK_RETRY;
+        delivery.throttle = TK_CHANNEL_THROTTLED;
     }
-    return answer;
+    return delivery;
+}
+
+/* Of a message or a call; "" if Twilio does not say. */
+static const char *status_of(tk_sending *s, const char *list, const tk_outgoing *m)
+{
+    tk_delivery asked = ask(s, tk_pool_printf(&s->pool, "%s/%s", list, m->reference), NULL);
+    return asked.result == TK_SENT ? tk_json_member(tk_http_json(s), "status") : "";
 }
 
 static tk_delivery create(tk_sending *s, const char *path, const tk_outgoing *m, const char *more)
 {
     const char *form = tk_pool_printf(&s->pool, "To=%s&From=%s&%s", tk_url_escape(&s->pool, m->address),
                                       tk_url_escape(&s->pool, s->service->from), more);
-    tk_delivery delivery;
-    json_t *answer = ask(s, path, form, &delivery);
+    tk_delivery delivery = ask(s, path, form);
     if (delivery.result == TK_SENT)
-        tk_delivery_refer(&delivery, tk_json_member(answer, "sid"));
-    json_decref(answer);
+        tk_delivery_refer(&delivery, tk_json_member(tk_http_json(s), "sid"));
     return delivery;
 }
 
@@ -53,30 +55,23 @@ static tk_delivery send_text(tk_sending *s, const tk_outgoing *m)
 
 static tk_delivery check_text(tk_sending *s, const tk_outgoing *m)
 {
-    tk_delivery delivery;
-    json_t *answer = ask(s, tk_pool_printf(&s->pool, "/Messages/%s", m->reference), NULL, &delivery);
-    const char *status = delivery.result == TK_SENT ? tk_json_member(answer, "status") : "";
-    json_int_t code = json_integer_value(json_object_get(answer, "error_code"));
+    const char *status = status_of(s, "/Messages", m);
+    json_int_t code = json_integer_value(json_object_get(tk_http_json(s), "error_code"));
     bool again = code == VALIDITY_OVER || code == QUEUE_OVERFLOW || code == ACCOUNT_SUSPENDED;
     if (strcmp(status, "delivered") == 0 || strcmp(status, "read") == 0)
-        delivery = (tk_delivery){TK_DELIVERED};
-    else if (strcmp(status, "failed") == 0 || strcmp(status, "undelivered") == 0)
-        delivery = tk_delivery_problem(again ? TK_RETRY : TK_FAILED, "%s, error %lld", status, code);
-    else
-        delivery = (tk_delivery){strcmp(status, "sent") == 0 ? TK_SENT : TK_NO_NEWS};
-    json_decref(answer);
-    return delivery;
+        return (tk_delivery){TK_DELIVERED};
+    if (strcmp(status, "failed") == 0 || strcmp(status, "undelivered") == 0)
+        return tk_delivery_problem(again ? TK_RETRY : TK_FAILED, "%s, error %lld", status, code);
+    return (tk_delivery){strcmp(status, "sent") == 0 ? TK_SENT : TK_NO_NEWS};
 }
 
 static tk_delivery probe_account(tk_sending *s, const tk_outgoing *m)
 {
     (void)m;
-    tk_delivery delivery;
-    json_t *answer = ask(s, "", NULL, &delivery);
-    const char *status = tk_json_member(answer, "status");
+    tk_delivery delivery = ask(s, "", NULL);
+    const char *status = tk_json_member(tk_http_json(s), "status");
     if (strcmp(status, "suspended") == 0 || strcmp(status, "closed") == 0)
         delivery = tk_delivery_problem(TK_RETRY, "the account is %s", status);
-    json_decref(answer);
     return delivery;
 }
 
@@ -117,19 +112,14 @@ static tk_delivery place_call(tk_sending *s, const tk_outgoing *m)
 
 static tk_delivery check_call(tk_sending *s, const tk_outgoing *m)
 {
-    tk_delivery delivery;
-    json_t *answer = ask(s, tk_pool_printf(&s->pool, "/Calls/%s", m->reference), NULL, &delivery);
-    const char *status = delivery.result == TK_SENT ? tk_json_member(answer, "status") : "";
+    const char *status = status_of(s, "/Calls", m);
     if (strcmp(status, "completed") == 0 || strcmp(status, "in-progress") == 0)
-        delivery = (tk_delivery){TK_DELIVERED};
-    else if (strcmp(status, "busy") == 0 || strcmp(status, "no-answer") == 0)
-        delivery = tk_delivery_problem(TK_RETRY, "the call got %s", status);
-    else if (strcmp(status, "failed") == 0 || strcmp(status, "canceled") == 0)
-        delivery = tk_delivery_problem(TK_FAILED, "the call %s", status);
-    else
-        delivery = (tk_delivery){strcmp(status, "ringing") == 0 ? TK_SENT : TK_NO_NEWS};
-    json_decref(answer);
-    return delivery;
+        return (tk_delivery){TK_DELIVERED};
+    if (strcmp(status, "busy") == 0 || strcmp(status, "no-answer") == 0)
+        return tk_delivery_problem(TK_RETRY, "the call got %s", status);
+    if (strcmp(status, "failed") == 0 || strcmp(status, "canceled") == 0)
+        return tk_delivery_problem(TK_FAILED, "the call %s", status);
+    return (tk_delivery){strcmp(status, "ringing") == 0 ? TK_SENT : TK_NO_NEWS};
 }
 
 /* An account starts one call a second. */

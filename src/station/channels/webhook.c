@@ -7,7 +7,7 @@
 static tk_delivery send_webhook(tk_sending *s, const tk_outgoing *m)
 {
     return tk_http_send_judged(
-        s, &(tk_http_request){s->service->url, TK_JSON_TYPE, tk_outgoing_json(&s->pool, m), "Bearer"});
+        s, &(tk_http_request){NULL, TK_JSON_TYPE, tk_outgoing_json(&s->pool, m), "Bearer"});
 }
 
 const tk_channel_type tk_channel_webhook = {
@@ -16,10 +16,9 @@ const tk_channel_type tk_channel_webhook = {
 
 static tk_delivery send_downlink(tk_sending *s, const tk_outgoing *m)
 {
-    const char *url = tk_url_join(&s->pool, s->service->url,
-                                  tk_pool_printf(&s->pool, "devices/%s/down/%s", m->address,
-                                                 strcmp(m->kind, "heard") == 0 ? "push" : "replace"));
-    return tk_http_send(s, &(tk_http_request){url, TK_JSON_TYPE, m->text, "Bearer"}, NULL);
+    const char *path = tk_pool_printf(&s->pool, "devices/%s/down/%s", m->address,
+                                      strcmp(m->kind, "heard") == 0 ? "push" : "replace");
+    return tk_http_send(s, &(tk_http_request){path, TK_JSON_TYPE, m->text, "Bearer"});
 }
 
 const tk_channel_type tk_channel_http_downlink = {"downlink", send_downlink};
@@ -27,7 +26,7 @@ const tk_channel_type tk_channel_http_downlink = {"downlink", send_downlink};
 static tk_delivery beat(tk_sending *s, const tk_outgoing *m)
 {
     (void)m;
-    return tk_http_send(s, &(tk_http_request){s->service->url}, NULL);
+    return tk_http_send(s, &(tk_http_request){0});
 }
 
 const tk_channel_type tk_channel_heartbeat = {"heartbeat", .probe = beat};
@@ -40,21 +39,17 @@ static tk_delivery probe_network(tk_sending *s, const tk_outgoing *m)
         return tk_http_probe(s, m);
     const char *path = tk_pool_printf(&s->pool, "api/v3/applications/%s/rights",
                                       tk_url_escape(&s->pool, s->service->application));
-    tk_http_reply reply;
-    tk_delivery delivery = tk_http_send(
-        s, &(tk_http_request){tk_url_join(&s->pool, s->service->url, path), .token_scheme = "Bearer"},
-        &reply);
+    tk_delivery delivery = tk_http_send(s, &(tk_http_request){path, .token_scheme = "Bearer"});
     if (delivery.result != TK_SENT) {
         delivery.result = TK_RETRY;
         return delivery;
     }
-    bool may_read = strstr(reply.body, "\"RIGHT_APPLICATION_TRAFFIC_READ\"") ||
-                    strstr(reply.body, "\"RIGHT_APPLICATION_ALL\"") ||
-                    strstr(reply.body, "\"RIGHT_APPLICATION_LINK\"") || strstr(reply.body, "\"RIGHT_ALL\"");
-    json_t *answer = json_loads(reply.body, 0, NULL);
-    if (answer && !may_read)
+    const char *rights = s->reply.body;
+    bool may_read = strstr(rights, "\"RIGHT_APPLICATION_TRAFFIC_READ\"") ||
+                    strstr(rights, "\"RIGHT_APPLICATION_ALL\"") ||
+                    strstr(rights, "\"RIGHT_APPLICATION_LINK\"") || strstr(rights, "\"RIGHT_ALL\"");
+    if (tk_http_json(s) && !may_read)
         delivery = tk_delivery_problem(TK_FAILED, "the API key lacks the right to read application traffic");
-    json_decref(answer);
     return delivery;
 }
 

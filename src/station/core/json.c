@@ -1,6 +1,7 @@
 #include "station/core/json.h"
 
 #include <math.h>
+#include <sodium.h>
 
 char *tk_json_text(tk_pool *pool, json_t *value)
 {
@@ -15,4 +16,10 @@ char *tk_json_text(tk_pool *pool, json_t *value)
 json_t *tk_json_number(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
+}
+
+const char *tk_base64(tk_pool *pool, const void *bytes, size_t size)
+{
+    size_t room = sodium_base64_ENCODED_LEN(size, sodium_base64_VARIANT_ORIGINAL);
+    return sodium_bin2base64(tk_pool_alloc(pool, room, 1), room, bytes, size, sodium_base64_VARIANT_ORIGINAL);
 }

@@ -33,12 +33,7 @@ bool tk_url_has_scheme(const char *text, const char *scheme)
            (text[length] == ':' || strncasecmp(text + length, "s:", 2) == 0);
 }
 
-char *tk_url_join(tk_pool *pool, const char *base, const char *path)
-{
-    return tk_pool_printf(pool, "%s%s%s", base, base[strlen(base) - 1] == '/' ? "" : "/", path);
-}
-
-char *tk_url_escape(tk_pool *pool, const char *text)
+const char *tk_url_escape(tk_pool *pool, const char *text)
 {
     char *escaped = curl_easy_escape(NULL, text, 0);
     char *copy = tk_pool_printf(pool, "%s", escaped ? escaped : "");

@@ -12,8 +12,5 @@ bool tk_url_parse(const char *text, tk_url *url);
 /* The scheme itself, or its secure form with an "s" after it. */
 bool tk_url_has_scheme(const char *text, const char *scheme);
 
-/* `path` after `base`, with one slash between them. */
-char *tk_url_join(tk_pool *pool, const char *base, const char *path);
-
 /* Percent-encoded, for one part of a path, query or form. */
-char *tk_url_escape(tk_pool *pool, const char *text);
+const char *tk_url_escape(tk_pool *pool, const char *text);

@@ -53,11 +53,6 @@ static void challenge(conversation *c, tk_text_kind kind, const tk_grant *grant)
     answer_with(c, (tk_notice){kind, .node = grant->name, .fields = {{"code", code.text}}});
 }
 
-static const char *keep(conversation *c, tk_db_row *row, int column)
-{
-    return tk_pool_printf(&c->pool, "%s", tk_row_text(row, column));
-}
-
 /* Valid UTF-8 on one line with single spaces, cut between letters. */
 static const char *tidy(tk_pool *pool, const char *text, size_t limit)
 {
@@ -111,7 +106,7 @@ static bool identify(conversation *c, const char *sender)
     c->from.language = tk_pool_printf(&c->pool, "%s", known.language);
     c->from.home = known.home;
     c->standing = (standing)tk_row_int(row, STANDING);
-    c->village = keep(c, row, VILLAGE);
+    c->village = tk_row_copy(&c->pool, row, VILLAGE);
     return true;
 }
 
@@ -215,7 +210,7 @@ static bool find_named_place(conversation *c, tk_grant *place)
         TK_TEXT(tk_pool_printf(&c->pool, "%s ", c->rest)), TK_INT(c->standing == RANGER),
         TK_TEXT(c->from.address));
     if (row) {
-        place->name = keep(c, row, 0);
+        place->name = tk_row_copy(&c->pool, row, 0);
         place->place = tk_row_place(row, 1);
     }
     return row;
@@ -300,7 +295,8 @@ static void tell_village(conversation *c)
                   TK_TEXT(c->rest));
     if (row)
         challenge(c, TK_TEXT_CONFIRM_TELL,
-                  &(tk_grant){TK_CODE_TELL, 0, keep(c, row, 0), keep(c, row, 1), TK_NOWHERE});
+                  &(tk_grant){TK_CODE_TELL, 0, tk_row_copy(&c->pool, row, 0), tk_row_copy(&c->pool, row, 1),
+                              TK_NOWHERE});
     else if (c->standing == RANGER)
         answer(c, TK_TEXT_WHERE);
     else

@@ -13,8 +13,7 @@ enum { MAX_BODY_BYTES = 16 << 10 };
 
 static bool same(const char *given, const char *expected)
 {
-    return given && strlen(given) == strlen(expected) &&
-           sodium_memcmp(given, expected, strlen(expected)) == 0;
+    return given && tk_secrets_equal(given, expected);
 }
 
 /* The gateway app signs the body and its timestamp. A replay has the same id, and so counts once. */

@@ -1,8 +1,8 @@
 /* gammu-smsd leaves each part of a text in its inbox, as IN<date>_<time>_<serial>_<sender>_<part>.txt. */
-#include "station/inbox/incoming.h"
 
 #include "station/alerts/outbox.h"
 #include "station/inbox/inbox.h"
+#include "station/threads.h"
 
 #include <glob.h>
 #include <iconv.h>
@@ -66,11 +66,10 @@ static void take_text(tk_station *station, const tk_service *channel, const char
             break;
         text = tk_pool_printf(&pool, "%s%s", text, part);
     }
-    tk_error ignored;
     tk_station_begin(station);
     if (!take_receipt(station, channel, sender, text))
         tk_inbox_text(station, channel->name, sender, text, name);
-    if (tk_station_commit(station, &ignored))
+    if (tk_station_commit(station, NULL))
         while (count--)
             unlink(paths[count]);
     tk_pool_free(&pool);
@@ -94,7 +93,7 @@ static void look(tk_station *station, const tk_service *channel, glob_t *before)
     tk_pool_free(&pool);
 }
 
-static void *run(void *context)
+void *tk_modem_inbox_thread(void *context)
 {
     tk_station *station = context;
     const tk_config *config = station->config;
@@ -108,14 +107,4 @@ static void *run(void *context)
         globfree(&listings[i]);
     tk_pool_free(&pool);
     return NULL;
-}
-
-void tk_incoming_start_modems(tk_station *station)
-{
-    for (int i = 0; i < station->config->channel_count; i++) {
-        if (station->config->channels[i].spool) {
-            tk_station_spawn(station, run, station);
-            return;
-        }
-    }
 }

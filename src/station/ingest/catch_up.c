@@ -1,10 +1,10 @@
-#include "station/ingest/catch_up.h"
 
 #include "base/numbers.h"
 #include "station/alerts/timekeeping.h"
 #include "station/channels/http_client.h"
 #include "station/core/url.h"
 #include "station/ingest/intake.h"
+#include "station/threads.h"
 
 #include <string.h>
 
@@ -43,16 +43,14 @@ static bool read_back(tk_station *station, tk_sending *s, tk_time after)
             "api/v3/as/applications/%s/packages/storage/uplink_message?order=received_at&limit=%d&after=%s",
             tk_url_escape(&s->pool, s->service->application), PAGE,
             tk_url_escape(&s->pool, tk_time_stamp(after).text));
-        tk_http_reply reply;
-        tk_delivery delivery = tk_http_send(
-            s,
-            &(tk_http_request){tk_url_join(&s->pool, s->service->url, path), .token_scheme = "Bearer",
-                               .headers = {"Accept: text/event-stream"}, .reply_limit = PAGE_BYTES},
-            &reply);
+        tk_delivery delivery = tk_http_send(s, &(tk_http_request){path, .token_scheme = "Bearer",
+                                                                  .headers = {"Accept: text/event-stream"},
+                                                                  .reply_limit = PAGE_BYTES});
+        const tk_http_reply reply = s->reply;
         tk_time before = after;
         more = delivery.result == TK_SENT && take_lines(station, &s->pool, reply.body, &after) == PAGE &&
                after >= before + TK_SECOND;
-        tk_pool_free(&s->pool);
+        tk_sending_clear(s);
         if (delivery.result != TK_SENT)
             tk_log("uplinks that came while the station was away cannot be read back; is the Storage "
                    "Integration on? %s",
@@ -68,16 +66,15 @@ static bool read_back(tk_station *station, tk_sending *s, tk_time after)
 /* By the server's clock; 0 for a new station, which has missed nothing. */
 static tk_time missed_from(tk_station *station)
 {
-    tk_error ignored;
     tk_db_begin_read(station->db);
     tk_time listened = tk_timekeeping_listened(station->db), skew = station->clock.skew;
     if (!listened)
         listened = tk_db_integer(station->db, "SELECT max(heard) FROM nodes");
-    tk_db_end(station->db, &ignored);
+    tk_db_end(station->db, NULL);
     return listened ? TK_MAX(listened, tk_now() - TK_DAY) - TK_MAX(skew, 0) - OVERLAP : 0;
 }
 
-static void *run(void *context)
+void *tk_catch_up_thread(void *context)
 {
     tk_station *station = context;
     tk_sending sending = {&station->config->network};
@@ -96,12 +93,6 @@ static void *run(void *context)
             next = tk_monotonic() + AGAIN_AFTER;
         }
     }
-    curl_easy_cleanup(sending.curl);
+    tk_sending_close(&sending);
     return NULL;
-}
-
-void tk_catch_up_start(tk_station *station)
-{
-    if (station->config->network.url && station->config->network.application)
-        tk_station_spawn(station, run, station);
 }

@@ -3,8 +3,6 @@
 #include "common/message.h"
 #include "station/core/json.h"
 
-#include <sodium.h>
-
 typedef struct {
     const char *channel, *address;
     json_t *body;
@@ -49,12 +47,10 @@ int64_t tk_route_downlink(tk_station *station, const char *eui, tk_route_kind ki
                                   TK_TEXT(eui));
     if (!node)
         return tk_fail(error, "there is no such node");
-    char payload[sodium_base64_ENCODED_LEN(TK_MESSAGE_MAX_BYTES, sodium_base64_VARIANT_ORIGINAL)];
-    sodium_bin2base64(payload, sizeof payload, bytes, size, sodium_base64_VARIANT_ORIGINAL);
     tk_pool pool = {0};
     route r;
     int64_t message = 0;
-    if (find_route(&pool, station->config, node, kind, payload, &r, error)) {
+    if (find_route(&pool, station->config, node, kind, tk_base64(&pool, bytes, size), &r, error)) {
         tk_time now = tk_now();
         tk_db_run(db,
                   "INSERT INTO outbox (channel, address, name, kind, urgency, text, eui, about, created,"

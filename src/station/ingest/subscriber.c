@@ -1,11 +1,11 @@
 /* libmosquitto 2.0 acknowledges a message before it hands it over. In threaded mode, though, that only queues
  * the acknowledgement, and nothing leaves until mosquitto_loop_write(). So this loop reads a batch, stores
  * it, and writes only when it owes the disk nothing. */
-#include "station/ingest/subscriber.h"
 
 #include "base/numbers.h"
 #include "station/channels/mqtt_client.h"
 #include "station/ingest/intake.h"
+#include "station/threads.h"
 
 #include <errno.h>
 #include <mqtt_protocol.h>
@@ -183,11 +183,11 @@ static const char *find_client_id(tk_station *station, tk_pool *pool, tk_error *
     tk_db_begin_write(station->db);
     tk_db_run(station->db, "INSERT OR IGNORE INTO meta VALUES ('client_id', ?)", TK_TEXT(id));
     tk_db_row *row = tk_db_first(station->db, "SELECT value FROM meta WHERE name = 'client_id'");
-    id = row ? tk_pool_printf(pool, "%s", tk_row_text(row, 0)) : NULL;
+    id = row ? tk_row_copy(pool, row, 0) : NULL;
     return tk_station_commit(station, error) ? id : NULL;
 }
 
-static void *run(void *context)
+void *tk_subscriber_thread(void *context)
 {
     tk_station *station = context;
     for (tk_time pause = 0; tk_station_sleep(station, pause);) {
@@ -201,10 +201,4 @@ static void *run(void *context)
         pause = worked ? POLL_MS : TK_MIN(2 * pause + POLL_MS, LONGEST_PAUSE);
     }
     return NULL;
-}
-
-void tk_subscriber_start(tk_station *station)
-{
-    if (station->config->broker.url)
-        tk_station_spawn(station, run, station);
 }

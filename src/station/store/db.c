@@ -151,10 +151,10 @@ bool tk_db_end(tk_db *db, tk_error *error)
             sqlite3_reset(row);
     tk_db_run(db, "COMMIT");
     bool done = !db->failed;
-    if (!done) {
-        *error = db->failure;
+    if (!done)
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
-    }
+    if (!done && error)
+        *error = db->failure;
     db->failed = false;
     pthread_mutex_unlock(&db->lock);
     return done;
@@ -254,6 +254,11 @@ const char *tk_row_text(tk_db_row *row, int column)
 {
     const char *text = (const char *)sqlite3_column_text(row, column);
     return text ? text : "";
+}
+
+char *tk_row_copy(tk_pool *pool, tk_db_row *row, int column)
+{
+    return tk_pool_printf(pool, "%s", tk_row_text(row, column));
 }
 
 double tk_row_real(tk_db_row *row, int column)

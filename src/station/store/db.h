@@ -2,7 +2,7 @@
  * connection. The first failure sticks: later calls do nothing, and tk_db_end() rolls back and reports it. */
 #pragma once
 
-#include "base/error.h"
+#include "base/pool.h"
 #include "station/core/place.h"
 
 #include <sqlite3.h>
@@ -23,7 +23,7 @@ void tk_db_begin_write(tk_db *db);
 void tk_db_begin_unsynced_write(tk_db *db);
 /* For a database that is thrown away. */
 void tk_db_never_sync(tk_db *db);
-/* When it returns true, what was written is on the disk. */
+/* When it returns true, what was written is on the disk. `error` may be NULL. */
 bool tk_db_end(tk_db *db, tk_error *error);
 /* Makes the transaction fail with this message. */
 void tk_db_abort(tk_db *db, const tk_error *cause);
@@ -89,5 +89,6 @@ int64_t tk_db_inserted_id(tk_db *db);
 int64_t tk_row_int(tk_db_row *row, int column);
 /* "" and NAN stand for NULL. */
 const char *tk_row_text(tk_db_row *row, int column);
+char *tk_row_copy(tk_pool *pool, tk_db_row *row, int column);
 double tk_row_real(tk_db_row *row, int column);
 tk_place tk_row_place(tk_db_row *row, int first_column);

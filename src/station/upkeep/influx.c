@@ -1,9 +1,10 @@
-#include "station/upkeep/influx.h"
 
 #include "base/numbers.h"
 #include "station/channels/http_client.h"
 #include "station/core/fields.h"
 #include "station/core/url.h"
+#include "station/station.h"
+#include "station/threads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +53,6 @@ static void put_line(FILE *out, tk_db_row *row)
 static int64_t write_batch(forwarder *f, FILE *out)
 {
     tk_db *db = f->station->reader;
-    tk_error ignored;
     int64_t last = 0;
     tk_db_begin_read(db);
     tk_db_row *row =
@@ -65,26 +65,24 @@ static int64_t write_batch(forwarder *f, FILE *out)
     for (; tk_db_next(db, row); last = tk_row_int(row, ID))
         if (*tk_row_text(row, NAME))
             put_line(out, row);
-    return tk_db_end(db, &ignored) ? last : 0;
+    return tk_db_end(db, NULL) ? last : 0;
 }
 
-static const char *write_url(tk_pool *pool, const tk_service *service)
+static const char *write_path(tk_pool *pool, const tk_service *service)
 {
-    const char *path = service->database
-                           ? tk_pool_printf(pool, "write?db=%s", tk_url_escape(pool, service->database))
-                           : tk_pool_printf(pool, "api/v2/write?org=%s&bucket=%s",
-                                            tk_url_escape(pool, service->organisation),
-                                            tk_url_escape(pool, service->bucket));
-    return tk_url_join(pool, service->url, path);
+    if (service->database)
+        return tk_pool_printf(pool, "write?db=%s", tk_url_escape(pool, service->database));
+    return tk_pool_printf(pool, "api/v2/write?org=%s&bucket=%s", tk_url_escape(pool, service->organisation),
+                          tk_url_escape(pool, service->bucket));
 }
 
 /* A wrong login or name can be put right, so only lines that InfluxDB itself rejects are passed over. */
 static tk_delivery post(forwarder *f, const char *lines)
 {
-    tk_http_reply reply;
-    tk_http_request request = {write_url(&f->sending.pool, f->sending.service), "text/plain; charset=utf-8",
+    tk_http_request request = {write_path(&f->sending.pool, f->sending.service), "text/plain; charset=utf-8",
                                lines, "Token"};
-    tk_delivery delivery = tk_http_send(&f->sending, &request, &reply);
+    tk_delivery delivery = tk_http_send(&f->sending, &request);
+    const tk_http_reply reply = f->sending.reply;
     if (reply.status == 413)
         f->batch = TK_MAX(f->batch / 4, 1);
     if ((reply.status == 400 || reply.status == 422) &&
@@ -107,31 +105,24 @@ static tk_time forward(forwarder *f, tk_time last_pause)
     fclose(out);
     tk_delivery delivery = last && size ? post(f, lines) : (tk_delivery){TK_SENT};
     free(lines);
-    tk_pool_free(&f->sending.pool);
+    tk_sending_clear(&f->sending);
     if (!last)
         return TK_SECOND;
     tk_station_report(f->station, TK_PART_INFLUXDB, delivery.result == TK_SENT ? NULL : delivery.problem);
     tk_time longer = TK_CLAMP(2 * last_pause, TK_SECOND, LONGEST_PAUSE);
     if (delivery.result != TK_SENT)
         return TK_MAX(longer, delivery.retry_after);
-    tk_error ignored;
     tk_db_begin_unsynced_write(f->station->db);
     tk_db_run(f->station->db, "REPLACE INTO meta VALUES ('forwarded', ?)", TK_INT(last));
-    return tk_station_commit_quietly(f->station, &ignored) ? 0 : longer;
+    return tk_station_commit_quietly(f->station, NULL) ? 0 : longer;
 }
 
-static void *run(void *context)
+void *tk_influx_thread(void *context)
 {
     forwarder f = {context, .batch = FULL_BATCH};
     f.sending.service = &f.station->config->influxdb;
     for (tk_time pause = 0; tk_station_sleep(f.station, pause);)
         pause = forward(&f, pause);
-    curl_easy_cleanup(f.sending.curl);
+    tk_sending_close(&f.sending);
     return NULL;
-}
-
-void tk_influx_start(tk_station *station)
-{
-    if (station->config->influxdb.url)
-        tk_station_spawn(station, run, station);
 }

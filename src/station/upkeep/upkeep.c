@@ -8,6 +8,7 @@
 #include "station/alerts/pictures.h"
 #include "station/alerts/timekeeping.h"
 #include "station/ingest/intake.h"
+#include "station/threads.h"
 
 #define SHORTEST_REST (TK_SECOND / 4)
 #define LONGEST_REST (5 * TK_MINUTE)
@@ -104,7 +105,7 @@ tk_time tk_upkeep_run(tk_upkeep *upkeep, tk_station *station)
     return upkeep->due;
 }
 
-static void *run(void *context)
+void *tk_upkeep_thread(void *context)
 {
     tk_station *station = context;
     tk_upkeep upkeep = {0};
@@ -116,9 +117,4 @@ static void *run(void *context)
         tk_upkeep_run(&upkeep, station);
     } while (tk_station_sleep(station, SHORTEST_REST));
     return NULL;
-}
-
-void tk_upkeep_start(tk_station *station)
-{
-    tk_station_spawn(station, run, station);
 }

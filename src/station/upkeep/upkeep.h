@@ -11,6 +11,3 @@ typedef struct {
 
 /* Does what is due. Returns when to call it next, by tk_monotonic(), if no transaction comes before. */
 tk_time tk_upkeep_run(tk_upkeep *upkeep, tk_station *station);
-
-/* Starts a thread that calls it. */
-void tk_upkeep_start(tk_station *station);

@@ -3,6 +3,7 @@
 #include "station/alerts/incidents.h"
 #include "station/alerts/problems.h"
 #include "station/alerts/sightings.h"
+#include "station/core/json.h"
 #include "station/manage/position.h"
 #include "station/manage/verdicts.h"
 #include "station/store/pictures.h"
@@ -116,10 +117,7 @@ static int get_picture(tk_api_call *call)
                                                picture.boxes.at[i].y1));
     size_t size;
     const void *png = tk_image_encode(&call->pool, &picture.frame, &size);
-    const size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
-    char *text =
-        sodium_bin2base64(TK_NEW(&call->pool, char, room), room, png, size, sodium_base64_VARIANT_ORIGINAL);
-    tk_api_call_put(call, "png", json_string(text));
+    tk_api_call_put(call, "png", json_string(tk_base64(&call->pool, png, size)));
     tk_api_call_put(call, "bytes", json_integer((json_int_t)picture.bytes));
     tk_api_call_put(call, "boxes", boxes);
     return MHD_HTTP_OK;

@@ -22,7 +22,7 @@ const char *tk_api_call_text(const tk_api_call *call, const char *name)
 const char *tk_api_call_find(tk_api_call *call, const char *what, tk_db_row *rows)
 {
     if (tk_db_next(call->db, rows))
-        return tk_pool_printf(&call->pool, "%s", tk_row_text(rows, 0));
+        return tk_row_copy(&call->pool, rows, 0);
     tk_error_set(&call->error, "there is no such %s", what);
     return NULL;
 }

@@ -93,12 +93,14 @@ static const char *make_content_policy(tk_pool *pool, const char *tiles)
         origin);
 }
 
-bool tk_web_server_start(tk_web_server *server, tk_station *station, tk_error *error)
+tk_http_server *tk_web_server_start(tk_station *station, tk_error *error)
 {
     const tk_config *config = station->config;
     const char *listen = config->listen, *colon = strrchr(listen, ':');
-    if (!colon || !colon[1] || strtoul(colon + 1, NULL, 10) > UINT16_MAX)
-        return tk_fail(error, "cannot listen on \"%s\": expected HOST:PORT, as in 127.0.0.1:8470", listen);
+    if (!colon || !colon[1] || strtoul(colon + 1, NULL, 10) > UINT16_MAX) {
+        tk_error_set(error, "cannot listen on \"%s\": expected HOST:PORT, as in 127.0.0.1:8470", listen);
+        return NULL;
+    }
     int brackets = *listen == '[' && colon > listen + 1;
     const char *host =
         tk_pool_printf(&station->pool, "%.*s", (int)(colon - listen) - 2 * brackets, listen + brackets);
@@ -108,20 +110,15 @@ bool tk_web_server_start(tk_web_server *server, tk_station *station, tk_error *e
                                      MAX_BODIES_BYTES,
                                      .certificate = config->certificate,
                                      .key = config->key};
-    if (!(server->http = tk_http_bind(host, colon + 1, &service, error)))
-        return false;
-    server->address = tk_http_url(server->http);
-    if (!tk_http_on_loopback(server->http) && !tk_accounts_exist(station->reader))
+    tk_http_server *server = tk_http_bind(host, colon + 1, &service, error);
+    if (!server)
+        return NULL;
+    if (!tk_http_on_loopback(server) && !tk_accounts_exist(station->reader))
         tk_error_set(
             error, "will not listen on %s without a password; set one with `tusker-station password --db %s`",
             listen, config->database);
-    else if (tk_http_serve(server->http, error))
-        return true;
-    tk_http_close(server->http);
-    return false;
-}
-
-void tk_web_server_stop(tk_web_server *server)
-{
-    tk_http_close(server->http);
+    else if (tk_http_serve(server, error))
+        return server;
+    tk_http_close(server);
+    return NULL;
 }

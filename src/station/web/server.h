@@ -4,11 +4,5 @@
 #include "http/server.h"
 #include "station/station.h"
 
-typedef struct {
-    tk_http_server *http;
-    const char *address; /* to open in a browser */
-} tk_web_server;
-
-/* Refuses to listen beyond loopback without a password. */
-bool tk_web_server_start(tk_web_server *server, tk_station *station, tk_error *error);
-void tk_web_server_stop(tk_web_server *server);
+/* NULL on failure. Refuses to listen beyond loopback without a password. */
+tk_http_server *tk_web_server_start(tk_station *station, tk_error *error);

@@ -38,7 +38,7 @@ bool tk_accounts_exist(tk_db *db)
 {
     tk_db_begin_read(db);
     const bool exist = tk_db_integer(db, "SELECT 1 FROM accounts");
-    return !tk_db_end(db, &(tk_error){""}) || exist;
+    return !tk_db_end(db, NULL) || exist;
 }
 
 int tk_user_identify(tk_db *db, const tk_request *request, tk_user *user, tk_error *error)
