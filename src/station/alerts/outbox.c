@@ -129,14 +129,14 @@ int tk_outbox_queue_each(tk_station *station, const tk_notice *notice, tk_db_row
     return count;
 }
 
-int64_t tk_outbox_test(tk_station *station, int64_t contact)
+int64_t tk_outbox_tell_contact(tk_station *station, int64_t contact, tk_text_kind kind)
 {
     tk_db_row *row =
         tk_db_first(station->db, "SELECT " TK_RECIPIENT " FROM contacts c WHERE id = ?", TK_INT(contact));
     if (!row)
         return 0;
     tk_recipient to = tk_recipient_read(row);
-    return tk_outbox_queue(station, &(tk_notice){TK_TEXT_TEST, tk_now()}, &to);
+    return tk_outbox_queue(station, &(tk_notice){kind, tk_now()}, &to);
 }
 
 int tk_village_write(tk_station *station, const char *village, const char *text)

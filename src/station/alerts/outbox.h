@@ -67,8 +67,9 @@ int64_t tk_outbox_queue(tk_station *station, const tk_notice *notice, const tk_r
 /* Queues it for each row of a query for TK_RECIPIENT. Returns how many got it. */
 int tk_outbox_queue_each(tk_station *station, const tk_notice *notice, tk_db_row *recipients);
 
-/* Tests one contact. Returns the message's number, or 0 if there is no such contact. */
-int64_t tk_outbox_test(tk_station *station, int64_t contact);
+/* For a text with no fields of its own. Returns the message's number, or 0 as above or for no such contact.
+ */
+int64_t tk_outbox_tell_contact(tk_station *station, int64_t contact, tk_text_kind kind);
 
 /* Sends a ranger's own words to everyone in a village. Returns how many addresses get them. */
 int tk_village_write(tk_station *station, const char *village, const char *text);

@@ -435,10 +435,3 @@ void tk_inbox_text(tk_station *station, const char *channel, const char *sender,
     }
     tk_pool_free(&c.pool);
 }
-
-void tk_inbox_welcome(tk_station *station, int64_t contact)
-{
-    tk_outbox_queue_each(
-        station, &(tk_notice){TK_TEXT_WELCOME, tk_now()},
-        tk_db_query(station->db, "SELECT " TK_RECIPIENT " FROM contacts c WHERE id = ?", TK_INT(contact)));
-}

@@ -10,6 +10,3 @@
 /* `channel` is the one that it came by, and takes the answer. `id` is the service's name for it, or "". */
 void tk_inbox_text(tk_station *station, const char *channel, const char *sender, const char *text,
                    const char *id);
-
-/* Tells a contact that a ranger has approved their joining. */
-void tk_inbox_welcome(tk_station *station, int64_t contact);

@@ -333,8 +333,3 @@ bool tk_roster_remove_contact(tk_db *db, int64_t id)
         TK_INT(id), TK_INT(tk_now()));
     return tk_db_run(db, "DELETE FROM contacts WHERE id = ?", TK_INT(id));
 }
-
-bool tk_roster_remove_node(tk_db *db, const char *eui)
-{
-    return tk_db_run(db, "DELETE FROM nodes WHERE eui = ?", TK_TEXT(eui));
-}

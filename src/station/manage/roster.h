@@ -52,4 +52,3 @@ bool tk_roster_save(const tk_roster *roster, tk_roster_row *row, const json_t *o
 
 /* False if there is no such row. */
 bool tk_roster_remove_contact(tk_db *db, int64_t id);
-bool tk_roster_remove_node(tk_db *db, const char *eui);

@@ -30,36 +30,45 @@ static bool path_matches(tk_api_call *call, const char *pattern)
     return *pattern || !*path;
 }
 
-static const tk_route *find_route(tk_api_call *call)
+static const tk_api_route *find_route(tk_api_call *call)
 {
-    static const tk_route *const tables[] = {
+    static const tk_api_route *const tables[] = {
         tk_site_routes,    tk_incident_routes, tk_node_routes, tk_contact_routes,
         tk_account_routes, tk_import_routes,   tk_file_routes, NULL};
     for (int i = 0; tables[i]; i++)
-        for (const tk_route *route = tables[i]; route->method; route++)
+        for (const tk_api_route *route = tables[i]; route->method; route++)
             if (tk_request_is(call->request, route->method) && path_matches(call, route->path))
                 return route;
     return NULL;
 }
 
 /* A stranger is not even told which calls there are. */
-static int authorise(tk_api_call *call, const tk_route **route)
+static int authorise(tk_api_call *call)
 {
-    *route = find_route(call);
-    if (*route && (*route)->role == TK_ROLE_NONE)
+    const tk_api_route *route = call->route = find_route(call);
+    if (route && route->role == TK_ROLE_NONE)
         return 0;
     const int status = tk_user_identify(call->station->reader, call->request, &call->user, &call->error);
     if (status)
         return status;
-    if (!*route)
+    if (!route)
         return tk_refuse(call, MHD_HTTP_NOT_FOUND, "the API has no such call");
-    return call->user.role >= (*route)->role
+    return call->user.role >= route->role
                ? 0
-               : tk_refuse(call, MHD_HTTP_FORBIDDEN, "that needs the role of %s",
-                           tk_role_name((*route)->role));
+               : tk_refuse(call, MHD_HTTP_FORBIDDEN, "that needs the role of %s", tk_role_name(route->role));
 }
 
-static int run_in_transaction(tk_api_call *call, tk_api_handler *handle)
+static int handle(tk_api_call *call)
+{
+    const tk_api_subject *subject = call->route->subject;
+    if (subject)
+        call->name =
+            tk_api_call_find(call, subject->what,
+                             tk_db_query(call->db, subject->sql, TK_INT(call->id), TK_TEXT(call->eui.text)));
+    return subject && !call->name ? MHD_HTTP_NOT_FOUND : call->route->handle(call);
+}
+
+static int run_in_transaction(tk_api_call *call)
 {
     const bool reading = tk_request_is(call->request, "GET");
     call->db = reading ? call->station->reader : call->station->db;
@@ -79,17 +88,17 @@ static int run_in_transaction(tk_api_call *call, tk_api_handler *handle)
 static int run(tk_api_call *call)
 {
     const tk_request *request = call->request;
-    const tk_route *route;
-    int status = authorise(call, &route); /* again, since a body can take long to arrive */
+    int status = authorise(call); /* again, since a body can take long to arrive */
     if (status)
         return status;
+    const tk_api_route *route = call->route;
     if (!route->file_limit) {
         call->object = request->size ? json_loadb(request->body, request->size, 0, NULL) : json_object();
         if (!json_is_object(call->object))
             return tk_refuse(call, MHD_HTTP_BAD_REQUEST, "the body must be a JSON object");
     }
     status = route->prepare ? route->prepare(call) : MHD_HTTP_OK;
-    return route->handle && status == MHD_HTTP_OK ? run_in_transaction(call, route->handle) : status;
+    return route->handle && status == MHD_HTTP_OK ? run_in_transaction(call) : status;
 }
 
 static void answer(tk_request *request)
@@ -138,11 +147,10 @@ int tk_api_admit(tk_request *request, tk_error *error)
         return tk_refusal(MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, error,
                           "Content-Type must be application/json or text/csv");
     tk_api_call call = {request->context, request};
-    const tk_route *route;
-    if ((status = authorise(&call, &route)))
+    if ((status = authorise(&call)))
         return tk_refusal(status, error, "%s", call.error.message);
     request->answer = answer;
-    request->body_limit = route->file_limit ? route->file_limit : MAX_FORM_BYTES;
+    request->body_limit = call.route->file_limit ? call.route->file_limit : MAX_FORM_BYTES;
     request->trusted = call.user.role != TK_ROLE_NONE;
     return 0;
 }

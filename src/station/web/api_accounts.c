@@ -1,6 +1,8 @@
 /* Logging in, accounts, and the log of who did what. */
 #include "station/web/call.h"
 
+static const tk_api_subject account = {"account", "SELECT name FROM accounts WHERE id = ?"};
+
 static int check_login(tk_api_call *call)
 {
     const int status =
@@ -57,15 +59,9 @@ static int change_own_password(tk_api_call *call)
     return tk_done(call, "Changed their password");
 }
 
-static int get_accounts(tk_api_call *call)
+static int save_account(tk_api_call *call)
 {
-    tk_api_call_put_rows(call, "accounts",
-                         tk_db_query(call->db, "SELECT id, name, role FROM accounts ORDER BY name"));
-    return MHD_HTTP_OK;
-}
-
-static int save_account(tk_api_call *call, const char *name)
-{
+    const char *name = call->name;
     const tk_role role = tk_role_named(tk_api_call_text(call, "role"));
     if (!tk_account_save(call->db, name, role, call->prepared, &call->error))
         return MHD_HTTP_BAD_REQUEST;
@@ -78,47 +74,29 @@ static int save_account(tk_api_call *call, const char *name)
 
 static int add_account(tk_api_call *call)
 {
-    const char *name = tk_api_call_text(call, "name");
-    if (tk_db_integer(call->db, "SELECT 1 FROM accounts WHERE name = ?", TK_TEXT(name)))
+    call->name = tk_api_call_text(call, "name");
+    if (tk_db_integer(call->db, "SELECT 1 FROM accounts WHERE name = ?", TK_TEXT(call->name)))
         return tk_refuse(call, MHD_HTTP_CONFLICT, "there is an account of that name already");
-    return save_account(call, name);
-}
-
-static const char *find_account(tk_api_call *call)
-{
-    return tk_api_call_find(
-        call, "account", tk_db_query(call->db, "SELECT name FROM accounts WHERE id = ?", TK_INT(call->id)));
-}
-
-static int change_account(tk_api_call *call)
-{
-    const char *name = find_account(call);
-    return name ? save_account(call, name) : MHD_HTTP_NOT_FOUND;
+    return save_account(call);
 }
 
 static int remove_account(tk_api_call *call)
 {
-    const char *name = find_account(call);
-    if (!name)
-        return MHD_HTTP_NOT_FOUND;
     return tk_account_remove(call->db, call->id, &call->error)
-               ? tk_done(call, "Removed the account of %s", name)
+               ? tk_done(call, "Removed the account of %s", call->name)
                : MHD_HTTP_BAD_REQUEST;
 }
 
-static int get_audit(tk_api_call *call)
-{
-    return tk_api_call_put_page(call, "audit", "SELECT id, time, who, what FROM audit WHERE" TK_NEWEST_FIRST);
-}
-
-const tk_route tk_account_routes[] = {
-    {"POST", "login", TK_ROLE_NONE, log_in, check_login},
+const tk_api_route tk_account_routes[] = {
+    {"POST", "login", TK_ROLE_NONE, log_in, .prepare = check_login},
     {"POST", "logout", TK_ROLE_VIEWER, log_out},
-    {"POST", "password", TK_ROLE_VIEWER, change_own_password, check_old_password},
-    {"GET", "audit", TK_ROLE_RANGER, get_audit},
-    {"GET", "accounts", TK_ROLE_ADMINISTRATOR, get_accounts},
-    {"POST", "accounts", TK_ROLE_ADMINISTRATOR, add_account, hash_password},
-    {"PUT", "accounts/#", TK_ROLE_ADMINISTRATOR, change_account, hash_any_password},
-    {"DELETE", "accounts/#", TK_ROLE_ADMINISTRATOR, remove_account},
+    {"POST", "password", TK_ROLE_VIEWER, change_own_password, .prepare = check_old_password},
+    {"GET", "audit", TK_ROLE_RANGER, tk_api_get_page,
+     .list = {"audit", "SELECT id, time, who, what FROM audit WHERE" TK_NEWEST_FIRST}},
+    {"GET", "accounts", TK_ROLE_ADMINISTRATOR, tk_api_get_all,
+     .list = {"accounts", "SELECT id, name, role FROM accounts ORDER BY name"}},
+    {"POST", "accounts", TK_ROLE_ADMINISTRATOR, add_account, .prepare = hash_password},
+    {"PUT", "accounts/#", TK_ROLE_ADMINISTRATOR, save_account, &account, hash_any_password},
+    {"DELETE", "accounts/#", TK_ROLE_ADMINISTRATOR, remove_account, &account},
     {0},
 };

@@ -2,7 +2,6 @@
 #include "station/alerts/outbox.h"
 #include "station/core/json.h"
 #include "station/core/sms.h"
-#include "station/inbox/inbox.h"
 #include "station/manage/reach.h"
 #include "station/web/api_roster.h"
 #include "station/web/columns.h"
@@ -10,6 +9,9 @@
 #include <string.h>
 
 enum { MOST_TEXT_BYTES = 1500 };
+
+static const tk_api_subject contact = {"contact", "SELECT name FROM contacts WHERE id = ?"};
+static const tk_api_subject join_request = {"request", "SELECT address FROM join_requests WHERE id = ?"};
 
 /* The ids of the villagers who have no watching node in their radius, as JSON. */
 static const char *find_unreached(tk_api_call *call)
@@ -83,41 +85,26 @@ static int get_reach(tk_api_call *call)
     return MHD_HTTP_OK;
 }
 
-static int add_contact(tk_api_call *call)
+static int save_contact(tk_api_call *call)
 {
     const int status = tk_api_save_row(call, &tk_roster_contacts);
     tk_api_call_put(call, "id", json_integer(call->id));
     return status;
 }
 
-static const char *find_contact(tk_api_call *call)
-{
-    return tk_api_call_find(
-        call, "contact", tk_db_query(call->db, "SELECT name FROM contacts WHERE id = ?", TK_INT(call->id)));
-}
-
-static int change_contact(tk_api_call *call)
-{
-    return find_contact(call) ? add_contact(call) : MHD_HTTP_NOT_FOUND;
-}
-
 static int remove_contact(tk_api_call *call)
 {
-    const char *name = find_contact(call);
-    return name && tk_roster_remove_contact(call->db, call->id) ? tk_done(call, "Removed %s", name)
-                                                                : MHD_HTTP_NOT_FOUND;
+    tk_roster_remove_contact(call->db, call->id);
+    return tk_done(call, "Removed %s", call->name);
 }
 
 static int test_contact(tk_api_call *call)
 {
-    const char *name = find_contact(call);
-    if (!name)
-        return MHD_HTTP_NOT_FOUND;
-    const int64_t message = tk_outbox_test(call->station, call->id);
+    const int64_t message = tk_outbox_tell_contact(call->station, call->id, TK_TEXT_TEST);
     if (!message)
         return tk_refuse(call, MHD_HTTP_CONFLICT, "that contact's channel carries no tests");
     tk_api_call_put(call, "message", json_integer(message));
-    return tk_done(call, "Sent a test to %s", name);
+    return tk_done(call, "Sent a test to %s", call->name);
 }
 
 static int get_parts(tk_api_call *call)
@@ -144,16 +131,6 @@ static int write_to_village(tk_api_call *call)
     return tk_done(call, "Wrote to %s: %s", village, text);
 }
 
-static int get_joins(tk_api_call *call)
-{
-    tk_api_call_put_rows(
-        call, "joins",
-        tk_db_query(
-            call->db,
-            "SELECT id, time, channel, address, name, village FROM join_requests ORDER BY id LIMIT 200"));
-    return MHD_HTTP_OK;
-}
-
 /* A ranger can add only a villager, and only at the address that asked. */
 static int approve_join(tk_api_call *call)
 {
@@ -161,49 +138,47 @@ static int approve_join(tk_api_call *call)
         call->db, "DELETE FROM join_requests WHERE id = ? RETURNING channel, address", TK_INT(call->id));
     if (!row)
         return tk_refuse(call, MHD_HTTP_NOT_FOUND, "there is no such request");
-    json_t *contact = call->object;
-    json_object_update_new(contact,
+    json_object_update_new(call->object,
                            json_pack("{ss ss ss sn sn}", "role", "villager", "channel", tk_row_text(row, 0),
                                      "address", tk_row_text(row, 1), "fallback_channel", "fallback_address"));
     sqlite3_reset(row);
-    if (!*tk_api_call_text(call, "position") && !json_object_get(contact, "latitude")) {
+    if (!*tk_api_call_text(call, "position") && !json_object_get(call->object, "latitude")) {
         row = tk_db_first(
             call->db, "SELECT avg(latitude), avg(longitude) FROM contacts WHERE village = ? COLLATE NOCASE",
             TK_TEXT(tk_api_call_text(call, "village")));
         if (!row || !tk_place_valid(tk_row_place(row, 0)))
             return tk_refuse(call, MHD_HTTP_BAD_REQUEST,
                              "give a position, or a village where others have one");
-        json_object_set_new(contact, "position",
+        json_object_set_new(call->object, "position",
                             json_sprintf("%.5f, %.5f", tk_row_real(row, 0), tk_row_real(row, 1)));
     }
     call->id = 0;
-    const int status = add_contact(call);
+    const int status = save_contact(call);
     if (status == MHD_HTTP_OK)
-        tk_inbox_welcome(call->station, call->id);
+        tk_outbox_tell_contact(call->station, call->id, TK_TEXT_WELCOME);
     return status;
 }
 
 static int decline_join(tk_api_call *call)
 {
-    const char *address = tk_api_call_find(
-        call, "request",
-        tk_db_query(call->db, "SELECT address FROM join_requests WHERE id = ?", TK_INT(call->id)));
     tk_db_run(call->db, "DELETE FROM join_requests WHERE id = ?", TK_INT(call->id));
-    return address ? tk_done(call, "Declined the request of %s to join", address) : MHD_HTTP_NOT_FOUND;
+    return tk_done(call, "Declined the request of %s to join", call->name);
 }
 
-const tk_route tk_contact_routes[] = {
+const tk_api_route tk_contact_routes[] = {
     {"GET", "contacts", TK_ROLE_RANGER, get_contacts},
     {"GET", "villages", TK_ROLE_RANGER, get_villages},
     {"GET", "reach", TK_ROLE_RANGER, get_reach},
     {"GET", "parts", TK_ROLE_RANGER, .prepare = get_parts},
-    {"GET", "joins", TK_ROLE_RANGER, get_joins},
+    {"GET", "joins", TK_ROLE_RANGER, tk_api_get_all,
+     .list = {"joins",
+              "SELECT id, time, channel, address, name, village FROM join_requests ORDER BY id LIMIT 200"}},
     {"POST", "joins/#/approve", TK_ROLE_RANGER, approve_join},
-    {"DELETE", "joins/#", TK_ROLE_RANGER, decline_join},
+    {"DELETE", "joins/#", TK_ROLE_RANGER, decline_join, &join_request},
     {"POST", "villages/write", TK_ROLE_RANGER, write_to_village},
-    {"POST", "contacts/#/test", TK_ROLE_RANGER, test_contact},
-    {"POST", "contacts", TK_ROLE_ADMINISTRATOR, add_contact},
-    {"PUT", "contacts/#", TK_ROLE_ADMINISTRATOR, change_contact},
-    {"DELETE", "contacts/#", TK_ROLE_ADMINISTRATOR, remove_contact},
+    {"POST", "contacts/#/test", TK_ROLE_RANGER, test_contact, &contact},
+    {"POST", "contacts", TK_ROLE_ADMINISTRATOR, save_contact},
+    {"PUT", "contacts/#", TK_ROLE_ADMINISTRATOR, save_contact, &contact},
+    {"DELETE", "contacts/#", TK_ROLE_ADMINISTRATOR, remove_contact, &contact},
     {0},
 };

@@ -114,7 +114,7 @@ static int get_tile(tk_api_call *call)
     return call->type ? MHD_HTTP_OK : tk_refuse(call, MHD_HTTP_NOT_FOUND, "there is no such tile");
 }
 
-const tk_route tk_file_routes[] = {
+const tk_api_route tk_file_routes[] = {
     {"GET", "report/*", TK_ROLE_VIEWER, get_report},
     {"GET", "tiles/*", TK_ROLE_VIEWER, .prepare = get_tile},
     {"GET", "export/*", TK_ROLE_RANGER, .prepare = get_export},

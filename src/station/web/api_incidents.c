@@ -58,6 +58,11 @@ static const char track[] =
     " first_seen, last_seen, ended FROM visits WHERE id IN"
     " (SELECT id FROM visits WHERE ended IS NULL UNION SELECT id FROM visits WHERE first_seen > ?1)"
     " AND outcome IS NOT 'false' ORDER BY id DESC LIMIT 300";
+static const tk_api_subject incident = {"incident",
+    "SELECT 'incident ' || incident || ' at ' || group_concat(DISTINCT place) FROM visits WHERE incident = ?"
+    " GROUP BY incident"};
+static const tk_api_subject visit = {"visit",
+    "SELECT 'the sighting at ' || place || ' in incident ' || incident FROM visits WHERE id = ?"};
 /* clang-format on */
 
 #define query_as_user(call, sql, one, two) \
@@ -78,12 +83,6 @@ static int get_overview(tk_api_call *call)
     if (!tk_api_call_put_row(call, "last_sighting", tk_db_query(db, last_sighting)))
         tk_api_call_put(call, "last_sighting", NULL);
     return MHD_HTTP_OK;
-}
-
-static int get_incidents(tk_api_call *call)
-{
-    return tk_api_call_put_page(call, "incidents",
-                                "SELECT " INCIDENT_COLUMNS " FROM incidents i WHERE" TK_NEWEST_FIRST);
 }
 
 static int get_incident(tk_api_call *call)
@@ -123,43 +122,22 @@ static int get_picture(tk_api_call *call)
     return MHD_HTTP_OK;
 }
 
-/* For the log; NULL if there is no such thing. */
-static const char *name_incident(tk_api_call *call)
+static int decide(tk_api_call *call, bool (*decision)(tk_station *, int64_t), const char *deed,
+                  const char *obstacle)
 {
-    return tk_api_call_find(
-        call, "incident",
-        tk_db_query(call->db,
-                    "SELECT 'incident ' || incident || ' at ' || group_concat(DISTINCT place)"
-                    " FROM visits WHERE incident = ? GROUP BY incident",
-                    TK_INT(call->id)));
-}
-
-static const char *name_visit(tk_api_call *call)
-{
-    return tk_api_call_find(call, "visit",
-                            tk_db_query(call->db,
-                                        "SELECT 'the sighting at ' || place || ' in incident ' || incident"
-                                        " FROM visits WHERE id = ?",
-                                        TK_INT(call->id)));
-}
-
-static int decide(tk_api_call *call, const char *name, bool (*decision)(tk_station *, int64_t),
-                  const char *deed, const char *obstacle)
-{
-    if (!name)
-        return MHD_HTTP_NOT_FOUND;
-    return decision(call->station, call->id) ? tk_done(call, "%s %s", deed, name)
-                                             : tk_refuse(call, MHD_HTTP_NOT_FOUND, "%s %s", name, obstacle);
+    return decision(call->station, call->id)
+               ? tk_done(call, "%s %s", deed, call->name)
+               : tk_refuse(call, MHD_HTTP_NOT_FOUND, "%s %s", call->name, obstacle);
 }
 
 static int acknowledge(tk_api_call *call)
 {
-    return decide(call, name_incident(call), tk_incident_acknowledge, "Acknowledged", "is marked false");
+    return decide(call, tk_incident_acknowledge, "Acknowledged", "is marked false");
 }
 
 static int clear_incident(tk_api_call *call)
 {
-    return decide(call, name_incident(call), tk_incident_clear, "Cleared", "is over");
+    return decide(call, tk_incident_clear, "Cleared", "is over");
 }
 
 /* A verdict never contradicts the mark. */
@@ -173,9 +151,7 @@ static void drop_contrary_verdicts(tk_api_call *call)
 
 static int mark_incident_false(tk_api_call *call)
 {
-    const char *name = name_incident(call), *typed = tk_api_call_text(call, "eui");
-    if (!name)
-        return MHD_HTTP_NOT_FOUND;
+    const char *name = call->name, *typed = tk_api_call_text(call, "eui");
     if ((*typed && !tk_eui_parse(typed, &call->eui)) ||
         !tk_incident_mark_false(call->station, call->id, *typed ? call->eui.text : NULL))
         return tk_refuse(call, MHD_HTTP_CONFLICT,
@@ -186,22 +162,20 @@ static int mark_incident_false(tk_api_call *call)
 
 static int clear_visit(tk_api_call *call)
 {
-    return decide(call, name_visit(call), tk_visit_clear, "Cleared", "is over");
+    return decide(call, tk_visit_clear, "Cleared", "is over");
 }
 
 static int undo_false(tk_api_call *call)
 {
-    const int status = decide(call, name_visit(call), tk_visit_undo_false, "Took back the false alarm of",
-                              "is not marked false");
+    const int status =
+        decide(call, tk_visit_undo_false, "Took back the false alarm of", "is not marked false");
     drop_contrary_verdicts(call);
     return status;
 }
 
 static int give_verdict(tk_api_call *call)
 {
-    const char *verdict = tk_api_call_text(call, "verdict"), *name = name_visit(call);
-    if (!name)
-        return MHD_HTTP_NOT_FOUND;
+    const char *verdict = tk_api_call_text(call, "verdict");
     if (!tk_verdict_class(verdict))
         return tk_refuse(call, MHD_HTTP_BAD_REQUEST,
                          "the verdict is not elephant, cattle, person or nothing");
@@ -213,7 +187,7 @@ static int give_verdict(tk_api_call *call)
     }
     tk_db_run(call->db, "REPLACE INTO verdicts VALUES (?, ?, ?)", TK_INT(call->id), TK_TEXT(verdict),
               TK_TEXT(call->user.name));
-    return tk_done(call, "Judged %s to be: %s", name, verdict);
+    return tk_done(call, "Judged %s to be: %s", call->name, verdict);
 }
 
 static int report(tk_api_call *call)
@@ -228,18 +202,19 @@ static int report(tk_api_call *call)
     return tk_done(call, "Reported elephants at %s", r.place_name);
 }
 
-const tk_route tk_incident_routes[] = {
+const tk_api_route tk_incident_routes[] = {
     {"GET", "overview", TK_ROLE_VIEWER, get_overview},
-    {"GET", "incidents", TK_ROLE_VIEWER, get_incidents},
+    {"GET", "incidents", TK_ROLE_VIEWER, tk_api_get_page,
+     .list = {"incidents", "SELECT " INCIDENT_COLUMNS " FROM incidents i WHERE" TK_NEWEST_FIRST}},
     {"GET", "incidents/#", TK_ROLE_VIEWER, get_incident},
     {"GET", "visits", TK_ROLE_VIEWER, get_visits},
     {"GET", "visits/#/picture", TK_ROLE_RANGER, get_picture},
-    {"POST", "incidents/#/acknowledge", TK_ROLE_RANGER, acknowledge},
-    {"POST", "incidents/#/false", TK_ROLE_RANGER, mark_incident_false},
-    {"POST", "incidents/#/clear", TK_ROLE_RANGER, clear_incident},
-    {"POST", "visits/#/verdict", TK_ROLE_RANGER, give_verdict},
-    {"POST", "visits/#/undo", TK_ROLE_RANGER, undo_false},
-    {"POST", "visits/#/clear", TK_ROLE_RANGER, clear_visit},
+    {"POST", "incidents/#/acknowledge", TK_ROLE_RANGER, acknowledge, &incident},
+    {"POST", "incidents/#/false", TK_ROLE_RANGER, mark_incident_false, &incident},
+    {"POST", "incidents/#/clear", TK_ROLE_RANGER, clear_incident, &incident},
+    {"POST", "visits/#/verdict", TK_ROLE_RANGER, give_verdict, &visit},
+    {"POST", "visits/#/undo", TK_ROLE_RANGER, undo_false, &visit},
+    {"POST", "visits/#/clear", TK_ROLE_RANGER, clear_visit, &visit},
     {"POST", "reports", TK_ROLE_RANGER, report},
     {0},
 };

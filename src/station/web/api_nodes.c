@@ -15,6 +15,8 @@ enum { LONGEST_MUTE_MINUTES = 7 * 24 * 60 };
     " low_battery_mv IS NOT NULL AS 'low_battery:bool', silent AS 'silent:bool', rssi, snr,"             \
     " fault_names(faults) AS 'faults:json', listed AS 'listed:bool', " TK_WATCHING " AS 'watching:bool'"
 
+static const tk_api_subject node = {"node", "SELECT name FROM nodes WHERE eui = ?2"};
+
 static int get_nodes(tk_api_call *call)
 {
     const tk_time now = tk_now();
@@ -75,23 +77,11 @@ static int get_node_events(tk_api_call *call)
     return MHD_HTTP_OK;
 }
 
-static int get_gateways(tk_api_call *call)
-{
-    tk_api_call_put_rows(
-        call, "gateways",
-        tk_db_query(call->db,
-                    "SELECT id, heard, has_stats AS 'has_stats:bool', dead AS 'dead:bool', count(eui) AS "
-                    "nodes, count(eui) FILTER (WHERE gateways = 1) AS sole_nodes FROM gateways LEFT JOIN "
-                    "(SELECT eui, gateway, count(*) OVER (PARTITION BY eui) AS gateways FROM gateway_nodes) "
-                    "ON gateway = id GROUP BY id ORDER BY dead DESC, id"));
-    return MHD_HTTP_OK;
-}
-
-static const char *find_node(tk_api_call *call)
-{
-    return tk_api_call_find(
-        call, "node", tk_db_query(call->db, "SELECT name FROM nodes WHERE eui = ?", TK_TEXT(call->eui.text)));
-}
+static const char gateways[] =
+    "SELECT id, heard, has_stats AS 'has_stats:bool', dead AS 'dead:bool', count(eui) AS nodes,"
+    " count(eui) FILTER (WHERE gateways = 1) AS sole_nodes FROM gateways LEFT JOIN"
+    " (SELECT eui, gateway, count(*) OVER (PARTITION BY eui) AS gateways FROM gateway_nodes)"
+    " ON gateway = id GROUP BY id ORDER BY dead DESC, id";
 
 static int save_node(tk_api_call *call)
 {
@@ -101,10 +91,8 @@ static int save_node(tk_api_call *call)
 
 static int remove_node(tk_api_call *call)
 {
-    const char *name = find_node(call);
-    return name && tk_roster_remove_node(call->db, call->eui.text)
-               ? tk_done(call, "Removed the node %s", name)
-               : MHD_HTTP_NOT_FOUND;
+    tk_db_run(call->db, "DELETE FROM nodes WHERE eui = ?", TK_TEXT(call->eui.text));
+    return tk_done(call, "Removed the node %s", call->name);
 }
 
 static int mute(tk_api_call *call)
@@ -113,18 +101,16 @@ static int mute(tk_api_call *call)
     const double minutes = json_number_value(value);
     if (!json_is_number(value) || minutes < 0 || minutes > LONGEST_MUTE_MINUTES)
         return tk_refuse(call, MHD_HTTP_BAD_REQUEST, "minutes must be from 0 to %d", LONGEST_MUTE_MINUTES);
-    const char *name = find_node(call);
-    if (!name)
-        return MHD_HTTP_NOT_FOUND;
     tk_db_run(call->db, "UPDATE nodes SET muted_until = ? WHERE eui = ?",
               TK_INT(minutes > 0 ? tk_now() + (tk_time)(minutes * TK_MINUTE) : 0), TK_TEXT(call->eui.text));
-    return minutes > 0 ? tk_done(call, "Muted %s for %g minutes", name, minutes)
-                       : tk_done(call, "Unmuted %s", name);
+    return minutes > 0 ? tk_done(call, "Muted %s for %g minutes", call->name, minutes)
+                       : tk_done(call, "Unmuted %s", call->name);
 }
 
 static int send_settings(tk_api_call *call)
 {
-    const char *name = find_node(call);
+    const char *name = tk_api_call_find(call, node.what,
+                                        tk_db_query(call->db, node.sql, TK_INT(0), TK_TEXT(call->eui.text)));
     if (!name || !tk_downlink_queue(call->station, call->eui.text, call->object, &call->error))
         return MHD_HTTP_BAD_REQUEST;
     return tk_done(call, "Sent %s the settings %s", name,
@@ -133,22 +119,19 @@ static int send_settings(tk_api_call *call)
 
 static int drill(tk_api_call *call)
 {
-    const char *name = find_node(call);
-    if (!name)
-        return MHD_HTTP_NOT_FOUND;
     tk_drill_start(call->station, call->eui.text);
-    return tk_done(call, "Held a drill at %s", name);
+    return tk_done(call, "Held a drill at %s", call->name);
 }
 
-const tk_route tk_node_routes[] = {
+const tk_api_route tk_node_routes[] = {
     {"GET", "nodes", TK_ROLE_VIEWER, get_nodes},
     {"GET", "nodes/@", TK_ROLE_VIEWER, get_node},
-    {"GET", "gateways", TK_ROLE_VIEWER, get_gateways},
+    {"GET", "gateways", TK_ROLE_VIEWER, tk_api_get_all, .list = {"gateways", gateways}},
     {"GET", "nodes/@/events", TK_ROLE_RANGER, get_node_events},
-    {"POST", "nodes/@/mute", TK_ROLE_RANGER, mute},
-    {"POST", "nodes/@/drill", TK_ROLE_RANGER, drill},
+    {"POST", "nodes/@/mute", TK_ROLE_RANGER, mute, &node},
+    {"POST", "nodes/@/drill", TK_ROLE_RANGER, drill, &node},
     {"PUT", "nodes/@", TK_ROLE_ADMINISTRATOR, save_node},
-    {"DELETE", "nodes/@", TK_ROLE_ADMINISTRATOR, remove_node},
+    {"DELETE", "nodes/@", TK_ROLE_ADMINISTRATOR, remove_node, &node},
     {"POST", "nodes/@/settings", TK_ROLE_ADMINISTRATOR, send_settings},
     {0},
 };

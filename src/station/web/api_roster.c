@@ -51,8 +51,8 @@ static int import(tk_api_call *call)
     return MHD_HTTP_OK;
 }
 
-const tk_route tk_import_routes[] = {
-    {"POST", "import/nodes", TK_ROLE_ADMINISTRATOR, import, read_workbook, TK_MAX_ROSTER_BYTES},
-    {"POST", "import/contacts", TK_ROLE_ADMINISTRATOR, import, read_workbook, TK_MAX_ROSTER_BYTES},
+const tk_api_route tk_import_routes[] = {
+    {"POST", "import/nodes", TK_ROLE_ADMINISTRATOR, import, NULL, read_workbook, TK_MAX_ROSTER_BYTES},
+    {"POST", "import/contacts", TK_ROLE_ADMINISTRATOR, import, NULL, read_workbook, TK_MAX_ROSTER_BYTES},
     {0},
 };

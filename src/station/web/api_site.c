@@ -11,6 +11,9 @@ enum { USUAL_NIGHTS = 30, MOST_NIGHTS = 366 };
 #define MESSAGES                                                                                      \
     "SELECT id, created, kind, incident, name, channel, address, state, finished, delivered, parts, " \
     "attempts, problem, text FROM outbox WHERE"
+#define INBOX                                                                                           \
+    "SELECT id, time, channel, address, text, (SELECT name FROM contacts c WHERE c.address = i.address" \
+    " AND c.channel = i.channel) AS name FROM inbox i WHERE"
 #define EVENTS "SELECT " TK_EVENT_COLUMNS " FROM events e LEFT JOIN nodes USING (eui) WHERE"
 
 static int get_station(tk_api_call *call)
@@ -38,34 +41,11 @@ static int get_station(tk_api_call *call)
     return MHD_HTTP_OK;
 }
 
-static int get_events(tk_api_call *call)
-{
-    return tk_api_call_put_page(call, "events", EVENTS TK_NEWEST_FIRST);
-}
-
-static int get_undecoded(tk_api_call *call)
-{
-    return tk_api_call_put_page(call, "events", EVENTS " problem IS NOT NULL AND" TK_NEWEST_FIRST);
-}
-
-static int get_messages(tk_api_call *call)
-{
-    return tk_api_call_put_page(call, "messages", MESSAGES " kind != 'heard' AND" TK_NEWEST_FIRST);
-}
-
 static int get_message(tk_api_call *call)
 {
     return tk_api_call_put_row(call, "message", tk_db_query(call->db, MESSAGES " id = ?", TK_INT(call->id)))
                ? MHD_HTTP_OK
                : tk_refuse(call, MHD_HTTP_NOT_FOUND, "there is no such message");
-}
-
-static int get_inbox(tk_api_call *call)
-{
-    return tk_api_call_put_page(
-        call, "texts",
-        "SELECT id, time, channel, address, text, (SELECT name FROM contacts c WHERE c.address = i.address "
-        "AND c.channel = i.channel) AS name FROM inbox i WHERE" TK_NEWEST_FIRST);
 }
 
 /* A night runs from noon to noon, and has the date of its evening. */
@@ -106,13 +86,15 @@ static int get_activity(tk_api_call *call)
     return MHD_HTTP_OK;
 }
 
-const tk_route tk_site_routes[] = {
+const tk_api_route tk_site_routes[] = {
     {"GET", "station", TK_ROLE_VIEWER, .prepare = get_station},
     {"GET", "activity", TK_ROLE_VIEWER, get_activity},
-    {"GET", "events", TK_ROLE_RANGER, get_events},
-    {"GET", "undecoded", TK_ROLE_RANGER, get_undecoded},
-    {"GET", "messages", TK_ROLE_RANGER, get_messages},
+    {"GET", "events", TK_ROLE_RANGER, tk_api_get_page, .list = {"events", EVENTS TK_NEWEST_FIRST}},
+    {"GET", "undecoded", TK_ROLE_RANGER, tk_api_get_page,
+     .list = {"events", EVENTS " problem IS NOT NULL AND" TK_NEWEST_FIRST}},
+    {"GET", "messages", TK_ROLE_RANGER, tk_api_get_page,
+     .list = {"messages", MESSAGES " kind != 'heard' AND" TK_NEWEST_FIRST}},
     {"GET", "messages/#", TK_ROLE_RANGER, get_message},
-    {"GET", "inbox", TK_ROLE_RANGER, get_inbox},
+    {"GET", "inbox", TK_ROLE_RANGER, tk_api_get_page, .list = {"texts", INBOX TK_NEWEST_FIRST}},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "station/web/call.h"
 
+#include "station/core/json.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,8 +17,7 @@ bool tk_whole_number_parse(const char *text, size_t length, int64_t *value)
 
 const char *tk_api_call_text(const tk_api_call *call, const char *name)
 {
-    const char *text = json_string_value(json_object_get(call->object, name));
-    return text ? text : "";
+    return tk_json_member(call->object, name);
 }
 
 const char *tk_api_call_find(tk_api_call *call, const char *what, tk_db_row *rows)
@@ -102,11 +103,18 @@ bool tk_api_call_page(tk_api_call *call, int64_t *before, int64_t *limit)
            tk_api_call_number(call, "limit", USUAL_PAGE, LARGEST_PAGE, limit);
 }
 
-int tk_api_call_put_page(tk_api_call *call, const char *name, const char *sql)
+int tk_api_get_all(tk_api_call *call)
+{
+    tk_api_call_put_rows(call, call->route->list.name, tk_db_query(call->db, call->route->list.sql));
+    return MHD_HTTP_OK;
+}
+
+int tk_api_get_page(tk_api_call *call)
 {
     int64_t before, limit;
     if (!tk_api_call_page(call, &before, &limit))
         return MHD_HTTP_BAD_REQUEST;
-    tk_api_call_put_rows(call, name, tk_db_query(call->db, sql, TK_INT(before), TK_INT(limit)));
+    tk_api_call_put_rows(call, call->route->list.name,
+                         tk_db_query(call->db, call->route->list.sql, TK_INT(before), TK_INT(limit)));
     return MHD_HTTP_OK;
 }

@@ -18,6 +18,8 @@ typedef struct {
     int64_t id;     /* these three are from the path */
     tk_eui eui;
     const char *rest;
+    const struct tk_api_route *route;
+    const char *name;     /* of the route's subject */
     const void *prepared; /* for the handler, from the route's `prepare` */
     size_t prepared_size;
 
@@ -37,16 +39,29 @@ typedef int tk_api_handler(tk_api_call *call);
 /* Logs what the user did, and gives the status of success. */
 #define tk_done(call, ...) (tk_audit((call)->db, (call)->user.name, __VA_ARGS__), MHD_HTTP_OK)
 
+/* What a path's number or EUI stands for. The query has them as ?1 and ?2, and gives its name for the log. */
 typedef struct {
-    const char *method, *path; /* in a path, # is a number, @ an EUI and * the rest */
-    tk_role role;              /* the least that it needs */
-    tk_api_handler *handle;    /* NULL if `prepare` does it all */
-    tk_api_handler *prepare;   /* slow work, done first and outside any transaction; may be NULL */
-    size_t file_limit;         /* 0 if the body is a JSON object */
-} tk_route;
+    const char *what, *sql;
+} tk_api_subject;
+
+typedef struct tk_api_route {
+    const char *method, *path;     /* in a path, # is a number, @ an EUI and * the rest */
+    tk_role role;                  /* the least that it needs */
+    tk_api_handler *handle;        /* NULL if `prepare` does it all */
+    const tk_api_subject *subject; /* unless it exists, the answer is 404; may be NULL */
+    tk_api_handler *prepare;       /* slow work, done first and outside any transaction; may be NULL */
+    size_t file_limit;             /* 0 if the body is a JSON object */
+    struct {
+        const char *name, *sql;
+    } list; /* for the two handlers below */
+} tk_api_route;
+
+/* Each answers with the rows of the route's list. The query for a page ends with TK_NEWEST_FIRST. */
+tk_api_handler tk_api_get_all, tk_api_get_page;
+#define TK_NEWEST_FIRST " id < ?1 ORDER BY id DESC LIMIT ?2"
 
 /* Each ends with a NULL method. */
-extern const tk_route tk_site_routes[], tk_incident_routes[], tk_node_routes[], tk_contact_routes[],
+extern const tk_api_route tk_site_routes[], tk_incident_routes[], tk_node_routes[], tk_contact_routes[],
     tk_account_routes[], tk_import_routes[], tk_file_routes[];
 
 bool tk_whole_number_parse(const char *text, size_t length, int64_t *value);
@@ -68,7 +83,3 @@ void tk_api_call_put(tk_api_call *call, const char *name, json_t *value);
 void tk_api_call_put_rows(tk_api_call *call, const char *name, tk_db_row *rows);
 /* The same for its first row; false if it has none. */
 bool tk_api_call_put_row(tk_api_call *call, const char *name, tk_db_row *rows);
-
-/* A whole answer of paged rows. The query ends with TK_NEWEST_FIRST. */
-#define TK_NEWEST_FIRST " id < ?1 ORDER BY id DESC LIMIT ?2"
-int tk_api_call_put_page(tk_api_call *call, const char *name, const char *sql);
