@@ -27,7 +27,7 @@ static struct {
     int help, version;
 } flags;
 
-static tk_job_status serve(tk_job *j)
+static bool serve(tk_job *j)
 {
     sigset_t endings;
     sigemptyset(&endings);
@@ -50,8 +50,7 @@ static tk_job_status serve(tk_job *j)
         tk_intake_open(&station);
         server = tk_web_server_start(&station, &j->error);
     }
-    bool started = server;
-    if (started) {
+    if (server) {
         printf("Dashboard: %s\n", tk_http_url(server));
         fflush(stdout);
         tk_station_spawn(&station, tk_sender_thread);
@@ -67,11 +66,11 @@ static tk_job_status serve(tk_job *j)
         sigwait(&endings, &(int){0});
         tk_http_close(server);
         if (!tk_station_stop(&station))
-            _exit(TK_JOB_DONE); /* what is still being sent stays in the outbox */
+            _exit(0); /* what is still being sent stays in the outbox */
         tk_intake_close(&station);
     }
     tk_station_close(&station);
-    return started ? TK_JOB_DONE : TK_JOB_FAILED;
+    return server != NULL;
 }
 
 /* With a place and a time of the usual length. */
@@ -86,20 +85,20 @@ static void print_sms_size(tk_job *j, const char *language)
            size.unicode ? "letters outside the GSM alphabet" : "letters", size.parts);
 }
 
-static tk_job_status check(tk_job *j)
+static bool check(tk_job *j)
 {
     printf(j->json ? "{\"channels\": %d, \"languages\": %d}\n"
                    : "The configuration is sound. Channels: %d. Languages: %d.\n",
            j->config.channel_count, j->config.language_count);
     for (int i = 0; !j->json && i < j->config.language_count; i++)
         print_sms_size(j, j->config.languages[i].code);
-    return TK_JOB_DONE;
+    return true;
 }
 
 static const struct command {
     const char *name, *arguments, *summary;
     int argument_count;
-    tk_job_status (*run)(tk_job *);
+    bool (*run)(tk_job *);
 } commands[] = {
     {"serve", "", "run the station (the default)", 0, serve},
     {"check", "", "check the configuration file", 0, check},
@@ -146,7 +145,7 @@ static bool configure(tk_job *j)
     return sodium_init() >= 0 || tk_fail(&j->error, "cannot start libsodium");
 }
 
-static tk_job_status run(tk_job *j, poptContext context)
+static bool run(tk_job *j, poptContext context)
 {
     int code = poptGetNextOpt(context), count = 0;
     if (code < -1)
@@ -156,7 +155,7 @@ static tk_job_status run(tk_job *j, poptContext context)
     else if (flags.help)
         print_help(context);
     if (flags.help || flags.version)
-        return TK_JOB_DONE;
+        return true;
     const char *name = poptPeekArg(context) ? poptGetArg(context) : "serve";
     for (j->arguments = poptGetArgs(context); j->arguments && j->arguments[count];)
         count++;
@@ -166,7 +165,7 @@ static tk_job_status run(tk_job *j, poptContext context)
         if (count != c->argument_count)
             return tk_job_bad_usage(j, "%s takes %s", name,
                                     c->argument_count ? c->arguments : "no arguments");
-        return configure(j) ? c->run(j) : TK_JOB_FAILED;
+        return configure(j) && c->run(j);
     }
     return tk_job_bad_usage(j, "there is no command \"%s\"", name);
 }
@@ -199,15 +198,12 @@ int main(int argc, const char **argv)
     poptSetOtherOptionHelp(
         context,
         "[COMMAND] [OPTION...]\nStores the uplinks of Tusker's nodes, shows them, and warns people.\n");
-    tk_job_status result = run(&j, context);
-    if (result == TK_JOB_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
-        tk_error_set(&j.error, "cannot write the output: %s", strerror(errno));
-        result = TK_JOB_FAILED;
-    }
-    if (result != TK_JOB_DONE)
-        tk_log("%s%s", j.error.message, result == TK_JOB_BAD_USAGE ? "\nTry `tusker-station --help`." : "");
+    bool done = run(&j, context) && ((fflush(stdout) == 0 && !ferror(stdout)) ||
+                                     tk_fail(&j.error, "cannot write the output: %s", strerror(errno)));
+    if (!done)
+        tk_log("%s%s", j.error.message, j.is_bad_usage ? "\nTry `tusker-station --help`." : "");
     tk_db_close(j.db);
     tk_pool_free(&j.pool);
     poptFreeContext(context);
-    return result;
+    return j.is_bad_usage ? 2 : !done;
 }

@@ -19,13 +19,11 @@ typedef struct {
     tk_time time, quiet;
     bool for_all, doubtful_age;
     int count;
-} sighting;
-
-typedef struct {
+    /* Of the node: */
     bool muted, trusted;
     tk_time holdoff;
     int total; /* in its latest alert */
-} node;
+} sighting;
 
 static bool is_stale(const tk_station *station, const sighting *s)
 {
@@ -111,16 +109,16 @@ static void extend_visit(tk_station *station, int64_t id, const sighting *s)
 }
 
 /* The visit that an alert continues, or 0. One that has ended takes only what was seen before that. */
-static int64_t find_visit(tk_station *station, const sighting *s, const node *n, const tk_alert *alert)
+static int64_t find_visit(tk_station *station, const sighting *s, const tk_alert *alert)
 {
     /* A total that has not grown is a new visit's, and so is a first sighting under the key of a wiped flash.
      */
     bool has_key = alert->reports_end && alert->sightings < UINT8_MAX;
     bool goes_on =
-        has_key ? alert->sightings > 1 : alert->sightings > n->total || alert->sightings == UINT8_MAX;
-    tk_time reach = TK_MIN(TK_MIN(n->holdoff / 2, LEAST_ABSENCE), s->quiet);
+        has_key ? alert->sightings > 1 : alert->sightings > s->total || alert->sightings == UINT8_MAX;
+    tk_time reach = TK_MIN(TK_MIN(s->holdoff / 2, LEAST_ABSENCE), s->quiet);
     if (goes_on)
-        reach = has_key ? TK_DAY : TK_MAX(2 * n->holdoff + REPEAT_ALLOWANCE, s->quiet);
+        reach = has_key ? TK_DAY : TK_MAX(2 * s->holdoff + REPEAT_ALLOWANCE, s->quiet);
     return tk_db_integer(
         station->db,
         "SELECT id FROM (SELECT * FROM visits WHERE eui = ?3 ORDER BY id DESC LIMIT 8) WHERE kind = ?4"
@@ -157,7 +155,7 @@ static void confirm_by_neighbours(tk_station *station, int64_t id, const sightin
                   TK_INT(tk_now()), TK_INT(id));
 }
 
-static bool read_node(tk_station *station, sighting *s, node *n)
+static bool read_node(tk_station *station, sighting *s)
 {
     enum { NAME, PLACE, MUTED = PLACE + 2, TRUSTED, HOLDOFF, TOTAL };
     tk_db_row *row = tk_db_first(station->db,
@@ -171,20 +169,22 @@ static bool read_node(tk_station *station, sighting *s, node *n)
     snprintf(s->name, sizeof s->name, "%s", tk_row_text(row, NAME));
     s->place = tk_row_place(row, PLACE);
     s->quiet = holdoff ? TK_MAX(station->config->quiet, holdoff + REPEAT_ALLOWANCE) : station->config->quiet;
-    *n = (node){tk_row_int(row, MUTED), tk_row_int(row, TRUSTED),
-                holdoff ? holdoff : TK_DEFAULT_SETTINGS.holdoff_s * TK_SECOND, (int)tk_row_int(row, TOTAL)};
+    s->holdoff = holdoff ? holdoff : TK_DEFAULT_SETTINGS.holdoff_s * TK_SECOND;
+    s->muted = tk_row_int(row, MUTED);
+    s->trusted = tk_row_int(row, TRUSTED);
+    s->total = (int)tk_row_int(row, TOTAL);
     return true;
 }
 
-static void take_sighting(tk_station *station, sighting *s, const node *n, const tk_alert *alert)
+static void take_sighting(tk_station *station, sighting *s, const tk_alert *alert)
 {
     tk_db *db = station->db;
-    s->for_all = n->trusted && !alert->doubt;
-    if (n->trusted && !is_stale(station, s))
+    s->for_all = s->trusted && !alert->doubt;
+    if (s->trusted && !is_stale(station, s))
         tk_warn_cancel_reassurance(station, s->place);
-    int64_t id = find_visit(station, s, n, alert);
+    int64_t id = find_visit(station, s, alert);
     /* A muted node starts nothing, but "no sighting since" must stay true of it. */
-    if (!id && n->muted)
+    if (!id && s->muted)
         return;
     bool is_new = !id;
     id = id ? id : start_visit(station, s);
@@ -198,10 +198,10 @@ static void take_sighting(tk_station *station, sighting *s, const node *n, const
                               TK_INT(id), TK_INT_OR_NULL(alert->reports_end, tk_alert_visit(alert)),
                               TK_INT(alert->count),
                               TK_TEXT(alert->direction ? tk_direction_name(alert->direction) : NULL),
-                              TK_INT(s->for_all && !n->muted), TK_INT(alert->confidence));
-    if (!open || n->muted)
+                              TK_INT(s->for_all && !s->muted), TK_INT(alert->confidence));
+    if (!open || s->muted)
         return;
-    if (n->trusted && alert->doubt != TK_DOUBT_SCENERY && !is_stale(station, s))
+    if (s->trusted && alert->doubt != TK_DOUBT_SCENERY && !is_stale(station, s))
         confirm_by_neighbours(station, id, s);
     tk_warn(station, id, s->doubtful_age ? TK_WARN_OF_DOUBTFUL_AGE : TK_WARN_PLAINLY);
     if (is_new && is_stale(station, s))
@@ -232,10 +232,9 @@ static bool has_ended(tk_db *db, const sighting *s, const tk_alert *alert)
 int tk_sighting_by_node(tk_station *station, const char *eui, tk_time time, const tk_alert *alert)
 {
     sighting s = {eui, kind_of(alert), .time = time, .doubtful_age = alert->age_is_minimum};
-    node n;
-    if (!read_node(station, &s, &n))
+    if (!read_node(station, &s))
         return 0;
-    int before = alert->doubt ? 0 : n.total;
+    int before = alert->doubt ? 0 : s.total;
     s.count = alert->sightings > before && !alert->doubt ? alert->sightings - before : 1;
     if (alert->sightings < before)
         s.count = alert->sightings;
@@ -249,7 +248,7 @@ int tk_sighting_by_node(tk_station *station, const char *eui, tk_time time, cons
               TK_TEXT(eui), TK_INT(alert->reports_end), TK_INT(time), TK_INT(ended), TK_INT(alert->sequence),
               TK_INT(alert->reports_end ? TK_DAY : s.quiet), TK_INT_OR_NULL(!alert->doubt, alert->sightings),
               TK_INT(s.count));
-    take_sighting(station, &s, &n, alert);
+    take_sighting(station, &s, alert);
     return s.count;
 }
 
@@ -290,8 +289,7 @@ void tk_sighting_status(tk_station *station, const char *eui, tk_time heard, con
         BLINDING = TK_FAULT_CAMERA | TK_FAULT_PROCESSOR | TK_FAULT_MODEM | TK_FAULT_PIR | TK_FAULT_AIRTIME
     };
     sighting s = {eui};
-    node n;
-    if (!read_node(station, &s, &n))
+    if (!read_node(station, &s))
         return;
     tk_db_run(station->db,
               "UPDATE nodes SET sightings_since_status = 0, empty_at = iif(last_sighting + ?3 <= ?2"

@@ -1,8 +1,6 @@
 #include "station/channels/channel.h"
 
 #include "station/core/json.h"
-#include "station/core/names.h"
-#include "station/core/pattern.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -13,28 +11,6 @@ bool tk_channel_carries(const tk_channel_type *type, tk_text_kind kind)
     if (kind == TK_TEXT_PICTURE)
         return type && type->pictures;
     return !type || !type->kinds || type->kinds & TK_KIND(kind);
-}
-
-const char *tk_channel_address(tk_pool *pool, const tk_channel_type *type, const char *typed, tk_error *error)
-{
-    bool international = type->phone_numbers && strncmp(typed, "00", 2) == 0;
-    char *address = tk_pool_printf(pool, "%s%s", international ? "+" : "", typed + 2 * international);
-    if (type->phone_numbers) {
-        char *out = address;
-        for (const char *at = address; *at; at++)
-            if (!strchr(" -()", *at))
-                *out++ = *at;
-        *out = 0;
-    }
-    if (tk_pattern_find(pool, "^-?[0-9][.,][0-9]+E\\+[0-9]+$", typed))
-        tk_error_set(error, "a spreadsheet has rounded the address to %s; format that column as text", typed);
-    else if (!tk_name_valid(address))
-        tk_error_set(error, "the address is empty, too long or has a line break");
-    else if (type->address_pattern && !tk_pattern_find(pool, type->address_pattern, address))
-        tk_error_set(error, "the address \"%s\" is not %s", typed, type->address_hint);
-    else
-        return address;
-    return NULL;
 }
 
 const char *tk_outgoing_json(tk_pool *pool, const tk_outgoing *m)

@@ -136,10 +136,6 @@ bool tk_channels_check(const tk_config *config, tk_error *error);
 /* Only that each has a type: enough where nothing is really sent. */
 bool tk_channels_check_types(const tk_config *config, tk_error *error);
 
-/* The address as the channel wants it, or NULL. */
-const char *tk_channel_address(tk_pool *pool, const tk_channel_type *type, const char *typed,
-                               tk_error *error);
-
 /* The message for other programs; see docs/station-api.md. */
 const char *tk_outgoing_json(tk_pool *pool, const tk_outgoing *message);
 

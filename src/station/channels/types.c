@@ -28,13 +28,12 @@ static const char *lack_of_type(tk_pool *pool, const tk_config *config, const tk
     (void)config;
     if (strcasecmp(service->name, "mqtt") == 0 || strcasecmp(service->name, "downlink") == 0)
         return "another name, such as sirens; the outbox keeps this one for downlinks";
-    if (!tk_channel_type_of(service)) {
-        const char *list = "a type, one of";
-        for (int i = 0; types[i]; i++)
-            list = tk_pool_printf(pool, "%s %s", list, types[i]->name);
-        return list;
-    }
-    return NULL;
+    if (tk_channel_type_of(service))
+        return NULL;
+    const char *list = "a type, one of";
+    for (int i = 0; types[i]; i++)
+        list = tk_pool_printf(pool, "%s %s", list, types[i]->name);
+    return list;
 }
 
 static bool has_spool(tk_pool *pool, const tk_service *service)

@@ -18,5 +18,7 @@ static inline bool tk_place_valid(tk_place place)
 /* NAN if either place is unknown. */
 double tk_place_distance_km(tk_place from, tk_place to);
 
+/* To the nearest of `places`; infinite if there are none. */
+double tk_place_nearest_km(tk_place place, const tk_place *places, int count);
 /* 0 is north, 1 north-east, and so on to 7. */
 int tk_place_direction(tk_place from, tk_place to);

@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 #include "station/channels/channel.h"
+#include "station/core/names.h"
+#include "station/core/pattern.h"
 
 #include <string.h>
 
@@ -62,23 +64,39 @@ static bool is_phone_number(const char *text)
            length <= MOST_DIGITS;
 }
 
+/* With + for 00, and without the marks that group its digits. */
+static const char *plain_number(tk_pool *pool, const char *typed)
+{
+    char *number = strncmp(typed, "00", 2) == 0 ? tk_pool_printf(pool, "+%s", typed + 2)
+                                                : tk_pool_printf(pool, "%s", typed),
+         *out = number;
+    for (const char *at = number; *at; at++)
+        if (!strchr(" -()", *at))
+            *out++ = *at;
+    *out = 0;
+    return number;
+}
+
 const char *tk_address_parse(tk_pool *pool, const tk_service *channel, const char *typed, tk_error *error)
 {
-    tk_channel_type type = *tk_channel_type_of(channel);
+    const tk_channel_type *type = tk_channel_type_of(channel);
     const bool dials = is_dialling_program(channel);
-    type.phone_numbers |= dials;
-    if (type.address_pattern)
+    if (type->address_pattern)
         typed = without_invisible_marks(pool, typed);
-    if (is_rounded(typed)) {
+    const char *address = dials || type->phone_numbers ? plain_number(pool, typed) : typed;
+    if (is_rounded(typed))
         tk_error_set(error, "a spreadsheet has rounded the address to %s; format that column as text", typed);
-        return NULL;
-    }
-    const char *address = tk_channel_address(pool, &type, typed, error);
-    if (!address || !dials || is_phone_number(address))
+    else if (!tk_name_valid(address))
+        tk_error_set(error, "the address is empty, too long or has a line break");
+    else if (type->address_pattern && !tk_pattern_find(pool, type->address_pattern, address))
+        tk_error_set(error, "the address \"%s\" is not %s", typed, type->address_hint);
+    else if (dials && !is_phone_number(address))
+        tk_error_set(
+            error,
+            "the address \"%s\" is not one phone number with + and its country code, which [channel %s] "
+            "needs to dial; in a spreadsheet, format that column as text",
+            typed, channel->name);
+    else
         return address;
-    tk_error_set(error,
-                 "the address \"%s\" is not one phone number with + and its country code, which [channel %s] "
-                 "needs to dial; in a spreadsheet, format that column as text",
-                 typed, channel->name);
     return NULL;
 }

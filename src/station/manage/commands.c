@@ -14,11 +14,6 @@
 
 static const char who[] = "the command line";
 
-static tk_job_status status_of(bool done)
-{
-    return done ? TK_JOB_DONE : TK_JOB_FAILED;
-}
-
 static bool open_database(tk_job *j, tk_db_mode mode)
 {
     return (j->db = tk_db_open(j->config.database, mode, &j->error));
@@ -53,7 +48,7 @@ static void print_import(tk_job *j, json_t *report, bool stored)
     }
 }
 
-tk_job_status tk_job_import(tk_job *j)
+bool tk_job_import(tk_job *j)
 {
     const char *what = j->arguments[0], *path = j->arguments[1];
     const tk_roster *roster =
@@ -63,11 +58,11 @@ tk_job_status tk_job_import(tk_job *j)
     size_t size;
     const char *file = tk_file_read(&j->pool, path, TK_MAX_ROSTER_BYTES, &size, &j->error);
     if (!file)
-        return TK_JOB_FAILED;
+        return false;
     if (!tk_workbook_to_csv(&j->pool, roster->columns, roster->column_count, &file, &size, &j->error))
-        return status_of(tk_fail_within(&j->error, "%s", path));
+        return tk_fail_within(&j->error, "%s", path);
     if (!open_database(j, TK_DB_CREATE))
-        return TK_JOB_FAILED;
+        return false;
     json_t *report = json_object();
     tk_db_begin_write(j->db);
     if (!tk_roster_import(roster, j->db, &j->config, file, size,
@@ -76,24 +71,24 @@ tk_job_status tk_job_import(tk_job *j)
     const bool stored = tk_db_end(j->db, &j->error);
     print_import(j, report, stored);
     json_decref(report);
-    return status_of(stored);
+    return stored;
 }
 
 /* To the output file, or else to standard output. */
-static tk_job_status write_out(tk_job *j, bool (*write_to)(tk_job *, FILE *))
+static bool write_out(tk_job *j, bool (*write_to)(tk_job *, FILE *))
 {
     tk_output output;
     if (!open_database(j, TK_DB_EXISTING))
-        return TK_JOB_FAILED;
+        return false;
     if (!j->output)
-        return status_of(write_to(j, stdout));
+        return write_to(j, stdout);
     if (!tk_db_check_other_file(j->db, j->output, &j->error) ||
         !tk_output_open(&output, j->output, &j->error))
-        return TK_JOB_FAILED;
+        return false;
     if (write_to(j, output.stream))
-        return status_of(tk_output_commit(&output, &j->error));
+        return tk_output_commit(&output, &j->error);
     tk_output_abandon(&output);
-    return TK_JOB_FAILED;
+    return false;
 }
 
 static bool write_table(tk_job *j, FILE *stream)
@@ -106,21 +101,21 @@ static bool write_table(tk_job *j, FILE *stream)
     return true;
 }
 
-static tk_job_status export_verdicts(tk_job *j)
+static bool export_verdicts(tk_job *j)
 {
     tk_verdict_counts counts;
     if (!j->output)
         return tk_job_bad_usage(j, "export verdicts needs -o FOLDER");
     if (!open_database(j, TK_DB_EXISTING) ||
         !tk_verdicts_write_folder(j->db, j->output, j->frames, &counts, &j->error))
-        return TK_JOB_FAILED;
+        return false;
     printf(j->json ? "{\"pictures\": %d, \"frames\": %d, \"frames_without_verdict\": %d}\n"
                    : "Pictures: %d. New full frames: %d. Frames left out for want of a verdict: %d.\n",
            counts.pictures, counts.frames, counts.unjudged_frames);
-    return TK_JOB_DONE;
+    return true;
 }
 
-tk_job_status tk_job_export(tk_job *j)
+bool tk_job_export(tk_job *j)
 {
     if (strcmp(j->arguments[0], "verdicts") == 0)
         return export_verdicts(j);
@@ -137,14 +132,14 @@ static bool write_report(tk_job *j, FILE *stream)
     return tk_db_end(j->db, &j->error);
 }
 
-tk_job_status tk_job_report(tk_job *j)
+bool tk_job_report(tk_job *j)
 {
     return write_out(j, write_report);
 }
 
-tk_job_status tk_job_backup(tk_job *j)
+bool tk_job_backup(tk_job *j)
 {
-    return status_of(open_database(j, TK_DB_EXISTING) && tk_db_backup(j->db, j->arguments[0], &j->error));
+    return open_database(j, TK_DB_EXISTING) && tk_db_backup(j->db, j->arguments[0], &j->error);
 }
 
 static const char *ask_password(tk_job *j, const char *prompt)
@@ -176,16 +171,16 @@ static bool save_account(tk_job *j, const char *name, tk_role role)
     return true;
 }
 
-tk_job_status tk_job_password(tk_job *j)
+bool tk_job_password(tk_job *j)
 {
-    return status_of(save_account(j, NULL, TK_ROLE_ADMINISTRATOR));
+    return save_account(j, NULL, TK_ROLE_ADMINISTRATOR);
 }
 
-tk_job_status tk_job_account(tk_job *j)
+bool tk_job_account(tk_job *j)
 {
     const tk_role role = tk_role_named(j->arguments[1]);
     if (role == TK_ROLE_NONE)
         return tk_job_bad_usage(j, "the role is viewer, ranger or administrator, not \"%s\"",
                                 j->arguments[1]);
-    return status_of(save_account(j, j->arguments[0], role));
+    return save_account(j, j->arguments[0], role);
 }

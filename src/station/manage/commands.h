@@ -4,8 +4,6 @@
 #include "station/core/config.h"
 #include "station/store/db.h"
 
-typedef enum { TK_JOB_DONE, TK_JOB_FAILED, TK_JOB_BAD_USAGE } tk_job_status;
-
 typedef struct {
     tk_pool pool;
     tk_config config;
@@ -14,13 +12,14 @@ typedef struct {
     char *output, *frames; /* these are the options */
     int days, replace, preview, json;
     tk_error error;
+    bool is_bad_usage; /* the failure is one of the command line */
 } tk_job;
 
-#define tk_job_bad_usage(job, ...) (tk_error_set(&(job)->error, __VA_ARGS__), TK_JOB_BAD_USAGE)
+#define tk_job_bad_usage(job, ...) ((job)->is_bad_usage = true, tk_fail(&(job)->error, __VA_ARGS__))
 
-tk_job_status tk_job_import(tk_job *job);
-tk_job_status tk_job_export(tk_job *job);
-tk_job_status tk_job_report(tk_job *job);
-tk_job_status tk_job_backup(tk_job *job);
-tk_job_status tk_job_password(tk_job *job);
-tk_job_status tk_job_account(tk_job *job);
+bool tk_job_import(tk_job *job);
+bool tk_job_export(tk_job *job);
+bool tk_job_report(tk_job *job);
+bool tk_job_backup(tk_job *job);
+bool tk_job_password(tk_job *job);
+bool tk_job_account(tk_job *job);

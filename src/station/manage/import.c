@@ -1,7 +1,6 @@
 #include "station/manage/import.h"
 
 #include "base/numbers.h"
-#include "station/manage/reach.h"
 #include "station/store/audit.h"
 
 #include <stdarg.h>
@@ -52,10 +51,10 @@ static bool check_reach(import *m, const json_t *stored, int line, tk_error *err
                             json_number_value(json_object_get(stored, "longitude"))};
     const char *name = json_string_value(json_object_get(stored, "name"));
     const double radius = json_number_value(json_object_get(stored, "radius_km"));
-    const double km = tk_nearest_km(place, m->landmarks, m->landmark_count);
+    const double km = tk_place_nearest_km(place, m->landmarks, m->landmark_count);
     const bool swapped =
-        km > fmax(far_km, radius) &&
-        tk_nearest_km((tk_place){place.longitude, place.latitude}, m->landmarks, m->landmark_count) < far_km;
+        km > fmax(far_km, radius) && tk_place_nearest_km((tk_place){place.longitude, place.latitude},
+                                                         m->landmarks, m->landmark_count) < far_km;
     if (m->roster == &tk_roster_nodes && km > far_km)
         add_text(m->notes, "line %d: no contact with a position lives within %.0f km of %s%s", line, far_km,
                  name, swapped ? ", whose latitude and longitude look swapped" : "");

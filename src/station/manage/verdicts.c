@@ -24,6 +24,7 @@ typedef struct {
     const char *class, *name;
     const void *png; /* NULL if there is none worth keeping */
     size_t size;
+    bool is_frame; /* read off the node, and not the small picture */
 } sample;
 
 const char *tk_verdict_class(const char *verdict)
@@ -100,8 +101,9 @@ static char *path_of(tk_pool *pool, const destination *d, const char *class, con
     return tk_pool_printf(pool, "%s/%s/%s%s.png", d->folder, class, s->name, full ? "-frame" : "");
 }
 
-static bool write_file(const destination *d, const sample *s, bool full, tk_error *error)
+static bool put_in_folder(void *context, const sample *s, tk_error *error)
 {
+    const destination *d = context;
     tk_pool pool = {0};
     bool written = tk_folder_make(tk_pool_printf(&pool, "%s/%s", d->folder, s->class), error);
     const char *frame = path_of(&pool, d, s->class, s, true);
@@ -111,20 +113,15 @@ static bool write_file(const destination *d, const sample *s, bool full, tk_erro
     }
     /* Of a visit's frames the first is kept, since it is the one that the ranger saw. */
     if (written && access(frame, F_OK) != 0) {
-        written = tk_file_write(path_of(&pool, d, s->class, s, full), s->png, s->size, error);
-        ++*(full ? &d->counts->frames : &d->counts->pictures);
+        written = tk_file_write(path_of(&pool, d, s->class, s, s->is_frame), s->png, s->size, error);
+        ++*(s->is_frame ? &d->counts->frames : &d->counts->pictures);
     }
     tk_pool_free(&pool);
     return written;
 }
 
-static bool put_in_folder(void *context, const sample *s, tk_error *error)
-{
-    return write_file(context, s, false, error);
-}
-
 /* A node's keys wrap, and start again on a wiped flash; the frames that it still holds are of the latest. */
-static bool label_frame(tk_pool *pool, tk_db *db, const destination *d, const char *frames, const tk_row *row,
+static bool label_frame(tk_pool *pool, tk_db *db, destination *d, const char *frames, const tk_row *row,
                         tk_error *error)
 {
     tk_eui eui = {""};
@@ -139,10 +136,11 @@ static bool label_frame(tk_pool *pool, tk_db *db, const destination *d, const ch
                                     TK_TEXT(eui.text), TK_REAL(key)));
     if (!tk_db_end(db, error))
         return false;
+    s.is_frame = true;
     d->counts->unjudged_frames += !s.class;
     return !s.class || ((s.png = tk_file_read(pool, tk_pool_printf(pool, "%s/%s", frames, row->cells[0]),
                                               MAX_FRAME_BYTES, &s.size, error)) &&
-                        write_file(d, &s, true, error));
+                        put_in_folder(d, &s, error));
 }
 
 bool tk_verdicts_write_folder(tk_db *db, const char *folder, const char *frames, tk_verdict_counts *counts,

@@ -2,7 +2,6 @@
 #include "station/alerts/outbox.h"
 #include "station/core/json.h"
 #include "station/core/sms.h"
-#include "station/manage/reach.h"
 #include "station/web/api_roster.h"
 #include "station/web/columns.h"
 
@@ -28,7 +27,7 @@ static const char *find_unreached(tk_api_call *call)
     row = tk_db_query(db, "SELECT id, radius_km, latitude, longitude FROM contacts WHERE role = 'villager' "
                           "AND latitude NOT NULL AND stopped IS NULL");
     while (tk_db_next(db, row))
-        if (tk_nearest_km(tk_row_place(row, 2), nodes, node_count) > tk_row_real(row, 1))
+        if (tk_place_nearest_km(tk_row_place(row, 2), nodes, node_count) > tk_row_real(row, 1))
             json_array_append_new(ids, json_integer(tk_row_int(row, 0)));
     return tk_json_text(&call->pool, ids);
 }
