@@ -2,8 +2,6 @@
 
 #include "base/numbers.h"
 #include "base/report/report.h"
-#include "sim/currents.h"
-#include "sim/outcome.h"
 
 #include <string.h>
 
@@ -64,11 +62,9 @@ static void add_spending(const tk_sim *sim, double weight, tk_day_spent *spent)
         spent->frames += weight * sim->looks[i].report.look.frames;
     spent->corrections += weight * sim->lepton.corrections;
     spent->uplinks += weight * sim->transmission_count;
-    for (int i = 0; i < sim->transmission_count; i++) {
-        tk_uplink uplink;
-        if (tk_transmission_decode(&sim->transmissions[i], &uplink) && uplink.kind == TK_UPLINK_PICTURE)
+    for (int i = 0; i < sim->transmission_count; i++)
+        if (sim->transmissions[i].uplink.kind == TK_UPLINK_PICTURE)
             spent->picture_packets += weight;
-    }
 }
 
 static int triggers_seen(const tk_sim *sim)

@@ -35,7 +35,7 @@ static inline tk_sim_chip *tk_sim_camera_chip(tk_sim *sim)
 
 static inline bool tk_sim_suffers(const tk_sim *sim, tk_sim_fault fault, int variety)
 {
-    return sim->active[fault] && sim->active[fault]->variety == variety;
+    return tk_episode_is(sim->active[fault], fault, variety);
 }
 
 static inline bool tk_sim_pir(const tk_sim *sim)

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BLINDS = 1, CUTS = 2 };
+enum { BLINDS = 1, CUTS = 2, INSTANT = 4 };
 
 typedef struct {
     tk_sim_fault fault;
@@ -33,12 +33,12 @@ static const variety_row varieties[] = {
     {TK_SIM_FAULT_UART, TK_UART_CUT, "a serial line is cut"},
     {TK_SIM_FAULT_COVERAGE, TK_COVERAGE_LOSSY, "40% of the radio frames are lost"},
     {TK_SIM_FAULT_COVERAGE, TK_COVERAGE_NONE, "the antenna is broken", CUTS},
-    {TK_SIM_FAULT_COVERAGE, TK_COVERAGE_SESSION_FORGOTTEN, "the server forgets the node's session"},
+    {TK_SIM_FAULT_COVERAGE, TK_COVERAGE_SESSION_FORGOTTEN, "the server forgets the node's session", INSTANT},
     {TK_SIM_FAULT_PIR, TK_PIR_STUCK, "the PIR is stuck high"},
     {TK_SIM_FAULT_PIR, TK_PIR_DEAD, "the PIR is dead"},
     {TK_SIM_FAULT_PIR, TK_PIR_WINDY, "wind keeps the PIR busy"},
-    {TK_SIM_FAULT_POWER, TK_POWER_CUT, "the node loses power for a moment"},
-    {TK_SIM_FAULT_POWER, TK_POWER_CUT_IN_WRITE, "the node loses power while it writes its flash"},
+    {TK_SIM_FAULT_POWER, TK_POWER_CUT, "the node loses power for a moment", INSTANT},
+    {TK_SIM_FAULT_POWER, TK_POWER_CUT_IN_WRITE, "the node loses power while it writes its flash", INSTANT},
     {TK_SIM_FAULT_POWER, TK_POWER_OUT, "the node has no power", BLINDS | CUTS},
     {TK_SIM_FAULT_FLASH, 0, "the flash is worn out"},
     {TK_SIM_FAULT_VIEW, TK_VIEW_FIRE, "a fire is in view"},
@@ -49,7 +49,7 @@ static const variety_row varieties[] = {
     {TK_SIM_FAULT_GATEWAY, TK_GATEWAY_WRONG_CLOCK, "the gateway's clock is wrong"},
     {TK_SIM_FAULT_SERVER, TK_SERVER_DOWN, "the network server is down", CUTS},
     {TK_SIM_FAULT_SERVER, TK_SERVER_OUT_OF_REACH, "the station cannot reach the network server", CUTS},
-    {TK_SIM_FAULT_SERVER, TK_SERVER_FORGETS, "the network server forgets every session"},
+    {TK_SIM_FAULT_SERVER, TK_SERVER_FORGETS, "the network server forgets every session", INSTANT},
     {TK_SIM_FAULT_SERVER, TK_SERVER_WRONG_CLOCK, "the network server's clock is wrong"},
     {TK_SIM_FAULT_STATION, TK_STATION_DOWN, "the station is down", CUTS},
     {TK_SIM_FAULT_STATION, TK_STATION_RESTARTS, "the station restarts", CUTS},
@@ -124,6 +124,11 @@ static const variety_row *row_of(const tk_episode *episode)
 const char *tk_episode_text(const tk_episode *episode)
 {
     return row_of(episode)->text;
+}
+
+bool tk_episode_is_instant(const tk_episode *episode)
+{
+    return row_of(episode)->effects & INSTANT;
 }
 
 bool tk_episode_blinds(const tk_episode *episode, const tk_sim_setup *hardware)

@@ -34,12 +34,9 @@ int tk_sim_fault_draw(tk_sim_fault fault, tk_random *random);
 /* "the camera is frozen" */
 const char *tk_episode_text(const tk_episode *episode);
 
+/* Whether it is over as soon as it has begun. */
+bool tk_episode_is_instant(const tk_episode *episode);
 /* Whether the node can see nothing while it lasts. */
 bool tk_episode_blinds(const tk_episode *episode, const tk_sim_setup *hardware);
 /* Whether nothing can pass its target while it lasts. Loss and throttling are not cuts. */
 bool tk_episode_cuts(const tk_episode *episode, const tk_sim_setup *hardware);
-
-static inline bool tk_episode_is(const tk_episode *episode, tk_sim_fault fault, int variety)
-{
-    return episode && episode->fault == fault && episode->variety == variety;
-}

@@ -3,22 +3,16 @@
 #include "base/numbers.h"
 #include "sim/times.h"
 
-bool tk_transmission_decode(const tk_transmission *transmission, tk_uplink *uplink)
-{
-    return !transmission->is_join &&
-           tk_uplink_decode(transmission->bytes, transmission->size, uplink) == TK_MESSAGE_OK;
-}
-
 /* The first to arrive that tells of the look. */
 static const tk_transmission *find_alert(const tk_sim *sim, const tk_sim_look *look)
 {
     for (int i = TK_FIRST_FROM(sim->transmissions, sim->transmission_count, look->us);
          i < sim->transmission_count; i++) {
-        tk_uplink uplink;
-        if (sim->transmissions[i].arrived && tk_transmission_decode(&sim->transmissions[i], &uplink) &&
-            uplink.kind == TK_UPLINK_ALERT && tk_alert_visit(&uplink.alert) == look->report.visit &&
-            uplink.alert.sightings >= look->report.sightings)
-            return &sim->transmissions[i];
+        const tk_transmission *sent = &sim->transmissions[i];
+        if (sent->arrived && sent->uplink.kind == TK_UPLINK_ALERT &&
+            tk_alert_visit(&sent->uplink.alert) == look->report.visit &&
+            sent->uplink.alert.sightings >= look->report.sightings)
+            return sent;
     }
     return NULL;
 }
@@ -54,14 +48,12 @@ static void add_transmissions(tk_outcome *outcome, const tk_sim *sim)
     for (int i = 0; i < sim->transmission_count; i++) {
         const tk_transmission *transmission = &sim->transmissions[i];
         outcome->airtime_s += transmission->airtime_us / 1e6;
-        tk_uplink uplink;
-        if (!transmission->arrived || !tk_transmission_decode(transmission, &uplink))
-            continue;
-        outcome->uplinks_arrived++;
-        if (uplink.kind == TK_UPLINK_STATUS) {
-            outcome->faults_reported |= uplink.status.faults;
-            outcome->losses_reported += (uint8_t)(uplink.status.alerts_lost - lost);
-            lost = uplink.status.alerts_lost;
+        outcome->uplinks_arrived += transmission->arrived && transmission->uplink.kind;
+        if (transmission->arrived && transmission->uplink.kind == TK_UPLINK_STATUS) {
+            const tk_status *status = &transmission->uplink.status;
+            outcome->faults_reported |= status->faults;
+            outcome->losses_reported += (uint8_t)(status->alerts_lost - lost);
+            lost = status->alerts_lost;
         }
     }
     outcome->transmissions += sim->transmission_count;

@@ -22,6 +22,3 @@ typedef struct {
 void tk_outcome_add(tk_pool *pool, tk_outcome *outcome, const tk_sim *sim);
 /* 0.5 is the median. NaN if there was no alert. */
 double tk_outcome_delay_s(const tk_outcome *outcome, double quantile);
-
-/* False for a join request. */
-bool tk_transmission_decode(const tk_transmission *transmission, tk_uplink *uplink);

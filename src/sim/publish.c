@@ -127,6 +127,7 @@ static bool open_broker(publisher *p, tk_error *error)
 }
 
 typedef struct {
+    uint64_t start_us;
     int node;
     const tk_transmission *transmission;
 } arrival;
@@ -161,14 +162,6 @@ static bool deliver(publisher *p, tk_server_message message, tk_error *error)
     return done;
 }
 
-static int by_time(const void *a, const void *b)
-{
-    const arrival *first = a, *second = b;
-    uint64_t first_us = first->transmission->start_us, second_us = second->transmission->start_us;
-    return first_us != second_us ? (first_us > second_us) - (first_us < second_us)
-                                 : first->node - second->node;
-}
-
 static bool deliver_all(publisher *p, const tk_line_run *run, tk_error *error)
 {
     arrival *deliveries = NULL;
@@ -177,11 +170,10 @@ static bool deliver_all(publisher *p, const tk_line_run *run, tk_error *error)
         for (int i = 0; i < run->nodes[node].transmission_count; i++) {
             const tk_transmission *sent = &run->nodes[node].transmissions[i];
             if (sent->arrived && !sent->is_join)
-                *TK_APPEND(&p->pool, deliveries, count) = (arrival){node, sent};
+                *TK_APPEND(&p->pool, deliveries, count) = (arrival){sent->start_us, node, sent};
         }
     }
-    if (count)
-        qsort(deliveries, (size_t)count, sizeof *deliveries, by_time);
+    TK_SORT_BY_TIME(deliveries, count);
     double started = tk_seconds();
     for (int i = 0; i < count; i++) {
         uint64_t us = deliveries[i].transmission->start_us + deliveries[i].transmission->airtime_us;

@@ -4,7 +4,6 @@
 #include "sim/episode.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -26,18 +25,6 @@ bool tk_scenario_check_size(const tk_scenario *scenario, tk_error *error)
 uint64_t tk_scenario_length_us(const tk_scenario *scenario)
 {
     return TK_HOURS(24) * (uint64_t)(scenario->nights - 1) + TK_NIGHT_US;
-}
-
-static int by_time(const void *a, const void *b)
-{
-    uint64_t first = ((const tk_trigger *)a)->us, second = ((const tk_trigger *)b)->us;
-    return (first > second) - (first < second);
-}
-
-void tk_triggers_sort(tk_trigger *triggers, int count)
-{
-    if (count)
-        qsort(triggers, (size_t)count, sizeof *triggers, by_time);
 }
 
 /* When the herd reaches this node, or 0. Every node draws the same numbers. */
@@ -74,7 +61,7 @@ void tk_scenario_nights(tk_pool *pool, const tk_scenario *scenario, int node, tk
                                  TK_SUBJECT_ELEPHANT, tk_random_bits(&own)};
         }
     }
-    tk_triggers_sort(triggers, count);
+    TK_SORT_BY_TIME(triggers, count);
     setup->triggers = triggers;
     setup->trigger_count = count;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/sim.h"
+#include "sim/times.h"
 
 #define TK_NIGHT_US TK_HOURS(12)
 #define TK_SETTLING_US TK_SECONDS(600) /* after being installed */
@@ -10,8 +11,6 @@ static inline uint64_t tk_random_time(tk_random *random, uint64_t first_us, uint
 {
     return first_us + tk_random_bits(random) % (end_us - first_us);
 }
-
-void tk_triggers_sort(tk_trigger *triggers, int count);
 
 typedef struct {
     int nodes, nights;

@@ -61,6 +61,11 @@ typedef struct {
     int target; /* on a site, the number of the node, gateway or channel */
 } tk_episode;
 
+static inline bool tk_episode_is(const tk_episode *episode, tk_sim_fault fault, int variety)
+{
+    return episode && episode->fault == fault && episode->variety == variety;
+}
+
 typedef struct {
     bool two_chip, rak3172;
     int camera_width;

@@ -1,14 +1,48 @@
 #include "sim/times.h"
 
+#include "base/pool.h"
+
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+static uint64_t time_of(const void *records, int index, size_t size)
+{
+    return *(const uint64_t *)((const char *)records + (size_t)index * size);
+}
+
+typedef struct {
+    uint64_t us;
+    int index;
+} sort_key;
+
+static int by_time(const void *a, const void *b)
+{
+    const sort_key *first = a, *second = b;
+    if (first->us != second->us)
+        return first->us < second->us ? -1 : 1;
+    return first->index - second->index;
+}
+
+void tk_sort_by_time(void *records, int count, size_t size)
+{
+    tk_pool pool = {0};
+    const char *unsorted = tk_pool_copy(&pool, records, (size_t)count * size);
+    sort_key *keys = TK_NEW(&pool, sort_key, count);
+    for (int i = 0; i < count; i++)
+        keys[i] = (sort_key){time_of(records, i, size), i};
+    qsort(keys, (size_t)count, sizeof *keys, by_time);
+    for (int i = 0; i < count; i++)
+        memcpy((char *)records + (size_t)i * size, unsorted + (size_t)keys[i].index * size, size);
+    tk_pool_free(&pool);
+}
 
 int tk_first_from(const void *records, int count, size_t size, uint64_t us)
 {
     int low = 0, high = count;
     while (low < high) {
         int middle = (low + high) / 2;
-        if (*(const uint64_t *)((const char *)records + (size_t)middle * size) < us)
+        if (time_of(records, middle, size) < us)
             low = middle + 1;
         else
             high = middle;

@@ -68,7 +68,7 @@ static void apply_faults(tk_sim *sim)
 /* Does what happens once, as an episode begins. True if that cuts the power. */
 static bool begin_episode(tk_sim *sim, const tk_episode *episode)
 {
-    if (episode->fault == TK_SIM_FAULT_COVERAGE && episode->variety == TK_COVERAGE_SESSION_FORGOTTEN)
+    if (tk_episode_is(episode, TK_SIM_FAULT_COVERAGE, TK_COVERAGE_SESSION_FORGOTTEN))
         sim->air.session_known = false;
     if (episode->fault != TK_SIM_FAULT_POWER)
         return false;

@@ -47,9 +47,8 @@ rig_uplink *rig_arrived(rig *r, tk_uplink_kind kind, int *count)
     *count = 0;
     for (const tk_transmission *sent = r->sim->transmissions;
          sent < r->sim->transmissions + r->sim->transmission_count; sent++) {
-        rig_uplink arrived = {sent->start_us, sent->confirmed};
-        if (sent->arrived && tk_transmission_decode(sent, &arrived.uplink) && arrived.uplink.kind == kind)
-            found[(*count)++] = arrived;
+        if (sent->arrived && sent->uplink.kind == kind)
+            found[(*count)++] = (rig_uplink){sent->start_us, sent->confirmed, sent->uplink};
     }
     return found;
 }

@@ -93,8 +93,8 @@ static tk_air_reply carry(void *context, const tk_transmission *sent, bool audib
     tk_air_reply reply = sent->is_join ? (tk_air_reply){0} : n->queued;
     reply.arrived = audible;
     reply.window = audible;
-    tk_uplink uplink;
-    if (!tk_transmission_decode(sent, &uplink))
+    const tk_uplink uplink = sent->uplink;
+    if (!uplink.kind)
         return reply;
     n->queued.downlink_size = 0;
     if (uplink.kind == TK_UPLINK_ALERT && (sent->start_us < n->down_us || sent->start_us >= n->up_us)) {

@@ -76,6 +76,8 @@ static tk_air_reply carry_alone(tk_air *air, const tk_transmission *sent, bool a
 tk_air_outcome tk_air_transmit(tk_air *air, const tk_air_identity *sender, tk_transmission sent)
 {
     sent.airtime_us = tk_airtime_us(sent.spreading, sent.size);
+    if (sent.is_join || tk_uplink_decode(sent.bytes, sent.size, &sent.uplink) != TK_MESSAGE_OK)
+        sent.uplink.kind = 0;
     audit(air, &sent);
     bool audible = sender && memcmp(sender, &air->registered, sizeof *sender) == 0 &&
                    (sent.is_join || air->session_known) && gets_through(air);

@@ -19,6 +19,7 @@ typedef struct {
     uint32_t airtime_us, session, counter;
     bool is_join, confirmed, arrived;
     uint8_t spreading, port, size, bytes[TK_AIR_MOST_BYTES];
+    tk_uplink uplink; /* the bytes, decoded; its kind is 0 in a join request or an empty frame */
 } tk_transmission;
 
 typedef struct {

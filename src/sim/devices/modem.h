@@ -12,7 +12,6 @@ typedef enum {
     TK_MODEM_FORGETFUL,  /* half of its uplinks end without an event */
     TK_MODEM_RESTARTING, /* half of its uplinks end in a reset */
     TK_MODEM_REFUSING,   /* it is busy, or out of duty cycle, half of the time */
-    TK_MODEM_FAULT_COUNT
 } tk_modem_fault;
 
 /* The LoRaWAN side of either. */

@@ -4,7 +4,6 @@
 #include "sim/devices/modem.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { BOOT_US = 400000, REPLY_US = 3000, DOZE_US = 100000 };

@@ -2,8 +2,6 @@
 #include "base/numbers.h"
 #include "sim/site/schedule.h"
 
-#include <stdlib.h>
-
 #define MENDED_US \
     TK_HOURS(2) /* all is whole this long before the end, so that every deadline can be judged */
 #define AIMED_CHANCE 0.5f
@@ -36,16 +34,9 @@ static bool is_used_service(const tk_site *site, int channel)
     return used && tk_site_is_service(site, channel);
 }
 
-static bool is_instant(const tk_episode *episode)
-{
-    return tk_episode_is(episode, TK_SIM_FAULT_SERVER, TK_SERVER_FORGETS) ||
-           tk_episode_is(episode, TK_SIM_FAULT_COVERAGE, TK_COVERAGE_SESSION_FORGOTTEN) ||
-           (episode->fault == TK_SIM_FAULT_POWER && episode->variety != TK_POWER_OUT);
-}
-
 static uint64_t draw_length(planner *p, const tk_episode *episode)
 {
-    if (is_instant(episode))
+    if (tk_episode_is_instant(episode))
         return 0;
     if (tk_episode_is(episode, TK_SIM_FAULT_STATION, TK_STATION_RESTARTS))
         return tk_random_time(&p->random, TK_SECONDS(5), TK_SECONDS(90));
@@ -97,15 +88,6 @@ static void add_episodes(planner *p, tk_sim_fault fault, int target, int nights)
     }
 }
 
-static int by_start(const void *a, const void *b)
-{
-    const tk_episode *first = a, *second = b;
-    if (first->start_us != second->start_us)
-        return first->start_us < second->start_us ? -1 : 1;
-    return first->fault != second->fault ? (int)first->fault - (int)second->fault
-                                         : first->target - second->target;
-}
-
 void tk_schedule_faults(tk_pool *pool, const tk_site *site, const tk_scenario *scenario, unsigned faults,
                         tk_schedule *schedule)
 {
@@ -116,6 +98,5 @@ void tk_schedule_faults(tk_pool *pool, const tk_site *site, const tk_scenario *s
             if (fault != TK_SIM_FAULT_SERVICE || is_used_service(site, target))
                 add_episodes(&p, fault, target, scenario->nights);
     }
-    if (schedule->episode_count)
-        qsort(schedule->episodes, (size_t)schedule->episode_count, sizeof *schedule->episodes, by_start);
+    TK_SORT_BY_TIME(schedule->episodes, schedule->episode_count);
 }

@@ -1,7 +1,5 @@
 #include "sim/site/gateways.h"
 
-#include "base/numbers.h"
-
 /* Path loss is close to Hata's for a 20 m mast among trees and houses at 865 MHz. */
 #define LOSS_AT_1_KM_DB 120.0
 #define LOSS_PER_DECADE_DB 35.0

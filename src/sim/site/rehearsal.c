@@ -164,8 +164,7 @@ static site_state apply_faults(site_run *run)
 
 static void stop_station(site_run *run)
 {
-    if (run->station)
-        tk_virtual_close(run->station);
+    tk_virtual_close(run->station);
     run->station = NULL;
     run->services.answered = run->services.answer_count;
 }
@@ -265,14 +264,6 @@ static bool play(site_run *run, tk_error *error)
     return going;
 }
 
-static int by_time(const void *a, const void *b)
-{
-    const tk_arrival *first = a, *second = b;
-    if (first->us != second->us)
-        return first->us < second->us ? -1 : 1;
-    return first->order - second->order;
-}
-
 bool tk_rehearse(tk_pool *pool, const tk_rehearsal_plan *plan, tk_rehearsal *rehearsal, tk_error *error)
 {
     const tk_site *site = plan->site;
@@ -302,8 +293,7 @@ bool tk_rehearse(tk_pool *pool, const tk_rehearsal_plan *plan, tk_rehearsal *reh
         return tk_fail_within(error, "%s", site->nodes[failed_node].name);
     rehearsal->arrivals = run.services.arrivals;
     rehearsal->arrival_count = run.services.arrival_count;
-    if (rehearsal->arrival_count)
-        qsort(rehearsal->arrivals, (size_t)rehearsal->arrival_count, sizeof(tk_arrival), by_time);
+    TK_SORT_BY_TIME(rehearsal->arrivals, rehearsal->arrival_count);
     return played;
 }
 

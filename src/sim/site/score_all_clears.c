@@ -21,12 +21,9 @@ static void score_wrong(tk_scoring *scoring, const tk_presence *visit, uint64_t 
         if (message->news != TK_NEWS_ALL_CLEAR)
             continue;
         scoring->score.wrong_all_clears++;
-        tk_scoring_add_lapse(
-            scoring,
-            (tk_lapse){
-                TK_LAPSE_WRONG_ALL_CLEAR, visit->start_us, scoring->site->nodes[visit->node].name,
-                why_wrong(scoring, visit, message->us),
-                tk_scoring_find_fault(scoring, visit->node, -1, (tk_span){visit->start_us, message->us}), 1});
+        tk_scoring_add_lapse_at(scoring, TK_LAPSE_WRONG_ALL_CLEAR, visit->node, -1,
+                                (tk_span){visit->start_us, message->us},
+                                why_wrong(scoring, visit, message->us));
     }
 }
 
@@ -87,14 +84,11 @@ static void score_due(tk_scoring *scoring, stay herd, int person)
     const tk_arrival *message = tk_inbox_from(inbox, hour.start_us);
     while (message->us <= hour.end_us && message->news != TK_NEWS_ALL_CLEAR)
         message++;
-    if (message->us <= hour.end_us) {
+    if (message->us <= hour.end_us)
         scoring->score.all_clears_in_time++;
-        return;
-    }
-    tk_scoring_add_lapse(scoring,
-                         (tk_lapse){TK_LAPSE_LATE_ALL_CLEAR, hour.start_us,
-                                    scoring->site->nodes[herd.last->node].name, why_late(scoring, who, hour),
-                                    tk_scoring_find_fault(scoring, herd.last->node, who->channel, hour), 1});
+    else
+        tk_scoring_add_lapse_at(scoring, TK_LAPSE_LATE_ALL_CLEAR, herd.last->node, who->channel, hour,
+                                why_late(scoring, who, hour));
 }
 
 void tk_score_all_clears(tk_scoring *scoring)

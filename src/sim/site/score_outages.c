@@ -1,6 +1,5 @@
 /* Whether staff were told of each outage that outlasted the time allowed for telling them. That time stands
  * still while nobody could have been told. */
-#include "base/numbers.h"
 #include "sim/site/scoring.h"
 
 #define PROMPT_US TK_HOURS(1)

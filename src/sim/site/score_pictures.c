@@ -4,21 +4,15 @@
 
 #define WINDOWS_US TK_MS(2200) /* after an uplink, until the modem is free again */
 
-static bool is_kind(const tk_transmission *sent, tk_uplink_kind kind)
-{
-    tk_uplink uplink;
-    return tk_transmission_decode(sent, &uplink) && uplink.kind == kind;
-}
-
 /* The most in any one period. */
 static uint64_t most_picture_airtime_us(const tk_sim *sim, uint64_t period_us)
 {
     uint64_t sum_us = 0, most_us = 0;
     const tk_transmission *oldest = sim->transmissions;
     for (const tk_transmission *sent = oldest; sent < sim->transmissions + sim->transmission_count; sent++) {
-        sum_us += is_kind(sent, TK_UPLINK_PICTURE) ? sent->airtime_us : 0;
+        sum_us += sent->uplink.kind == TK_UPLINK_PICTURE ? sent->airtime_us : 0;
         for (; oldest->start_us + period_us <= sent->start_us; oldest++)
-            sum_us -= is_kind(oldest, TK_UPLINK_PICTURE) ? oldest->airtime_us : 0;
+            sum_us -= oldest->uplink.kind == TK_UPLINK_PICTURE ? oldest->airtime_us : 0;
         most_us = TK_MAX(most_us, sum_us);
     }
     return most_us;
@@ -31,9 +25,10 @@ static int pictures_ahead(const tk_sim *sim, uint64_t look_us)
     for (int i = TK_MAX(TK_FIRST_FROM(sim->transmissions, sim->transmission_count, look_us) - 1, 0);
          i < sim->transmission_count; i++) {
         const tk_transmission *sent = &sim->transmissions[i];
-        if (sent->start_us >= look_us && is_kind(sent, TK_UPLINK_ALERT))
+        if (sent->start_us >= look_us && sent->uplink.kind == TK_UPLINK_ALERT)
             break;
-        count += is_kind(sent, TK_UPLINK_PICTURE) && sent->start_us + sent->airtime_us + WINDOWS_US > look_us;
+        count += sent->uplink.kind == TK_UPLINK_PICTURE &&
+                 sent->start_us + sent->airtime_us + WINDOWS_US > look_us;
     }
     return count;
 }
@@ -49,7 +44,7 @@ void tk_score_pictures(tk_scoring *scoring)
                                     (double)TK_MS(TK_DAILY_AIRTIME_MS));
         score->picture_airtime_share = fmax(score->picture_airtime_share, share);
         for (int i = 0; i < sim->transmission_count; i++)
-            score->picture_uplinks += is_kind(&sim->transmissions[i], TK_UPLINK_PICTURE);
+            score->picture_uplinks += sim->transmissions[i].uplink.kind == TK_UPLINK_PICTURE;
         for (const tk_sim_look *look = sim->looks; look < sim->looks + sim->look_count; look++)
             if (look->report.sightings == 1 && look->report.look.seen == TK_SEEN_ELEPHANT)
                 score->most_pictures_ahead =

@@ -112,11 +112,8 @@ static bool score_warning(tk_scoring *scoring, const sighting *seen, int person)
         return true;
     }
     score->people[person].cause = why_late(scoring, seen, deadline_us, us != TK_NEVER);
-    tk_scoring_add_lapse(scoring, (tk_lapse){TK_LAPSE_LATE_WARNING, seen->sighting_us,
-                                             scoring->site->nodes[node].name, score->people[person].cause,
-                                             tk_scoring_find_fault(scoring, node, who->channel,
-                                                                   (tk_span){seen->sighting_us, deadline_us}),
-                                             1});
+    tk_scoring_add_lapse_at(scoring, TK_LAPSE_LATE_WARNING, node, who->channel,
+                            (tk_span){seen->sighting_us, deadline_us}, score->people[person].cause);
     return false;
 }
 

@@ -75,15 +75,19 @@ const tk_episode *tk_scoring_find_fault(const tk_scoring *scoring, int node, int
     return found;
 }
 
+void tk_scoring_add_lapse_at(tk_scoring *scoring, tk_lapse_kind kind, int node, int channel, tk_span span,
+                             const char *cause)
+{
+    tk_scoring_add_lapse(scoring, (tk_lapse){kind, span.start_us, scoring->site->nodes[node].name, cause,
+                                             tk_scoring_find_fault(scoring, node, channel, span), 1});
+}
+
 bool tk_scoring_alert_arrived(const tk_scoring *scoring, int node, tk_span span)
 {
     const tk_sim *sim = tk_fleet_node(scoring->rehearsal->fleet, node);
     for (int i = TK_FIRST_FROM(sim->transmissions, sim->transmission_count, span.start_us);
-         i < sim->transmission_count && sim->transmissions[i].start_us < span.end_us; i++) {
-        tk_uplink uplink;
-        if (sim->transmissions[i].arrived && tk_transmission_decode(&sim->transmissions[i], &uplink) &&
-            uplink.kind == TK_UPLINK_ALERT)
+         i < sim->transmission_count && sim->transmissions[i].start_us < span.end_us; i++)
+        if (sim->transmissions[i].arrived && sim->transmissions[i].uplink.kind == TK_UPLINK_ALERT)
             return true;
-    }
     return false;
 }

@@ -34,6 +34,9 @@ void tk_scoring_add_lapse(tk_scoring *scoring, tk_lapse lapse);
 /* The fault that most likely lies behind a lapse between the node and the channel (or -1) in that time. */
 const tk_episode *tk_scoring_find_fault(const tk_scoring *scoring, int node, int channel, tk_span span);
 
+/* Both together, for one person's lapse that began with the span. */
+void tk_scoring_add_lapse_at(tk_scoring *scoring, tk_lapse_kind kind, int node, int channel, tk_span span,
+                             const char *cause);
 /* Whether an alert from the node reached the network server in that time. */
 bool tk_scoring_alert_arrived(const tk_scoring *scoring, int node, tk_span span);
 

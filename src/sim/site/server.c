@@ -1,7 +1,6 @@
 #include "sim/site/server.h"
 
 #include <assert.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {

@@ -50,13 +50,9 @@ static int subject_of(const tk_site *site, const tk_outgoing *message, tk_news n
 static void add_arrival(tk_services *services, int person, const tk_outgoing *message, uint64_t us)
 {
     tk_news news = news_of(message->kind);
-    tk_arrival arrival = {us,
-                          person,
-                          news,
-                          subject_of(services->site, message, news),
-                          tk_pool_copy(services->pool, message->text, strlen(message->text) + 1),
-                          services->arrival_count};
-    *TK_APPEND(services->pool, services->arrivals, services->arrival_count) = arrival;
+    *TK_APPEND(services->pool, services->arrivals, services->arrival_count) =
+        (tk_arrival){us, person, news, subject_of(services->site, message, news),
+                     tk_pool_printf(services->pool, "%s", message->text)};
 }
 
 /* To whoever has the address, and to those who fall back on it while their own channel fails. */

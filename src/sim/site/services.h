@@ -23,7 +23,6 @@ typedef struct {
     tk_news news;
     int subject; /* the node, gateway or channel that it names, or -1 */
     const char *text;
-    int order; /* in which it was sent */
 } tk_arrival;
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "base/table/table.h"
 #include "common/text.h"
 #include "station/channels/channel.h"
+#include "station/core/names.h"
 #include "station/manage/import.h"
 #include "station/manage/position.h"
 
@@ -134,12 +135,11 @@ static bool take_gateway(tk_pool *pool, const tk_row *row, tk_site *site, tk_err
     if (row->overfull)
         return tk_fail(error,
                        "the row has more cells than the header; put quotes around a text with a comma");
-    static const char id_letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
     tk_site_gateway gateway = {*cells[ID] ? cells[ID] : assumed_id(pool, site->gateway_count), cells[NAME],
                                TK_NOWHERE, !tk_text_same(cells[MESSAGES], "no")};
     if (!*gateway.name)
         gateway.name = gateway.id;
-    if (strlen(gateway.id) > MOST_ID_BYTES || gateway.id[strspn(gateway.id, id_letters)])
+    if (strlen(gateway.id) > MOST_ID_BYTES || !tk_id_valid(gateway.id))
         return tk_fail(error, "an id has up to %d letters, digits, - and _", MOST_ID_BYTES);
     if (tk_site_find_gateway(site, gateway.id) >= 0)
         return tk_fail(error, "another gateway has the id %s", gateway.id);

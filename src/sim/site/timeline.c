@@ -1,11 +1,8 @@
 #include "sim/site/account.h"
 #include "sim/site/wording.h"
 
-#include <stdlib.h>
-
 typedef struct {
     uint64_t us;
-    int order;
     const char *text;
 } entry;
 
@@ -15,13 +12,8 @@ typedef struct {
     int count;
 } timeline;
 
-static void add(timeline *t, uint64_t us, const char *text)
-{
-    entry line = {us, t->count, text};
-    *TK_APPEND(&t->pool, t->entries, t->count) = line;
-}
-
-#define ADD(t, us, ...) add(t, us, tk_pool_printf(&(t)->pool, __VA_ARGS__))
+#define ADD(t, us, ...) \
+    (*TK_APPEND(&(t)->pool, (t)->entries, (t)->count) = (entry){us, tk_pool_printf(&(t)->pool, __VA_ARGS__)})
 
 static const char *target_name(const tk_site *site, const tk_episode *episode)
 {
@@ -49,10 +41,9 @@ static void add_world(timeline *t, const tk_site *site, const tk_schedule *sched
 
 static const char *kind_name(const tk_transmission *sent)
 {
-    tk_uplink uplink;
     if (sent->is_join)
         return "join";
-    return tk_transmission_decode(sent, &uplink) ? tk_uplink_kind_name(uplink.kind) : "empty frame";
+    return sent->uplink.kind ? tk_uplink_kind_name(sent->uplink.kind) : "empty frame";
 }
 
 static void add_node(timeline *t, const tk_sim *sim, const char *name)
@@ -72,12 +63,6 @@ static void add_node(timeline *t, const tk_sim *sim, const char *name)
     }
 }
 
-static int by_time(const void *a, const void *b)
-{
-    const entry *first = a, *second = b;
-    return first->us != second->us ? (first->us > second->us) * 2 - 1 : first->order - second->order;
-}
-
 void tk_account_print_timeline(const tk_rehearsal *rehearsal, int traced_node, FILE *stream)
 {
     const tk_site *site = rehearsal->plan->site;
@@ -87,8 +72,7 @@ void tk_account_print_timeline(const tk_rehearsal *rehearsal, int traced_node, F
         add_node(&t, tk_fleet_node(rehearsal->fleet, traced_node), site->nodes[traced_node].name);
     for (const tk_arrival *m = rehearsal->arrivals; m < rehearsal->arrivals + rehearsal->arrival_count; m++)
         ADD(&t, m->us, "message  to %s: %s", site->people[m->person].name, m->text);
-    if (t.count)
-        qsort(t.entries, (size_t)t.count, sizeof *t.entries, by_time);
+    TK_SORT_BY_TIME(t.entries, t.count);
     for (int i = 0; i < t.count; i++)
         fprintf(stream, "%-18s %s\n", tk_phrase_time(rehearsal->plan, t.entries[i].us).text,
                 t.entries[i].text);

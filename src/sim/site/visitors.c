@@ -1,5 +1,4 @@
 /* Herds that walk from node to node, bulls that stand at one, and whoever else sets a PIR off. */
-#include "base/numbers.h"
 #include "sim/site/schedule.h"
 
 #include <stdlib.h>
@@ -129,7 +128,7 @@ static void add_strays(planner *p, const tk_scenario *scenario, int node)
         *TK_APPEND(p->pool, own->triggers, own->trigger_count) = setup.triggers[i];
     for (int i = 0; i < own->trigger_count; i++)
         own->triggers[i].unfamiliar = true;
-    tk_triggers_sort(own->triggers, own->trigger_count);
+    TK_SORT_BY_TIME(own->triggers, own->trigger_count);
 }
 
 /* A subject without pictures of its own gives way to an empty view. */
@@ -148,13 +147,6 @@ static void show_pictures(const tk_site *site, const tk_picture_list *pictures, 
     }
 }
 
-static int by_start(const void *a, const void *b)
-{
-    const tk_presence *first = a, *second = b;
-    return first->start_us != second->start_us ? (first->start_us > second->start_us) * 2 - 1
-                                               : first->node - second->node;
-}
-
 void tk_schedule_visitors(tk_pool *pool, const tk_site *site, const tk_scenario *scenario,
                           const tk_picture_list *pictures, tk_schedule *schedule)
 {
@@ -170,8 +162,7 @@ void tk_schedule_visitors(tk_pool *pool, const tk_site *site, const tk_scenario 
                 add_bull(&p, night);
         }
     }
-    if (schedule->visit_count)
-        qsort(schedule->visits, (size_t)schedule->visit_count, sizeof *schedule->visits, by_start);
+    TK_SORT_BY_TIME(schedule->visits, schedule->visit_count);
     for (int node = 0; node < site->node_count; node++)
         add_strays(&p, scenario, node);
     if (pictures)

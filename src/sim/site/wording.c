@@ -1,7 +1,5 @@
 #include "sim/site/wording.h"
 
-#include "base/numbers.h"
-
 #include <string.h>
 
 #define WEAK_MARGIN_DB 3.0 /* an eighth of the frames fade out */
