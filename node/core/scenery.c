@@ -1,7 +1,6 @@
 #include "node/core/scenery.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static const tk_ring_format formats[] = {{0x544b5602u /* "TKV", version 2 */, sizeof(tk_surroundings)},
                                          {0x544b5601u, TK_SCENERY_VIEWS * sizeof(tk_view)}};

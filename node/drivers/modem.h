@@ -75,7 +75,7 @@ static inline bool tk_modem_blame(tk_modem *modem, const char *problem, tk_pins 
     return false;
 }
 
-static inline size_t tk_modem_regional_room(const tk_modem *modem)
+static inline size_t tk_modem_regional_room(tk_modem *modem)
 {
     int bytes = tk_most_payload(modem->network->region, modem->network->spreading);
     return bytes < TK_MODEM_MOST_BYTES ? (size_t)bytes : TK_MODEM_MOST_BYTES;

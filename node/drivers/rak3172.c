@@ -76,11 +76,6 @@ static bool repeat(tk_modem *modem, const tk_line *command, tk_line *value)
     return false;
 }
 
-static bool set_line(tk_modem *modem, const tk_line *command)
-{
-    return repeat(modem, command, NULL);
-}
-
 static bool query(tk_modem *modem, const char *name, tk_line *value)
 {
     tk_line command = {0};
@@ -92,7 +87,7 @@ static bool set_number(tk_modem *modem, const char *name, int value)
 {
     tk_line command = {0};
     tk_line_add(&command, "AT+%s=%d", name, value);
-    return set_line(modem, &command);
+    return repeat(modem, &command, NULL);
 }
 
 static bool set_hex(tk_modem *modem, const char *name, const uint8_t *bytes, size_t size)
@@ -100,7 +95,7 @@ static bool set_hex(tk_modem *modem, const char *name, const uint8_t *bytes, siz
     tk_line command = {0};
     tk_line_add(&command, "AT+%s=", name);
     tk_line_add_hex(&command, bytes, size);
-    return set_line(modem, &command);
+    return repeat(modem, &command, NULL);
 }
 
 static bool set_region(tk_modem *modem, tk_region region)
@@ -185,7 +180,7 @@ static bool configure(tk_modem *modem)
 {
     const tk_lorawan_settings *network = modem->network;
     return enter_lorawan_mode(modem) && set_number(modem, "NJM", 1) &&
-           set_line(modem, &(tk_line){"AT+CLASS=A", 10}) && set_region(modem, network->region) &&
+           repeat(modem, &(tk_line){"AT+CLASS=A", 10}, NULL) && set_region(modem, network->region) &&
            set_number(modem, "ADR", 0) && set_rate(modem) && set_number(modem, "RETY", 0) &&
            set_number(modem, "LPM", 1) &&
            set_hex(modem, "DEVEUI", network->dev_eui, sizeof network->dev_eui) &&
@@ -225,12 +220,6 @@ static tk_modem_news send(tk_modem *modem, const uint8_t *bytes, size_t size, bo
     if (answer == REPLY_OK || modem->flushing)
         return TK_MODEM_NOTHING;
     return answer == REPLY_BUSY ? TK_MODEM_HELD : TK_MODEM_BROKEN;
-}
-
-/* RUI3 does not tell what its MAC answers take. */
-static size_t room(tk_modem *modem)
-{
-    return tk_modem_regional_room(modem);
 }
 
 /* "1:-70:8:UNICAST:2:01ab": window, RSSI, SNR, kind, port and payload. */
@@ -289,4 +278,6 @@ static void rest(tk_modem *modem)
     open_port(modem, false);
 }
 
-const tk_modem_driver tk_rak3172 = {false, identify, start, join, send, room, poll, rest, TK_SLEEP_UA};
+/* RUI3 does not tell what its MAC answers take of the room. */
+const tk_modem_driver tk_rak3172 = {false, identify, start,      join, send, tk_modem_regional_room,
+                                    poll,  rest,     TK_SLEEP_UA};

@@ -5,7 +5,6 @@
 #include "base/progress.h"
 #include "node/core/update.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,7 +62,13 @@ const char *tk_upload_command(tk_pool *pool, const uint8_t *firmware, uint32_t b
     return tk_pool_printf(pool, "%s", line.text);
 }
 
-bool tk_ask_firmware(tk_console *console, tk_running_firmware *running, tk_error *error)
+typedef struct {
+    const char *build, *state;
+    uint32_t crc;
+    uint32_t spare_address; /* 0 if it takes both slots */
+} running_firmware;
+
+static bool ask_firmware(tk_console *console, running_firmware *running, tk_error *error)
 {
     tk_answer answer;
     if (!tk_console_ask(console, "VERSION", &answer, error)) {
@@ -78,8 +83,8 @@ bool tk_ask_firmware(tk_console *console, tk_running_firmware *running, tk_error
     if (!line ||
         tk_text_split(tk_pool_printf(console->pool, "%s", line), words, TK_COUNT(words)) < TK_COUNT(words))
         return tk_fail(error, "the node does not say which firmware it runs");
-    *running = (tk_running_firmware){words[0], words[1], words[3], (uint32_t)strtoul(words[2], NULL, 16),
-                                     spare ? (uint32_t)strtoul(spare, NULL, 10) : 0};
+    *running = (running_firmware){words[0], words[3], (uint32_t)strtoul(words[2], NULL, 16),
+                                  spare ? (uint32_t)strtoul(spare, NULL, 10) : 0};
     return true;
 }
 
@@ -120,19 +125,18 @@ static const char *find_regression(tk_pool *pool, const tk_answer *before, const
 }
 
 /* The node restarts as it answers, so a lost answer is no reason to ask again. */
-static bool restart_with(tk_console *console, const char *command, tk_running_firmware *running,
-                         tk_error *error)
+static bool restart_with(tk_console *console, const char *command, running_firmware *running, tk_error *error)
 {
     tk_answer answer = tk_console_exchange(console, command, NULL);
     if (answer.refusal)
         return tk_fail(error, "the node says: %s", answer.refusal);
-    return tk_console_await(console, RESTART_LIMIT_S, error) && tk_ask_firmware(console, running, error);
+    return tk_console_await(console, RESTART_LIMIT_S, error) && ask_firmware(console, running, error);
 }
 
 bool tk_roll_back(tk_console *console, tk_error *error)
 {
-    tk_running_firmware before, after;
-    return tk_ask_firmware(console, &before, error) && restart_with(console, "UPDATE BACK", &after, error) &&
+    running_firmware before, after;
+    return ask_firmware(console, &before, error) && restart_with(console, "UPDATE BACK", &after, error) &&
            (after.spare_address != before.spare_address ||
             tk_fail(error, "the node did not go back; try again"));
 }
@@ -153,8 +157,8 @@ static bool prove(tk_console *console, const tk_answer *before, tk_error *error)
 
 bool tk_upload(tk_console *console, const tk_update_file *file, bool *changed, tk_error *error)
 {
-    tk_running_firmware running;
-    if (!tk_ask_firmware(console, &running, error))
+    running_firmware running;
+    if (!ask_firmware(console, &running, error))
         return false;
     if (strcmp(running.build, file->headers[0].build) != 0)
         return tk_fail(error, "the node is a %s, but the update is for a %s", running.build,
@@ -163,7 +167,7 @@ bool tk_upload(tk_console *console, const tk_update_file *file, bool *changed, t
         return tk_fail(error, "its model takes both slots, so only a debug probe can replace it");
     /* An earlier run was cut off in the trial. */
     if (strcmp(running.state, "unproven") == 0 && !restart_with(console, "UPDATE BACK", &running, error) &&
-        !tk_ask_firmware(console, &running, error))
+        !ask_firmware(console, &running, error))
         return false;
     int slot = running.spare_address == file->headers[1].address;
     *changed = running.crc != file->headers[!slot].crc;

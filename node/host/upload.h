@@ -19,14 +19,6 @@ bool tk_firmware_seal(tk_pool *pool, const char *path, const char *header_path, 
 /* The command that carries the piece at `offset`. */
 const char *tk_upload_command(tk_pool *pool, const uint8_t *firmware, uint32_t bytes, uint32_t offset);
 
-typedef struct {
-    const char *build, *version, *state;
-    uint32_t crc;
-    uint32_t spare_address; /* 0 if it takes both slots */
-} tk_running_firmware;
-
-bool tk_ask_firmware(tk_console *console, tk_running_firmware *running, tk_error *error);
-
 /* The new firmware is kept only if every part that passed the self-test before still does. *changed is false
  * if the node ran it already. */
 bool tk_upload(tk_console *console, const tk_update_file *file, bool *changed, tk_error *error);

@@ -4,8 +4,6 @@
 #include "station/alerts/sender.h"
 #include "station/threads.h"
 
-#include <stdlib.h>
-
 #define LONGEST_WAIT (TK_SECOND / 2)
 enum { STACK_BYTES = 512 << 10 };
 

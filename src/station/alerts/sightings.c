@@ -5,7 +5,6 @@
 #include "station/alerts/incidents.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #define REPEAT_ALLOWANCE \
     (5 * TK_MINUTE)                   /* after its hold-off, what a node may need to get a repeat through */

@@ -1,6 +1,5 @@
 #include "station/alerts/timekeeping.h"
 
-#include "base/file.h"
 #include "base/numbers.h"
 #include "station/alerts/problems.h"
 

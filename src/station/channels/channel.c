@@ -3,7 +3,6 @@
 #include "station/core/json.h"
 
 #include <stdarg.h>
-#include <string.h>
 
 bool tk_channel_carries(const tk_channel_type *type, tk_text_kind kind)
 {

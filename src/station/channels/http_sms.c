@@ -1,5 +1,4 @@
 /* Any SMS service that takes one HTTP request, described in the configuration. */
-#include "base/numbers.h"
 #include "station/channels/http_client.h"
 #include "station/core/template.h"
 #include "station/core/url.h"

@@ -1,6 +1,5 @@
 #include "station/inbox/inbox.h"
 
-#include "base/numbers.h"
 #include "station/alerts/codes.h"
 #include "station/alerts/incidents.h"
 #include "station/alerts/sightings.h"

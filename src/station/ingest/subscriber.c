@@ -14,7 +14,6 @@
 #include <poll.h>
 #include <sodium.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { KEEPALIVE_S = 30, POLL_MS = 250, MAX_PACKET_BYTES = 1 << 20, SESSION_EXPIRY_S = 30 * 24 * 3600 };
 #define LONGEST_PAUSE (15 * TK_SECOND)

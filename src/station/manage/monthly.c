@@ -3,7 +3,6 @@
 #include "base/numbers.h"
 #include "base/report/report.h"
 
-#include <string.h>
 #include <time.h>
 
 enum { HOURS = 24, NOON = 12, HOURS_A_COLUMN = 3, PROMPT_S = 120 };
