@@ -5,6 +5,7 @@
 #include "tests/support/testing.h"
 
 #include "common/message.h"
+#include "station/alerts/problems.h"
 #include "station/virtual/virtual.h"
 
 typedef struct {
@@ -65,6 +66,7 @@ const char *site_told(const char *address);
 const site_message *site_last(const char *address);
 const char *site_problems(void);
 
+#define site_is_healthy() tk_station_healthy(tk_virtual_core(site.station))
 #define assert_told(address, kinds) assert_string_equal(site_told(address), kinds)
 #define SITE_TEST(name) cmocka_unit_test_teardown(name, site_close)
 #define NEW_VISIT ((tk_alert){.sightings = 1, .reports_end = true})

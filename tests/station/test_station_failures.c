@@ -114,13 +114,13 @@ static void a_failing_channel_is_told_by_another_and_loses_nothing(void **state)
         assert_told("Workshop", "channel");
         assert_string_equal(site_last("Workshop")->subject, "main");
         site_restart(TK_SECOND);
-        assert_false(tk_virtual_healthy(site.station));
+        assert_false(site_is_healthy());
         assert_contains(site_problems(), "Messages by main have been failing");
         site.reply = NULL;
         site_wait(TK_MINUTE);
         assert_told("West", "warning");
         assert_told("Ranger", "warning channel");
-        assert_true(tk_virtual_healthy(site.station));
+        assert_true(site_is_healthy());
         site_close(state);
     }
 }
@@ -135,7 +135,7 @@ static void an_idle_channel_is_probed(void **state)
     assert_told("Workshop", "channel");
     site.reply = NULL;
     site_wait(2 * TK_MINUTE);
-    assert_true(tk_virtual_healthy(site.station));
+    assert_true(site_is_healthy());
     assert_told("West", "");
 }
 
@@ -209,7 +209,7 @@ static void a_sighting_that_no_service_takes_is_a_problem(void **state)
     site_alert(1, NEW_VISIT);
     site_wait(3 * TK_MINUTE);
     assert_contains(site_told("Workshop"), "unreached");
-    assert_false(tk_virtual_healthy(site.station));
+    assert_false(site_is_healthy());
 }
 
 static void a_lost_broker_is_told_once(void **state)
@@ -219,7 +219,7 @@ static void a_lost_broker_is_told_once(void **state)
     tk_virtual_link(site.station, false);
     site_wait(3 * TK_DAY);
     assert_told("Workshop", "link");
-    assert_false(tk_virtual_healthy(site.station));
+    assert_false(site_is_healthy());
     assert_in_range(site.heartbeats, 12, 13);
 }
 
@@ -241,9 +241,9 @@ static void a_gateway_with_messages_of_its_own_is_missed_in_minutes(void **state
             site_publish("in865/gateway/ridge/state/conn", farewells[i]);
         site_wait(farewells[i] ? 9 * TK_MINUTE : 18 * TK_MINUTE);
         assert_told("Workshop", "gateway");
-        assert_false(tk_virtual_healthy(site.station));
+        assert_false(site_is_healthy());
         site_publish("in865/gateway/ridge/event/stats", "{}");
-        assert_true(tk_virtual_healthy(site.station));
+        assert_true(site_is_healthy());
         site_close(state);
     }
 }
@@ -256,7 +256,7 @@ static void any_other_gateway_is_missed_by_its_nodes_within_twelve_hours(void **
             site.gateway = turn < 24 ? "ridge" : "mast";
             if (turn < 24 || covered)
                 site_status(1 + turn % 12, 0, 0);
-            assert_true(turn >= 24 || tk_virtual_healthy(site.station));
+            assert_true(turn >= 24 || site_is_healthy());
             site_wait(2 * TK_HOUR);
         }
         assert_told("Workshop", "gateway");
@@ -289,14 +289,14 @@ static void maintainers_hear_of_each_trouble_of_a_node_once(void **state)
     (void)state;
     site_open("");
     site_status(1, TK_FAULT_BATTERY, 0);
-    assert_true(tk_virtual_healthy(site.station));
+    assert_true(site_is_healthy());
     const int faults[] = {TK_FAULT_CAMERA, TK_FAULT_AIRTIME, TK_FAULT_PIR};
     for (int i = 0; i < TK_COUNT(faults); i++) {
         site_status(1, faults[i], 0);
         site_status(1, faults[i], 0);
-        assert_false(tk_virtual_healthy(site.station));
+        assert_false(site_is_healthy());
         site_status(1, 0, 0);
-        assert_true(tk_virtual_healthy(site.station));
+        assert_true(site_is_healthy());
     }
     site_uplink(1, &(tk_uplink){TK_UPLINK_STATUS, .status = {3700, .alerts_lost = 1}});
     assert_contains(site_problems(), "alerts lost");
@@ -309,7 +309,7 @@ static void maintainers_hear_of_each_trouble_of_a_node_once(void **state)
     site_sql("DELETE FROM nodes WHERE name = 'N1'");
     site_sql("DELETE FROM contacts WHERE role = 'maintainer'");
     site_wait(TK_SECOND);
-    assert_true(tk_virtual_healthy(site.station));
+    assert_true(site_is_healthy());
     site_status(2, TK_FAULT_CAMERA, 0);
     assert_told("Ranger", "camera");
 }
@@ -345,7 +345,7 @@ static void no_wrong_clock_holds_back_a_live_warning(void **state)
         site_alert(1, NEW_VISIT);
         assert_told("West", "warning");
         assert_contains(site_told("Workshop"), "clock");
-        assert_false(tk_virtual_healthy(site.station));
+        assert_false(site_is_healthy());
         if (i % WAYS != AT_START)
             assert_contains(site_last("West")->text, "at 22:00");
         site.server_ahead = 0;
@@ -409,7 +409,7 @@ static void what_the_broker_kept_has_its_true_age(void **state)
     site_wait(TK_MINUTE);
     site_publish("application/a/device/d/event/join",
                  "{\"time\":\"1980-01-06T00:00:00Z\",\"deviceInfo\":{\"devEui\":\"70B3D57ED0000001\"}}");
-    assert_true(tk_virtual_healthy(site.station));
+    assert_true(site_is_healthy());
 }
 
 static void an_uplink_that_was_overtaken_has_its_true_age(void **state)
@@ -421,7 +421,7 @@ static void an_uplink_that_was_overtaken_has_its_true_age(void **state)
     site_status(1, 0, 1);
     site_publish(NULL, old);
     assert_told("West", "warning!");
-    assert_true(tk_virtual_healthy(site.station));
+    assert_true(site_is_healthy());
 }
 
 static void only_time_that_has_really_passed_removes_data(void **state)

@@ -31,7 +31,7 @@ static void a_visit_is_one_warning_and_its_end_one_all_clear(void **state)
     assert_contains(site_last("West")->text, "No sighting since 22:10 at N1");
     assert_true(site_sql("SELECT outcome = 'cleared' FROM incidents") &&
                 !site_sql("SELECT count(*) FROM warned"));
-    assert_true(tk_virtual_healthy(site.station));
+    assert_true(site_is_healthy());
 }
 
 static void a_neighbour_that_has_not_been_heard_since_delays_the_all_clear(void **state)
@@ -374,11 +374,11 @@ static void a_sighting_that_reaches_nobody_is_a_problem(void **state)
     assert_told("Ranger", "warning unreached");
     assert_told("Workshop", "unreached");
     assert_contains(site_problems(), "check its position");
-    assert_false(tk_virtual_healthy(site.station));
+    assert_false(site_is_healthy());
     site_sql("UPDATE nodes SET latitude = 26.6, longitude = 93.4 WHERE name = 'N1'");
     site_alert(1, GOES_ON(2));
     assert_told("West", "warning");
-    assert_true(tk_virtual_healthy(site.station));
+    assert_true(site_is_healthy());
 }
 
 static void a_simulated_uplink_wakes_no_villager_and_a_drill_says_what_it_is(void **state)

@@ -21,17 +21,12 @@ static void release_hold(tk_station *station, int64_t id)
         tk_warn(station, tk_row_int(row, 0), TK_WARN_PLAINLY);
 }
 
-static bool note_answer(tk_station *station, int64_t incident)
-{
-    return tk_db_run(station->db,
-                     "UPDATE incidents SET acknowledged = ifnull(acknowledged, ?), escalate_at = NULL"
-                     " WHERE id = ? AND outcome IS NOT 'false'",
-                     TK_INT(tk_now()), TK_INT(incident));
-}
-
 bool tk_incident_acknowledge(tk_station *station, int64_t id)
 {
-    if (!note_answer(station, id))
+    if (!tk_db_run(station->db,
+                   "UPDATE incidents SET acknowledged = ifnull(acknowledged, ?), escalate_at = NULL"
+                   " WHERE id = ? AND outcome IS NOT 'false'",
+                   TK_INT(tk_now()), TK_INT(id)))
         return false;
     release_hold(station, id);
     return true;

@@ -94,7 +94,8 @@ static void add_channel(tk_sender *sender, const tk_service *service, const tk_c
                        probes ? tk_monotonic() + (carries_alerts ? TK_MIN(FIRST_PROBE, service->interval) : 0)
                               : TK_END_OF_TIME};
     for (slot *s = c->slots; s <= probe_slot(c); s++)
-        *s = (slot){{type, .sending = {service, .login = &c->login}}, c};
+        *s =
+            (slot){{type, .sending = {service, .login = &c->login}, .context = sender->transport.context}, c};
 }
 
 tk_sender *tk_sender_open(tk_station *station, tk_transport transport)
@@ -571,6 +572,6 @@ tk_time tk_sender_run(tk_sender *sender)
         next = TK_MIN(next, c->type->send ? TK_MIN(c->look_at, c->probe_at) : c->probe_at);
     }
     for (slot *s = sender->to_start; s; s = s->next)
-        sender->transport.start(sender->transport.context, &s->send);
+        sender->transport.start(&s->send);
     return next;
 }

@@ -13,10 +13,11 @@ typedef struct {
     tk_send_function *call;
     tk_sending sending;
     tk_outgoing message; /* of kind "probe" for a probe */
+    void *context;       /* the transport's */
 } tk_send;
 
 typedef struct {
-    void (*start)(void *context, tk_send *send); /* must not wait; it is called outside any transaction */
+    void (*start)(tk_send *send); /* must not wait; it is called outside any transaction */
     void *context;
 } tk_transport;
 

@@ -12,33 +12,27 @@ typedef struct {
     atomic_int threads;
 } transport;
 
-typedef struct {
-    transport *transport;
-    tk_send *send;
-} request;
-
 static void *make_request(void *context)
 {
-    request r = *(request *)context;
-    tk_delivery delivery = r.send->call(&r.send->sending, &r.send->message);
-    tk_sender_finish(r.send, &delivery);
-    tk_station_wake_sender(r.transport->station);
-    r.transport->threads--;
+    tk_send *send = context;
+    transport *t = send->context;
+    tk_delivery delivery = send->call(&send->sending, &send->message);
+    tk_sender_finish(send, &delivery);
+    tk_station_wake_sender(t->station);
+    t->threads--;
     return NULL;
 }
 
-static void start(void *context, tk_send *send)
+static void start(tk_send *send)
 {
-    transport *t = context;
-    request *r = TK_NEW(&send->sending.pool, request, 1);
-    *r = (request){t, send};
+    transport *t = send->context;
     pthread_t thread;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     t->threads++;
-    if (pthread_create(&thread, &attributes, make_request, r) != 0) {
+    if (pthread_create(&thread, &attributes, make_request, send) != 0) {
         t->threads--;
         tk_delivery delivery = tk_delivery_problem(TK_RETRY, "cannot start a thread");
         tk_sender_finish(send, &delivery);

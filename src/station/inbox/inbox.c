@@ -88,22 +88,21 @@ static bool identify(conversation *c, const char *sender)
     if (count < LEAST_DIGITS)
         return false;
     bool whole = strchr(sender, '+') || strncmp(sender, "00", 2) == 0;
-    enum { STANDING = TK_RECIPIENT_COLUMNS, VILLAGE };
     tk_db_row *row = tk_db_first(
         c->station->db,
-        "SELECT " TK_RECIPIENT ", CASE role WHEN 'ranger' THEN 3 WHEN 'maintainer' THEN 2 ELSE 1 END AS"
-        " standing, village FROM contacts c WHERE address GLOB iif(?2, '+', '+*') || ?1"
+        "SELECT address, name, language, CASE role WHEN 'ranger' THEN 3 WHEN 'maintainer' THEN 2 ELSE 1 END"
+        " AS standing, village, latitude, longitude FROM contacts WHERE address GLOB iif(?2, '+', '+*') || ?1"
         " ORDER BY standing DESC, latitude IS NULL, id",
         TK_TEXT(digits), TK_INT(whole));
     if (!row) {
         c->from.name = c->from.address = tk_pool_printf(&c->pool, "+%s", digits);
         return whole || *sender != '0'; /* otherwise its country is unknown */
     }
-    tk_recipient known = tk_recipient_read(row);
-    c->from.address = tk_pool_printf(&c->pool, "%s", known.address);
-    c->from.name = tk_pool_printf(&c->pool, "%s", known.name);
-    c->from.language = tk_pool_printf(&c->pool, "%s", known.language);
-    c->from.home = known.home;
+    enum { ADDRESS, NAME, LANGUAGE, STANDING, VILLAGE, HOME };
+    c->from.address = tk_row_copy(&c->pool, row, ADDRESS);
+    c->from.name = tk_row_copy(&c->pool, row, NAME);
+    c->from.language = tk_row_copy(&c->pool, row, LANGUAGE);
+    c->from.home = tk_row_place(row, HOME);
     c->standing = (standing)tk_row_int(row, STANDING);
     c->village = tk_row_copy(&c->pool, row, VILLAGE);
     return true;
@@ -154,15 +153,10 @@ static void join(conversation *c)
     answer(c, TK_TEXT_JOINING);
 }
 
-/* Staff are not silenced by a text, which anyone could forge. A villager learns of a forged one by the
- * answer. */
+/* A villager learns of a forged one by the answer. */
 static void stop(conversation *c)
 {
     tk_db *db = c->station->db;
-    if (c->standing > VILLAGER) {
-        help(c);
-        return;
-    }
     tk_db_run(db, "DELETE FROM join_requests WHERE address = ?", TK_TEXT(c->from.address));
     if (tk_db_run(db, "UPDATE contacts SET stopped = ? WHERE address = ? AND stopped IS NULL",
                   TK_INT(tk_now()), TK_TEXT(c->from.address)))
@@ -176,10 +170,6 @@ static void stop(conversation *c)
 
 static void tell_last_sighting(conversation *c)
 {
-    if (c->standing == STRANGER) {
-        help(c);
-        return;
-    }
     tk_stored_visit visit;
     int64_t id =
         tk_db_integer(c->station->db,
@@ -283,23 +273,18 @@ static void report(conversation *c)
 static void tell_village(conversation *c)
 {
     tk_db_row *row =
-        c->standing != RANGER
-            ? NULL
-            : tk_db_first(
-                  c->station->db,
-                  "SELECT village, ltrim(substr(?1, length(village) + 1), ' :,') AS text FROM contacts"
-                  " WHERE village IS NOT NULL AND lower(substr(?1, 1, length(village))) = lower(village)"
-                  " AND substr(?1, length(village) + 1, 1) IN (' ', ':', ',') AND text != ''"
-                  " ORDER BY length(village) DESC",
-                  TK_TEXT(c->rest));
+        tk_db_first(c->station->db,
+                    "SELECT village, ltrim(substr(?1, length(village) + 1), ' :,') AS text FROM contacts"
+                    " WHERE village IS NOT NULL AND lower(substr(?1, 1, length(village))) = lower(village)"
+                    " AND substr(?1, length(village) + 1, 1) IN (' ', ':', ',') AND text != ''"
+                    " ORDER BY length(village) DESC",
+                    TK_TEXT(c->rest));
     if (row)
         challenge(c, TK_TEXT_CONFIRM_TELL,
                   &(tk_grant){TK_CODE_TELL, 0, tk_row_copy(&c->pool, row, 0), tk_row_copy(&c->pool, row, 1),
                               TK_NOWHERE});
-    else if (c->standing == RANGER)
-        answer(c, TK_TEXT_WHERE);
     else
-        help(c);
+        answer(c, TK_TEXT_WHERE);
 }
 
 static bool decide(conversation *c, tk_text_kind word, int64_t id)
@@ -352,10 +337,7 @@ static void take_code(conversation *c, tk_text_kind word)
 {
     tk_grant grant;
     const char *code = tk_pool_printf(&c->pool, "%.*s", (int)strspn(c->rest, "0123456789"), c->rest);
-    if (c->standing == STRANGER)
-        help(c);
-    else if (tk_code_redeem(c->station, &c->pool, c->from.address, code, &grant) &&
-             carry_out(c, word, &grant))
+    if (tk_code_redeem(c->station, &c->pool, c->from.address, code, &grant) && carry_out(c, word, &grant))
         answer(c, TK_TEXT_DONE);
     else
         answer(c, TK_TEXT_NOT_DONE);
@@ -400,9 +382,19 @@ static bool mentions_elephant(conversation *c, const char *text)
     return found;
 }
 
+static bool may_use(standing sender, tk_text_kind word)
+{
+    /* Staff are not silenced by a text, which anyone could forge. */
+    if (word == TK_TEXT_WORDS_STOP)
+        return sender <= VILLAGER;
+    if (word == TK_TEXT_WORDS_TELL)
+        return sender == RANGER;
+    return sender != STRANGER || word == TK_TEXT_WORDS_ELEPHANT || word == TK_TEXT_WORDS_JOIN;
+}
+
 static void obey(conversation *c, tk_text_kind word)
 {
-    switch (word) {
+    switch (may_use(c->standing, word) ? word : TK_TEXT_COUNT) {
     case TK_TEXT_WORDS_ELEPHANT: report(c); break;
     case TK_TEXT_WORDS_JOIN: join(c); break;
     case TK_TEXT_WORDS_STOP: stop(c); break;

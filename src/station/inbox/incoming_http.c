@@ -88,13 +88,12 @@ static void take(tk_station *station, const tk_service *channel, call *c)
     } else {
         const char *id = field(c, chosen(channel->id_field, "id")),
                    *status = field(c, chosen(channel->status_field, "status"));
-        const char *text = field(c, chosen(channel->text_field, "text"));
-        if (tk_pattern_find(&c->pool, channel->undelivered, status))
-            tk_outbox_receipt(station, tk_outbox_find(station, channel->name, id), false);
-        else if (tk_pattern_find(&c->pool, channel->delivered, status))
-            tk_outbox_receipt(station, tk_outbox_find(station, channel->name, id), true);
+        bool failed = tk_pattern_find(&c->pool, channel->undelivered, status);
+        if (failed || tk_pattern_find(&c->pool, channel->delivered, status))
+            tk_outbox_receipt(station, tk_outbox_find(station, channel->name, id), !failed);
         else
-            tk_inbox_text(station, channel->name, field(c, chosen(channel->from_field, "from")), text, id);
+            tk_inbox_text(station, channel->name, field(c, chosen(channel->from_field, "from")),
+                          field(c, chosen(channel->text_field, "text")), id);
     }
 }
 
@@ -107,12 +106,11 @@ static void answer(tk_request *r)
         return;
     }
     call c = {r, .json = r->size ? json_loadb(r->body, r->size, 0, NULL) : NULL};
-    tk_error error;
     tk_station_begin(station);
     take(station, channel, &c);
     json_decref(c.json);
     tk_pool_free(&c.pool);
-    if (!tk_station_commit(station, &error))
+    if (!tk_station_commit(station, NULL))
         tk_request_refuse(r, MHD_HTTP_SERVICE_UNAVAILABLE, "the message could not be stored; send it again");
     else if (tk_service_is(channel, "twilio")) /* any other answer would be sent on as a text */
         tk_request_answer(

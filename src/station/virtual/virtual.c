@@ -1,7 +1,6 @@
 #include "station/virtual/virtual.h"
 
 #include "base/numbers.h"
-#include "station/alerts/problems.h"
 #include "station/alerts/sender.h"
 #include "station/alerts/timekeeping.h"
 #include "station/channels/http_client.h"
@@ -65,9 +64,9 @@ static void ask_world(tk_virtual_station *v, tk_send *send)
     v->world.request(v->world.context, &(tk_virtual_request){last_ticket, service->name, &send->message});
 }
 
-static void start(void *context, tk_send *send)
+static void start(tk_send *send)
 {
-    tk_virtual_station *v = context;
+    tk_virtual_station *v = send->context;
     bool passed = v->connected;
     if (send->type == &tk_channel_heartbeat) {
         passed = !v->world.heartbeat || v->world.heartbeat(v->world.context);
@@ -169,9 +168,4 @@ void tk_virtual_close(tk_virtual_station *v)
 tk_station *tk_virtual_core(tk_virtual_station *v)
 {
     return &v->core;
-}
-
-bool tk_virtual_healthy(tk_virtual_station *v)
-{
-    return tk_station_healthy(&v->core);
 }

@@ -55,6 +55,3 @@ void tk_virtual_answer(tk_virtual_station *v, int64_t ticket, int status, tk_tim
 /* Does all that is due. Returns the monotonic time at which to call it again at the latest; call it also
  * after each of the functions above. */
 tk_time tk_virtual_run(tk_virtual_station *v);
-
-/* What /healthz would say. */
-bool tk_virtual_healthy(tk_virtual_station *v);
