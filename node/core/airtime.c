@@ -54,14 +54,14 @@ uint32_t tk_airtime_ready_s(const tk_airtime *airtime, tk_rank rank, uint32_t co
     if (airtime->fair_use && tk_airtime_last_day(airtime).airtime_ms + cost_ms > ranks[rank].daily_ceiling_ms)
         return (airtime->hour + 1) * HOUR_S;
     uint32_t cost_s = refill_s(cost_ms), depth_s = refill_s(BUCKET_MS);
-    uint32_t ready_s = tk_ration_ready_s(&airtime->all, cost_s, refill_s(BUCKET_MS - ranks[rank].leaves_ms));
+    uint32_t ready_s = tk_bucket_ready_s(&airtime->all, cost_s, refill_s(BUCKET_MS - ranks[rank].leaves_ms));
     if (rank == TK_RANK_PICTURE)
-        return tk_later(ready_s, tk_ration_ready_s(&airtime->pictures, PICTURE_SHARE * cost_s, depth_s));
+        return tk_later(ready_s, tk_bucket_ready_s(&airtime->pictures, PICTURE_SHARE * cost_s, depth_s));
     if (rank != TK_RANK_REPEAT)
         return ready_s;
     /* Out of the reserve, a little slower than it refills. */
     uint32_t paced_s = airtime->last_frame_s + cost_s + cost_s / 8;
-    return tk_earlier(ready_s, tk_later(paced_s, tk_ration_ready_s(&airtime->all, cost_s, depth_s)));
+    return tk_earlier(ready_s, tk_later(paced_s, tk_bucket_ready_s(&airtime->all, cost_s, depth_s)));
 }
 
 void tk_airtime_spend(tk_airtime *airtime, tk_rank rank, tk_spending spending, uint32_t now_s)
@@ -73,9 +73,9 @@ void tk_airtime_spend(tk_airtime *airtime, tk_rank rank, tk_spending spending, u
     airtime->hours[at].copies += spending.copies;
     if (!spending.airtime_ms)
         return;
-    tk_ration_spend(&airtime->all, now_s, refill_s(spending.airtime_ms));
+    tk_bucket_spend(&airtime->all, now_s, refill_s(spending.airtime_ms));
     if (rank == TK_RANK_PICTURE)
-        tk_ration_spend(&airtime->pictures, now_s, PICTURE_SHARE * refill_s(spending.airtime_ms));
+        tk_bucket_spend(&airtime->pictures, now_s, PICTURE_SHARE * refill_s(spending.airtime_ms));
     airtime->last_frame_s = now_s;
 }
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/lorawan.h"
-#include "node/core/ration.h"
+#include "node/core/bucket.h"
 
 /* The higher goes first. */
 typedef enum {
@@ -29,7 +29,7 @@ typedef struct {
         uint8_t downlinks, copies;
     } hours[TK_AIRTIME_LOG_HOURS];
     /* Version 1 of the record ended here. */
-    tk_ration all, pictures;
+    tk_bucket all, pictures;
     uint32_t last_frame_s;
     uint32_t fair_use;
 } tk_airtime;

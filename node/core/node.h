@@ -35,7 +35,7 @@ typedef struct {
     uint32_t checked_s;     /* when the camera and its view were last checked; 0: not since the start */
     uint32_t recheck_s;     /* an early check; 0: none */
     uint32_t siren_until_s; /* 0: it is off */
-    tk_ration triggers, busy_looks, stored_frames, pictures, shutters, sirens;
+    tk_bucket triggers, busy_looks, stored_frames, pictures, shutters, sirens;
 } tk_watch;
 
 typedef struct {

@@ -38,7 +38,7 @@ static uint32_t or_retry(uint32_t due_s, const tk_retry *retry)
 static bool has_recovered(const tk_reporter *reporter, uint32_t now_s)
 {
     return reporter->told_blind && reporter->sees && !reporter->status_retry.unanswered &&
-           tk_ration_allows(&reporter->recoveries, now_s, RECOVERY_BURST, RECOVERY_PERIOD_S);
+           tk_bucket_allows(&reporter->recoveries, now_s, RECOVERY_BURST, RECOVERY_PERIOD_S);
 }
 
 static void offer_status(const tk_reporter *reporter, tk_choice *choice)
@@ -105,7 +105,7 @@ void tk_status_sending(tk_reporter *reporter, tk_uplink_job *job, uint32_t now_s
                                      .alerts_lost = saved->alerts_lost,
                                      .model = reporter->model};
     if (has_recovered(reporter, now_s))
-        tk_ration_spend(&reporter->recoveries, now_s, RECOVERY_PERIOD_S);
+        tk_bucket_spend(&reporter->recoveries, now_s, RECOVERY_PERIOD_S);
     if (now_s >= next_regular_s(reporter)) {
         reporter->regular_s = now_s;
         reporter->faults_told = reporter->status_retry.unanswered = 0;

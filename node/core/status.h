@@ -20,7 +20,7 @@ typedef struct {
     uint32_t regular_s;  /* when that went */
     bool sees;           /* the latest look worked */
     bool told_blind;     /* the last status that arrived had a fault of the camera or its processor */
-    tk_ration recoveries;
+    tk_bucket recoveries;
     tk_retry status_retry, condition_retry;
     tk_condition condition; /* the last that went */
     uint32_t condition_s;   /* 0: none has */

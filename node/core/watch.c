@@ -130,7 +130,7 @@ static tk_shutter_use choose_shutter(const tk_node *node, bool triggered, uint32
         return TK_SHUTTER_CHECK;
     if (node->state.saved.conditions & TK_FAULT_SHUTTER)
         return TK_SHUTTER_FIRST;
-    bool allowed = tk_ration_allows(&node->watch.shutters, now_s, SHUTTER_BURST, SHUTTER_PERIOD_S);
+    bool allowed = tk_bucket_allows(&node->watch.shutters, now_s, SHUTTER_BURST, SHUTTER_PERIOD_S);
     return allowed && node->watch.pattern > HARMLESS_PATTERN ? TK_SHUTTER_IN_DOUBT : TK_SHUTTER_NEVER;
 }
 
@@ -176,7 +176,7 @@ static void sound_siren(tk_node *node, uint32_t now_s)
 {
     tk_watch *watch = &node->watch;
     if (node->state.saved.siren_s && !watch->siren_until_s &&
-        tk_ration_take(&watch->sirens, now_s, SIREN_BURST, SIREN_PERIOD_S)) {
+        tk_bucket_take(&watch->sirens, now_s, SIREN_BURST, SIREN_PERIOD_S)) {
         watch->siren_until_s = now_s + node->state.saved.siren_s;
         tk_board_set(node->parts.board, TK_PIN_SIREN, true);
     }
@@ -206,7 +206,7 @@ static void fetch_picture(tk_node *node, uint32_t now_s)
 {
     int bytes = node->state.saved.picture_bytes;
     if (bytes > COARSE_PICTURE_BYTES &&
-        !tk_ration_take(&node->watch.pictures, now_s, PICTURE_BURST, PICTURE_PERIOD_S))
+        !tk_bucket_take(&node->watch.pictures, now_s, PICTURE_BURST, PICTURE_PERIOD_S))
         bytes = COARSE_PICTURE_BYTES;
     tk_line command = {0};
     const char *reason;
@@ -222,7 +222,7 @@ static void store(tk_node *node, const tk_look_report *report, uint32_t now_s)
     if (report->sightings == 1)
         tk_line_add(&command, " ALERTING");
     else if (report->triggered &&
-             tk_ration_take(&node->watch.stored_frames, now_s, FRAME_BURST, FRAME_PERIOD_S))
+             tk_bucket_take(&node->watch.stored_frames, now_s, FRAME_BURST, FRAME_PERIOD_S))
         tk_line_add(&command, " LATEST");
     if (report->sightings && command.length > sizeof "STORE")
         tk_line_add(&command, " %d", report->visit);
@@ -239,11 +239,11 @@ static void rest_after(tk_node *node, const tk_look_report *report, uint32_t now
     } else if (report->look.seen == TK_SEEN_ELEPHANT) {
         rest_s = ELEPHANT_REST_S;
     } else if (report->triggered &&
-               !tk_ration_take(&watch->triggers, now_s, TRIGGER_BURST, TRIGGER_PERIOD_S)) {
+               !tk_bucket_take(&watch->triggers, now_s, TRIGGER_BURST, TRIGGER_PERIOD_S)) {
         tk_state_fault(&node->state, TK_FAULT_PIR);
         if (node->battery.low) {
             rest_s = LOW_BATTERY_BUSY_REST_S;
-        } else if (!tk_ration_take(&watch->busy_looks, now_s, BUSY_BURST, BUSY_PERIOD_S)) {
+        } else if (!tk_bucket_take(&watch->busy_looks, now_s, BUSY_BURST, BUSY_PERIOD_S)) {
             watch->busy_looks.full_at_s = now_s + BUSY_BURST * BUSY_PERIOD_S; /* only a calm refills it */
             rest_s = BUSY_REST_S;
         }
@@ -268,7 +268,7 @@ static void take_result(tk_node *node, const tk_look_report *report, tk_shutter_
     if (shutter == TK_SHUTTER_CHECK)
         take_check(node, look, now_s);
     if (shutter == TK_SHUTTER_IN_DOUBT && look->shutters)
-        tk_ration_take(&node->watch.shutters, now_s, SHUTTER_BURST, SHUTTER_PERIOD_S);
+        tk_bucket_take(&node->watch.shutters, now_s, SHUTTER_BURST, SHUTTER_PERIOD_S);
     tk_battery_draw(&node->battery, TK_SHUTTER_UA, look->shutters * SHUTTER_MS);
     rest_after(node, report, now_s);
 }

@@ -239,7 +239,7 @@ static tk_score score_moved(night *n, tk_news news, uint64_t us)
     tampered.arrival_count = 0;
     for (int pass = 0; pass < 3; pass++) { /* before, the moved ones, after */
         for (int i = 0; i < n->rehearsal.arrival_count; i++) {
-            tk_arrival message = n->rehearsal.arrivals[i];
+            tk_phone_message message = n->rehearsal.arrivals[i];
             if (pass != (message.news == news ? 1 : 2 * (message.us > us)))
                 continue;
             message.us = message.news == news ? us : message.us;

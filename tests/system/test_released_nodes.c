@@ -80,7 +80,7 @@ static void every_visit_warns_at_once_and_is_cleared_only_after_the_node_is_hear
         json_decref(event);
         run_until(&r, time);
         for (; judged < r.services.arrival_count; judged++) {
-            const tk_arrival *message = &r.services.arrivals[judged];
+            const tk_phone_message *message = &r.services.arrivals[judged];
             all_clears += message->news == TK_NEWS_ALL_CLEAR;
             assert_true(message->news != TK_NEWS_ALL_CLEAR ||
                         heard_us[message->subject] > warned_us[message->subject]);

@@ -88,21 +88,21 @@ static inline bool tk_await_bits(const volatile uint32_t *status, uint32_t mask)
 typedef struct {
     volatile uint32_t first, end;
     volatile uint8_t bytes[1024];
-} tk_inbox;
+} tk_byte_queue;
 
-static inline void tk_inbox_put(tk_inbox *inbox, uint8_t byte)
+static inline void tk_byte_queue_put(tk_byte_queue *queue, uint8_t byte)
 {
-    if (inbox->end - inbox->first < sizeof inbox->bytes) {
-        inbox->bytes[inbox->end % sizeof inbox->bytes] = byte;
-        inbox->end++;
+    if (queue->end - queue->first < sizeof queue->bytes) {
+        queue->bytes[queue->end % sizeof queue->bytes] = byte;
+        queue->end++;
     }
 }
 
-static inline int tk_inbox_take(tk_inbox *inbox)
+static inline int tk_byte_queue_take(tk_byte_queue *queue)
 {
-    if (inbox->first == inbox->end)
+    if (queue->first == queue->end)
         return -1;
-    uint8_t byte = inbox->bytes[inbox->first % sizeof inbox->bytes];
-    inbox->first++;
+    uint8_t byte = queue->bytes[queue->first % sizeof queue->bytes];
+    queue->first++;
     return byte;
 }

@@ -11,12 +11,12 @@ typedef struct {
     uint32_t tx, rx;
     bool open;
     volatile uint8_t received;
-    tk_inbox *inbox;
+    tk_byte_queue *queue;
 } uart_port;
 
-static tk_inbox inboxes[2];
-static uart_port console = {UARTE0_BASE, UARTE0_IRQ, CONSOLE_TX, CONSOLE_RX, .inbox = &inboxes[0]};
-static uart_port peer = {UARTE1_BASE, UARTE1_IRQ, .inbox = &inboxes[1]};
+static tk_byte_queue queues[2];
+static uart_port console = {UARTE0_BASE, UARTE0_IRQ, CONSOLE_TX, CONSOLE_RX, .queue = &queues[0]};
+static uart_port peer = {UARTE1_BASE, UARTE1_IRQ, .queue = &queues[1]};
 
 static uart_port *find(tk_serial port)
 {
@@ -28,7 +28,7 @@ static void take_byte(uart_port *uart)
     if (!UARTE(EVENTS_ENDRX))
         return;
     UARTE(EVENTS_ENDRX) = 0;
-    tk_inbox_put(uart->inbox, uart->received);
+    tk_byte_queue_put(uart->queue, uart->received);
     UARTE(TASKS_STARTRX) = 1;
     tk_nrf_woken = true;
 }
@@ -49,7 +49,7 @@ static void open_uart(uart_port *uart)
                     &REG(CLOCK, EVENTS_HFCLKSTARTED)); /* the RC is too rough */
     tk_nrf_output(uart->tx, true, 0);
     tk_nrf_configure(uart->rx, PIN_PULL_UP);
-    uart->inbox->first = uart->inbox->end;
+    uart->queue->first = uart->queue->end;
     UARTE(PSEL_TXD) = uart->tx;
     UARTE(PSEL_RXD) = uart->rx;
     UARTE(BAUDRATE) = UARTE0_BAUDRATE_BAUDRATE_BAUD115200;
@@ -106,7 +106,7 @@ static void serial_write(void *context, tk_serial port, const char *text, size_t
 static int serial_read(void *context, tk_serial port)
 {
     (void)context;
-    return tk_inbox_take(find(port)->inbox);
+    return tk_byte_queue_take(find(port)->queue);
 }
 
 void tk_nrf_serial_start(tk_board *board)

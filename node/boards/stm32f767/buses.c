@@ -11,7 +11,7 @@ enum { INPUT, OUTPUT, ALTERNATE, FAST = 2 };
 enum { NO_PULL, PULL_UP, PULL_DOWN };
 enum { SPI_AT_13_5_MHZ = 2, I2C_FROM_HSI = 2, I2C_100_KHZ_AT_16_MHZ = 0x30420f13 };
 
-static tk_inbox link_inbox, console_inbox;
+static tk_byte_queue link_queue, console_queue;
 
 static void set_field(volatile uint32_t *reg, int index, int bits, uint32_t value)
 {
@@ -173,24 +173,24 @@ static void serial_write(void *context, tk_serial port, const char *text, size_t
 static int serial_read(void *context, tk_serial port)
 {
     (void)context;
-    return tk_inbox_take(port == TK_SERIAL_LINK ? &link_inbox : &console_inbox);
+    return tk_byte_queue_take(port == TK_SERIAL_LINK ? &link_queue : &console_queue);
 }
 
-static void take_bytes(uint32_t base, tk_inbox *inbox)
+static void take_bytes(uint32_t base, tk_byte_queue *queue)
 {
     while (USART(ISR) & BIT(USART2_ISR_RXNE))
-        tk_inbox_put(inbox, (uint8_t)USART(RDR));
+        tk_byte_queue_put(queue, (uint8_t)USART(RDR));
     tk_stm_woken = true;
 }
 
 void tk_stm_link_interrupt(void)
 {
-    take_bytes(USART2_BASE, &link_inbox);
+    take_bytes(USART2_BASE, &link_queue);
 }
 
 void tk_stm_console_interrupt(void)
 {
-    take_bytes(USART3_BASE, &console_inbox);
+    take_bytes(USART3_BASE, &console_queue);
 }
 
 void tk_stm_buses_start(tk_board *board)

@@ -22,7 +22,7 @@ typedef struct {
     const tk_rehearsal_plan *plan;
     tk_fleet *fleet;
     const tk_gateways *gateways;
-    tk_arrival *arrivals; /* in order of time */
+    tk_phone_message *arrivals; /* in order of time */
     uint64_t *heartbeats_us;
     int arrival_count, heartbeat_count;
 } tk_rehearsal;

@@ -16,7 +16,7 @@ static const char *why_wrong(const tk_scoring *scoring, const tk_presence *visit
 
 static void score_wrong(tk_scoring *scoring, const tk_presence *visit, uint64_t since_us, int person)
 {
-    for (const tk_arrival *message = tk_inbox_from(&scoring->inboxes[person], since_us);
+    for (const tk_phone_message *message = tk_phone_from(&scoring->phones[person], since_us);
          message->us < visit->end_us; message++) {
         if (message->news != TK_NEWS_ALL_CLEAR)
             continue;
@@ -28,10 +28,10 @@ static void score_wrong(tk_scoring *scoring, const tk_presence *visit, uint64_t 
 }
 
 /* Whether their last word by `until_us`, of those from `since_us` on, was a warning. */
-static bool holds_warning(const tk_inbox *inbox, uint64_t since_us, uint64_t until_us)
+static bool holds_warning(const tk_phone *phone, uint64_t since_us, uint64_t until_us)
 {
     bool holds = false;
-    for (const tk_arrival *message = tk_inbox_from(inbox, since_us); message->us <= until_us; message++)
+    for (const tk_phone_message *message = tk_phone_from(phone, since_us); message->us <= until_us; message++)
         if (message->news == TK_NEWS_ELEPHANT || message->news == TK_NEWS_ALL_CLEAR)
             holds = message->news == TK_NEWS_ELEPHANT;
     return holds;
@@ -72,16 +72,16 @@ static const char *why_late(const tk_scoring *scoring, const tk_person *who, tk_
 static void score_due(tk_scoring *scoring, stay herd, int person)
 {
     const tk_person *who = &scoring->site->people[person];
-    const tk_inbox *inbox = &scoring->inboxes[person];
+    const tk_phone *phone = &scoring->phones[person];
     tk_span hour = {herd.last->end_us, herd.last->end_us + ALL_CLEAR_US};
-    if (!holds_warning(inbox, herd.start_us, hour.start_us + TK_WARNING_US))
+    if (!holds_warning(phone, herd.start_us, hour.start_us + TK_WARNING_US))
         return;
     if (!chain_is_whole(scoring, who, hour)) {
         scoring->score.all_clears_excused++;
         return;
     }
     scoring->score.all_clears_due++;
-    const tk_arrival *message = tk_inbox_from(inbox, hour.start_us);
+    const tk_phone_message *message = tk_phone_from(phone, hour.start_us);
     while (message->us <= hour.end_us && message->news != TK_NEWS_ALL_CLEAR)
         message++;
     if (message->us <= hour.end_us)

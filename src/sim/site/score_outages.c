@@ -38,7 +38,7 @@ static tk_spans staff_unreachable(const tk_scoring *scoring, int left_out)
     return tk_spans_union(scoring->pool, all_cut, scoring->chain.station);
 }
 
-static bool tells_of(const tk_arrival *message, const part *failed)
+static bool tells_of(const tk_phone_message *message, const part *failed)
 {
     /* From the nodes' silence alone, the station cannot know which gateway it is, or whether it is the
      * server. */
@@ -53,7 +53,7 @@ static bool tells_of(const tk_arrival *message, const part *failed)
 static bool staff_were_told(const tk_scoring *scoring, const part *failed, tk_span span)
 {
     for (int person = 0; person < scoring->site->person_count; person++)
-        for (const tk_arrival *message = tk_inbox_from(&scoring->inboxes[person], span.start_us);
+        for (const tk_phone_message *message = tk_phone_from(&scoring->phones[person], span.start_us);
              is_staff(&scoring->site->people[person]) && message->us <= span.end_us; message++)
             if (tells_of(message, failed))
                 return true;

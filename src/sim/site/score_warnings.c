@@ -39,11 +39,11 @@ static uint64_t find_sighting(const tk_scoring *scoring, const tk_presence *visi
 
 /* When the person first holds a warning for the node, from the sighting on. One that arrived after `since_us`
  * still stands, unless something has taken it back. */
-static uint64_t warned_us(const tk_inbox *inbox, int node, uint64_t since_us, uint64_t sighting_us,
+static uint64_t warned_us(const tk_phone *phone, int node, uint64_t since_us, uint64_t sighting_us,
                           uint64_t until_us)
 {
     bool stands = false;
-    const tk_arrival *message = tk_inbox_from(inbox, since_us);
+    const tk_phone_message *message = tk_phone_from(phone, since_us);
     for (; message->us <= sighting_us; message++) {
         if (message->news == TK_NEWS_ELEPHANT && message->subject == node)
             stands = true;
@@ -66,7 +66,7 @@ static bool ranger_was_told(const tk_scoring *scoring, const sighting *seen, uin
 {
     for (int person = 0; person < scoring->site->person_count; person++)
         if (scoring->site->people[person].is_ranger &&
-            warned_us(&scoring->inboxes[person], seen->visit->node, seen->since_us, seen->sighting_us,
+            warned_us(&scoring->phones[person], seen->visit->node, seen->since_us, seen->sighting_us,
                       deadline_us) != TK_NEVER)
             return true;
     return false;
@@ -96,7 +96,7 @@ static bool score_warning(tk_scoring *scoring, const sighting *seen, int person)
     uint64_t deadline_us =
         tk_chain_whole_us(&scoring->chain, node, person, seen->sighting_us, TK_WARNING_US) + TK_WARNING_US;
     uint64_t us =
-        warned_us(&scoring->inboxes[person], node, seen->since_us, seen->sighting_us, deadline_us + stale_us);
+        warned_us(&scoring->phones[person], node, seen->since_us, seen->sighting_us, deadline_us + stale_us);
     bool left_to_rangers = us > deadline_us && deadline_us - seen->sighting_us > stale_us &&
                            ranger_was_told(scoring, seen, deadline_us);
     bool in_time = us <= deadline_us || left_to_rangers;
@@ -159,7 +159,8 @@ static void score_false_warnings(tk_scoring *scoring, const tk_spans *presences)
 {
     const tk_rehearsal *rehearsal = scoring->rehearsal;
     uint64_t *counted_us = TK_NEW(scoring->pool, uint64_t, scoring->site->node_count);
-    for (const tk_arrival *m = rehearsal->arrivals; m < rehearsal->arrivals + rehearsal->arrival_count; m++) {
+    for (const tk_phone_message *m = rehearsal->arrivals; m < rehearsal->arrivals + rehearsal->arrival_count;
+         m++) {
         if (m->news != TK_NEWS_ELEPHANT || m->subject < 0 || !scoring->site->people[m->person].is_villager)
             continue;
         const tk_sim *sim = tk_fleet_node(rehearsal->fleet, m->subject);

@@ -13,25 +13,25 @@ tk_scoring tk_scoring_make(tk_pool *pool, const tk_rehearsal *rehearsal)
                           site,
                           plan->schedule,
                           tk_chain_make(pool, site, plan->schedule, &plan->hardware),
-                          TK_NEW(pool, tk_inbox, site->person_count),
+                          TK_NEW(pool, tk_phone, site->person_count),
                           TK_MAX(TK_MS(site->config.quiet), TK_SECONDS(TK_VISIT_QUIET_S)),
                           TK_NEW(pool, uint64_t, plan->schedule->visit_count),
                           {.people = TK_NEW(pool, tk_person_score, site->person_count),
                            .nodes = TK_NEW(pool, tk_node_score, site->node_count)}};
     for (int i = 0; i < rehearsal->arrival_count; i++) {
-        tk_inbox *inbox = &scoring.inboxes[rehearsal->arrivals[i].person];
-        *TK_APPEND(pool, inbox->at, inbox->count) = rehearsal->arrivals[i];
+        tk_phone *phone = &scoring.phones[rehearsal->arrivals[i].person];
+        *TK_APPEND(pool, phone->at, phone->count) = rehearsal->arrivals[i];
     }
     for (int person = 0; person < site->person_count; person++) {
-        tk_inbox *inbox = &scoring.inboxes[person];
-        *TK_APPEND(pool, inbox->at, inbox->count) = (tk_arrival){TK_NEVER, person, TK_NEWS_OTHER};
+        tk_phone *phone = &scoring.phones[person];
+        *TK_APPEND(pool, phone->at, phone->count) = (tk_phone_message){TK_NEVER, person, TK_NEWS_OTHER};
     }
     return scoring;
 }
 
-const tk_arrival *tk_inbox_from(const tk_inbox *inbox, uint64_t us)
+const tk_phone_message *tk_phone_from(const tk_phone *phone, uint64_t us)
 {
-    return inbox->at + TK_FIRST_FROM(inbox->at, inbox->count, us);
+    return phone->at + TK_FIRST_FROM(phone->at, phone->count, us);
 }
 
 void tk_scoring_add_lapse(tk_scoring *scoring, tk_lapse lapse)

@@ -7,9 +7,9 @@
 
 /* The messages that one person got, in order, and then one that never arrives. */
 typedef struct {
-    tk_arrival *at;
+    tk_phone_message *at;
     int count;
-} tk_inbox;
+} tk_phone;
 
 typedef struct {
     tk_pool *pool;
@@ -17,7 +17,7 @@ typedef struct {
     const tk_site *site;
     const tk_schedule *schedule;
     tk_chain chain;
-    tk_inbox *inboxes;
+    tk_phone *phones;
     uint64_t quiet_us;      /* elephants that are back sooner never left */
     uint64_t *sightings_us; /* for each visit: the first look that found it, or TK_NEVER */
     tk_score score;
@@ -26,7 +26,7 @@ typedef struct {
 tk_scoring tk_scoring_make(tk_pool *pool, const tk_rehearsal *rehearsal);
 
 /* The first message that arrived at or after `us`. */
-const tk_arrival *tk_inbox_from(const tk_inbox *inbox, uint64_t us);
+const tk_phone_message *tk_phone_from(const tk_phone *phone, uint64_t us);
 
 /* Counts one more person into the like lapse of the same time and place, or adds it. */
 void tk_scoring_add_lapse(tk_scoring *scoring, tk_lapse lapse);

@@ -14,7 +14,7 @@ tk_site_server *tk_site_server_make(tk_pool *pool, const tk_site *site, tk_regio
     server->gateways.site = site;
     server->gateways.region = region;
     server->gateways.seed = seed;
-    server->downlinks = TK_NEW(pool, tk_downlink_queue, site->node_count);
+    server->downlinks = TK_NEW(pool, tk_waiting_downlinks, site->node_count);
     return server;
 }
 
@@ -46,7 +46,7 @@ tk_air_reply tk_site_server_carry(tk_site_server *server, const tk_radio_frame *
         return reply;
     if (frame->sent.is_join || frame->sent.size)
         hold(server, frame, hearings, count);
-    tk_downlink_queue *queue = &server->downlinks[frame->node];
+    tk_waiting_downlinks *queue = &server->downlinks[frame->node];
     if (frame->sent.is_join)
         queue->count = 0; /* they belong to the old session */
     else if (!frame->sent.confirmed && !queue->count)
@@ -64,7 +64,7 @@ tk_air_reply tk_site_server_carry(tk_site_server *server, const tk_radio_frame *
 
 bool tk_site_server_queue_downlink(tk_site_server *server, int node, const uint8_t *bytes, size_t size)
 {
-    tk_downlink_queue *queue = &server->downlinks[node];
+    tk_waiting_downlinks *queue = &server->downlinks[node];
     if (queue->count == TK_SERVER_MOST_DOWNLINKS || size > TK_AIR_MOST_BYTES)
         return false;
     memcpy(queue->waiting[queue->count].bytes, bytes, size);

@@ -10,15 +10,15 @@ typedef struct {
     struct {
         uint8_t size, bytes[TK_AIR_MOST_BYTES];
     } waiting[TK_SERVER_MOST_DOWNLINKS];
-} tk_downlink_queue;
+} tk_waiting_downlinks;
 
 typedef struct {
     tk_gateways gateways;
     bool down;
     /* Added to virtual time, these give each clock's microseconds since 1970. */
     int64_t epoch_us, gateway_epochs_us[TK_SITE_MOST_GATEWAYS];
-    tk_downlink_queue *downlinks; /* for each node */
-    int first, count;             /* of those held, oldest first */
+    tk_waiting_downlinks *downlinks; /* for each node */
+    int first, count;                /* of those held, oldest first */
     struct {
         uint64_t due_us;
         tk_server_message message;

@@ -51,8 +51,8 @@ static void add_arrival(tk_services *services, int person, const tk_outgoing *me
 {
     tk_news news = news_of(message->kind);
     *TK_APPEND(services->pool, services->arrivals, services->arrival_count) =
-        (tk_arrival){us, person, news, subject_of(services->site, message, news),
-                     tk_pool_printf(services->pool, "%s", message->text)};
+        (tk_phone_message){us, person, news, subject_of(services->site, message, news),
+                           tk_pool_printf(services->pool, "%s", message->text)};
 }
 
 /* To whoever has the address, and to those who fall back on it while their own channel fails. */

@@ -23,7 +23,7 @@ typedef struct {
     tk_news news;
     int subject; /* the node, gateway or channel that it names, or -1 */
     const char *text;
-} tk_arrival;
+} tk_phone_message;
 
 typedef struct {
     uint64_t us;
@@ -39,7 +39,7 @@ typedef struct {
         const tk_episode *fault; /* under way, or NULL */
         uint64_t throttled_until_us;
     } * states; /* for each channel */
-    tk_arrival *arrivals;
+    tk_phone_message *arrivals;
     tk_service_answer *answers;
     int arrival_count, answer_count, answered;
 } tk_services;

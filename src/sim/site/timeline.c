@@ -70,7 +70,8 @@ void tk_account_print_timeline(const tk_rehearsal *rehearsal, int traced_node, F
     add_world(&t, site, rehearsal->plan->schedule);
     if (traced_node >= 0)
         add_node(&t, tk_fleet_node(rehearsal->fleet, traced_node), site->nodes[traced_node].name);
-    for (const tk_arrival *m = rehearsal->arrivals; m < rehearsal->arrivals + rehearsal->arrival_count; m++)
+    for (const tk_phone_message *m = rehearsal->arrivals; m < rehearsal->arrivals + rehearsal->arrival_count;
+         m++)
         ADD(&t, m->us, "message  to %s: %s", site->people[m->person].name, m->text);
     TK_SORT_BY_TIME(t.entries, t.count);
     for (int i = 0; i < t.count; i++)

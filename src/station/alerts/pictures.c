@@ -83,7 +83,7 @@ static void draw_boxes(uint8_t *pixels, const tk_picture_boxes *boxes)
 
 void *tk_picture_png(tk_pool *pool, tk_db *db, int64_t visit, size_t *size)
 {
-    tk_picture picture;
+    tk_visit_picture picture;
     if (!tk_picture_load(pool, db, visit, &picture))
         return NULL;
     const uint8_t *small = picture.frame.pixels;

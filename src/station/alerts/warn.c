@@ -91,7 +91,7 @@ void tk_warn_cancel_reassurance(tk_station *station, tk_place place)
 
 /* A message that has gone late, or will, does not stand in for a fresh one, nor a ranger's "possible" for a
  * warning. */
-static bool is_paid(tk_station *station, const tk_notice *notice, const tk_recipient *to)
+static bool is_told(tk_station *station, const tk_notice *notice, const tk_recipient *to)
 {
     tk_time now = tk_now();
     bool late = notice->doubtful_age || notice->about + station->config->late <= now;
@@ -131,7 +131,7 @@ static int tell(tk_station *station, const tk_notice *notice, tk_db_row *recipie
     int count = 0;
     while (tk_db_next(db, recipients)) {
         tk_recipient to = tk_recipient_read(recipients);
-        if (is_paid(station, notice, &to)) {
+        if (is_told(station, notice, &to)) {
             count++;
             continue;
         }

@@ -1,8 +1,8 @@
 /* Who is told of a visit. Runs inside a write transaction.
  *
- * A warning is owed to an address for a visit, and `warned` holds the message that pays it. Calling tk_warn()
- * again therefore tells only those who are still owed one: a new contact, or one whose warning failed or went
- * late. */
+ * A warning is owed to an address for a visit, and `warned` holds the message that gives it. Calling
+ * tk_warn() again therefore tells only those who are still owed one: a new contact, or one whose warning
+ * failed or went late. */
 #pragma once
 
 #include "station/alerts/outbox.h"

@@ -51,7 +51,7 @@ static bool each_picture(tk_db *db, bool (*put)(void *, const sample *, tk_error
     bool done = true;
     for (sample s = {-1}; done && s.visit;) {
         tk_pool pool = {0};
-        tk_picture picture;
+        tk_visit_picture picture;
         tk_db_begin_read(db);
         s = sample_of(&pool, tk_db_first(db,
                                          "SELECT id, verdict, eui FROM verdicts JOIN visits ON id = visit"

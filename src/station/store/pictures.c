@@ -2,7 +2,7 @@
 
 #include "common/thumbnail.h"
 
-bool tk_picture_load(tk_pool *pool, tk_db *db, int64_t visit, tk_picture *picture)
+bool tk_picture_load(tk_pool *pool, tk_db *db, int64_t visit, tk_visit_picture *picture)
 {
     tk_db_row *row = tk_db_first(db, "SELECT stream FROM pictures WHERE visit = ?", TK_INT(visit));
     const uint8_t *stream = row ? sqlite3_column_blob(row, 0) : NULL;

@@ -10,7 +10,7 @@ typedef struct {
     size_t bytes; /* that it was made from */
     tk_picture_boxes boxes;
     tk_frame frame; /* 80x60, without the boxes */
-} tk_picture;
+} tk_visit_picture;
 
 /* False if too little has come. Inside a transaction. */
-bool tk_picture_load(tk_pool *pool, tk_db *db, int64_t visit, tk_picture *picture);
+bool tk_picture_load(tk_pool *pool, tk_db *db, int64_t visit, tk_visit_picture *picture);

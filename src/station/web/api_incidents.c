@@ -106,7 +106,7 @@ static int get_visits(tk_api_call *call)
 
 static int get_picture(tk_api_call *call)
 {
-    tk_picture picture;
+    tk_visit_picture picture;
     if (!tk_picture_load(&call->pool, call->db, call->id, &picture))
         return tk_refuse(call, MHD_HTTP_NOT_FOUND, "no picture has come for that visit");
     json_t *boxes = json_array();
