@@ -2,6 +2,7 @@
 #include "tests/station/site.h"
 
 #include "base/numbers.h"
+#include "station/alerts/incidents.h"
 
 static void add_villagers(int count)
 {
@@ -176,6 +177,46 @@ static void a_stuck_or_refused_message_goes_by_the_fallback_channel(void **state
         assert_contains(site_told(refused ? "West2" : "West"), "clear");
         site_close(state);
     }
+}
+
+static void fail_by_receipt(const char *kind)
+{
+    int64_t message = site_sql("SELECT id FROM outbox WHERE address = 'West' AND kind = '%s'", kind);
+    tk_outbox_receipt(site_begin(), message, false);
+    site_commit(true);
+    site_wait(TK_MINUTE);
+}
+
+static void a_late_receipt_does_not_bring_back_an_all_clear_that_is_no_longer_true(void **state)
+{
+    for (int returns = 0; returns < 2; returns++) {
+        site_open("");
+        site_sql("UPDATE contacts SET fallback_channel = 'spare', fallback_address = name || '2'");
+        site_alert(1, NEW_VISIT);
+        site_wait(50 * TK_MINUTE);
+        site_end(1);
+        if (returns)
+            site_alert(2, NEW_VISIT);
+        fail_by_receipt("clear");
+        assert_told("West", returns ? "warning clear warning" : "warning clear");
+        assert_told("West2", returns ? "" : "clear");
+        site_close(state);
+    }
+}
+
+static void nor_either_side_of_a_false_alarm_that_was_taken_back(void **state)
+{
+    (void)state;
+    site_open("");
+    site_sql("UPDATE contacts SET fallback_channel = 'spare', fallback_address = name || '2'");
+    site_alert(1, NEW_VISIT);
+    assert_true(site_do(tk_visit_mark_false, 1));
+    fail_by_receipt("warning");
+    assert_told("West2", "");
+    assert_true(site_do(tk_visit_undo_false, 1));
+    fail_by_receipt("false_alarm");
+    assert_told("West", "warning false_alarm warning");
+    assert_told("West2", "");
 }
 
 static site_reply fail_all(const char *channel, const tk_outgoing *message)
@@ -494,6 +535,8 @@ int main(void)
         SITE_TEST(an_idle_channel_is_probed),
         SITE_TEST(a_warning_that_waits_goes_late_and_then_not_at_all),
         SITE_TEST(a_stuck_or_refused_message_goes_by_the_fallback_channel),
+        SITE_TEST(a_late_receipt_does_not_bring_back_an_all_clear_that_is_no_longer_true),
+        SITE_TEST(nor_either_side_of_a_false_alarm_that_was_taken_back),
         SITE_TEST(the_heartbeat_stops_when_nobody_can_be_told),
         SITE_TEST(a_sighting_that_no_service_takes_is_a_problem),
         SITE_TEST(a_lost_broker_is_told_once),

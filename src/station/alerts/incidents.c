@@ -135,6 +135,11 @@ bool tk_visit_mark_false(tk_station *station, int64_t id)
               "UPDATE outbox SET state = 'cancelled', problem = 'false alarm', finished = ?"
               " WHERE visit = ? AND +state = 'pending' AND late_at != ?",
               TK_INT(tk_now()), TK_INT(id), TK_INT(TK_END_OF_TIME));
+    /* Nor may a receipt that tells of a failure bring one of them back. */
+    tk_db_run(db,
+              "UPDATE outbox SET expires = min(expires, ?), fallback_channel = NULL, fallback_at = NULL"
+              " WHERE visit = ? AND late_at != ?",
+              TK_INT(tk_now()), TK_INT(id), TK_INT(TK_END_OF_TIME));
     tk_incident_settle(station, visit.incident);
     return true;
 }

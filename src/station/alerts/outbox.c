@@ -165,6 +165,20 @@ void tk_outbox_receipt(tk_station *station, int64_t message, bool delivered)
               TK_INT(message), TK_INT(delivered), TK_INT(tk_now()));
 }
 
+/* A sighting cancels the reassurances that are still pending. One that had left by then may fail later, and
+ * must not come after the warning by the other channel. */
+static bool is_overtaken(tk_db *db, int64_t id)
+{
+    return tk_db_integer(db,
+                         "SELECT 1 FROM outbox o CROSS JOIN contacts c USING (channel, address) CROSS JOIN"
+                         " (SELECT latitude, longitude, heard FROM nodes WHERE busy_until > ?2 UNION ALL"
+                         " SELECT latitude, longitude, iif(audience = 'all', ?2, arrived) FROM visits"
+                         " WHERE ended IS NULL) seen WHERE o.id = ?1 AND kind IN ('clear', 'false_alarm')"
+                         " AND state != 'pending' AND heard >= created AND ifnull(distance_km(c.latitude,"
+                         " c.longitude, seen.latitude, seen.longitude) <= radius_km, 1)",
+                         TK_INT(id), TK_INT(tk_now()));
+}
+
 static void fall_back(tk_station *station, tk_db_row *row)
 {
     tk_db *db = station->db;
@@ -172,15 +186,16 @@ static void fall_back(tk_station *station, tk_db_row *row)
     const tk_channel_type *type = type_named(station->config, tk_row_text(row, 1));
     int parts = tk_sms_measure(tk_row_text(row, 2)).parts;
     sqlite3_reset(row);
-    bool copied = type && tk_db_run(db,
-                                    "INSERT INTO outbox (channel, address, name, language, kind, urgency,"
-                                    " text, incident, visit, eui, subject, about, created, late_at,"
-                                    " expires, parts) SELECT fallback_channel, fallback_address, name,"
-                                    " language, kind, urgency, text, incident, visit, eui, subject, about,"
-                                    " ?2, late_at, iif(?3, min(late_at, expires), expires), ?4 FROM outbox"
-                                    " WHERE id = ?1 AND state != 'cancelled' AND copy IS NULL",
-                                    TK_INT(id), TK_INT(tk_now()), TK_INT(type->cannot_say_late),
-                                    TK_INT_OR_NULL(type->is_sms, parts));
+    bool copied = type && !is_overtaken(db, id) &&
+                  tk_db_run(db,
+                            "INSERT INTO outbox (channel, address, name, language, kind, urgency,"
+                            " text, incident, visit, eui, subject, about, created, late_at,"
+                            " expires, parts) SELECT fallback_channel, fallback_address, name,"
+                            " language, kind, urgency, text, incident, visit, eui, subject, about,"
+                            " ?2, late_at, iif(?3, min(late_at, expires), expires), ?4 FROM outbox"
+                            " WHERE id = ?1 AND state != 'cancelled' AND copy IS NULL",
+                            TK_INT(id), TK_INT(tk_now()), TK_INT(type->cannot_say_late),
+                            TK_INT_OR_NULL(type->is_sms, parts));
     tk_db_run(db, "UPDATE outbox SET fallback_at = NULL, copy = ifnull(copy, ?) WHERE id = ?",
               TK_INT_OR_NULL(copied, tk_db_inserted_id(db)), TK_INT(id));
     station->queued |= copied;

@@ -8,6 +8,7 @@
  *   - Its text never changes. A sighting that goes out from `late_at` on is marked late as it leaves, and
  * nothing leaves from `expires` on.
  *   - It has at most one copy in a fallback channel, and cancelling it cancels that too.
+ *   - A warning or a reassurance that later news has taken back is neither copied nor sent again.
  *   - Only a receipt that reports a passing failure makes a sent message pending again. */
 #pragma once
 
