@@ -52,6 +52,20 @@ static void a_neighbour_that_has_not_been_heard_since_delays_the_all_clear(void 
     }
 }
 
+static void the_quiet_time_counts_from_a_sighting_that_only_the_visits_end_tells_of(void **state)
+{
+    (void)state;
+    site_open("[alerts]\nquiet = 2h");
+    site_alert(1, NEW_VISIT);
+    site_wait(4 * TK_HOUR); /* the follow-ups are lost */
+    site_uplink(1, &(tk_uplink){TK_UPLINK_VISIT_END, .visit_end = {20, 3, TK_VISIT_QUIET_S}});
+    site_status(2, 0, 0);
+    site_wait(85 * TK_MINUTE);
+    assert_told("West", "warning");
+    site_wait(10 * TK_MINUTE);
+    assert_told("West", "warning clear");
+}
+
 static void an_elephant_that_returns_is_news(void **state)
 {
     for (int reports_end = 0; reports_end < 2; reports_end++) {
@@ -503,6 +517,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SITE_TEST(a_visit_is_one_warning_and_its_end_one_all_clear),
         SITE_TEST(a_neighbour_that_has_not_been_heard_since_delays_the_all_clear),
+        SITE_TEST(the_quiet_time_counts_from_a_sighting_that_only_the_visits_end_tells_of),
         SITE_TEST(an_elephant_that_returns_is_news),
         SITE_TEST(a_visit_whose_first_alert_was_lost_still_warns),
         SITE_TEST(a_wiped_node_that_uses_a_key_again_still_warns),

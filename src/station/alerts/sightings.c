@@ -268,11 +268,14 @@ void tk_sighting_ended(tk_station *station, const char *eui, tk_time heard, cons
         tk_sighting_by_node(station, eui, seen,
                             &(tk_alert){(uint16_t)(end->sequence - 1), .sightings = 1, .reports_end = true,
                                         .doubt = TK_DOUBT_UNSURE});
+    /* The alerts of its later sightings may have been lost, and the quiet time counts from the very last. */
+    if (!last || (!end->age_is_minimum && seen > last))
+        last = seen;
     tk_db_run(db,
-              "UPDATE nodes SET reports_end = 1, empty_at = ?2, end_sequence = ?3, busy_until = 0,"
-              " last_sighting = min(ifnull(last_sighting, ?4), ?2 - ?5) WHERE eui = ?1",
-              TK_TEXT(eui), TK_INT(looked), TK_INT(end->sequence), TK_INT(seen),
-              TK_INT(TK_VISIT_QUIET_S * TK_SECOND));
+              "UPDATE nodes SET reports_end = 1, empty_at = ?, end_sequence = ?, busy_until = 0,"
+              " last_sighting = ? WHERE eui = ?",
+              TK_INT(looked), TK_INT(end->sequence),
+              TK_INT(TK_MIN(last, looked - TK_VISIT_QUIET_S * TK_SECOND)), TK_TEXT(eui));
     if (!end->age_is_minimum)
         tk_db_run(db,
                   "UPDATE visits SET last_seen = ?2 WHERE id = (SELECT max(id) FROM visits WHERE eui = ?1)"
