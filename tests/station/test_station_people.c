@@ -6,6 +6,7 @@
 #include "station/alerts/incidents.h"
 #include "station/core/sms.h"
 #include "station/inbox/inbox.h"
+#include "station/manage/roster.h"
 
 #define WEST "+915550000001"
 #define NEIGHBOUR "+915550000002"
@@ -36,6 +37,38 @@ static const char *quoting(const char *word, const char *address)
 {
     const char *last = site_last(address)->text;
     return tk_pool_printf(&tk_test_pool, "%s %s", word, last + strlen(last) - 6);
+}
+
+static void a_report_with_no_place_goes_to_maintainers_where_there_is_no_ranger(void **state)
+{
+    (void)state;
+    open_village();
+    text(STRANGER, "Elephant by the school");
+    assert_told(RANGER, "tip");
+    assert_told("Workshop", "");
+    site_sql("DELETE FROM contacts WHERE role = 'ranger'");
+    text(STRANGER, "Elephant still there");
+    assert_told("Workshop", "tip");
+}
+
+static void a_villager_who_stopped_is_warned_again_as_a_ranger(void **state)
+{
+    for (int promoted = 0; promoted < 2; promoted++) {
+        open_village();
+        text(WEST, "STOP");
+        tk_error error;
+        tk_roster_row row = {.id = site_sql("SELECT id FROM contacts WHERE name = 'West'"),
+                             .config = &site.config};
+        json_t *form = json_pack("{ss ss ss ss}", "name", "West", "channel", "main", "address", WEST, "role",
+                                 promoted ? "ranger" : "villager");
+        row.db = site_begin()->db;
+        assert_true(site_commit(tk_roster_save(&tk_roster_contacts, &row, form, &error)));
+        tk_roster_row_free(&row);
+        json_decref(form);
+        site_alert(1, NEW_VISIT);
+        assert_told(WEST, promoted ? "stopped warning" : "stopped");
+        site_close(state);
+    }
 }
 
 static void a_villagers_report_goes_to_a_ranger_who_confirms_it_with_a_code(void **state)
@@ -259,6 +292,8 @@ int main(void)
         SITE_TEST(staff_hear_each_dusk_what_is_ready),
         SITE_TEST(dusk_follows_the_sun),
         SITE_TEST(a_picture_goes_to_staff_once_it_has_come),
+        SITE_TEST(a_report_with_no_place_goes_to_maintainers_where_there_is_no_ranger),
+        SITE_TEST(a_villager_who_stopped_is_warned_again_as_a_ranger),
         SITE_TEST(sms_parts_follow_the_alphabet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

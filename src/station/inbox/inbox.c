@@ -219,15 +219,17 @@ static bool read_degrees(conversation *c, tk_grant *place)
     return true;
 }
 
-/* A report with no place would warn everyone if it were confirmed, so rangers get only its words. */
+/* A report with no place would warn everyone if it were confirmed, so only its words are passed on: to the
+ * rangers or, as with any sighting, to the maintainers where there is none. */
 static void pass_on(conversation *c, const char *words)
 {
     tk_outbox_queue_each(
         c->station,
         &(tk_notice){TK_TEXT_TIP, tk_now(), .fields = {{"reporter", c->from.name}, {"words", words}}},
-        tk_db_query(c->station->db,
-                    "SELECT " TK_RECIPIENT " FROM contacts c WHERE role != 'villager' AND role = 'ranger'"
-                    " GROUP BY channel, address"));
+        tk_db_query(
+            c->station->db,
+            "SELECT " TK_RECIPIENT " FROM contacts c WHERE role != 'villager' AND (role = 'ranger'"
+            " OR NOT EXISTS (SELECT 1 FROM contacts WHERE role = 'ranger')) GROUP BY channel, address"));
     answer(c, TK_TEXT_THANKS);
 }
 

@@ -258,17 +258,15 @@ static bool store_contact(tk_roster_row *r, tk_error *error)
         return tk_fail(error, "the configuration has no [text %s] for that language", code);
     if (*village && !check_name("village", village, error))
         return false;
-    /* A village keeps the spelling that its other members have. */
+    /* A village keeps the spelling that its other members have. A STOP does not hold for staff. */
     r->id = tk_db_integer(
         r->db,
-        "INSERT INTO contacts (id, name, role, channel, address, language, latitude, longitude, radius_km, "
-        "ask_first,"
-        " village, fallback_channel, fallback_address) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ifnull((SELECT "
-        "village"
-        " FROM contacts WHERE village = ?11 COLLATE NOCASE AND id IS NOT ?1), ?11), ?, ?) ON CONFLICT (id) "
-        "DO UPDATE SET (name, role,"
-        " channel, address, language, latitude, longitude, radius_km, ask_first, village, fallback_channel,"
-        " fallback_address) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, excluded.village, ?12, ?13) RETURNING id",
+        "INSERT INTO contacts (id, name, role, channel, address, language, latitude, longitude, radius_km,"
+        " ask_first, village, fallback_channel, fallback_address) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?,"
+        " ifnull((SELECT village FROM contacts WHERE village = ?11 COLLATE NOCASE AND id IS NOT ?1), ?11),"
+        " ?, ?) ON CONFLICT (id) DO UPDATE SET (name, role, channel, address, language, latitude, longitude,"
+        " radius_km, ask_first, village, fallback_channel, fallback_address) = (?2, ?3, ?4, ?5, ?6, ?7, ?8,"
+        " ?9, ?10, excluded.village, ?12, ?13), stopped = iif(?3 = 'villager', stopped, NULL) RETURNING id",
         TK_INT_OR_NULL(r->id, r->id), TK_TEXT(name), TK_TEXT(role), TK_TEXT(first.channel),
         TK_TEXT(first.address), TK_TEXT(language->code), TK_PLACE(place), TK_REAL(radius), TK_INT(ask_first),
         TK_TEXT(*village ? village : NULL), TK_TEXT(fallback.channel), TK_TEXT(fallback.address));
