@@ -355,6 +355,23 @@ static void maintainers_hear_of_each_trouble_of_a_node_once(void **state)
     assert_told("Ranger", "camera");
 }
 
+static void a_stranger_that_is_listed_after_it_fell_silent_is_missed(void **state)
+{
+    (void)state;
+    site_open("");
+    site_status(9, 0, 0);
+    site_sql("DELETE FROM nodes WHERE name IN ('N2', 'N3')");
+    for (int day = 0; day < 6; day++) {
+        site_status(1, 0, 0);
+        site_wait(10 * TK_HOUR);
+    }
+    assert_null(strstr(site_told("Workshop"), "silent"));
+    site_sql("UPDATE nodes SET listed = 1");
+    site_wait(10 * TK_MINUTE);
+    assert_contains(site_told("Workshop"), "silent");
+    assert_false(site_is_healthy());
+}
+
 static void a_pack_is_changed_by_its_counted_charge(void **state)
 {
     (void)state;
@@ -544,6 +561,7 @@ int main(void)
         SITE_TEST(any_other_gateway_is_missed_by_its_nodes_within_twelve_hours),
         SITE_TEST(a_neighbour_behind_a_dead_gateway_holds_the_all_clear),
         SITE_TEST(maintainers_hear_of_each_trouble_of_a_node_once),
+        SITE_TEST(a_stranger_that_is_listed_after_it_fell_silent_is_missed),
         SITE_TEST(a_pack_is_changed_by_its_counted_charge),
         SITE_TEST(no_wrong_clock_holds_back_a_live_warning),
         SITE_TEST(a_step_neither_drops_a_waiting_warning_nor_hurries_an_all_clear),

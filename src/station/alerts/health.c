@@ -141,15 +141,17 @@ static void check_packs(tk_station *station, tk_time now)
                                 .fields = {{"days", tk_row_text(row, 1)}}});
 }
 
-/* If the station may itself have missed the first status, the second is waited for. */
+/* If the station may itself have missed the first status, the second is waited for. A stranger's silence
+ * becomes a problem when it is listed. */
 static void check_silence(tk_station *station, tk_time now)
 {
-    tk_db_row *row =
-        tk_db_query(station->db,
-                    "SELECT eui, ifnull(heard, added) AS since FROM nodes n WHERE NOT silent"
-                    " AND since + 2 * " TK_STATUS_INTERVAL " < ?1 + iif(since + " TK_STATUS_INTERVAL " -"
-                    " ?2 < ?3, -?2, ?2)",
-                    TK_INT(now), TK_INT(SILENCE_MARGIN), TK_INT(tk_timekeeping_resumed(station)));
+    tk_db_row *row = tk_db_query(
+        station->db,
+        "SELECT eui, ifnull(heard, added) AS since FROM nodes n WHERE (NOT silent OR"
+        " eui NOT IN (SELECT subject FROM problems WHERE kind = 'silent') AND " TK_NODE_IS_TRUSTED ")"
+        " AND since + 2 * " TK_STATUS_INTERVAL " < ?1 + iif(since + " TK_STATUS_INTERVAL " -"
+        " ?2 < ?3, -?2, ?2)",
+        TK_INT(now), TK_INT(SILENCE_MARGIN), TK_INT(tk_timekeeping_resumed(station)));
     while (tk_db_next(station->db, row)) {
         if (tk_gateways_explain(station, tk_row_text(row, 0), now - TIME_TO_RETURN))
             continue;
