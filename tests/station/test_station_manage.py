@@ -108,8 +108,17 @@ def test_backup_and_export_while_uplinks_arrive(station, make_station, tmp_path)
         assert [(int(row["id"]), row["battery_mv"]) for row in rows_of(text)] == [
             (i + 1, "3700") for i in range(620)
         ]
-    for arguments in [("backup", station.db), ("export", "nodes", "-o", station.db)]:
-        assert "database itself" in station.command(*arguments).stderr
+    for path in (station.db, f"{station.db}-wal", f"{station.db}-shm"):
+        for arguments in [("backup", path), ("export", "nodes", "-o", path)]:
+            assert "would overwrite" in station.command(*arguments).stderr
+
+
+def test_an_export_spares_the_files_that_the_configuration_names(make_station, tmp_path):
+    authority = tmp_path / "authority.pem"
+    authority.write_text("precious")
+    station = make_station(f"[heartbeat]\nurl = http://127.0.0.1:1\nca_file = {authority}\n")
+    assert "would overwrite" in station.command("export", "nodes", "-o", authority).stderr
+    assert authority.read_text() == "precious"
 
 
 def test_databases_that_it_must_not_touch(station, make_station, tmp_path):

@@ -200,6 +200,8 @@ static bool set_value(parser *p, value_type type, void *target, const char *valu
         value = *value == '/' ? value : tk_pool_printf(p->pool, "%s%s", p->folder, value);
         if (type == FILE_NAME && access(value, R_OK) != 0)
             return tk_fail(p->error, "cannot read %s", value);
+        if (!tk_file_check_input(value, p->error))
+            return false;
         break;
     case ZONE:
         if (access(tk_pool_printf(p->pool, "/usr/share/zoneinfo/%s/", value), F_OK) == 0 ||

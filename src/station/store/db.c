@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { APPLICATION_ID = 0x5475736b /* "Tusk" */, CACHE_SLOTS = 1021, BUSY_TIMEOUT_MS = 4000 };
 
@@ -227,10 +226,14 @@ void tk_db_close(tk_db *db)
 
 bool tk_db_check_other_file(tk_db *db, const char *path, tk_error *error)
 {
-    struct stat own, other;
-    bool same = stat(path, &other) == 0 && stat(sqlite3_db_filename(db->handle, "main"), &own) == 0 &&
-                own.st_ino == other.st_ino && own.st_dev == other.st_dev;
-    return !same || tk_fail(error, "%s is the database itself; choose another name", path);
+    const char *own = sqlite3_db_filename(db->handle, "main");
+    tk_file_declare_output(path);
+    tk_pool pool = {0};
+    bool other = tk_file_check_input(own, error) &&
+                 tk_file_check_input(tk_pool_printf(&pool, "%s-wal", own), error) &&
+                 tk_file_check_input(tk_pool_printf(&pool, "%s-shm", own), error);
+    tk_pool_free(&pool);
+    return other;
 }
 
 bool tk_db_backup(tk_db *db, const char *path, tk_error *error)

@@ -28,7 +28,7 @@ bool tk_db_end(tk_db *db, tk_error *error);
 /* Makes the transaction fail with this message. */
 void tk_db_abort(tk_db *db, const tk_error *cause);
 
-/* Fails if writing `path` would destroy the database. */
+/* Fails if writing `path` would destroy the database, or the log that holds its latest changes. */
 bool tk_db_check_other_file(tk_db *db, const char *path, tk_error *error);
 
 /* A consistent copy, made while others write. */
