@@ -41,58 +41,79 @@ static json_t *as_input(const uint8_t *bytes, size_t size)
     return json_pack("{so si}", "bytes", list, "fPort", TK_MESSAGE_PORT);
 }
 
-/* The script gives names where the station keeps numbers. */
-static double as_number(const json_t *value)
+static void add(json_t *data, json_t *members)
 {
-    int bits = 0;
-    for (size_t i = 0; i < json_array_size(value); i++)
-        for (int bit = 0; bit < TK_FAULT_COUNT; bit++)
-            bits |= (strcmp(json_string_value(json_array_get(value, i)), tk_fault_name(bit)) == 0) << bit;
-    for (int reason = 0; json_is_string(value) && reason <= TK_RESET_OTHER; reason++)
-        if (strcmp(json_string_value(value), tk_reset_reason_name(reason)) == 0)
-            return reason;
-    return json_is_array(value)     ? bits
-           : json_is_boolean(value) ? json_is_true(value)
-           : json_is_number(value)  ? json_number_value(value)
-                                    : NAN;
+    assert_int_equal(json_object_update_new(data, members), 0);
 }
 
-static void assert_text(const json_t *data, const char *name, const char *expected)
+static void add_options(json_t *data, const tk_settings *settings)
 {
-    assert_string_equal(json_string_value(json_object_get(data, name)), expected);
+    add(data, json_pack("{si si si}", "fair_use", settings->fair_use, "picture_bytes",
+                        settings->picture_bytes, "timer_minutes", settings->timer_minutes));
 }
 
-static void assert_number(const json_t *data, const char *name, double expected)
+static json_t *fault_names(int faults)
 {
-    TK_CHECK(as_number(json_object_get(data, name)) == expected, "%s differs", name);
+    json_t *names = json_array();
+    for (int bit = 0; bit < TK_FAULT_COUNT; bit++)
+        if (faults >> bit & 1)
+            json_array_append_new(names, json_string(tk_fault_name(bit)));
+    return names;
 }
 
-static void assert_later_fields_alike(const json_t *data, const tk_uplink *uplink)
+static void complete_alert(json_t *data, const tk_alert *alert)
 {
-    assert_text(data, "kind", tk_uplink_kind_name(uplink->kind));
-    if (uplink->kind == TK_UPLINK_ALERT) {
-        assert_text(data, "direction", tk_direction_name(uplink->alert.direction));
-    } else if (uplink->kind == TK_UPLINK_DOUBT) {
-        assert_text(data, "doubt", tk_doubt_name(uplink->alert.doubt));
-        assert_text(data, "direction", tk_direction_name(uplink->alert.direction));
-        assert_number(data, "count", uplink->alert.count);
-    } else if (uplink->kind == TK_UPLINK_VISIT_END) {
-        assert_number(data, "sighting_age_s", uplink->visit_end.sighting_age_s);
-        assert_number(data, "look_age_s", uplink->visit_end.look_age_s);
-    } else if (uplink->kind == TK_UPLINK_PICTURE) {
-        assert_number(data, "offset", uplink->picture.offset);
-        assert_number(data, "visit", uplink->picture.visit);
-        assert_number(data, "size", uplink->picture.size);
-    } else if (uplink->kind == TK_UPLINK_CONDITION) {
-        assert_text(data, "chemistry", tk_chemistry_name(uplink->condition.chemistry));
-        assert_number(data, "faults", uplink->condition.faults % (1 << TK_FAULT_COUNT));
-        assert_number(data, "status_minutes", uplink->condition.settings.status_minutes);
-        if (uplink->condition.charge_percent != TK_CHARGE_UNKNOWN)
-            assert_number(data, "charge_percent", uplink->condition.charge_percent);
-        if (uplink->condition.days_left != TK_DAYS_UNKNOWN)
-            assert_number(data, "days_left", uplink->condition.days_left);
-        assert_number(data, "picture_bytes", uplink->condition.settings.picture_bytes);
+    add(data,
+        json_pack("{sb sb ss ss}", "age_is_minimum", alert->age_is_minimum, "reports_end", alert->reports_end,
+                  "direction", tk_direction_name(alert->direction), "doubt", tk_doubt_name(alert->doubt)));
+    json_object_del(data, alert->doubt ? "alerts_lost" : "doubt");
+    if (alert->reports_end)
+        add(data, json_pack("{si}", "visit", tk_alert_visit(alert)));
+}
+
+static void complete_condition(json_t *data, const tk_condition *condition)
+{
+    add(data, json_pack("{so ss}", "faults", fault_names(condition->faults), "chemistry",
+                        tk_chemistry_name(condition->chemistry)));
+    add_options(data, &condition->settings);
+    if (condition->charge_percent == TK_CHARGE_UNKNOWN)
+        json_object_del(data, "charge_percent");
+    if (condition->days_left == TK_DAYS_UNKNOWN)
+        json_object_del(data, "days_left");
+}
+
+/* All that the script must give: the station's numbers, but with words and truth values for some, without
+ * what does not apply or is unknown, and with the rest of the message. */
+static json_t *expected_data(const tk_uplink *u, tk_numbers numbers)
+{
+    json_t *data = json_pack("{ss}", "kind", tk_uplink_kind_name(u->kind));
+    for (const tk_number *n = numbers.at; n->name; n++)
+        json_object_set_new(data, n->name,
+                            n->value == floor(n->value) ? json_integer((json_int_t)n->value)
+                                                        : json_real(n->value));
+    switch (u->kind) {
+    case TK_UPLINK_ALERT:
+    case TK_UPLINK_DOUBT: complete_alert(data, &u->alert); break;
+    case TK_UPLINK_STATUS:
+        add(data, json_pack("{so ss}", "faults", fault_names(u->status.faults), "reset_reason",
+                            tk_reset_reason_name(u->status.reset_reason)));
+        break;
+    case TK_UPLINK_RECEIPT:
+        add(data, json_pack("{sb}", "accepted", u->receipt.accepted));
+        if (u->receipt.has_options)
+            add_options(data, &u->receipt.settings);
+        break;
+    case TK_UPLINK_LINK_TEST: break;
+    case TK_UPLINK_VISIT_END:
+        add(data, json_pack("{sb}", "age_is_minimum", u->visit_end.age_is_minimum));
+        break;
+    case TK_UPLINK_PICTURE:
+        json_object_del(data, "bytes");
+        add(data, json_pack("{si}", "size", u->picture.size));
+        break;
+    case TK_UPLINK_CONDITION: complete_condition(data, &u->condition); break;
     }
+    return data;
 }
 
 static void uplinks_decode_alike(void **state)
@@ -119,17 +140,11 @@ static void uplinks_decode_alike(void **state)
         tk_message_result expected = tk_uplink_decode(bytes[i], sizes[i], &uplink);
         const char *refusal = json_string_value(json_array_get(json_object_get(result, "errors"), 0));
         assert_string_equal(refusal ? refusal : "ok", tk_message_result_text(expected));
-        tk_numbers numbers = tk_payload_numbers(bytes[i], sizes[i]);
-        /* Of the later kinds the codec leaves out what does not apply, and gives the rest partly in words. */
-        bool is_later = expected == TK_MESSAGE_OK && uplink.kind > TK_UPLINK_LINK_TEST;
-        for (const tk_number *n = numbers.at; n->name; n++) {
-            const json_t *value = json_object_get(data, n->name);
-            bool is_word = strcmp(n->name, "direction") == 0 || strcmp(n->name, "doubt") == 0;
-            if ((!is_later && !is_word) || json_is_number(value))
-                TK_CHECK(as_number(value) == n->value, "case %d: %s differs", i, n->name);
-        }
-        if (expected == TK_MESSAGE_OK)
-            assert_later_fields_alike(data, &uplink);
+        json_t *wanted =
+            expected == TK_MESSAGE_OK ? expected_data(&uplink, tk_payload_numbers(bytes[i], sizes[i])) : NULL;
+        TK_CHECK(wanted ? json_equal(data, wanted) : !data, "case %d: %s, not %s", i,
+                 json_dumps(data, JSON_SORT_KEYS), json_dumps(wanted, JSON_SORT_KEYS));
+        json_decref(wanted);
         decoded[expected == TK_MESSAGE_OK ? uplink.kind : 0]++;
     }
     for (int kind = 0; kind <= TK_UPLINK_CONDITION; kind++)
