@@ -4,6 +4,42 @@
 
 enum { NODES = SANITIZED ? 6 : 24, TROUBLED_DAYS = 40, QUIET_DAYS = 8, EPISODES = 10 };
 
+/* The time of the sighting that an alert or a visit's end tells of, to within a few seconds; 0 for others. */
+static uint64_t sighting_us(const tk_transmission *sent)
+{
+    if (sent->uplink.kind == TK_UPLINK_VISIT_END)
+        return sent->start_us - TK_SECONDS(sent->uplink.visit_end.sighting_age_s);
+    return sent->uplink.kind == TK_UPLINK_ALERT ? sent->start_us - TK_SECONDS(sent->uplink.alert.age_s) : 0;
+}
+
+/* With fair use a follow-up goes only once, so a visit's last sighting may never arrive. But some alert of
+ * each visit does, and no end is told that leaves a sighting out: it would hurry an all-clear. Gives the
+ * number of visits that were never heard of. */
+static int check_visits(const tk_sim *sim, int seed)
+{
+    const tk_transmission *end = sim->transmissions + sim->transmission_count;
+    int unheard = 0;
+    for (const tk_sim_look *look = sim->looks; look < sim->looks + sim->look_count; look++) {
+        if (!look->report.sightings || look->report.look.doubt)
+            continue;
+        bool heard = look->report.sightings > 1, told = false;
+        for (const tk_transmission *sent = sim->transmissions; sent < end; sent++) {
+            if (!sent->arrived || sent->start_us < look->us)
+                continue;
+            bool is_as_late = sighting_us(sent) + TK_SECONDS(2) >= look->us;
+            heard |= sent->uplink.kind == TK_UPLINK_ALERT &&
+                     tk_alert_visit(&sent->uplink.alert) == look->report.visit;
+            told |= is_as_late;
+            TK_CHECK(is_as_late || sent->uplink.kind != TK_UPLINK_VISIT_END,
+                     "seed %d: an end leaves out the sighting at %.0f s", seed, (double)look->us / 1e6);
+        }
+        TK_CHECK(told, "seed %d: neither an alert nor an end stands for the sighting at %.0f s", seed,
+                 (double)look->us / 1e6);
+        unheard += !heard;
+    }
+    return unheard;
+}
+
 static tk_outcome soak(int seed)
 {
     rig r;
@@ -22,12 +58,13 @@ static tk_outcome soak(int seed)
         r.episodes = (tk_episode *)r.setup.episodes;
         rig_trouble(&r, TK_SIM_FAULT_COVERAGE, 1, TK_HOURS(24 * 10), TK_HOURS(24 * (11 + seed % 19)));
     }
-    if (seed % 2) /* follow-ups then go only once, so a visit's last sighting may be missing */
+    if (seed % 2)
         rig_keep_to_fair_use(&r);
     tk_outcome o = rig_run(&r, TK_HOURS(24 * (TROUBLED_DAYS + QUIET_DAYS)));
-    TK_CHECK(o.visits > 0 && !o.alerts_waiting && (seed % 2 || o.visits_missing <= o.losses_reported),
+    int unheard = check_visits(r.sim, seed), missing = seed % 2 ? unheard : o.visits_missing;
+    TK_CHECK(o.visits > 0 && !o.alerts_waiting && missing <= o.losses_reported,
              "seed %d: %d visits, %d waiting, %d missing, %d reported", seed, o.visits, o.alerts_waiting,
-             o.visits_missing, o.losses_reported);
+             missing, o.losses_reported);
     int count;
     const rig_uplink *statuses = rig_arrived(&r, TK_UPLINK_STATUS, &count);
     TK_CHECK(count && r.sim->now_us - statuses[count - 1].us < TK_HOURS(25) &&
