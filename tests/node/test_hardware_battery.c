@@ -1,20 +1,15 @@
 /* `tusker battery`, as users call it, and the cells. */
 #include "base/numbers.h"
 #include "common/cells.h"
-#include "tests/support/testing.h"
+#include "tests/support/json.h"
 
-#include <jansson.h>
 #include <math.h>
 
 #define SAGADIN "--preset sagadin-2020 "
 
 static json_t *report(const char *options)
 {
-    const char *output;
-    int status = tk_test_shell(&output, "tusker battery --json %s", options);
-    json_t *json = json_loads(output, 0, NULL);
-    TK_CHECK(status == 0 && json, "%s: %s", options, output);
-    return json;
+    return tk_test_json(tk_pool_printf(&tk_test_pool, "tusker battery --json %s", options));
 }
 
 static double number(const json_t *object, const char *key)

@@ -2,37 +2,21 @@
 #include "base/numbers.h"
 #include "data/image.h"
 #include "scenes/scene.h"
-#include "tests/support/testing.h"
-
-#include <jansson.h>
+#include "tests/support/json.h"
 
 #define SIMULATE "tusker simulate \"$TUSKER_SOURCE/models/elephant.tflite\" "
 #define QUICKLY SIMULATE "--inference-ms 200 "
-
-static json_t *run_json(const char *command)
-{
-    const char *output;
-    int status = tk_test_shell(&output, "%s", command);
-    json_t *json = json_loads(output, 0, NULL);
-    TK_CHECK(status == 0 && json, "%s: %s", command, output);
-    return json;
-}
-
-static double number(const json_t *object, const char *key)
-{
-    TK_CHECK(json_is_number(json_object_get(object, key)), "no number \"%s\"", key);
-    return json_number_value(json_object_get(object, key));
-}
 
 static void a_night_gives_alerts_in_three_seconds(void **state)
 {
     (void)state;
     const char *page = tk_test_scratch("night.html"), *output;
-    json_t *json = run_json(
+    json_t *json = tk_test_json(
         tk_pool_printf(&tk_test_pool, SIMULATE "--nodes 3 --events 4 --herds 2 --json --report '%s'", page));
-    assert_true(number(json, "elephants_found") >= 0.8 * number(json, "elephants_shown"));
-    assert_true(number(json, "visits") >= 3 && number(json, "visits_missing") == 0);
-    assert_true(number(json_object_get(json, "time_to_alert_s"), "median") <= 3);
+    assert_true(tk_test_json_number(json, "elephants_found") >=
+                0.8 * tk_test_json_number(json, "elephants_shown"));
+    assert_true(tk_test_json_number(json, "visits") >= 3 && tk_test_json_number(json, "visits_missing") == 0);
+    assert_true(tk_test_json_number(json_object_get(json, "time_to_alert_s"), "median") <= 3);
     json_decref(json);
     assert_int_equal(tk_test_shell(&output, "grep -q 'Current during one alert' '%s'", page), 0);
 }
@@ -43,7 +27,7 @@ static void assert_same_verdicts(const char *folder, const char *options, int le
     const char *rows;
     assert_int_equal(
         tk_test_shell(&rows, "tusker run \"$TUSKER_SOURCE/models/elephant.tflite\" '%s' --csv", folder), 0);
-    json_t *json = run_json(
+    json_t *json = tk_test_json(
                tk_pool_printf(&tk_test_pool, QUICKLY "--frames '%s' --verdicts %s", folder, options)),
            *look;
     size_t i, elephants = 0;
@@ -98,7 +82,7 @@ static void uplinks_take_each_servers_form(void **state)
     const char *first_line = QUICKLY "--nodes 1 --events 0 --start 2026-03-09T18:00:00+05:30 --uplinks '%s' "
                                      "--server %s >/dev/null && head -1 '%s'";
     int port, counter = -1;
-    json_t *json = run_json(tk_pool_printf(&tk_test_pool, first_line, path, "tts", path));
+    json_t *json = tk_test_json(tk_pool_printf(&tk_test_pool, first_line, path, "tts", path));
     assert_int_equal(json_unpack(json, "{s{ss} ss s{si s?i ss}}", "end_device_ids", "dev_eui", &eui,
                                  "received_at", &time, "uplink_message", "f_port", &port, "f_cnt", &counter,
                                  "frm_payload", &payload),
@@ -107,7 +91,7 @@ static void uplinks_take_each_servers_form(void **state)
     assert_contains(time, "2026-03-09T12:30:");
     json_decref(json);
 
-    json = run_json(tk_pool_printf(&tk_test_pool, first_line, path, "chirpstack", path));
+    json = tk_test_json(tk_pool_printf(&tk_test_pool, first_line, path, "chirpstack", path));
     assert_int_equal(json_unpack(json, "{s{ss} ss si si ss}", "deviceInfo", "devEui", &eui, "time", &time,
                                  "fPort", &port, "fCnt", &counter, "deduplicationId", &text),
                      0);

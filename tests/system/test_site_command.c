@@ -1,8 +1,7 @@
 /* tusker simulate --site, as an installer runs it. */
 #include "base/numbers.h"
-#include "tests/support/testing.h"
+#include "tests/support/json.h"
 
-#include <jansson.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -12,17 +11,7 @@
 
 static json_t *run_json(const char *command)
 {
-    const char *output;
-    TK_CHECK(tk_test_shell(&output, "%s --json", command) == 0, "%s", output);
-    json_t *json = json_loads(output, 0, NULL);
-    TK_CHECK(json, "%s", output);
-    return json;
-}
-
-static double number(const json_t *json, const char *key)
-{
-    TK_CHECK(json_is_number(json_object_get(json, key)), "no number %s", key);
-    return json_number_value(json_object_get(json, key));
+    return tk_test_json(tk_pool_printf(&tk_test_pool, "%s --json", command));
 }
 
 /* A copy of the demo's site, changed by a shell command. */
@@ -42,18 +31,22 @@ static void a_short_season_with_every_fault_meets_the_figures(void **state)
     json_t *json = run_json(SANITIZED ? VALLEY "--nights 2 --herds 2 --events 2 --faults all"
                                       : VALLEY "--nights 12 --herds 2 --events 4 --faults all");
     print_message("%.0f of %.0f warnings and %.0f of %.0f all-clears in time, %.0f outages\n",
-                  number(json, "warned_in_time"), number(json, "warnings_due"),
-                  number(json, "all_clears_in_time"), number(json, "all_clears_due"),
-                  number(json, "outages_due"));
-    assert_true(number(json, "nodes") == 20 && number(json, "gateways") == 2 &&
-                number(json, "people") == 200);
-    assert_true(number(json, "warnings_due") > 100 && number(json, "outages_due") > 0);
-    assert_true(number(json, "wrong_all_clears") == 0 && number(json, "unreported_outages") == 0);
+                  tk_test_json_number(json, "warned_in_time"), tk_test_json_number(json, "warnings_due"),
+                  tk_test_json_number(json, "all_clears_in_time"),
+                  tk_test_json_number(json, "all_clears_due"), tk_test_json_number(json, "outages_due"));
+    assert_true(tk_test_json_number(json, "nodes") == 20 && tk_test_json_number(json, "gateways") == 2 &&
+                tk_test_json_number(json, "people") == 200);
+    assert_true(tk_test_json_number(json, "warnings_due") > 100 &&
+                tk_test_json_number(json, "outages_due") > 0);
+    assert_true(tk_test_json_number(json, "wrong_all_clears") == 0 &&
+                tk_test_json_number(json, "unreported_outages") == 0);
     /* One visit is a hundredth of so short a run, so these are wider than a season's 99.5% and 95%. */
-    assert_true(number(json, "warned_in_time") >= 0.985 * number(json, "warnings_due"));
-    assert_true(number(json, "all_clears_in_time") >= 0.9 * number(json, "all_clears_due"));
-    assert_true(number(json, "picture_airtime_share") <= 1 / 3.0 &&
-                number(json, "most_pictures_ahead_of_an_alert") <= 1);
+    assert_true(tk_test_json_number(json, "warned_in_time") >=
+                0.985 * tk_test_json_number(json, "warnings_due"));
+    assert_true(tk_test_json_number(json, "all_clears_in_time") >=
+                0.9 * tk_test_json_number(json, "all_clears_due"));
+    assert_true(tk_test_json_number(json, "picture_airtime_share") <= 1 / 3.0 &&
+                tk_test_json_number(json, "most_pictures_ahead_of_an_alert") <= 1);
     json_decref(json);
 }
 
@@ -95,7 +88,7 @@ static void nothing_leaves_whatever_the_configuration_says(void **state)
         "contacts.csv",
         host, host, host, host, marker));
     json_t *json = run_json(tk_pool_printf(&tk_test_pool, SIMULATE "--site %s --events 2", folder));
-    assert_true(number(json, "warned_in_time") >= 2);
+    assert_true(tk_test_json_number(json, "warned_in_time") >= 2);
     json_decref(json);
     assert_true(accept(listener, NULL, NULL) < 0 && access(marker, F_OK) != 0);
     assert_int_equal(tk_test_shell(NULL, "test $(ls %s | wc -l) = 3", folder), 0);
@@ -110,7 +103,8 @@ static void the_page_shows_who_would_be_missed_and_why(void **state)
     const char *page = tk_test_scratch("site.html"), *text;
     json_t *json = run_json(
         tk_pool_printf(&tk_test_pool, SIMULATE "--site %s --nights 2 --events 2 --report %s", folder, page));
-    assert_true(number(json, "warnings_due") > 0 && number(json, "warned_in_time") == 0);
+    assert_true(tk_test_json_number(json, "warnings_due") > 0 &&
+                tk_test_json_number(json, "warned_in_time") == 0);
     json_decref(json);
     assert_int_equal(tk_test_shell(&text, "cat %s", page), 0);
     assert_contains(text, "Far farm: no node is in range");
@@ -151,10 +145,11 @@ static void a_plain_run_counts_every_elephant_and_times_alerts_until_they_arrive
 {
     (void)state;
     json_t *json = run_json(SIMULATE "--nodes 3 --herds 5 --events 2000");
-    assert_true(number(json, "elephants_shown") == 45 && number(json, "elephants_looked_at") >= 40);
+    assert_true(tk_test_json_number(json, "elephants_shown") == 45 &&
+                tk_test_json_number(json, "elephants_looked_at") >= 40);
     json_decref(json);
     json = run_json(SIMULATE "--nodes 3 --herds 5 --events 0 --spreading 12");
-    assert_true(number(json_object_get(json, "time_to_alert_s"), "fastest") >
+    assert_true(tk_test_json_number(json_object_get(json, "time_to_alert_s"), "fastest") >
                 1.2 + 1.48); /* the camera, and the air */
     json_decref(json);
 }
