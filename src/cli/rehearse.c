@@ -81,7 +81,5 @@ bool tk_rehearse_site(tk_pool *pool, const tk_line_plan *line, const tk_rehearse
         done = tk_output_commit(&uplinks, error);
     else if (options->uplinks)
         tk_output_abandon(&uplinks);
-    done = done && report(pool, &rehearsal, options, traced, error);
-    tk_rehearsal_free(&rehearsal);
-    return done;
+    return done && report(pool, &rehearsal, options, traced, error);
 }

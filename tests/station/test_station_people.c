@@ -63,7 +63,7 @@ static void a_villager_who_stopped_is_warned_again_as_a_ranger(void **state)
                                  promoted ? "ranger" : "villager");
         row.db = site_begin()->db;
         assert_true(site_commit(tk_roster_save(&tk_roster_contacts, &row, form, &error)));
-        tk_roster_row_free(&row);
+        tk_pool_free(&row.pool);
         json_decref(form);
         site_alert(1, NEW_VISIT);
         assert_told(WEST, promoted ? "stopped warning" : "stopped");

@@ -403,7 +403,8 @@ static void a_simulated_uplink_wakes_no_villager_and_a_drill_says_what_it_is(voi
                        "\"uplink_message\":{\"f_port\":42,\"frm_payload\":\"EQAB7SMAAAABAAA=\"}}");
     assert_told("Ranger", "simulated");
     assert_false(site_sql("SELECT count(*) + (SELECT count(heard) FROM nodes) FROM incidents"));
-    assert_true(site_do(tk_drill_start, site_eui(1)));
+    tk_warn_of_exercise(site_begin(), TK_TEXT_DRILL, site_eui(1), "N1");
+    site_commit(true);
     assert_told("West", "drill");
     assert_told("East", "");
     assert_contains(site_last("West")->text, "DRILL");

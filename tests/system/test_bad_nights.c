@@ -40,7 +40,6 @@ static night *open_night(int hours)
 
 static void close_night(night *n)
 {
-    tk_rehearsal_free(&n->rehearsal);
     tk_pool_free(&n->pool);
 }
 

@@ -91,12 +91,12 @@ tk_fleet *tk_fleet_start(tk_pool *pool, const tk_fleet_order *orders, int count,
         member *node = &fleet->members[fleet->started];
         *node = (member){fleet, .setup = orders[fleet->started].setup,
                          .commands = orders[fleet->started].commands, .answered = PTHREAD_COND_INITIALIZER};
+        tk_pool_adopt(pool, &node->pool);
         node->setup.carry = carry;
         node->setup.carry_context = node;
         int problem = pthread_create(&node->thread, NULL, run_node, node);
         if (problem) {
             tk_fleet_stop(fleet, &(int){0}, error);
-            tk_fleet_free(fleet);
             tk_error_set(error, "cannot start a thread for each of %d nodes: %s", count, strerror(problem));
             return NULL;
         }
@@ -184,10 +184,4 @@ const tk_sim *tk_fleet_node(const tk_fleet *fleet, int node)
 {
     assert(fleet->stopping);
     return fleet->members[node].sim;
-}
-
-void tk_fleet_free(tk_fleet *fleet)
-{
-    for (int i = 0; fleet && i < fleet->started; i++)
-        tk_pool_free(&fleet->members[i].pool);
 }

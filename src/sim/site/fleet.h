@@ -41,6 +41,5 @@ bool tk_fleet_has_failed(const tk_fleet *fleet);
 /* Ends the threads, early if need be. Fails if a node refused a command or broke a rule, and gives its
  * number. */
 bool tk_fleet_stop(tk_fleet *fleet, int *failed_node, tk_error *error);
-/* Between the stop and tk_fleet_free(). */
+/* After the stop. It is in the pool. */
 const tk_sim *tk_fleet_node(const tk_fleet *fleet, int node);
-void tk_fleet_free(tk_fleet *fleet);

@@ -296,9 +296,3 @@ bool tk_rehearse(tk_pool *pool, const tk_rehearsal_plan *plan, tk_rehearsal *reh
     TK_SORT_BY_TIME(rehearsal->arrivals, rehearsal->arrival_count);
     return played;
 }
-
-void tk_rehearsal_free(tk_rehearsal *rehearsal)
-{
-    tk_fleet_free(rehearsal->fleet);
-    rehearsal->fleet = NULL;
-}

@@ -28,6 +28,5 @@ typedef struct {
 } tk_rehearsal;
 
 /* Fails if a command is refused, if the firmware does what a real part would not allow, or if the station
- * cannot start. Call tk_rehearsal_free() either way. */
+ * cannot start. */
 bool tk_rehearse(tk_pool *pool, const tk_rehearsal_plan *plan, tk_rehearsal *rehearsal, tk_error *error);
-void tk_rehearsal_free(tk_rehearsal *rehearsal);

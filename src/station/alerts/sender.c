@@ -148,7 +148,7 @@ static bool store_outcomes(tk_sender *sender)
         sender->station->changed = true;
     for (slot *s = stored; s; s = s->next) {
         channel *c = s->channel;
-        tk_sending_clear(&s->send.sending);
+        tk_pool_free(&s->send.sending.pool);
         s->state = IDLE;
         c->finished--;
         if (s->job != PROBE) {

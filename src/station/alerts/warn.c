@@ -266,13 +266,11 @@ void tk_warn_follow_up(tk_station *station)
         raise_unreached(station, &visit, "no service has taken a message about it");
 }
 
-static bool tell_of_exercise(tk_station *station, tk_text_kind kind, const char *eui, const char *name)
+void tk_warn_of_exercise(tk_station *station, tk_text_kind kind, const char *eui, const char *name)
 {
     tk_db *db = station->db;
     tk_db_row *node =
         tk_db_first(db, "SELECT name, latitude, longitude FROM nodes WHERE eui = ?", TK_TEXT(eui));
-    if (!node && !name)
-        return false;
     tk_place place = node ? tk_row_place(node, 1) : TK_NOWHERE;
     tk_outbox_queue_each(
         station, &(tk_notice){kind, tk_now(), eui, node ? tk_row_text(node, 0) : name, &place},
@@ -280,15 +278,4 @@ static bool tell_of_exercise(tk_station *station, tk_text_kind kind, const char 
                     "SELECT " TK_RECIPIENT " FROM contacts c WHERE (role = 'ranger' OR role = 'villager'"
                     " AND ?3) AND " TK_IN_RANGE " GROUP BY channel, address",
                     TK_PLACE(place), TK_INT(kind == TK_TEXT_DRILL)));
-    return true;
-}
-
-bool tk_drill_start(tk_station *station, const char *eui)
-{
-    return tell_of_exercise(station, TK_TEXT_DRILL, eui, eui ? NULL : "the place");
-}
-
-void tk_warn_of_simulation(tk_station *station, const char *eui, const char *name)
-{
-    tell_of_exercise(station, TK_TEXT_SIMULATED, eui, name);
 }

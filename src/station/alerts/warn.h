@@ -32,7 +32,6 @@ void tk_warn_cancel_reassurance(tk_station *station, tk_place place);
 /* Passes unanswered alerts to the next ranger, and finds sightings that have reached nobody. */
 void tk_warn_follow_up(tk_station *station);
 
-/* These wake nobody by mistake: a drill says what it is, and a simulated uplink goes to rangers. The first
- * returns false if there is no such node; a NULL one stands for the whole site. */
-bool tk_drill_start(tk_station *station, const char *eui);
-void tk_warn_of_simulation(tk_station *station, const char *eui, const char *name);
+/* Wakes nobody by mistake: a TK_TEXT_DRILL says what it is, and a TK_TEXT_SIMULATED uplink goes to rangers.
+ * `name` stands for a node that is not known. */
+void tk_warn_of_exercise(tk_station *station, tk_text_kind kind, const char *eui, const char *name);

@@ -35,16 +35,9 @@ tk_delivery tk_delivery_problem(tk_result result, const char *format, ...)
     return delivery;
 }
 
-void tk_sending_clear(tk_sending *sending)
-{
-    json_decref(sending->reply.json);
-    sending->reply = (tk_http_reply){0};
-    tk_pool_free(&sending->pool);
-}
-
 void tk_sending_close(tk_sending *sending)
 {
-    tk_sending_clear(sending);
+    tk_pool_free(&sending->pool);
     curl_easy_cleanup(sending->curl);
     sending->curl = NULL;
 }

@@ -62,7 +62,7 @@ typedef struct {
     json_t *json; /* see tk_http_json() */
 } tk_http_reply;
 
-/* The tools of one request at a time. */
+/* The tools of one request at a time. The pool is emptied after each; the handle keeps its connection. */
 typedef struct {
     const tk_service *service;
     tk_pool pool;
@@ -71,8 +71,7 @@ typedef struct {
     tk_http_reply reply; /* to the latest tk_http_send() */
 } tk_sending;
 
-/* Frees what a request has used. Only the second also ends its connection. */
-void tk_sending_clear(tk_sending *sending);
+/* Frees its pool, and ends its connection. */
 void tk_sending_close(tk_sending *sending);
 
 typedef tk_delivery tk_send_function(tk_sending *sending, const tk_outgoing *message);

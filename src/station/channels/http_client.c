@@ -129,7 +129,6 @@ static const char *url_of(tk_sending *sending, const tk_http_request *request)
 tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request)
 {
     tk_http_reply *reply = &sending->reply;
-    json_decref(reply->json);
     *reply = (tk_http_reply){.body = TK_NEW(&sending->pool, char, 1)};
     const char *url = url_of(sending, request);
     CURL *curl = tk_curl_prepare(sending, url);
@@ -165,7 +164,7 @@ tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request)
 const json_t *tk_http_json(tk_sending *sending)
 {
     if (!sending->reply.json)
-        sending->reply.json = json_loads(sending->reply.body, 0, NULL);
+        sending->reply.json = tk_json_keep(&sending->pool, json_loads(sending->reply.body, 0, NULL));
     return sending->reply.json;
 }
 

@@ -24,7 +24,7 @@ CURL *tk_curl_prepare(tk_sending *sending, const char *url);
 
 /* Follows redirects that stay on the host, and leaves the answer in sending->reply. */
 tk_delivery tk_http_send(tk_sending *sending, const tk_http_request *request);
-/* That answer as JSON, or NULL. It lasts until the next request. */
+/* That answer as JSON, or NULL. It is in the pool. */
 const json_t *tk_http_json(tk_sending *sending);
 
 /* The same, where the service's `refused`, `success` and `reference` patterns say what a 2xx answer means. */

@@ -3,6 +3,17 @@
 #include <math.h>
 #include <sodium.h>
 
+static void release(void *value)
+{
+    json_decref(value);
+}
+
+json_t *tk_json_keep(tk_pool *pool, json_t *value)
+{
+    tk_pool_defer(pool, release, value);
+    return value;
+}
+
 char *tk_json_text(tk_pool *pool, json_t *value)
 {
     const size_t flags = JSON_COMPACT | JSON_REAL_PRECISION(10);

@@ -4,6 +4,9 @@
 
 #include <jansson.h>
 
+/* Has the pool release `value`, which may be NULL, and gives it back. */
+json_t *tk_json_keep(tk_pool *pool, json_t *value);
+
 /* Writes `value` out and releases it. */
 char *tk_json_text(tk_pool *pool, json_t *value);
 

@@ -40,7 +40,7 @@ function headline(visit) {
   return [visit.kind === "doubt" ? "Something is standing still at " : "Possible elephant at ", place];
 }
 
-function story(visit) {
+function details(visit) {
   const parts = [`Last seen ${clock(visit.last_seen)}, ${ago(visit.last_seen)}`, DIRECTIONS[visit.direction]].filter(Boolean);
   return [`${parts.join(", ")}. `,
     visit.sightings > 1 && `${plural(visit.sightings, "sighting")} since ${clock(visit.first_seen)}. `,
@@ -78,7 +78,7 @@ export function sighting(visit) {
     staff && visit.picture_bytes > 0 && pictureOf(visit),
     el("div.grow",
       el("h2", headline(visit)),
-      el("p", story(visit)),
+      el("p", details(visit)),
       !visit.ended && visit.audience !== "all" && el("p", el("strong", "Villagers have not been warned.")),
       !visit.ended && visit.doubt && now() - visit.last_seen > ALL_CLEAR_EXPECTED_MS && el("p", el("strong", `No all-clear yet: ${visit.doubt}.`)),
       visit.ended && el("p", tag(visit.outcome === "cleared" ? `no sighting since ${clock(visit.last_seen)}` : OUTCOMES[visit.outcome]),

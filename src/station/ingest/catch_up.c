@@ -50,7 +50,7 @@ static bool read_back(tk_station *station, tk_sending *s, tk_time after)
         tk_time before = after;
         more = delivery.result == TK_SENT && take_lines(station, &s->pool, reply.body, &after) == PAGE &&
                after >= before + TK_SECOND;
-        tk_sending_clear(s);
+        tk_pool_free(&s->pool);
         if (delivery.result != TK_SENT)
             tk_log("uplinks that came while the station was away cannot be read back; is the Storage "
                    "Integration on? %s",

@@ -235,7 +235,7 @@ static void record_event(event *e, const char *raw, size_t raw_size)
               TK_BLOB(envelope->payload, envelope->payload_size), TK_REAL(envelope->rssi),
               TK_REAL(envelope->snr), TK_TEXT(e->problem), TK_BLOB(whole ? NULL : raw, raw_size));
     if (envelope->simulated && has_sighting(e))
-        tk_warn_of_simulation(e->station, e->eui, envelope->name);
+        tk_warn_of_exercise(e->station, TK_TEXT_SIMULATED, e->eui, envelope->name);
     if (!from_node)
         return;
     e->station->heard_at = tk_monotonic();

@@ -83,7 +83,7 @@ static bool store_row(import *m, const tk_row *source, tk_roster_row *row, tk_er
         return tk_fail(error, "it repeats line %d", (int)json_integer_value(earlier));
     json_object_set_new(m->lines, row->identity, json_integer(source->line));
     ++*(row->before ? &m->updated : &m->added);
-    const char *change = tk_roster_row_change(&row->pool, row);
+    const char *change = tk_roster_row_change(row);
     if (change)
         add_text(m->changes, "%s", change);
     return check_reach(m, row->after, source->line, error);
@@ -185,7 +185,7 @@ static void store_rows(import *m, tk_import_options options)
         tk_error error;
         if (!store_row(m, source, &row, &error))
             add_text(m->errors, "line %d: %s", source->line, error.message);
-        tk_roster_row_free(&row);
+        tk_pool_free(&row.pool);
     }
     if (options.replace && !json_array_size(m->errors))
         remove_unlisted(m);

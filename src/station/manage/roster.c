@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "station/channels/channel.h"
+#include "station/core/json.h"
 #include "station/core/names.h"
 #include "station/manage/address.h"
 #include "station/manage/position.h"
@@ -42,9 +43,9 @@ static const tk_column contact_columns[] = {{"name|contact", true},
                                             {"fallback_channel"},
                                             {"fallback_address"}};
 
-static json_t *first_as_json(tk_db *db, tk_db_row *rows)
+static json_t *first_as_json(tk_roster_row *r, tk_db_row *rows)
 {
-    return tk_db_next(db, rows) ? json_loads(tk_row_text(rows, 0), 0, NULL) : NULL;
+    return tk_db_next(r->db, rows) ? tk_json_keep(&r->pool, json_loads(tk_row_text(rows, 0), 0, NULL)) : NULL;
 }
 
 static const char *as_cell(tk_pool *pool, const json_t *value)
@@ -106,13 +107,13 @@ static bool check_name(const char *what, const char *name, tk_error *error)
                    what, TK_MAX_NAME_BYTES);
 }
 
-static json_t *stored_node(tk_db *db, const char *eui)
+static json_t *stored_node(tk_roster_row *r, const char *eui)
 {
     return first_as_json(
-        db, tk_db_query(db,
-                        "SELECT json_object('name', name, 'latitude', latitude, 'longitude', longitude,"
-                        " 'listed', iif(listed, 'yes', 'no')) FROM nodes WHERE eui = ?",
-                        TK_TEXT(eui)));
+        r, tk_db_query(r->db,
+                       "SELECT json_object('name', name, 'latitude', latitude, 'longitude', longitude,"
+                       " 'listed', iif(listed, 'yes', 'no')) FROM nodes WHERE eui = ?",
+                       TK_TEXT(eui)));
 }
 
 static bool store_node(tk_roster_row *r, tk_error *error)
@@ -125,7 +126,7 @@ static bool store_node(tk_roster_row *r, tk_error *error)
             "the EUI \"%s\" is not 16 hexadecimal digits (in a spreadsheet, format the column as text)",
             r->cells[EUI]);
     const char *name = *r->cells[TK_ROSTER_NAME] ? r->cells[TK_ROSTER_NAME] : NULL;
-    r->before = stored_node(r->db, eui.text);
+    r->before = stored_node(r, eui.text);
     if ((name && !check_name("name", name, error)) || !read_place(r, &place, error))
         return false;
     r->identity = tk_pool_printf(&r->pool, "%s", eui.text);
@@ -134,7 +135,7 @@ static bool store_node(tk_roster_row *r, tk_error *error)
               "?3, ?4, ?5, 1)"
               " ON CONFLICT DO UPDATE SET name = ifnull(?2, name), latitude = ?3, longitude = ?4, listed = 1",
               TK_TEXT(eui.text), TK_TEXT(name), TK_PLACE(place), TK_INT(tk_now()));
-    r->after = stored_node(r->db, eui.text);
+    r->after = stored_node(r, eui.text);
     return true;
 }
 
@@ -205,16 +206,16 @@ static bool read_fallback(tk_roster_row *r, route first, route *fallback, tk_err
            tk_fail(error, "the fallback is the same as the first channel and address");
 }
 
-static json_t *stored_contact(tk_db *db, int64_t id)
+static json_t *stored_contact(tk_roster_row *r)
 {
     return first_as_json(
-        db, tk_db_query(
-                db,
-                "SELECT json_object('name', name, 'role', role, 'channel', channel, 'address', address,"
-                " 'language', language, 'latitude', latitude, 'longitude', longitude, 'radius_km', radius_km,"
-                " 'ask_first', iif(ask_first, 'yes', 'no'), 'village', village, 'fallback_channel',"
-                " fallback_channel, 'fallback_address', fallback_address) FROM contacts WHERE id = ?",
-                TK_INT(id)));
+        r, tk_db_query(
+               r->db,
+               "SELECT json_object('name', name, 'role', role, 'channel', channel, 'address', address,"
+               " 'language', language, 'latitude', latitude, 'longitude', longitude, 'radius_km', radius_km,"
+               " 'ask_first', iif(ask_first, 'yes', 'no'), 'village', village, 'fallback_channel',"
+               " fallback_channel, 'fallback_address', fallback_address) FROM contacts WHERE id = ?",
+               TK_INT(r->id)));
 }
 
 /* A contact is known by name, channel, address and role; where the sheet has no roles, by the first three. */
@@ -232,7 +233,7 @@ static bool find_contact(tk_roster_row *r, route first, const char **role, tk_er
     if (same && r->id && same != r->id)
         return tk_fail(error, "another contact has the same name, role and address");
     r->id = r->id ? r->id : same;
-    r->before = stored_contact(r->db, r->id);
+    r->before = stored_contact(r);
     if (!has_role && !read_role(cell(r, TK_ROSTER_ROLE), role, error))
         return false;
     r->identity = tk_pool_printf(&r->pool, "%s\n%s\n%s\n%s", first.channel, first.address, name, *role);
@@ -270,22 +271,16 @@ static bool store_contact(tk_roster_row *r, tk_error *error)
         TK_INT_OR_NULL(r->id, r->id), TK_TEXT(name), TK_TEXT(role), TK_TEXT(first.channel),
         TK_TEXT(first.address), TK_TEXT(language->code), TK_PLACE(place), TK_REAL(radius), TK_INT(ask_first),
         TK_TEXT(*village ? village : NULL), TK_TEXT(fallback.channel), TK_TEXT(fallback.address));
-    r->after = stored_contact(r->db, r->id);
+    r->after = stored_contact(r);
     return true;
 }
 
 const tk_roster tk_roster_nodes = {"nodes", node_columns, TK_COUNT(node_columns), store_node};
 const tk_roster tk_roster_contacts = {"contacts", contact_columns, TK_COUNT(contact_columns), store_contact};
 
-void tk_roster_row_free(tk_roster_row *row)
+const char *tk_roster_row_change(tk_roster_row *row)
 {
-    json_decref(row->before);
-    json_decref(row->after);
-    tk_pool_free(&row->pool);
-}
-
-const char *tk_roster_row_change(tk_pool *pool, const tk_roster_row *row)
-{
+    tk_pool *pool = &row->pool;
     const char *name = as_cell(pool, json_object_get(row->after, "name")), *key, *list = NULL;
     json_t *value;
     if (!row->before)

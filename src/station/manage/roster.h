@@ -30,7 +30,7 @@ typedef struct {
 
     /* Set by storing. */
     const char *identity;   /* two rows of a file must not share it */
-    json_t *before, *after; /* the caller releases them; `before` is NULL for a new row */
+    json_t *before, *after; /* `before` is NULL for a new row */
 } tk_roster_row;
 
 typedef struct {
@@ -42,10 +42,8 @@ typedef struct {
 
 extern const tk_roster tk_roster_nodes, tk_roster_contacts;
 
-void tk_roster_row_free(tk_roster_row *row);
-
 /* What storing did, as "Changed A: radius_km 3 → 5"; NULL if nothing. */
-const char *tk_roster_row_change(tk_pool *pool, const tk_roster_row *row);
+const char *tk_roster_row_change(tk_roster_row *row);
 
 /* Stores an object with the file's column names, through `row`, which needs its db, config and id. */
 bool tk_roster_save(const tk_roster *roster, tk_roster_row *row, const json_t *object, tk_error *error);

@@ -105,7 +105,7 @@ static tk_time forward(forwarder *f, tk_time last_pause)
     fclose(out);
     tk_delivery delivery = last && size ? post(f, lines) : (tk_delivery){TK_SENT};
     free(lines);
-    tk_sending_clear(&f->sending);
+    tk_pool_free(&f->sending.pool);
     if (!last)
         return TK_SECOND;
     tk_station_report(f->station, TK_PART_INFLUXDB, delivery.result == TK_SENT ? NULL : delivery.problem);

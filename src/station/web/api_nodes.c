@@ -119,7 +119,7 @@ static int send_settings(tk_api_call *call)
 
 static int drill(tk_api_call *call)
 {
-    tk_drill_start(call->station, call->eui.text);
+    tk_warn_of_exercise(call->station, TK_TEXT_DRILL, call->eui.text, call->name);
     return tk_done(call, "Held a drill at %s", call->name);
 }
 

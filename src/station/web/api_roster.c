@@ -8,13 +8,14 @@
 int tk_api_save_row(tk_api_call *call, const tk_roster *roster)
 {
     tk_roster_row row = {.db = call->db, .config = call->station->config, .id = call->id};
-    const bool saved = tk_roster_save(roster, &row, call->object, &call->error);
-    const char *change = saved ? tk_roster_row_change(&call->pool, &row) : NULL;
-    call->id = row.id;
-    tk_roster_row_free(&row);
+    int status =
+        tk_roster_save(roster, &row, call->object, &call->error) ? MHD_HTTP_OK : MHD_HTTP_BAD_REQUEST;
+    const char *change = status == MHD_HTTP_OK ? tk_roster_row_change(&row) : NULL;
     if (change)
-        return tk_done(call, "%s", change);
-    return saved ? MHD_HTTP_OK : MHD_HTTP_BAD_REQUEST;
+        tk_audit(call->db, call->user.name, "%s", change);
+    call->id = row.id;
+    tk_pool_free(&row.pool);
+    return status;
 }
 
 static const tk_roster *roster_of(const tk_api_call *call)
