@@ -61,7 +61,7 @@ static bool parse_start(void)
     return end && !*end && sinks.start_us > 0;
 }
 
-static bool check_options(tk_line_plan *plan, tk_error *error)
+static bool check_options(tk_nodes_plan *plan, tk_error *error)
 {
     if (site && (sinks.webhook || sinks.broker || sinks.play_s))
         return tk_bad_usage(error,
@@ -92,7 +92,7 @@ static bool check_options(tk_line_plan *plan, tk_error *error)
     sinks.webhook_secret = getenv("TUSKER_WEBHOOK_SECRET");
     sinks.broker_user = getenv("TUSKER_MQTT_USER");
     sinks.broker_password = getenv("TUSKER_MQTT_PASSWORD");
-    *plan = (tk_line_plan){.scenario = {nodes, nights, strays, herds, (uint64_t)seed}, .commands = commands};
+    *plan = (tk_nodes_plan){.scenario = {nodes, nights, strays, herds, (uint64_t)seed}, .commands = commands};
     bool usable =
         tk_scenario_check_size(&plan->scenario, error) &&
         tk_sim_faults_parse(faults, TK_NODE_FAULTS | (site ? TK_SITE_FAULTS : 0), &plan->faults, error);
@@ -100,7 +100,7 @@ static bool check_options(tk_line_plan *plan, tk_error *error)
 }
 
 /* Names the damaged ones and plays the rest. */
-static bool find_pictures(tk_pool *pool, tk_line_plan *plan, bool *all_usable, tk_error *error)
+static bool find_pictures(tk_pool *pool, tk_nodes_plan *plan, bool *all_usable, tk_error *error)
 {
     tk_paths found = {0};
     if (!tk_image_find(pool, frames, &found, error))
@@ -119,10 +119,10 @@ static bool find_pictures(tk_pool *pool, tk_line_plan *plan, bool *all_usable, t
     return plan->picture_count || tk_fail(error, "%s holds no usable picture", frames);
 }
 
-static bool simulate_line(tk_pool *pool, const tk_line_plan *plan, tk_error *error)
+static bool simulate_line(tk_pool *pool, const tk_nodes_plan *plan, tk_error *error)
 {
-    tk_line_run run;
-    if (!tk_line_simulate(pool, plan, &run, error))
+    tk_nodes_run run;
+    if (!tk_nodes_simulate(pool, plan, &run, error))
         return false;
     bool is_live = sinks.webhook || sinks.broker;
     if (!start && !is_live)
@@ -139,7 +139,7 @@ static bool simulate_line(tk_pool *pool, const tk_line_plan *plan, tk_error *err
 
 static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    tk_line_plan plan;
+    tk_nodes_plan plan;
     tk_sim_model model;
     if (!check_options(&plan, error) || !tk_sim_model_open(pool, arguments[0], &model, error) ||
         !tk_hardware_setup(tk_text_same(build, "two-chip"), &model, &plan.hardware, error))

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "sim/site/account.h"
 
-static tk_picture_list *sort_pictures(tk_pool *pool, const tk_line_plan *line)
+static tk_picture_list *sort_pictures(tk_pool *pool, const tk_nodes_plan *line)
 {
     tk_picture_list *lists = TK_NEW(pool, tk_picture_list, TK_SUBJECT_COUNT);
     int guessed = 0;
@@ -48,7 +48,7 @@ static bool report(tk_pool *pool, const tk_rehearsal *rehearsal, const tk_rehear
     return true;
 }
 
-bool tk_rehearse_site(tk_pool *pool, const tk_line_plan *line, const tk_rehearse_options *options,
+bool tk_rehearse_site(tk_pool *pool, const tk_nodes_plan *line, const tk_rehearse_options *options,
                       tk_error *error)
 {
     const char *scratch = tk_folder_make_temporary(pool, error);

@@ -1,8 +1,8 @@
 /* `tusker simulate --site`. */
 #pragma once
 
-#include "sim/line.h"
 #include "sim/network_server.h"
+#include "sim/nodes.h"
 
 typedef struct {
     const char *folder;
@@ -13,5 +13,5 @@ typedef struct {
 } tk_rehearse_options;
 
 /* Takes all but the number of nodes from `line`. */
-bool tk_rehearse_site(tk_pool *pool, const tk_line_plan *line, const tk_rehearse_options *options,
+bool tk_rehearse_site(tk_pool *pool, const tk_nodes_plan *line, const tk_rehearse_options *options,
                       tk_error *error);

@@ -132,7 +132,7 @@ typedef struct {
     const tk_transmission *transmission;
 } arrival;
 
-static tk_server_message describe(const tk_sinks *sinks, const tk_line_run *run, const arrival *at,
+static tk_server_message describe(const tk_sinks *sinks, const tk_nodes_run *run, const arrival *at,
                                   int64_t received_us)
 {
     char name[32];
@@ -141,9 +141,10 @@ static tk_server_message describe(const tk_sinks *sinks, const tk_line_run *run,
     tk_reception heard = {sinks->server == TK_SERVER_TTS ? "ridge" : "7475736bffff0001",
                           -92 - at->node % 12 * 2 - (int)(at->transmission->start_us / 1000 % 5),
                           received_us};
-    return tk_server_uplink_message(&(tk_server_uplink){
-        sinks->server, tk_line_dev_eui(at->node), name, LATITUDE, FIRST_LONGITUDE + LONGITUDE_STEP * at->node,
-        run->plan->hardware.region, at->transmission, &heard, 1, received_us});
+    return tk_server_uplink_message(&(tk_server_uplink){sinks->server, tk_nodes_dev_eui(at->node), name,
+                                                        LATITUDE, FIRST_LONGITUDE + LONGITUDE_STEP * at->node,
+                                                        run->plan->hardware.region, at->transmission, &heard,
+                                                        1, received_us});
 }
 
 static bool deliver(publisher *p, tk_server_message message, tk_error *error)
@@ -162,7 +163,7 @@ static bool deliver(publisher *p, tk_server_message message, tk_error *error)
     return done;
 }
 
-static bool deliver_all(publisher *p, const tk_line_run *run, tk_error *error)
+static bool deliver_all(publisher *p, const tk_nodes_run *run, tk_error *error)
 {
     arrival *deliveries = NULL;
     int count = 0;
@@ -185,7 +186,7 @@ static bool deliver_all(publisher *p, const tk_line_run *run, tk_error *error)
     return true;
 }
 
-bool tk_publish(const tk_line_run *run, const tk_sinks *sinks, tk_error *error)
+bool tk_publish(const tk_nodes_run *run, const tk_sinks *sinks, tk_error *error)
 {
     publisher p = {sinks};
     bool opened = !sinks->file || tk_output_open(&p.file, sinks->file, error);

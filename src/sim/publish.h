@@ -1,8 +1,8 @@
 /* Hands a run's uplinks, in order of time, to a file, a webhook and an MQTT broker. */
 #pragma once
 
-#include "sim/line.h"
 #include "sim/network_server.h"
+#include "sim/nodes.h"
 
 typedef struct {
     tk_network_server server;
@@ -13,7 +13,7 @@ typedef struct {
     double play_s;    /* spreads the run over this much real time */
 } tk_sinks;
 
-bool tk_publish(const tk_line_run *run, const tk_sinks *sinks, tk_error *error);
+bool tk_publish(const tk_nodes_run *run, const tk_sinks *sinks, tk_error *error);
 
 /* Microseconds since 1970. */
 int64_t tk_wall_clock_us(void);

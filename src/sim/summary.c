@@ -6,22 +6,22 @@
 
 #define MODELLED "Times and charges are modelled, not measured on a board."
 
-static double node_days(const tk_line_run *run)
+static double node_days(const tk_nodes_run *run)
 {
     return run->plan->scenario.nodes * (double)run->length_us / (double)TK_HOURS(24);
 }
 
-static double node_nights(const tk_line_run *run)
+static double node_nights(const tk_nodes_run *run)
 {
     return run->plan->scenario.nodes * ceil((double)run->length_us / (double)TK_HOURS(24));
 }
 
-static double mean_milliamps(const tk_line_run *run)
+static double mean_milliamps(const tk_nodes_run *run)
 {
     return tk_meter_total(&run->meter) / (node_days(run) * TK_DAY_S);
 }
 
-static double inference_ms(const tk_line_run *run)
+static double inference_ms(const tk_nodes_run *run)
 {
     const tk_sim_setup *hardware = &run->plan->hardware;
     return (double)hardware->inference_cycles / (1000.0 * tk_sim_megahertz(hardware->two_chip));
@@ -35,7 +35,7 @@ static const char *fault_list(tk_line *line, unsigned faults)
     return faults ? line->text : "none";
 }
 
-void tk_summary_print(const tk_line_run *run, FILE *stream)
+void tk_summary_print(const tk_nodes_run *run, FILE *stream)
 {
     const tk_outcome *o = &run->outcome;
     fprintf(stream, "%d node%s for %.0f hours; %.0f ms for each inference\n", run->plan->scenario.nodes,
@@ -69,7 +69,7 @@ void tk_summary_print(const tk_line_run *run, FILE *stream)
     fputs(MODELLED "\n", stream);
 }
 
-static json_t *looks_json(const tk_line_run *run)
+static json_t *looks_json(const tk_nodes_run *run)
 {
     json_t *list = json_array();
     for (int node = 0; node < run->plan->scenario.nodes; node++) {
@@ -95,7 +95,7 @@ static json_t *looks_json(const tk_line_run *run)
     return list;
 }
 
-json_t *tk_summary_json(const tk_line_run *run, bool looks)
+json_t *tk_summary_json(const tk_nodes_run *run, bool looks)
 {
     const tk_outcome *o = &run->outcome;
     json_t *charges = json_object(), *faults = json_array();
@@ -137,7 +137,7 @@ static void write_trace(tk_report *report, const tk_meter *meter)
             "Current during one alert", {"seconds from the PIR's edge"}, {"mA at 3.3 V"}, &current, 1});
 }
 
-bool tk_summary_write_page(const tk_line_run *run, const char *path, tk_error *error)
+bool tk_summary_write_page(const tk_nodes_run *run, const char *path, tk_error *error)
 {
     static const char *const headings[] = {"Load", "mA", "Seconds per day", "mC per day", "Share"};
     const tk_outcome *o = &run->outcome;

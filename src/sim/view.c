@@ -22,7 +22,7 @@ typedef struct {
     uint64_t fresh_until_us;
     const char *path; /* of the picture in `still` */
     uint16_t still[TK_LEPTON_MOST_PIXELS];
-} node_stage;
+} node_view;
 
 bool tk_sim_model_adopt(tk_pool *pool, tk_sim_model *model, tk_error *error)
 {
@@ -75,58 +75,58 @@ static void to_temperatures(const tk_frame *file, int width, int height, uint16_
     }
 }
 
-static bool load(node_stage *stage, const char *path, int width, int height)
+static bool load(node_view *view, const char *path, int width, int height)
 {
-    if (stage->path == path)
+    if (view->path == path)
         return true;
     tk_pool pool = {0};
     tk_frame file;
     tk_error error;
-    stage->path = tk_image_read(&pool, path, &file, &error) ? path : NULL;
-    if (stage->path)
-        to_temperatures(&file, width, height, stage->still);
+    view->path = tk_image_read(&pool, path, &file, &error) ? path : NULL;
+    if (view->path)
+        to_temperatures(&file, width, height, view->still);
     tk_pool_free(&pool);
-    return stage->path;
+    return view->path;
 }
 
-static void render_scene(node_stage *stage, const tk_trigger *trigger, uint64_t now_us, int width, int height)
+static void render_scene(node_view *view, const tk_trigger *trigger, uint64_t now_us, int width, int height)
 {
-    if (now_us < stage->fresh_until_us && trigger == stage->rendered)
+    if (now_us < view->fresh_until_us && trigger == view->rendered)
         return;
-    tk_scene scene = {stage->place, now_us / TK_SECONDS(60), TK_SUBJECT_NONE,
+    tk_scene scene = {view->place, now_us / TK_SECONDS(60), TK_SUBJECT_NONE,
                       (float)(now_us % TK_SECONDS(60)) / 1e6f};
     if (trigger)
-        scene = (tk_scene){stage->place,        trigger->seed,
+        scene = (tk_scene){view->place,         trigger->seed,
                            trigger->subject,    (float)(now_us - trigger->us) / 1e6f,
                            trigger->unfamiliar, trigger->still};
-    stage->elephants = tk_scene_render(&scene, width, height, stage->still);
-    stage->path = NULL;
-    stage->rendered = trigger;
-    stage->fresh_until_us = now_us + FRESH_US;
+    view->elephants = tk_scene_render(&scene, width, height, view->still);
+    view->path = NULL;
+    view->rendered = trigger;
+    view->fresh_until_us = now_us + FRESH_US;
 }
 
 static void render(void *context, const tk_trigger *trigger, uint64_t now_us, int width, int height,
                    uint16_t *centikelvin)
 {
-    node_stage *stage = context;
-    if (trigger && trigger->path && load(stage, trigger->path, width, height)) {
-        stage->fresh_until_us = 0;
-        stage->elephants = 0;
+    node_view *view = context;
+    if (trigger && trigger->path && load(view, trigger->path, width, height)) {
+        view->fresh_until_us = 0;
+        view->elephants = 0;
     } else {
-        render_scene(stage, trigger, now_us, width, height);
+        render_scene(view, trigger, now_us, width, height);
     }
     /* An even drift shows the driver that the video is alive, and vanishes in the stretch. */
-    uint16_t drift = stage->frames++ % DRIFT;
+    uint16_t drift = view->frames++ % DRIFT;
     for (int i = 0; i < width * height; i++)
-        centikelvin[i] = TK_MIN(stage->still[i] + drift, UINT16_MAX);
+        centikelvin[i] = TK_MIN(view->still[i] + drift, UINT16_MAX);
 }
 
 static void score(void *context, const tk_frame *frame, float *probabilities)
 {
-    node_stage *stage = context;
-    tk_classifier_prepare(stage->classifier, frame, stage->memory.picture);
-    tk_classify_picture(stage->classifier, &stage->memory, stage->memory.picture, probabilities);
-    tk_classifier_boxes(stage->classifier, &stage->memory, TK_BOX_LEAST_SCORE, &stage->boxes);
+    node_view *view = context;
+    tk_classifier_prepare(view->classifier, frame, view->memory.picture);
+    tk_classify_picture(view->classifier, &view->memory, view->memory.picture, probabilities);
+    tk_classifier_boxes(view->classifier, &view->memory, TK_BOX_LEAST_SCORE, &view->boxes);
 }
 
 tk_subject tk_sim_model_guess(const tk_sim_model *model, const char *path)
@@ -148,20 +148,20 @@ tk_subject tk_sim_model_guess(const tk_sim_model *model, const char *path)
 
 void tk_sim_set_view(tk_pool *pool, const tk_sim_model *model, uint64_t place, tk_sim_setup *setup)
 {
-    node_stage *stage = TK_NEW(pool, node_stage, 1);
-    stage->classifier = &model->classifier;
-    stage->memory = tk_classifier_memory_make(pool, &model->classifier);
-    stage->place = place;
+    node_view *view = TK_NEW(pool, node_view, 1);
+    view->classifier = &model->classifier;
+    view->memory = tk_classifier_memory_make(pool, &model->classifier);
+    view->place = place;
     const tk_notes *notes = &model->classifier.notes;
-    setup->scene_context = stage;
+    setup->scene_context = view;
     setup->render = render;
-    setup->elephants_rendered = &stage->elephants;
-    setup->model = (tk_node_model){stage,
+    setup->elephants_rendered = &view->elephants;
+    setup->model = (tk_node_model){view,
                                    score,
                                    notes->label_count,
                                    notes->labels,
                                    notes->has_threshold ? notes->alert_class : 0,
                                    notes->has_threshold ? notes->threshold : 0,
                                    tk_graph_identity(tk_model_graph(model->runner)),
-                                   .boxes = model->classifier.layout.rows ? &stage->boxes : NULL};
+                                   .boxes = model->classifier.layout.rows ? &view->boxes : NULL};
 }

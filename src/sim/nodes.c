@@ -1,15 +1,15 @@
-#include "sim/line.h"
+#include "sim/nodes.h"
 
 #include "base/numbers.h"
 #include "base/progress.h"
 
 #include <string.h>
 
-static tk_sim_setup make_setup(tk_pool *pool, const tk_line_plan *plan, int node)
+static tk_sim_setup make_setup(tk_pool *pool, const tk_nodes_plan *plan, int node)
 {
     tk_sim_setup setup = plan->hardware;
     setup.seed = plan->scenario.seed;
-    setup.dev_eui = tk_line_dev_eui(node);
+    setup.dev_eui = tk_nodes_dev_eui(node);
     tk_sim_set_view(pool, plan->model, tk_sim_place(&setup), &setup);
     if (plan->pictures) {
         int first = (int)TK_CEIL_DIV((int64_t)plan->picture_count * node, plan->scenario.nodes);
@@ -22,7 +22,7 @@ static tk_sim_setup make_setup(tk_pool *pool, const tk_line_plan *plan, int node
 }
 
 /* The first node has the most pictures. */
-static uint64_t find_length(const tk_line_plan *plan)
+static uint64_t find_length(const tk_nodes_plan *plan)
 {
     tk_pool pool = {0};
     uint64_t length_us = tk_scenario_length_us(&plan->scenario);
@@ -33,7 +33,7 @@ static uint64_t find_length(const tk_line_plan *plan)
     return length_us;
 }
 
-static bool play(tk_sim *sim, const tk_line_run *run, tk_error *error)
+static bool play(tk_sim *sim, const tk_nodes_run *run, tk_error *error)
 {
     if (!tk_sim_type_all(sim, run->plan->commands, error))
         return false;
@@ -41,7 +41,7 @@ static bool play(tk_sim *sim, const tk_line_run *run, tk_error *error)
     return tk_sim_check_rules(sim, error);
 }
 
-static void keep(tk_pool *pool, tk_line_run *run, int node, const tk_sim *sim)
+static void keep(tk_pool *pool, tk_nodes_run *run, int node, const tk_sim *sim)
 {
     const tk_trigger *triggers =
         tk_pool_copy(pool, sim->setup.triggers, sim->setup.trigger_count * sizeof *triggers);
@@ -60,10 +60,10 @@ static void keep(tk_pool *pool, tk_line_run *run, int node, const tk_sim *sim)
     run->has_alert_trace |= sim->has_alert_trace;
 }
 
-bool tk_line_simulate(tk_pool *pool, const tk_line_plan *plan, tk_line_run *run, tk_error *error)
+bool tk_nodes_simulate(tk_pool *pool, const tk_nodes_plan *plan, tk_nodes_run *run, tk_error *error)
 {
-    *run = (tk_line_run){plan, find_length(plan), true, TK_NEW(pool, tk_node_record, plan->scenario.nodes),
-                         .meter.currents = plan->hardware.currents};
+    *run = (tk_nodes_run){plan, find_length(plan), true, TK_NEW(pool, tk_node_record, plan->scenario.nodes),
+                          .meter.currents = plan->hardware.currents};
     tk_subject subject;
     for (int i = 0; i < plan->picture_count; i++)
         run->knows_truth &= tk_scenario_subject_of(plan->pictures[i], &subject);
