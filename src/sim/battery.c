@@ -3,8 +3,6 @@
 #include "base/numbers.h"
 #include "base/report/report.h"
 
-#include <string.h>
-
 enum { MONTH_DAYS = 30, SIGHTING_GAP_S = 60 };
 
 tk_budget tk_budget_sagadin(void)
@@ -92,12 +90,7 @@ static bool measure_day(const tk_busy_day *day, int place, bool busy, tk_day_spe
     if (busy)
         plan_triggers(&pool, day->elephant_share, TK_HOURS(1) + TK_SECONDS(1), &setup);
     tk_sim *sim = tk_sim_install(&pool, &setup);
-    bool done = true;
-    for (const char *const *command = day->commands; done && *command; command++) {
-        const char *refusal = strstr(tk_sim_type(sim, *command), "NOT OK ");
-        if (refusal)
-            done = tk_fail(error, "%s: %.*s", *command, (int)strcspn(refusal + 7, "\r"), refusal + 7);
-    }
+    bool done = tk_sim_type_all(sim, day->commands, error);
     if (done) {
         tk_sim_run(sim, TK_HOURS(1));
         add_spending(sim, -1.0 / day->places, spent);
