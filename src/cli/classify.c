@@ -1,8 +1,8 @@
 #include "cli/classify.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,15 +25,6 @@ const struct poptOption tk_classify_options[] = {
     POPT_TABLEEND,
 };
 
-static char *trimmed(char *text)
-{
-    while (isspace((unsigned char)*text))
-        text++;
-    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
-        *--end = 0;
-    return text;
-}
-
 static bool take_labels(tk_pool *pool, tk_notes *notes, tk_error *error)
 {
     size_t size;
@@ -44,11 +35,11 @@ static bool take_labels(tk_pool *pool, tk_notes *notes, tk_error *error)
         return false;
     if (is_file && strlen(rest) != size)
         return tk_fail(error, "%s is not UTF-8 text; save it as that", labels);
-    rest = trimmed(rest + (strncmp(rest, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
+    rest = tk_text_trim(rest + (strncmp(rest, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
     const char *separators = strpbrk(rest, "\r\n") ? "\r\n" : ",", **names = NULL;
     int count = 0;
     for (char *name; (name = strsep(&rest, separators));)
-        if (*(name = trimmed(name)))
+        if (*(name = tk_text_trim(name)))
             *TK_APPEND(pool, names, count) = name;
     if (count != notes->label_count)
         return tk_fail(error, "--labels gives %d names, but the model has %d classes", count,

@@ -1,10 +1,10 @@
 #include "base/numbers.h"
+#include "base/text.h"
 #include "cli/convert.h"
 #include "formats/tflite/tflite.h"
 #include "quantize/weights.h"
 
 #include <string.h>
-#include <strings.h>
 
 typedef enum { FLOAT32, FLOAT16, INT8_WEIGHTS, INT8, ONNX } format;
 static const char *const format_names[] = {"float32", "float16", "int8-weights", "int8", "onnx"};
@@ -36,9 +36,7 @@ static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
     if (!output_path)
         return tk_bad_usage(error, "name the file to write with -o");
     const char *dot = strrchr(output_path, '.'), *name = format_name ? format_name : dot ? dot + 1 : "";
-    int wanted = TK_COUNT(format_names) - 1;
-    while (wanted >= 0 && strcasecmp(name, format_names[wanted]) != 0)
-        wanted--;
+    int wanted = tk_word_find(name, format_names, TK_COUNT(format_names));
     if (wanted < 0)
         return tk_bad_usage(error, "--format must be float32, float16, int8-weights, int8 or onnx");
     /* A run's int8 model may have been fine-tuned, so it is better than a new one. */

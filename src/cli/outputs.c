@@ -2,16 +2,12 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
-
-#include <string.h>
+#include "base/text.h"
 
 static bool names_output(const struct poptOption *option)
 {
     static const char *const names[] = {"output", "report", "chart", "uplinks"};
-    for (int i = 0; option->longName && i < TK_COUNT(names); i++)
-        if (strcmp(option->longName, names[i]) == 0)
-            return true;
-    return false;
+    return option->longName && tk_word_find(option->longName, names, TK_COUNT(names)) >= 0;
 }
 
 /* Checks the text of each output option, or of each other one. Two outputs may not be one file either. */

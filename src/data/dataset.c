@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "data/annotations.h"
 #include "data/cifar.h"
 #include "data/tables.h"
@@ -204,14 +205,6 @@ bool tk_dataset_open(tk_pool *pool, tk_dataset *dataset, const char *path, tk_er
     return tk_dataset_open_with(pool, dataset, path, NULL, error);
 }
 
-static bool fail_unknown_class(const char *name, const char *const *classes, int count, tk_error *error)
-{
-    char list[600] = "";
-    for (int i = 0; i < count; i++)
-        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", i ? ", " : "", classes[i]);
-    return tk_fail(error, "the data has the class \"%s\", which the model lacks; it has %s", name, list);
-}
-
 bool tk_dataset_use_classes(tk_dataset *dataset, const char *const *classes, int count, tk_error *error)
 {
     tk_pool *pool = dataset->pool;
@@ -226,7 +219,8 @@ bool tk_dataset_use_classes(tk_dataset *dataset, const char *const *classes, int
     for (int i = 0; i < dataset->class_count; i++) {
         int number = tk_names_number(pool, &known, dataset->classes[i]);
         if (number >= distinct)
-            return fail_unknown_class(dataset->classes[i], classes, count, error);
+            return tk_fail(error, "the data has the class \"%s\", which the model lacks; it has %.599s",
+                           dataset->classes[i], tk_words_join(pool, classes, count));
         labels[i] = place[number];
     }
     for (tk_sample *sample = dataset->samples; sample < dataset->samples + dataset->count; sample++) {

@@ -43,7 +43,7 @@ static int root_of(int *groups, int i)
 static int by_key(const void *left, const void *right)
 {
     const entry *a = left, *b = right;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->picture - b->picture;
+    return a->key != b->key ? TK_ORDER(a->key, b->key) : a->picture - b->picture;
 }
 
 /* Pictures that are alike lie about equally far from any third picture. */

@@ -1,5 +1,6 @@
 #include "data/survey.h"
 
+#include "base/numbers.h"
 #include "data/near_duplicates.h"
 
 #include <stdlib.h>
@@ -33,9 +34,9 @@ static int by_format_and_hash(const void *left, const void *right)
 {
     const finding *a = left, *b = right;
     int order = memcmp(&a->format, &b->format, sizeof a->format);
-    return order                ? order
-           : a->hash != b->hash ? (a->hash > b->hash) - (a->hash < b->hash)
-                                : a->sample - b->sample;
+    if (order)
+        return order;
+    return a->hash != b->hash ? TK_ORDER(a->hash, b->hash) : a->sample - b->sample;
 }
 
 static int by_falling_count(const void *a, const void *b)

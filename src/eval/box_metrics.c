@@ -1,5 +1,7 @@
 #include "eval/box_metrics.h"
 
+#include "base/numbers.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -58,7 +60,7 @@ static int tally_picture(tk_pool *pool, const tk_results *results, int i, class_
 static int by_falling_score(const void *left, const void *right)
 {
     const claim *a = left, *b = right;
-    return a->score != b->score ? (a->score < b->score) - (a->score > b->score) : a->right - b->right;
+    return a->score != b->score ? TK_ORDER(b->score, a->score) : a->right - b->right;
 }
 
 static double average_precision(class_tally *tally)

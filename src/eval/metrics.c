@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 tk_rate tk_rate_make(int count, int of)
 {
@@ -116,7 +115,7 @@ typedef struct {
 static int by_margin(const void *left, const void *right)
 {
     const mistake *a = left, *b = right;
-    return a->margin != b->margin ? (a->margin < b->margin) - (a->margin > b->margin) : a->result - b->result;
+    return a->margin != b->margin ? TK_ORDER(b->margin, a->margin) : a->result - b->result;
 }
 
 int tk_worst_mistakes(const tk_results *results, const tk_notes *notes, int *worst, int most)

@@ -50,7 +50,7 @@ tk_operating_point *tk_threshold_by_recording(tk_pool *pool, const tk_results *r
 static int by_falling_score(const void *left, const void *right)
 {
     const scored *a = left, *b = right;
-    return (a->score < b->score) - (a->score > b->score);
+    return TK_ORDER(b->score, a->score);
 }
 
 tk_operating_point *tk_threshold_curve(tk_pool *pool, const tk_results *results, int alert_class, int *count)

@@ -11,12 +11,11 @@
 #include "graph/notes.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define HEADING "tusker-notes "
 enum { VERSION = 2, MOST_CELLS_A_SIDE = 2048 };
@@ -35,25 +34,22 @@ static unsigned bits_of(float value)
 
 const char *tk_notes_format(tk_pool *pool, const tk_notes *notes)
 {
-    size_t room = 160;
-    for (int i = 0; i < notes->label_count; i++)
-        room += strlen(notes->labels[i]) + sizeof "label \n";
-    char *text = TK_NEW(pool, char, room);
-    char *end = text + sprintf(text, HEADING "%d\n", notes->grid_rows ? VERSION : 1);
+    tk_text text = {pool};
+    tk_text_add(&text, HEADING "%d\n", notes->grid_rows ? VERSION : 1);
     for (int i = 0; i < notes->label_count; i++) {
-        end += sprintf(end, "label ");
-        for (const char *c = notes->labels[i]; *c; c++)
-            *end++ = *c == '\n' ? ' ' : *c;
-        *end++ = '\n';
+        char *label = tk_pool_printf(pool, "%s", notes->labels[i]);
+        for (char *c = label; (c = strchr(c, '\n'));)
+            *c = ' ';
+        tk_text_add(&text, "label %s\n", label);
     }
     if (notes->has_preparation)
-        end += sprintf(end, "fit %s\nstretch %d\nrange %08x %08x\n", tk_fit_name(notes->fit), notes->stretch,
-                       bits_of(notes->input_low), bits_of(notes->input_high));
+        tk_text_add(&text, "fit %s\nstretch %d\nrange %08x %08x\n", tk_fit_name(notes->fit), notes->stretch,
+                    bits_of(notes->input_low), bits_of(notes->input_high));
     if (notes->grid_rows)
-        end += sprintf(end, "grid %d %d\n", notes->grid_rows, notes->grid_columns);
+        tk_text_add(&text, "grid %d %d\n", notes->grid_rows, notes->grid_columns);
     if (notes->has_threshold)
-        sprintf(end, "alert %x %08x\n", (unsigned)notes->alert_class, bits_of(notes->threshold));
-    return text;
+        tk_text_add(&text, "alert %x %08x\n", (unsigned)notes->alert_class, bits_of(notes->threshold));
+    return text.data;
 }
 
 static bool parse_pair(const char *text, float_bits *first, float_bits *second)
@@ -112,6 +108,11 @@ bool tk_notes_parse(tk_pool *pool, const char *text, size_t size, tk_notes *note
     return true;
 }
 
+int tk_notes_find_label(const tk_notes *notes, const char *label)
+{
+    return tk_word_find(label, notes->labels, notes->label_count);
+}
+
 const char *tk_fit_name(tk_fit fit)
 {
     return fit_names[fit];
@@ -119,10 +120,7 @@ const char *tk_fit_name(tk_fit fit)
 
 bool tk_fit_parse(const char *name, tk_fit *fit)
 {
-    for (int i = 0; i < TK_COUNT(fit_names); i++)
-        if (strcasecmp(name, fit_names[i]) == 0) {
-            *fit = (tk_fit)i;
-            return true;
-        }
-    return false;
+    int found = tk_word_find(name, fit_names, TK_COUNT(fit_names));
+    *fit = (tk_fit)TK_MAX(found, 0);
+    return found >= 0;
 }

@@ -26,6 +26,9 @@ typedef struct {
 const char *tk_notes_format(tk_pool *pool, const tk_notes *notes);
 bool tk_notes_parse(tk_pool *pool, const char *text, size_t size, tk_notes *notes, tk_error *error);
 
+/* The index of the label, in any letter case, or -1. */
+int tk_notes_find_label(const tk_notes *notes, const char *label);
+
 /* "squash", "crop" and "pad", in any letter case. */
 const char *tk_fit_name(tk_fit fit);
 bool tk_fit_parse(const char *name, tk_fit *fit);

@@ -77,9 +77,8 @@ static double noise_of(const experiment *e, const float *exact, const tk_op *op,
 static int worst_first(const void *a, const void *b)
 {
     const tk_layer_loss *first = a, *second = b;
-    return first->noise == second->noise  ? strcmp(first->name, second->name)
-           : first->noise < second->noise ? 1
-                                          : -1;
+    return first->noise == second->noise ? strcmp(first->name, second->name)
+                                         : TK_ORDER(second->noise, first->noise);
 }
 
 static void measure(tk_pool *pool, const experiment *e, const tk_chains *chains, const int *layers,

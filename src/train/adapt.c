@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "scenes/scene.h"
-#include "train/pretrained.h"
 #include "train/train.h"
 
 #include <string.h>

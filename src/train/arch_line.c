@@ -1,5 +1,6 @@
 #include "train/arch_line.h"
 
+#include "base/text.h"
 #include "train/lines.h"
 
 #include <ctype.h>
@@ -101,18 +102,14 @@ float tk_line_share(tk_arch_line *line, const char *name, const char *preset)
 int tk_line_choice(tk_arch_line *line, const char *name, const char *const *words, int preset)
 {
     const char *text = tk_line_text(line, name, preset < 0 ? NULL : words[preset]);
-    char list[200] = "";
-    for (int i = 0; words[i]; i++) {
-        if (strcmp(words[i], text) == 0)
-            return i;
-        size_t used = strlen(list);
-        snprintf(list + used, sizeof list - used, "%s%s",
-                 i == 0         ? ""
-                 : words[i + 1] ? ", "
-                                : " or ",
-                 words[i]);
-    }
-    tk_line_refuse(line, "%s must be %s, not \"%s\"", title(name), list, text);
+    int count = 0;
+    for (; words[count]; count++)
+        if (strcmp(words[count], text) == 0)
+            return count;
+    tk_pool pool = {0};
+    tk_line_refuse(line, "%s must be %s or %s, not \"%s\"", title(name),
+                   tk_words_join(&pool, words, count - 1), words[count - 1], text);
+    tk_pool_free(&pool);
     return 0;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,13 +56,8 @@ char *tk_lines_next(tk_lines *lines)
         char *line = lines->rest, *end = line + strcspn(line, "\r\n");
         lines->rest = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != 0);
         lines->number++;
-        end = comment_start(line, end);
-        while (end > line && isspace((unsigned char)end[-1]))
-            end--;
-        *end = 0;
-        while (isspace((unsigned char)*line))
-            line++;
-        if (*line)
+        *comment_start(line, end) = 0;
+        if (*(line = tk_text_trim(line)))
             return line;
     }
     return NULL;

@@ -9,7 +9,6 @@
 #include "train/weights.h"
 
 #include <string.h>
-#include <strings.h>
 
 /* An integer input was calibrated on real pictures, so its range is theirs. */
 static void note_input_range(tk_graph *graph)
@@ -149,14 +148,6 @@ tk_trainable *tk_train_graph(tk_pool *pool, const tk_train_options *options, int
     if (options->init && !read_pretrained(pool, options->init, pretrained, error))
         return NULL;
     return tk_arch_build(pool, &(tk_arch_request){options, class_count, pretrained->trainable}, error);
-}
-
-int tk_notes_find_label(const tk_notes *notes, const char *label)
-{
-    for (int i = 0; i < notes->label_count; i++)
-        if (strcasecmp(notes->labels[i], label) == 0)
-            return i;
-    return -1;
 }
 
 /* How many channels each of the layer's outputs reads. */

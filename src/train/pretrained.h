@@ -22,6 +22,3 @@ tk_trainable *tk_train_graph(tk_pool *pool, const tk_train_options *options, int
  * layer that is new. Classes that both know keep their outputs. */
 int tk_pretrained_transfer(const tk_pretrained *pretrained, const tk_trainable *trainable,
                            const tk_notes *notes, float *weights);
-
-/* The index of the label, in any letter case, or -1. */
-int tk_notes_find_label(const tk_notes *notes, const char *label);

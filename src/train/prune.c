@@ -143,7 +143,7 @@ static int by_importance(const void *left, const void *right, void *importance)
 {
     int a = *(const int *)left, b = *(const int *)right;
     double first = ((const double *)importance)[a], second = ((const double *)importance)[b];
-    return first != second ? (first > second) - (first < second) : a - b;
+    return first != second ? TK_ORDER(first, second) : a - b;
 }
 
 static int by_worth(const void *left, const void *right)
@@ -151,7 +151,7 @@ static int by_worth(const void *left, const void *right)
     const cut *a = left, *b = right;
     if (a->worth != b->worth)
         return a->worth > b->worth ? 1 : -1;
-    return a->from != b->from ? (a->from > b->from) - (a->from < b->from) : a->first - b->first;
+    return a->from != b->from ? TK_ORDER(a->from, b->from) : a->first - b->first;
 }
 
 static void list_cuts(pruner *p)

@@ -1,5 +1,6 @@
 /* From options to data, and to a run that is ready for its next epoch. */
 #include "base/numbers.h"
+#include "base/text.h"
 #include "data/near_duplicates.h"
 #include "train/deploy.h"
 #include "train/lines.h"
@@ -14,9 +15,7 @@ static bool order_classes(tk_dataset *dataset, const char *list, tk_error *error
     tk_notes named = {0};
     char *rest, *text = tk_pool_printf(dataset->pool, "%s", list);
     for (char *name = strtok_r(text, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
-        name += strspn(name, " ");
-        for (char *end = name + strlen(name); end > name && end[-1] == ' ';)
-            *--end = 0;
+        name = tk_text_trim(name);
         if (tk_notes_find_label(&named, name) >= 0)
             return tk_fail(error, "--classes names \"%s\" twice", name);
         *TK_APPEND(dataset->pool, named.labels, named.label_count) = name;

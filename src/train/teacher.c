@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "eval/classifier.h"
-#include "train/pretrained.h"
 #include "train/train.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The C for one step. */
 #pragma once
 
-#include "compiler/emit/text.h"
+#include "base/text.h"
 #include "compiler/plan/plan.h"
 
 typedef struct {

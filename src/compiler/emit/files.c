@@ -17,6 +17,11 @@ tk_text *tk_files_add(tk_files *files, const char *path_format, ...)
     return &file->text;
 }
 
+void tk_text_add_float(tk_text *text, float value)
+{
+    tk_text_add(text, value < 0 ? "(%#.9gf)" : "%#.9gf", value);
+}
+
 static bool stage(const tk_generated_file *file, const char *folder, tk_output *output, tk_error *error)
 {
     tk_pool *pool = file->text.pool;

@@ -28,6 +28,15 @@ const char *tk_program_macro_prefix(tk_pool *pool, const tk_program *program)
     return prefix;
 }
 
+/* As a C string literal, whatever bytes it holds. */
+static void add_literal(tk_text *text, const char *bytes)
+{
+    tk_text_add(text, "\"");
+    for (const unsigned char *c = (const unsigned char *)bytes; *c; c++)
+        tk_text_add(text, *c < ' ' || *c > '~' || strchr("\"\\?", *c) ? "\\%03o" : "%c", *c);
+    tk_text_add(text, "\"");
+}
+
 static void define_integer(tk_text *text, const char *prefix, const char *name, long long value)
 {
     tk_text_add(text, value < 0 ? "#define %s_%s (%lld)\n" : "#define %s_%s %lld\n", prefix, name, value);
@@ -79,7 +88,7 @@ static void define_notes(tk_text *text, const char *prefix, const tk_notes *note
                     prefix);
         for (int i = 0; i < notes->label_count; i++) {
             tk_text_add(text, !i ? "" : i % 8 ? ", " : ", \\\n    ");
-            tk_text_add_literal(text, notes->labels[i]);
+            add_literal(text, notes->labels[i]);
         }
         tk_text_add(text, "}\n");
     }
@@ -160,7 +169,7 @@ static void add_extras(const tk_program *program, const char *prefix, tk_text *t
         name, prefix, program->plan->step_count);
     for (int k = 0; k < program->plan->step_count; k++) {
         tk_text_add(text, k ? ", \\\n    " : "");
-        tk_text_add_literal(text, program->plan->steps[k].title);
+        add_literal(text, program->plan->steps[k].title);
     }
     tk_text_add(text, "}\n");
     add_named_ports(program, false, text);

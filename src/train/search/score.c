@@ -1,5 +1,7 @@
 #include "train/search/score.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,10 +29,8 @@ static double *weight_named(tk_weights *weights, const char *const *classes, con
         return &weights->ram;
     if (strcasecmp(name, "flash") == 0)
         return &weights->flash;
-    for (int c = 0; c < weights->class_count; c++)
-        if (strcasecmp(name, classes[c]) == 0)
-            return &weights->classes[c];
-    return NULL;
+    int c = tk_word_find(name, classes, weights->class_count);
+    return c < 0 ? NULL : &weights->classes[c];
 }
 
 bool tk_weights_parse(tk_pool *pool, const char *text, const char *const *classes, int class_count,

@@ -3,10 +3,10 @@
 #include "base/embedded.h"
 #include "base/numbers.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "train/lines.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -18,20 +18,7 @@ enum { MOST_DIMENSIONS = 200, MOST_LINE_BYTES = 8192, REDRAWS = 200 };
 
 extern const tk_embedded tk_search_spaces[];
 
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcmp(name, *names) != 0)
-        names++;
-    return *names;
-}
-
-static char *trimmed(char *text)
-{
-    text += strspn(text, BLANKS);
-    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
-        *--end = 0;
-    return text;
-}
+static const char *const with_commas[] = {"augment", "classes", "set", "data"};
 
 static bool take_word(const char **text, const char *word)
 {
@@ -76,7 +63,7 @@ static bool finish_range(const char *text, const char *rest, tk_dimension *d, tk
 
 static bool parse_values(tk_pool *pool, char *text, tk_dimension *d, tk_error *error)
 {
-    bool holds_commas = is_among(d->name, (const char *[]){"augment", "classes", "set", "data", NULL});
+    bool holds_commas = tk_word_find(d->name, with_commas, TK_COUNT(with_commas)) >= 0;
     const char *comma = holds_commas ? NULL : strchr(text, ','), *rest = text;
     if (comma && comma > text && isdigit((unsigned char)comma[-1]) && isdigit((unsigned char)comma[1]) &&
         (!strchr(comma + 1, ',') || strpbrk(text, " |") || (comma == text + 1 && *text == '0')))
@@ -87,7 +74,7 @@ static bool parse_values(tk_pool *pool, char *text, tk_dimension *d, tk_error *e
     if (!holds_commas && take_bounds(&rest, d))
         return finish_range(text, rest, d, error);
     for (char *choice; (choice = strsep(&text, holds_commas ? "|" : "|,;"));)
-        if (*(choice = trimmed(choice)))
+        if (*(choice = tk_text_trim(choice)))
             *TK_APPEND(pool, d->choices, d->choice_count) = choice;
     return d->choice_count || tk_fail(error, "%s has no value", d->name);
 }
@@ -100,8 +87,8 @@ static const char *number_text(tk_pool *pool, const tk_dimension *d, double numb
 static bool check_values(tk_pool *pool, const tk_dimension *d, tk_error *error)
 {
     static const char *const common[] = {"data",   "classes", "split", "validation", "skip-damaged",
-                                         "epochs", "target",  "seed",  "threads",    NULL};
-    if (tk_dimension_varies(d) && is_among(d->name, common))
+                                         "epochs", "target",  "seed",  "threads"};
+    if (tk_dimension_varies(d) && tk_word_find(d->name, common, TK_COUNT(common)) >= 0)
         return tk_fail(error, "%s must be the same for all trials, or they could not be compared", d->name);
     tk_train_options options = tk_train_defaults();
     for (int i = 0; d->is_option && i < (d->choices ? d->choice_count : 2); i++) {
@@ -175,24 +162,20 @@ bool tk_space_fix(tk_pool *pool, tk_space *space, const char *name, const char *
 
 const char *tk_space_format(tk_pool *pool, const tk_space *space)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    for (const tk_dimension *d = space->dimensions; stream && d < space->dimensions + space->count; d++) {
-        if (is_among(d->name, (const char *[]){"data", "threads", NULL}))
+    tk_text text = {pool};
+    for (const tk_dimension *d = space->dimensions; d < space->dimensions + space->count; d++) {
+        if (strcmp(d->name, "data") == 0 || strcmp(d->name, "threads") == 0)
             continue;
-        fputs(d->name, stream);
+        tk_text_add(&text, "%s", d->name);
         for (int i = 0; i < d->choice_count; i++)
-            fprintf(stream, "%s %s", i ? " |" : "", d->choices[i]);
+            tk_text_add(&text, "%s %s", i ? " |" : "", d->choices[i]);
         if (!d->choices)
-            fprintf(stream, " %.9g to %.9g", d->low, d->high);
+            tk_text_add(&text, " %.9g to %.9g", d->low, d->high);
         if (d->step > 0)
-            fprintf(stream, " step %.9g", d->step);
-        fputs(d->logarithmic ? " log\n" : "\n", stream);
+            tk_text_add(&text, " step %.9g", d->step);
+        tk_text_add(&text, d->logarithmic ? " log\n" : "\n");
     }
-    const char *copy = tk_pool_printf(pool, "%s", stream && fclose(stream) == 0 ? text : "");
-    free(text);
-    return copy;
+    return tk_text_string(&text);
 }
 
 static const char *draw_value(tk_pool *pool, const tk_dimension *d, tk_random *random)

@@ -1,6 +1,7 @@
 #include "train/search/study.h"
 
 #include "base/file.h"
+#include "base/numbers.h"
 #include "train/train.h"
 
 #include <errno.h>
@@ -166,9 +167,8 @@ bool tk_study_is_promising(const tk_study *study, const tk_trial *trial)
 static int best_first(const void *a, const void *b)
 {
     const tk_trial *first = a, *second = b;
-    return first->score == second->score  ? first->number - second->number
-           : first->score < second->score ? 1
-                                          : -1;
+    return first->score == second->score ? first->number - second->number
+                                         : TK_ORDER(second->score, first->score);
 }
 
 tk_trial *tk_study_rank(tk_pool *pool, const tk_study *study, int *ranked)

@@ -1,8 +1,7 @@
 #include "train/search/trial.h"
 
 #include "base/numbers.h"
-
-#include <string.h>
+#include "base/text.h"
 
 static const char *const state_names[] = {"waiting", "running",     "complete",
                                           "stopped", "over budget", "failed"};
@@ -70,9 +69,7 @@ bool tk_trial_from_json(tk_pool *pool, json_t *json, int class_count, tk_trial *
                        "accuracy", &t->accuracy, "balanced_accuracy", &t->balanced_accuracy, "classes",
                        &classes, "reviews", &reviews) != 0)
         return tk_fail(error, "%s", fault.text);
-    for (int i = 0; i < TK_COUNT(state_names); i++)
-        if (strcmp(state, state_names[i]) == 0)
-            t->state = (tk_trial_state)i;
+    t->state = (tk_trial_state)TK_MAX(tk_word_find(state, state_names, TK_COUNT(state_names)), 0);
     t->settings = tk_pool_printf(pool, "%s", settings);
     t->problem = tk_pool_printf(pool, "%s", problem);
     t->parameters = parameters;

@@ -2,7 +2,7 @@
  * labels and branches to suit the core. */
 #pragma once
 
-#include "compiler/emit/text.h"
+#include "base/text.h"
 
 enum { TK_SP = 13, TK_LR = 14, TK_NO_REGISTER = -1 };
 
