@@ -66,6 +66,16 @@ void *tk_file_read(tk_pool *pool, const char *path, size_t limit, size_t *size, 
     return data ? data : tk_fail_within_null(error, "cannot read %s", path);
 }
 
+char *tk_file_read_text(tk_pool *pool, const char *path, size_t limit, tk_error *error)
+{
+    size_t size;
+    char *text = tk_file_read(pool, path, limit, &size, error);
+    if (text && strlen(text) != size)
+        return tk_fail_null(
+            error, "%s is not UTF-8 text; if it was saved as UTF-16 (\"Unicode\"), save it as UTF-8", path);
+    return text && strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
+}
+
 static bool fail_output(tk_output *output, const char *path, tk_error *error)
 {
     tk_error_set(error, "cannot write %s: %s", path, strerror(errno));

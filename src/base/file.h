@@ -14,6 +14,9 @@ bool tk_file_check_input(const char *path, tk_error *error);
 /* The contents, followed by a zero byte that *size leaves out. A file over `limit` bytes is refused. */
 void *tk_file_read(tk_pool *pool, const char *path, size_t limit, size_t *size, tk_error *error);
 
+/* The same for text, without its byte order mark. Refuses UTF-16 and whatever else has zero bytes. */
+char *tk_file_read_text(tk_pool *pool, const char *path, size_t limit, tk_error *error);
+
 /* A file being written. It replaces the old one only when it is complete and on the disk, and only if
  * both are of one kind (base/file_kind.h). */
 typedef struct {

@@ -1,8 +1,12 @@
 #include "base/text.h"
 
+#include "base/numbers.h"
+
 #include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 void tk_text_add(tk_text *text, const char *format, ...)
@@ -45,4 +49,15 @@ const char *tk_words_join(tk_pool *pool, const char *const *words, int count)
     for (int i = 0; i < count; i++)
         tk_text_add(&text, "%s%s", i ? ", " : "", words[i]);
     return tk_text_string(&text);
+}
+
+double tk_amount_parse(const char *text, double kilo)
+{
+    static const char *const units[] = {"", "K", "M", "B", "KB", "MB", "iB", "KiB", "MiB"};
+    if (!text)
+        return 0;
+    char *unit;
+    double number = strtod(text, &unit);
+    int found = tk_word_find(unit + strspn(unit, " "), units, TK_COUNT(units));
+    return found >= 0 && number > 0 && number < 1e12 ? number * pow(kilo, found % 3) : NAN;
 }

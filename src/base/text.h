@@ -24,3 +24,6 @@ int tk_word_find(const char *word, const char *const *words, int count);
 
 /* As in "a, b, c". */
 const char *tk_words_join(tk_pool *pool, const char *const *words, int count);
+
+/* As in 16M or 64 KiB, where K is `kilo`. 0 for NULL, and NAN if it is not an amount. */
+double tk_amount_parse(const char *text, double kilo);

@@ -27,15 +27,12 @@ const struct poptOption tk_classify_options[] = {
 
 static bool take_labels(tk_pool *pool, tk_notes *notes, tk_error *error)
 {
-    size_t size;
     bool is_file = !strchr(labels, ',') || access(labels, F_OK) == 0;
-    char *rest = is_file ? tk_file_read(pool, labels, MAX_LABEL_FILE_BYTES, &size, error)
+    char *rest = is_file ? tk_file_read_text(pool, labels, MAX_LABEL_FILE_BYTES, error)
                          : tk_pool_printf(pool, "%s", labels);
     if (!rest)
         return false;
-    if (is_file && strlen(rest) != size)
-        return tk_fail(error, "%s is not UTF-8 text; save it as that", labels);
-    rest = tk_text_trim(rest + (strncmp(rest, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
+    rest = tk_text_trim(rest);
     const char *separators = strpbrk(rest, "\r\n") ? "\r\n" : ",", **names = NULL;
     int count = 0;
     for (char *name; (name = strsep(&rest, separators));)
@@ -79,9 +76,7 @@ static bool take_preparation(tk_classifier *classifier, tk_error *error)
 static bool take_alert(tk_notes *notes, tk_error *error)
 {
     if (alert_class || !notes->has_threshold) {
-        int found = notes->label_count - 1;
-        while (found >= 0 && strcasecmp(notes->labels[found], alert_class ? alert_class : "elephant") != 0)
-            found--;
+        int found = tk_notes_find_label(notes, alert_class ? alert_class : "elephant");
         if (found < 0 && alert_class)
             return tk_fail(error, "the model has no class \"%s\"", alert_class);
         notes->has_threshold &= found == notes->alert_class;

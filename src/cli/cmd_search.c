@@ -1,10 +1,9 @@
 #include "base/numbers.h"
+#include "base/text.h"
 #include "cli/command.h"
-#include "train/lines.h"
 #include "train/search/search.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_TRIALS = 10000, LISTED_TRIALS = 10 };
 
@@ -71,8 +70,8 @@ static void print_text(const tk_search_result *r)
 
 static bool make_plan(tk_pool *pool, const char *space, tk_search_plan *plan, tk_error *error)
 {
-    double cycles = tk_amount_parse(most_cycles, 1000), ram = tk_amount_parse(most_ram, 1024),
-           flash = tk_amount_parse(most_flash, 1024);
+    double cycles = ceil(tk_amount_parse(most_cycles, 1000)), ram = ceil(tk_amount_parse(most_ram, 1024));
+    double flash = ceil(tk_amount_parse(most_flash, 1024));
     if (!folder)
         return tk_bad_usage(error, "name the search's folder with -o");
     if (trials < 1 || trials > MOST_TRIALS)

@@ -83,10 +83,9 @@ static bool add_contents(tk_pool *pool, tk_listing *listing, const char *path, c
 bool tk_coco_add(tk_listing *listing, const char *path, tk_error *error)
 {
     tk_pool pool = {0};
-    size_t size;
     json_error_t problem;
-    const char *text = tk_file_read(&pool, path, MOST_BYTES, &size, error);
-    json_t *root = text ? json_loads(text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3), 0, &problem) : NULL;
+    const char *text = tk_file_read_text(&pool, path, MOST_BYTES, error);
+    json_t *root = text ? json_loads(text, 0, &problem) : NULL;
     if (text && !root)
         tk_error_set(error, "%s, line %d: %s", path, problem.line, problem.text);
     bool read = root && add_contents(&pool, listing, path, root, error);

@@ -50,20 +50,9 @@ static void take_yaml_names(tk_pool *pool, yaml_document_t *document, yolo_class
                        scalar(document, pair->value));
 }
 
-static char *read_text(tk_pool *pool, const char *path, tk_error *error)
-{
-    size_t size;
-    char *text = tk_file_read(pool, path, MOST_BYTES, &size, error);
-    if (text && strlen(text) != size) {
-        tk_error_set(error, "%s is not UTF-8 text", path);
-        return NULL;
-    }
-    return text && strncmp(text, "\xef\xbb\xbf", 3) == 0 ? text + 3 : text;
-}
-
 static bool read_class_names(tk_pool *pool, const char *path, yolo_classes *classes, tk_error *error)
 {
-    char *text = read_text(pool, path, error), *rest;
+    char *text = tk_file_read_text(pool, path, MOST_BYTES, error), *rest;
     if (!text)
         return false;
     if (!strcasestr(strrchr(path, '.'), "ml")) {
@@ -218,7 +207,7 @@ static bool add_picture(tk_listing *listing, const yolo_classes *classes, const 
     tk_pool pool = {0};
     tk_sample *sample = tk_listing_add(listing, picture, NULL);
     bool read = !sidecar;
-    char *text = sidecar ? read_text(&pool, sidecar, error) : NULL;
+    char *text = sidecar ? tk_file_read_text(&pool, sidecar, MOST_BYTES, error) : NULL;
     if (text && strcmp(strrchr(sidecar, '.'), ".xml") == 0)
         read = add_voc(listing, sample, sidecar, text, error);
     else if (text)

@@ -1,6 +1,7 @@
 #include "listen/listen.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "http/access.h"
 #include "listen/upload.h"
 
@@ -84,21 +85,15 @@ static int admit(tk_request *request, tk_error *error)
 
 const char *tk_token_read(tk_pool *pool, const char *path, tk_error *error)
 {
-    static const char spaces[] = " \t\r\n", byte_order_mark[] = "\xef\xbb\xbf";
-    size_t size;
-    char *text = tk_file_read(pool, path, LONGEST_TOKEN_FILE, &size, error), *token = text;
+    char *text = tk_file_read_text(pool, path, LONGEST_TOKEN_FILE, error);
     if (!text)
         return NULL;
-    if (strncmp(token, byte_order_mark, strlen(byte_order_mark)) == 0)
-        token += strlen(byte_order_mark);
-    token += strspn(token, spaces);
-    char *end = token;
+    const char *token = tk_text_trim(text), *end = token;
     while (*end > ' ' && *end <= '~')
         end++;
-    if (end - token < SHORTEST_TOKEN || end + strspn(end, spaces) != text + size)
+    if (end - token < SHORTEST_TOKEN || *end)
         return tk_fail_null(error, "%s must hold one word of at least %d ASCII characters, saved as UTF-8",
                             path, SHORTEST_TOKEN);
-    *end = 0;
     return token;
 }
 

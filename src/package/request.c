@@ -1,27 +1,13 @@
 #include "package/request.h"
 
 #include "graph/edges.h"
-#include "graph/fold.h"
 #include "package/build_systems.h"
 #include "package/self_test.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-#include <strings.h>
-
 static bool parse_size(const char *option, const char *text, size_t *bytes, tk_error *error)
 {
-    if (!text)
-        return true;
-    char *unit;
-    double size = strtod(text, &unit);
-    unit += strspn(unit, " ");
-    int letter = toupper((unsigned char)*unit);
-    if (letter == 'K' || letter == 'M') {
-        size *= letter == 'K' ? 1 << 10 : 1 << 20;
-        unit++;
-    }
-    if (!(size >= 1 && size < 1e12) || (*unit && strcasecmp(unit, "B") != 0 && strcasecmp(unit, "iB") != 0))
+    double size = tk_amount_parse(text, 1024);
+    if (text && !(size >= 1 && size < 1e12))
         return tk_fail(error, "%s takes a size such as 65536, 64K or 1.5M, not \"%s\"", option, text);
     *bytes = (size_t)size;
     return true;

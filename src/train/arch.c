@@ -401,7 +401,7 @@ static const char *find_text(tk_pool *pool, const char *name, tk_error *error)
         if (strcasecmp(file->name, file_name) == 0)
             return file->data;
     if (access(name, F_OK) == 0)
-        return tk_text_read(pool, name, error);
+        return tk_file_read_text(pool, name, TK_TEXT_LIMIT, error);
     return tk_fail_null(error, "\"%s\" is neither a file nor a built-in architecture (%s)", name,
                         tk_arch_names(pool));
 }

@@ -1,25 +1,10 @@
 #include "train/lines.h"
 
-#include "base/file.h"
-#include "base/numbers.h"
 #include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-const char *tk_text_read(tk_pool *pool, const char *path, tk_error *error)
-{
-    size_t size;
-    const char *text = tk_file_read(pool, path, TK_TEXT_LIMIT, &size, error);
-    if (text && strlen(text) != size) {
-        tk_error_set(error, "%s is not UTF-8 text; if it was saved as UTF-16 (\"Unicode\"), save it as UTF-8",
-                     path);
-        return NULL;
-    }
-    return text;
-}
 
 static void blank_out(char *text, const char *part)
 {
@@ -68,17 +53,4 @@ bool tk_number_parse(const char *text, double *value)
     char *end;
     *value = strtod(text, &end);
     return end > text && !*end && isfinite(*value) && !strpbrk(text, "xX");
-}
-
-double tk_amount_parse(const char *text, double kilo)
-{
-    static const char *const units[] = {"", "K", "M", "B", "KB", "MB", "B", "KiB", "MiB"};
-    if (!text)
-        return 0;
-    char *unit;
-    double number = strtod(text, &unit);
-    for (int i = 0; i < TK_COUNT(units); i++)
-        if (strcasecmp(unit + (*unit == ' '), units[i]) == 0 && number > 0 && number < 1e12)
-            return ceil(number * pow(kilo, i % 3));
-    return NAN;
 }

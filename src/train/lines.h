@@ -1,7 +1,7 @@
 /* The lines of an architecture file or a recipe, as any editor saves them. */
 #pragma once
 
-#include "base/pool.h"
+#include "base/file.h"
 
 enum { TK_TEXT_LIMIT = 1 << 20 };
 
@@ -9,9 +9,6 @@ typedef struct {
     char *rest;
     int number; /* of the line last given */
 } tk_lines;
-
-/* Refuses a file that is not UTF-8 or ASCII text. */
-const char *tk_text_read(tk_pool *pool, const char *path, tk_error *error);
 
 tk_lines tk_lines_start(tk_pool *pool, const char *text);
 
@@ -21,6 +18,3 @@ char *tk_lines_next(tk_lines *lines);
 
 /* A finite number that fills the text. */
 bool tk_number_parse(const char *text, double *value);
-
-/* As in 16M or 64 KiB, where K is `kilo`. 0 for NULL, and NAN if it is not an amount. */
-double tk_amount_parse(const char *text, double kilo);

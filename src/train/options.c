@@ -135,7 +135,7 @@ bool tk_recipe_parse(tk_pool *pool, const char *text, tk_train_options *options,
 
 bool tk_recipe_read(tk_pool *pool, const char *path, tk_train_options *options, tk_error *error)
 {
-    const char *text = tk_text_read(pool, path, error);
+    const char *text = tk_file_read_text(pool, path, TK_TEXT_LIMIT, error);
     return text && (tk_recipe_parse(pool, text, options, error) || tk_fail_within(error, "%s", path));
 }
 

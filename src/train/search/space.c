@@ -147,7 +147,9 @@ bool tk_space_parse(tk_pool *pool, const char *text, tk_space *space, tk_error *
 bool tk_space_read(tk_pool *pool, const char *name, tk_space *space, tk_error *error)
 {
     const tk_embedded *built_in = tk_embedded_find(tk_search_spaces, tk_pool_printf(pool, "%s.txt", name));
-    const char *text = built_in && access(name, F_OK) != 0 ? built_in->data : tk_text_read(pool, name, error);
+    const char *text = built_in && access(name, F_OK) != 0
+                           ? built_in->data
+                           : tk_file_read_text(pool, name, TK_TEXT_LIMIT, error);
     return text && (tk_space_parse(pool, text, space, error) || tk_fail_within(error, "%s", name));
 }
 
