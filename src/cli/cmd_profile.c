@@ -111,6 +111,7 @@ static bool run_images(profiler *p, const tk_classifier *classifier, const tk_pa
             continue;
         }
         tk_classify_picture(classifier, &memory, memory.picture, scores);
+        tk_emulator_reset(p->emulator);
         if (!run_and_compare(p, memory.input, memory.output, error))
             return false;
         report_frame(p, &classifier->notes, images->paths[i], scores);

@@ -83,7 +83,7 @@ void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_me
     const tk_description *model = tk_model_describe(classifier->runner);
     const tk_notes *notes = &classifier->notes;
     tk_input_encode(model->inputs, notes->input_low, notes->input_high, picture, memory->input);
-    tk_model_run(classifier->runner, memory->input, memory->output, memory->workspace);
+    tk_model_run_afresh(classifier->runner, memory->input, memory->output, memory->workspace);
     tk_output_decode(&classifier->scores, classifier->gives_logits, memory->output, scores);
 }
 

@@ -31,7 +31,7 @@ tk_classifier_memory tk_classifier_memory_make(tk_pool *pool, const tk_classifie
 
 void tk_classifier_prepare(const tk_classifier *classifier, const tk_frame *frame, uint8_t *picture);
 
-/* Fills notes.label_count scores. */
+/* Fills notes.label_count scores. A model with state starts afresh for each picture. */
 void tk_classify_picture(const tk_classifier *classifier, const tk_classifier_memory *memory,
                          const uint8_t *picture, float *scores);
 

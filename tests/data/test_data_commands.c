@@ -145,6 +145,18 @@ static void adapting_to_wrong_labels_is_refused(void **state)
     EXPECT(1, "test -e '%s'", adapted);
 }
 
+static void no_picture_sees_the_state_that_another_left(void **state)
+{
+    (void)state;
+    const char *lstm = tk_test_shared("models/wide/mnist_lstm_float.tflite");
+    const char *picture = tk_test_shared("cases/pictures/clean.png");
+    EXPECT(0, "OMP_NUM_THREADS=1 tusker run '%1$s' '%2$s' '%2$s' --csv 2>/dev/null | uniq | wc -l", lstm,
+           picture);
+    assert_string_equal(output, "2\n");
+    if (tk_test_shell(NULL, "command -v arm-none-eabi-gcc") == 0)
+        EXPECT(0, "tusker profile '%1$s' -t cortex-m4 '%2$s' '%2$s'", lstm, picture);
+}
+
 int main(void)
 {
     model = tk_test_source("models/elephant.tflite");
@@ -156,6 +168,7 @@ int main(void)
         cmocka_unit_test(a_damaged_file_is_named_and_the_rest_are_classified),
         cmocka_unit_test(options_replace_what_the_model_says),
         cmocka_unit_test(raw_input_must_be_whole),
+        cmocka_unit_test(no_picture_sees_the_state_that_another_left),
         cmocka_unit_test(another_persons_model_needs_labels),
         cmocka_unit_test(data_finds_copies_and_imports_arribada),
         cmocka_unit_test(adapting_learns_one_class_and_keeps_the_rest),

@@ -21,7 +21,7 @@ struct tk_emulator {
     tk_executable executable;
     uc_engine *engine;
     csh disassembler;
-    uint8_t *arena;
+    uint8_t *arena, *initial_statics;
     known_block **blocks; /* by halfword of flash */
     uint32_t code_halfwords;
 
@@ -208,6 +208,7 @@ tk_emulator *tk_emulator_open(tk_pool *pool, const tk_program *program, tk_error
         return NULL;
     e->blocks = TK_NEW(pool, known_block *, e->executable.flash_bytes / 2);
     e->step_cycles = TK_NEW(pool, uint64_t, program->plan->step_count);
+    e->initial_statics = tk_pool_copy(pool, e->executable.statics, e->executable.static_bytes);
     tk_pool_defer(pool, close_core, e);
     return start_engine(e) ? e : tk_fail_null(error, "the emulator could not be started");
 }
@@ -246,4 +247,10 @@ bool tk_emulator_run(tk_emulator *e, const void *input, void *output, tk_run_cos
                       STACK_TOP - e->lowest_stack,
                       e->program->layout.bytes + e->executable.static_bytes + STACK_TOP - e->lowest_stack};
     return true;
+}
+
+void tk_emulator_reset(tk_emulator *e)
+{
+    if (e->executable.static_bytes)
+        memcpy(e->executable.statics, e->initial_statics, e->executable.static_bytes);
 }

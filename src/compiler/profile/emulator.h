@@ -17,3 +17,6 @@ tk_emulator *tk_emulator_open(tk_pool *pool, const tk_program *program, tk_error
 /* Caches and branch predictors start cold, as after sleep. */
 bool tk_emulator_run(tk_emulator *emulator, const void *input, void *output, tk_run_cost *cost,
                      tk_error *error);
+
+/* The next run starts from the model's initial state. */
+void tk_emulator_reset(tk_emulator *emulator);
