@@ -110,12 +110,10 @@ static void print_verdict(printer *out, const char *path, const float *scores, c
     } else if (as_csv) {
         print_csv_row(out, path, scores, verdict);
     } else if (as_json) {
-        json_t *all = json_object();
-        for (int c = 0; c < notes->label_count; c++)
-            json_object_set_new(all, notes->labels[c], json_real(scores[c]));
         print_json_row(out, json_pack("{so so sf so so*}", "file", tk_name_json(path), "label",
                                       tk_name_json(notes->labels[verdict]), "score", scores[verdict],
-                                      "scores", all, "boxes", boxes ? boxes_json(notes, boxes) : NULL));
+                                      "scores", tk_scores_json(scores, notes), "boxes",
+                                      boxes ? boxes_json(notes, boxes) : NULL));
     } else {
         fprintf(out->stream, "%-10s %.3f  %s\n", notes->labels[verdict], scores[verdict], path);
     }

@@ -39,9 +39,7 @@ static const struct poptOption options[] = {
 
 static void print_json(const tk_search_result *r)
 {
-    json_t *classes = json_array(), *list = json_array();
-    for (int c = 0; c < r->weights.class_count; c++)
-        json_array_append_new(classes, tk_name_json(r->classes[c]));
+    json_t *classes = tk_names_json(r->classes, r->weights.class_count), *list = json_array();
     for (int i = 0; i < r->count; i++) {
         json_t *trial = tk_trial_json(&r->trials[i], r->weights.class_count);
         json_object_set_new(trial, "score", i < r->ranked ? json_real(r->trials[i].score) : json_null());

@@ -173,10 +173,8 @@ static json_t *alerts_json(tk_pool *pool, const tk_evaluation *e)
 json_t *tk_evaluation_json(const tk_evaluation *evaluation)
 {
     tk_pool pool = {0};
-    json_t *report = tk_metrics_json(&evaluation->metrics), *damaged = json_array();
-    for (int i = 0; i < evaluation->damaged_count; i++)
-        json_array_append_new(damaged, tk_name_json(evaluation->damaged[i]));
-    json_object_set_new(report, "damaged", damaged);
+    json_t *report = tk_metrics_json(&evaluation->metrics);
+    json_object_set_new(report, "damaged", tk_names_json(evaluation->damaged, evaluation->damaged_count));
     if (evaluation->results.boxes)
         json_object_set_new(report, "boxes", tk_box_metrics_json(&evaluation->box_metrics));
     if (evaluation->has_alert)

@@ -86,6 +86,25 @@ json_t *tk_name_json(const char *name)
     return text;
 }
 
+json_t *tk_names_json(const char *const *names, int count)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(list, tk_name_json(names[i]));
+    return list;
+}
+
+json_t *tk_scores_json(const float *scores, const tk_notes *notes)
+{
+    json_t *all = json_object();
+    for (int c = 0; c < notes->label_count; c++) {
+        json_t *label = tk_name_json(notes->labels[c]);
+        json_object_set_new(all, json_string_value(label), json_real(scores[c]));
+        json_decref(label);
+    }
+    return all;
+}
+
 json_t *tk_metrics_json(const tk_metrics *metrics)
 {
     json_t *classes = json_array(), *confusion = json_array();

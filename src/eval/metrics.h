@@ -49,6 +49,9 @@ json_t *tk_metrics_json(const tk_metrics *metrics);
 json_t *tk_rate_json(tk_rate rate);
 /* A file's or folder's name, which need not be UTF-8. */
 json_t *tk_name_json(const char *name);
+json_t *tk_names_json(const char *const *names, int count);
+/* Each label's score. */
+json_t *tk_scores_json(const float *scores, const tk_notes *notes);
 
 /* Fills `worst` with the results that were most confidently wrong, worst first. Returns how many. */
 int tk_worst_mistakes(const tk_results *results, const tk_notes *notes, int *worst, int most);

@@ -9,9 +9,7 @@ json_t *tk_answer_models(const tk_served_model *models, int count)
     for (const tk_served_model *model = models; model < models + count; model++) {
         const tk_classifier *classifier = &model->classifier;
         const tk_preparation *shape = &classifier->preparation;
-        json_t *labels = json_array();
-        for (int c = 0; c < classifier->notes.label_count; c++)
-            json_array_append_new(labels, tk_name_json(classifier->notes.labels[c]));
+        json_t *labels = tk_names_json(classifier->notes.labels, classifier->notes.label_count);
         json_array_append_new(list, json_pack("{so si si si so ss?}", "name", tk_name_json(model->name),
                                               "width", shape->width, "height", shape->height, "channels",
                                               shape->channels, "labels", labels, "kernels",
@@ -36,16 +34,10 @@ static json_t *classify(tk_pool *pool, const tk_served_model *model, const void 
     const double done = tk_seconds();
 
     const int verdict = tk_called_class(scores, notes->label_count, notes);
-    json_t *all = json_object();
-    for (int c = 0; c < notes->label_count; c++) {
-        json_t *label = tk_name_json(notes->labels[c]);
-        json_object_set_new(all, json_string_value(label), json_real(scores[c]));
-        json_decref(label);
-    }
     return json_pack("{so so sf so s{sf sf sf}}", "model", tk_name_json(model->name), "label",
-                     tk_name_json(notes->labels[verdict]), "score", scores[verdict], "scores", all,
-                     "milliseconds", "decode", (decoded - start) * 1e3, "prepare", (prepared - decoded) * 1e3,
-                     "run", (done - prepared) * 1e3);
+                     tk_name_json(notes->labels[verdict]), "score", scores[verdict], "scores",
+                     tk_scores_json(scores, notes), "milliseconds", "decode", (decoded - start) * 1e3,
+                     "prepare", (prepared - decoded) * 1e3, "run", (done - prepared) * 1e3);
 }
 
 /* A small file can hold a picture that a board has no memory for, and the server must outlive it. */

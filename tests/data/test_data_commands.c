@@ -157,6 +157,14 @@ static void no_picture_sees_the_state_that_another_left(void **state)
         EXPECT(0, "tusker profile '%1$s' -t cortex-m4 '%2$s' '%2$s'", lstm, picture);
 }
 
+static void a_label_that_is_not_utf8_keeps_its_score(void **state)
+{
+    (void)state;
+    EXPECT(0, "tusker run '%s' '%s' --labels 'a,b,c,caf\xe9' --json", model,
+           tk_fixture_picture("one.png", 1, 0));
+    assert_contains(output, "\"caf?\": ");
+}
+
 int main(void)
 {
     model = tk_test_source("models/elephant.tflite");
@@ -168,6 +176,7 @@ int main(void)
         cmocka_unit_test(a_damaged_file_is_named_and_the_rest_are_classified),
         cmocka_unit_test(options_replace_what_the_model_says),
         cmocka_unit_test(raw_input_must_be_whole),
+        cmocka_unit_test(a_label_that_is_not_utf8_keeps_its_score),
         cmocka_unit_test(no_picture_sees_the_state_that_another_left),
         cmocka_unit_test(another_persons_model_needs_labels),
         cmocka_unit_test(data_finds_copies_and_imports_arribada),
