@@ -153,6 +153,14 @@ def test_another_search_is_not_mixed_in(folder, plain):
     assert len(models(folder / "plain")) == len(plain)
 
 
+def test_a_parameter_may_choose_the_input(folder, tmp_path):
+    arch, space = tmp_path / "net.arch", tmp_path / "space.txt"
+    arch.write_text("let size=8x8x1\ninput $size\nconv c=4\nhead\n")
+    space.write_text(f"arch {arch}\nsize 8x8x1 | 6x6x1\nepochs 1\nsplit random\n")
+    done = subprocess.run(command(folder, tmp_path / "out", space=space), capture_output=True, check=True)
+    assert [trial["state"] for trial in json.loads(done.stdout)["trials"]] == ["complete"] * 2
+
+
 def test_an_unknown_name_is_reported(folder, tmp_path):
     (folder / "typo.txt").write_text(SPACE.replace("F1", "G1"))
     assert "g1" in refusal(folder, tmp_path, space="typo.txt").lower()

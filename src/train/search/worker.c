@@ -3,14 +3,10 @@
 #include "base/file.h"
 #include "base/progress.h"
 #include "train/checkpoint.h"
+#include "train/pretrained.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static const char *text_or_empty(const char *text)
-{
-    return text ? text : "";
-}
 
 bool tk_worker_prepare(tk_worker *w, int number, tk_train_options *o, tk_error *error)
 {
@@ -19,8 +15,14 @@ bool tk_worker_prepare(tk_worker *w, int number, tk_train_options *o, tk_error *
     o->threads = o->threads ? o->threads : w->cores;
     if (o->qat_epochs < 0) /* it would be spent mostly on trials that are stopped */
         o->qat_epochs = 0;
-    const char *key = tk_pool_printf(&w->pool, "%s\n%s\n%s\n%d %d", text_or_empty(o->arch),
-                                     text_or_empty(o->init), text_or_empty(o->input), o->fit, o->stretch);
+    tk_pool pool = {0};
+    const tk_trainable *built = tk_train_graph(&pool, o, 2, &(tk_pretrained){0}, error);
+    const tk_layer *input = built ? built->layers : &(tk_layer){0};
+    const char *key = tk_pool_printf(&w->pool, "%dx%dx%d %d %d %s", input->height, input->width,
+                                     input->channels, o->fit, o->stretch, o->init && !o->arch ? o->init : "");
+    tk_pool_free(&pool);
+    if (!built)
+        return false;
     if (w->corpus && strcmp(key, w->corpus_key) == 0)
         return true;
     tk_pool_free(&w->corpus_pool);
