@@ -26,18 +26,18 @@ static int with_number(tk_importer *im, tk_op_kind kind, int tensor, float numbe
     return TK_EMIT(im, kind, NULL, tensor, tk_onnx_number(im, number));
 }
 
-void tk_onnx_read_unary(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_unary(tk_importer *im)
 {
     tk_op_options options = tk_op_default_options();
     options.alpha = tk_onnx_float(im, "alpha", 0.01f);
     options.approximate = strcmp(tk_onnx_text(im, "approximate", "none"), "tanh") == 0;
-    result(im, TK_EMIT(im, kind, &options, operand(im)));
+    result(im, TK_EMIT(im, im->kind, &options, operand(im)));
 }
 
-static void reciprocal(tk_importer *im, tk_op_kind kind)
+static void reciprocal(tk_importer *im)
 {
     int x = operand(im);
-    result(im, TK_EMIT(im, kind, NULL, tk_onnx_number(im, 1), x));
+    result(im, TK_EMIT(im, TK_OP_DIV, NULL, tk_onnx_number(im, 1), x));
 }
 
 static int clamp(tk_importer *im, int x, float low, float high)
@@ -49,16 +49,15 @@ static int clamp(tk_importer *im, int x, float low, float high)
     return high < FLT_MAX ? with_number(im, TK_OP_MINIMUM, x, high) : x;
 }
 
-static void clip(tk_importer *im, tk_op_kind kind)
+static void clip(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_list low = tk_onnx_setting(im, "min", 1), high = tk_onnx_setting(im, "max", 2);
     result(im, clamp(im, operand(im), low.count ? *low.at : -FLT_MAX, high.count ? *high.at : FLT_MAX));
 }
 
-static void hard_sigmoid(tk_importer *im, tk_op_kind kind)
+static void hard_sigmoid(tk_importer *im)
 {
-    int scaled = with_number(im, kind, operand(im), tk_onnx_float(im, "alpha", 0.2f));
+    int scaled = with_number(im, TK_OP_MUL, operand(im), tk_onnx_float(im, "alpha", 0.2f));
     result(im, clamp(im, with_number(im, TK_OP_ADD, scaled, tk_onnx_float(im, "beta", 0.5f)), 0, 1));
 }
 
@@ -69,9 +68,9 @@ static int bend(tk_importer *im, int x, int curve, int slope)
     return TK_EMIT(im, TK_OP_ADD, NULL, TK_EMIT(im, TK_OP_RELU, NULL, x), below);
 }
 
-void tk_onnx_read_elu(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_elu(tk_importer *im)
 {
-    int x = operand(im), curve = TK_EMIT(im, kind, NULL, x);
+    int x = operand(im), curve = TK_EMIT(im, TK_OP_ELU, NULL, x);
     float alpha = tk_onnx_float(im, "alpha", 1);
     result(im, alpha == 1 ? curve : bend(im, x, curve, tk_onnx_number(im, alpha)));
 }
@@ -86,22 +85,22 @@ static tk_onnx_value aligned_at(tk_importer *im, tk_onnx_value *value, int axis,
                             TK_ONNX_PLAIN);
 }
 
-static void selu(tk_importer *im, tk_op_kind kind)
+static void selu(tk_importer *im)
 {
     int x = operand(im), alpha = tk_onnx_number(im, tk_onnx_float(im, "alpha", 1.67326319f));
-    result(im, with_number(im, TK_OP_MUL, bend(im, x, TK_EMIT(im, kind, NULL, x), alpha),
+    result(im, with_number(im, TK_OP_MUL, bend(im, x, TK_EMIT(im, TK_OP_ELU, NULL, x), alpha),
                            tk_onnx_float(im, "gamma", 1.05070102f)));
 }
 
-static void softsign(tk_importer *im, tk_op_kind kind)
+static void softsign(tk_importer *im)
 {
     int x = operand(im);
-    result(im, TK_EMIT(im, kind, NULL, x, with_number(im, TK_OP_ADD, TK_EMIT(im, TK_OP_ABS, NULL, x), 1)));
+    result(im,
+           TK_EMIT(im, TK_OP_DIV, NULL, x, with_number(im, TK_OP_ADD, TK_EMIT(im, TK_OP_ABS, NULL, x), 1)));
 }
 
-static void prelu(tk_importer *im, tk_op_kind kind)
+static void prelu(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0), slope = *tk_onnx_input(im, 1);
     if (im->opset < 7 && slope.shape.rank == 1)
         slope = aligned_at(im, &slope, 1, input->shape.rank);
@@ -110,11 +109,11 @@ static void prelu(tk_importer *im, tk_op_kind kind)
 }
 
 /* TensorFlow Lite has no such operator. This is formula 7.1.28 of Abramowitz and Stegun, good to 3e-7. */
-static void error_function(tk_importer *im, tk_op_kind kind)
+static void error_function(tk_importer *im)
 {
     static const float terms[] = {0.0002765672f, 0.0001520143f, 0.0092705272f,
                                   0.0422820123f, 0.0705230784f, 1};
-    int x = operand(im), size = with_number(im, TK_OP_MAXIMUM, TK_EMIT(im, kind, NULL, x), 1e-20f);
+    int x = operand(im), size = with_number(im, TK_OP_MAXIMUM, TK_EMIT(im, TK_OP_ABS, NULL, x), 1e-20f);
     int sum = tk_onnx_number(im, 0.0000430638f);
     for (int i = 0; i < TK_COUNT(terms); i++)
         sum = with_number(im, TK_OP_ADD, TK_EMIT(im, TK_OP_MUL, NULL, size, sum), terms[i]);
@@ -131,15 +130,13 @@ static int variable_operand(tk_importer *im)
     return operand(im);
 }
 
-static void softplus(tk_importer *im, tk_op_kind kind)
+static void softplus(tk_importer *im)
 {
-    (void)kind;
     result(im, tk_graph_add_softplus(im->graph, im->name, variable_operand(im)));
 }
 
-static void mish(tk_importer *im, tk_op_kind kind)
+static void mish(tk_importer *im)
 {
-    (void)kind;
     result(im, tk_graph_add_mish(im->graph, im->name, variable_operand(im)));
 }
 
@@ -195,7 +192,7 @@ static tk_onnx_value combine(tk_importer *im, tk_op_kind kind, tk_onnx_value *a,
     return value;
 }
 
-void tk_onnx_read_binary(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_binary(tk_importer *im)
 {
     if (tk_onnx_int(im, "fmod", 0))
         tk_onnx_refuse(im, "fmod is not supported");
@@ -207,7 +204,7 @@ void tk_onnx_read_binary(tk_importer *im, tk_op_kind kind)
             aligned = aligned_at(im, other, tk_onnx_axis(im, tk_onnx_int(im, "axis", 0), rank), rank);
             other = &aligned;
         }
-        value = combine(im, kind, &value, other);
+        value = combine(im, im->kind, &value, other);
     }
     if (strcmp(im->node->op_type, "Mean") == 0) {
         int layout = tk_onnx_layout(&value), sum = tk_onnx_tensor(im, &value, layout);
@@ -216,9 +213,8 @@ void tk_onnx_read_binary(tk_importer *im, tk_op_kind kind)
     tk_onnx_output(im, value);
 }
 
-static void cast(tk_importer *im, tk_op_kind kind)
+static void cast(tk_importer *im)
 {
-    (void)kind;
     int type = tk_onnx_int(im, "to", 0);
     tk_onnx_value value = *tk_onnx_any_input(im, 0);
     bool bytes = type == TK_ONNX_TYPE(INT8) || type == TK_ONNX_TYPE(UINT8);
@@ -233,7 +229,7 @@ static void cast(tk_importer *im, tk_op_kind kind)
     tk_onnx_output(im, value);
 }
 
-void tk_onnx_read_reduction(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_reduction(tk_importer *im)
 {
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_onnx_list given = tk_onnx_setting(im, "axes", 1);
@@ -243,15 +239,14 @@ void tk_onnx_read_reduction(tk_importer *im, tk_op_kind kind)
     }
     bool global = strncmp(im->node->op_type, "Global", 6) == 0, keep = tk_onnx_int(im, "keepdims", 1);
     unsigned chosen = global ? ~3u : given.count ? 0 : ~0u;
-    for (int i = 0; i < given.count; i++)
-        chosen |= 1u << tk_onnx_axis(im, tk_onnx_whole(given.at[i]), input->shape.rank);
+    chosen |= tk_onnx_axis_set(im, given, input->shape.rank);
     /* Dropping all spatial axes leaves the rest in the same order in either layout. */
     unsigned spatial = ((1u << input->shape.rank) - 1) & ~3u;
     int layout = keep || (chosen & spatial) == spatial ? tk_onnx_layout(input) : TK_ONNX_PLAIN;
     unsigned places = layout == 3 ? 1u << 1 : 0; /* the height of 1 */
     for (int axis = 0; axis < input->shape.rank; axis++)
         places |= (chosen >> axis & 1) << tk_onnx_place(axis, layout);
-    int tensor = tk_onnx_reduce(im, kind, tk_onnx_tensor(im, input, layout), places, keep);
+    int tensor = tk_onnx_reduce(im, im->kind, tk_onnx_tensor(im, input, layout), places, keep);
     tk_onnx_output(im, tk_onnx_value_of(im, tensor, keep ? layout : TK_ONNX_PLAIN));
 }
 
@@ -266,7 +261,7 @@ static int log_softmax(tk_importer *im, int x)
     return TK_EMIT(im, TK_OP_SUB, NULL, shifted, TK_EMIT(im, TK_OP_LOG, NULL, sum));
 }
 
-void tk_onnx_read_softmax(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_softmax(tk_importer *im)
 {
     tk_onnx_value *input = tk_onnx_input(im, 0);
     int rank = input->shape.rank,
@@ -279,7 +274,7 @@ void tk_onnx_read_softmax(tk_importer *im, tk_op_kind kind)
         rows.dims[rows.rank - 2] *= rows.dims[rows.rank - 1];
     int place = tk_onnx_place(axis, layout);
     x = tk_onnx_swap_with_last(im, tk_onnx_reshape(im, x, rows), place);
-    x = kind == TK_OP_LOG ? log_softmax(im, x) : TK_EMIT(im, kind, NULL, x);
+    x = im->kind == TK_OP_LOG_SOFTMAX ? log_softmax(im, x) : TK_EMIT(im, TK_OP_SOFTMAX, NULL, x);
     x = tk_onnx_reshape(im, tk_onnx_swap_with_last(im, x, place), shape);
     tk_onnx_output(im, tk_onnx_value_of(im, x, layout));
 }
@@ -287,18 +282,18 @@ void tk_onnx_read_softmax(tk_importer *im, tk_op_kind kind)
 const tk_onnx_operator tk_onnx_arithmetic[] = {
     {"Cast", cast},
     {"Clip", clip},
-    {"Erf", error_function, TK_OP_ABS},
+    {"Erf", error_function},
     {"GlobalAveragePool", tk_onnx_read_reduction, TK_OP_MEAN},
     {"GlobalMaxPool", tk_onnx_read_reduction, TK_OP_REDUCE_MAX},
-    {"HardSigmoid", hard_sigmoid, TK_OP_MUL},
-    {"LogSoftmax", tk_onnx_read_softmax, TK_OP_LOG},
+    {"HardSigmoid", hard_sigmoid},
+    {"LogSoftmax", tk_onnx_read_softmax, TK_OP_LOG_SOFTMAX},
     {"Mean", tk_onnx_read_binary, TK_OP_ADD},
     {"Mish", mish},
     {"PRelu", prelu},
-    {"Reciprocal", reciprocal, TK_OP_DIV},
-    {"Selu", selu, TK_OP_ELU},
+    {"Reciprocal", reciprocal},
+    {"Selu", selu},
     {"Softplus", softplus},
-    {"Softsign", softsign, TK_OP_DIV},
+    {"Softsign", softsign},
     {"Sum", tk_onnx_read_binary, TK_OP_ADD},
     {0},
 };

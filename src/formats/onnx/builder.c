@@ -30,10 +30,8 @@ float *tk_onnx_allocate(tk_importer *im, size_t count)
 
 static int add_tensor(tk_importer *im, tk_type type, tk_shape shape)
 {
-    char name[256];
-    snprintf(name, sizeof name, "%s", im->name);
     spend(im, 16);
-    return tk_graph_add_tensor(im->graph, name, type, shape);
+    return tk_graph_add_tensor(im->graph, tk_pool_printf(&im->pool, "%.255s", im->name), type, shape);
 }
 
 int tk_onnx_constant(tk_importer *im, tk_shape shape, const float *data)
@@ -56,25 +54,6 @@ int tk_onnx_indices(tk_importer *im, tk_shape shape, const int32_t *indices)
     return tensor;
 }
 
-/* Folds the last operator in a graph of its own, so that the time does not grow with the model. */
-static void fold_last(tk_importer *im)
-{
-    tk_graph *graph = im->graph, single = {0};
-    const tk_op *op = &graph->ops[graph->op_count - 1];
-    tk_tensor *output = &graph->tensors[op->outputs[0]];
-    int count = op->input_count, *inputs = TK_NEW(&single.pool, int, count);
-    single.tensors = TK_NEW(&single.pool, tk_tensor, single.tensor_count = count + 1);
-    for (int i = 0; i < count; i++)
-        single.tensors[inputs[i] = i] = graph->tensors[op->inputs[i]];
-    single.tensors[count] = *output;
-    tk_graph_add_op(&single, op->kind, count, inputs, 1, &count)->options = op->options;
-    if (tk_graph_fold(&single, im->error) && single.tensors[count].data) {
-        output->data = tk_pool_copy(&graph->pool, single.tensors[count].data, tk_tensor_bytes(output));
-        graph->op_count--;
-    }
-    tk_graph_free(&single);
-}
-
 int tk_onnx_emit(tk_importer *im, tk_op_kind kind, const tk_op_options *options, int count, const int *inputs)
 {
     tk_graph *graph = im->graph;
@@ -88,7 +67,7 @@ int tk_onnx_emit(tk_importer *im, tk_op_kind kind, const tk_op_options *options,
         if (!graph->tensors[inputs[i]].data)
             return output;
     spend(im, tk_shape_elements(&graph->tensors[output].shape));
-    fold_last(im);
+    graph->op_count -= tk_op_fold(graph, op);
     return output;
 }
 
@@ -137,9 +116,8 @@ int tk_onnx_swap_with_last(tk_importer *im, int tensor, int axis)
 
 int tk_onnx_gather(tk_importer *im, int tensor, int axis, tk_shape shape, const int32_t *indices)
 {
-    tk_op_options options = tk_op_default_options();
-    options.axis = axis;
-    return TK_EMIT(im, TK_OP_GATHER, &options, tensor, tk_onnx_indices(im, shape, indices));
+    return TK_EMIT(im, TK_OP_GATHER, &(tk_op_options){.axis = axis}, tensor,
+                   tk_onnx_indices(im, shape, indices));
 }
 
 int tk_onnx_reduce(tk_importer *im, tk_op_kind kind, int tensor, unsigned axes, bool keep_dims)
@@ -148,9 +126,8 @@ int tk_onnx_reduce(tk_importer *im, tk_op_kind kind, int tensor, unsigned axes, 
     for (int axis = 0; axis < im->graph->tensors[tensor].shape.rank; axis++)
         if (axes >> axis & 1)
             list[count++] = axis;
-    tk_op_options options = tk_op_default_options();
-    options.keep_dims = keep_dims;
-    return TK_EMIT(im, kind, &options, tensor, tk_onnx_indices(im, TK_SHAPE(count), list));
+    return TK_EMIT(im, kind, &(tk_op_options){.keep_dims = keep_dims}, tensor,
+                   tk_onnx_indices(im, TK_SHAPE(count), list));
 }
 
 tk_onnx_selection tk_onnx_select_all(const tk_importer *im, int tensor)

@@ -5,9 +5,13 @@
 #include <math.h>
 #include <string.h>
 
-static void constant(tk_importer *im, tk_op_kind kind)
+static void output_constant(tk_importer *im, tk_shape shape, const float *numbers, bool whole)
 {
-    (void)kind;
+    tk_onnx_output(im, (tk_onnx_value){shape, tk_onnx_constant(im, shape, numbers), TK_NO_TENSOR, whole});
+}
+
+static void constant(tk_importer *im)
+{
     const Onnx__AttributeProto *attribute = im->node->n_attribute == 1 ? im->node->attribute[0] : NULL;
     if (attribute && attribute->t) {
         tk_onnx_output(im, tk_onnx_load(im, attribute->t));
@@ -19,12 +23,11 @@ static void constant(tk_importer *im, tk_op_kind kind)
         tk_onnx_refuse(im, "it does not hold numbers");
     tk_onnx_list list = tk_onnx_setting(im, name, -1);
     tk_shape shape = {name[strlen(name) - 1] == 's' || list.count != 1, {list.count}};
-    tk_onnx_output(im, (tk_onnx_value){shape, tk_onnx_constant(im, shape, list.at), TK_NO_TENSOR, whole});
+    output_constant(im, shape, list.at, whole);
 }
 
-static void constant_of_shape(tk_importer *im, tk_op_kind kind)
+static void constant_of_shape(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_list sizes = tk_onnx_numbers(im, tk_onnx_input(im, 0)), fill = {0};
     tk_shape shape = tk_onnx_shape(im, tk_onnx_sizes(im, sizes), sizes.count);
     const Onnx__AttributeProto *attribute = tk_onnx_attribute(im, "value");
@@ -37,20 +40,18 @@ static void constant_of_shape(tk_importer *im, tk_op_kind kind)
     float *numbers = tk_onnx_allocate(im, count);
     for (size_t i = 0; fill.count && i < count; i++)
         numbers[i] = *fill.at;
-    tk_onnx_output(im,
-                   (tk_onnx_value){shape, tk_onnx_constant(im, shape, numbers), TK_NO_TENSOR, value.whole});
+    output_constant(im, shape, numbers, value.whole);
 }
 
-static void shape_of(tk_importer *im, tk_op_kind kind)
+static void shape_of(tk_importer *im)
 {
-    (void)kind;
     tk_shape of = tk_onnx_input(im, 0)->shape, shape = {1};
     int start = tk_onnx_from_end(tk_onnx_int(im, "start", 0), of.rank),
         end = tk_onnx_from_end(tk_onnx_int(im, "end", of.rank), of.rank);
     float *sizes = tk_onnx_allocate(im, TK_MAX_RANK);
     for (int axis = TK_MAX(start, 0); axis < TK_MIN(end, of.rank); axis++)
         sizes[shape.dims[0]++] = (float)of.dims[axis];
-    tk_onnx_output(im, (tk_onnx_value){shape, tk_onnx_constant(im, shape, sizes), TK_NO_TENSOR, true});
+    output_constant(im, shape, sizes, true);
 }
 
 static float only_number(tk_importer *im, int index)
@@ -61,22 +62,19 @@ static float only_number(tk_importer *im, int index)
     return *list.at;
 }
 
-static void range(tk_importer *im, tk_op_kind kind)
+static void range(tk_importer *im)
 {
-    (void)kind;
     float start = only_number(im, 0), step = only_number(im, 2);
     tk_shape shape = TK_SHAPE(tk_onnx_whole(fmaxf(ceilf((only_number(im, 1) - start) / step), 0)));
     float *numbers = tk_onnx_allocate(im, shape.dims[0]);
     for (int i = 0; i < shape.dims[0]; i++)
         numbers[i] = start + (float)i * step;
-    tk_onnx_output(im, (tk_onnx_value){shape, tk_onnx_constant(im, shape, numbers), TK_NO_TENSOR,
-                                       tk_onnx_input(im, 0)->whole});
+    output_constant(im, shape, numbers, tk_onnx_input(im, 0)->whole);
 }
 
 /* Equal and Where, on lists of one length and single numbers, as PyTorch uses them for `expand`. */
-static void compare_or_choose(tk_importer *im, tk_op_kind kind)
+static void compare_or_choose(tk_importer *im)
 {
-    (void)kind;
     bool chooses = strcmp(im->node->op_type, "Where") == 0;
     tk_onnx_list lists[3] = {{0}};
     tk_shape shape = {0};
@@ -95,8 +93,7 @@ static void compare_or_choose(tk_importer *im, tk_op_kind kind)
         const tk_onnx_list *other = &lists[chooses && first == 0 ? 2 : 1];
         numbers[i] = chooses ? other->at[i % other->count] : (float)(first == other->at[i % other->count]);
     }
-    tk_onnx_output(im, (tk_onnx_value){shape, tk_onnx_constant(im, shape, numbers), TK_NO_TENSOR,
-                                       !chooses || tk_onnx_input(im, 1)->whole});
+    output_constant(im, shape, numbers, !chooses || tk_onnx_input(im, 1)->whole);
 }
 
 const tk_onnx_operator tk_onnx_constants[] = {

@@ -40,6 +40,7 @@ typedef struct {
     void *values, *files;    /* search trees, by name */
     size_t budget;           /* the elements of constants that may still be made */
     const Onnx__NodeProto *node;
+    tk_op_kind kind;  /* of its row, for functions that serve several */
     const char *name; /* for the tensors that are being made */
 } tk_importer;
 
@@ -66,6 +67,8 @@ tk_onnx_list tk_onnx_setting(tk_importer *im, const char *name, int index);
 int tk_onnx_whole(float number);
 /* Counts a negative axis from the end. */
 int tk_onnx_axis(tk_importer *im, int axis, int rank);
+/* A bit for each axis in the list. */
+unsigned tk_onnx_axis_set(tk_importer *im, tk_onnx_list axes, int rank);
 /* A list as the sizes of a tensor's axes. */
 int64_t *tk_onnx_sizes(tk_importer *im, tk_onnx_list list);
 
@@ -113,20 +116,19 @@ tk_onnx_value tk_onnx_value_of(const tk_importer *im, int tensor, int layout);
 /* Where one of ONNX's axes lies in a layout. */
 int tk_onnx_place(int axis, int layout);
 
-typedef struct tk_onnx_operator tk_onnx_operator;
-struct tk_onnx_operator {
+typedef struct {
     const char *name; /* NULL ends a list */
-    void (*import)(tk_importer *im, tk_op_kind kind);
-    tk_op_kind kind; /* for functions that serve several */
-};
+    void (*import)(tk_importer *im);
+    tk_op_kind kind;
+} tk_onnx_operator;
 /* Those that have no row of their own in the operator table, and become other operators. */
 extern const tk_onnx_operator tk_onnx_layers[], tk_onnx_norms[], tk_onnx_constants[], tk_onnx_arithmetic[],
     tk_onnx_shaping[];
 
-void tk_onnx_read_quantize(tk_importer *im, tk_op_kind kind);
-void tk_onnx_read_dequantize(tk_importer *im, tk_op_kind kind);
+void tk_onnx_read_quantize(tk_importer *im);
+void tk_onnx_read_dequantize(tk_importer *im);
 
-#define NAMED(name, function) void tk_onnx_read_##function(tk_importer *im, tk_op_kind kind);
+#define NAMED(name, function) void tk_onnx_read_##function(tk_importer *im);
 #define SPELT(function)
 #define ABSENT
 #define ROW(name, number, operands, types, form, rule, lowering, gradient, onnx, options) onnx

@@ -48,7 +48,7 @@ static int with_scales(tk_importer *im, int filter, int axis)
     return filter;
 }
 
-void tk_onnx_read_convolution(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_convolution(tk_importer *im)
 {
     int filter = filter_input(im), groups = tk_onnx_int(im, "group", 1);
     tk_shape shape = im->graph->tensors[filter].shape;
@@ -58,8 +58,8 @@ void tk_onnx_read_convolution(tk_importer *im, tk_op_kind kind)
     tk_onnx_window w = tk_onnx_window_read(im, shape.dims + 2);
     bool same = tk_onnx_window_is_same(&w);
     tk_op_options options = tk_onnx_window_options(&w, same ? TK_PADDING_SAME : TK_PADDING_VALID);
-    if (groups > 1 && groups == channels) {
-        kind = TK_OP_DEPTHWISE_CONV_2D;
+    const tk_op_kind kind = groups > 1 && groups == channels ? TK_OP_DEPTHWISE_CONV_2D : TK_OP_CONV_2D;
+    if (kind == TK_OP_DEPTHWISE_CONV_2D) {
         options.depth_multiplier = shape.dims[0] / channels;
         filter = with_scales(im, tk_onnx_transpose(im, filter, (int32_t[]){1, 2, 3, 0}), 3);
     } else {
@@ -92,7 +92,7 @@ static int transposed_filter(tk_importer *im, const int32_t dilations[2])
 }
 
 /* Pads that are not SAME's are cut off afterwards. */
-void tk_onnx_read_transposed(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_transposed(tk_importer *im)
 {
     int input = tk_onnx_image_input(im), layout = tk_onnx_input(im, 0)->shape.rank;
     int32_t strides[2], dilations[2], pads[4], extra[2], wanted[2];
@@ -132,11 +132,12 @@ void tk_onnx_read_transposed(tk_importer *im, tk_op_kind kind)
     options.stride_w = strides[1];
     options.padding = same ? TK_PADDING_SAME : TK_PADDING_VALID;
     int sizes = tk_onnx_indices(im, TK_SHAPE(4), same ? out.shape.dims : full.dims);
-    int output = TK_EMIT(im, kind, &options, sizes, filter, input, bias_input(im, kernel.dims[0]));
+    int output =
+        TK_EMIT(im, TK_OP_TRANSPOSE_CONV, &options, sizes, filter, input, bias_input(im, kernel.dims[0]));
     tk_onnx_output(im, tk_onnx_value_of(im, same ? output : tk_onnx_take(im, output, &out), layout));
 }
 
-static void batch_norm(tk_importer *im, tk_op_kind kind)
+static void batch_norm(tk_importer *im)
 {
     tk_onnx_value *input = tk_onnx_input(im, 0);
     if (tk_onnx_int(im, "training_mode", 0) || im->node->n_output > 1)
@@ -157,7 +158,7 @@ static void batch_norm(tk_importer *im, tk_op_kind kind)
     int layout = input->shape.rank == 3 || input->shape.rank == 4 ? input->shape.rank : TK_ONNX_PLAIN;
     tk_shape shape = {layout ? 1 : input->shape.rank - 1, {channels, 1, 1, 1, 1}};
     int scaled =
-        TK_EMIT(im, kind, NULL, tk_onnx_tensor(im, input, layout), tk_onnx_constant(im, shape, scale));
+        TK_EMIT(im, TK_OP_MUL, NULL, tk_onnx_tensor(im, input, layout), tk_onnx_constant(im, shape, scale));
     int output = TK_EMIT(im, TK_OP_ADD, NULL, scaled, tk_onnx_constant(im, shape, shift));
     tk_onnx_output(im, tk_onnx_value_of(im, output, layout));
 }
@@ -167,7 +168,7 @@ static int times(tk_importer *im, int tensor, float factor)
     return factor == 1 ? tensor : TK_EMIT(im, TK_OP_MUL, NULL, tensor, tk_onnx_number(im, factor));
 }
 
-void tk_onnx_read_dense(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_dense(tk_importer *im)
 {
     static const int32_t swapped[] = {1, 0};
     tk_onnx_value *value = tk_onnx_input(im, 0);
@@ -177,10 +178,8 @@ void tk_onnx_read_dense(tk_importer *im, tk_op_kind kind)
     if (!tk_onnx_int(im, "transB", 0))
         weights = tk_onnx_transpose(im, weights, swapped);
     weights = with_scales(im, times(im, weights, tk_onnx_float(im, "alpha", 1)), 0);
-    tk_op_options options = tk_op_default_options();
-    options.keep_dims = true;
-    int output =
-        TK_EMIT(im, kind, &options, input, weights, zeros(im, im->graph->tensors[weights].shape.dims[0]));
+    int output = TK_EMIT(im, TK_OP_FULLY_CONNECTED, &(tk_op_options){.keep_dims = true}, input, weights,
+                         zeros(im, im->graph->tensors[weights].shape.dims[0]));
     if (tk_onnx_has_input(im, 2)) {
         int bias = tk_onnx_tensor(im, tk_onnx_input(im, 2), TK_ONNX_PLAIN);
         output = TK_EMIT(im, TK_OP_ADD, NULL, output, times(im, bias, tk_onnx_float(im, "beta", 1)));
@@ -189,11 +188,11 @@ void tk_onnx_read_dense(tk_importer *im, tk_op_kind kind)
 }
 
 /* A product with a constant matrix is a dense layer. A vector counts as a matrix of one row or column. */
-void tk_onnx_read_product(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_product(tk_importer *im)
 {
     tk_onnx_value *a = tk_onnx_input(im, 0), *b = tk_onnx_input(im, 1);
     if (b->shape.rank == 2 && tk_onnx_is_constant(im, b)) {
-        tk_onnx_read_dense(im, TK_OP_FULLY_CONNECTED);
+        tk_onnx_read_dense(im);
         return;
     }
     int left = tk_onnx_tensor(im, a, TK_ONNX_PLAIN), right = tk_onnx_tensor(im, b, TK_ONNX_PLAIN);
@@ -201,7 +200,7 @@ void tk_onnx_read_product(tk_importer *im, tk_op_kind kind)
         left = tk_onnx_reshape(im, left, TK_SHAPE(1, a->shape.dims[0]));
     if (b->shape.rank == 1)
         right = tk_onnx_reshape(im, right, TK_SHAPE(b->shape.dims[0], 1));
-    int product = TK_EMIT(im, kind, NULL, left, right);
+    int product = TK_EMIT(im, TK_OP_BATCH_MATMUL, NULL, left, right);
     tk_shape shape = im->graph->tensors[product].shape;
     if (a->shape.rank == 1)
         shape.dims[shape.rank - 2] = shape.dims[shape.rank - 1];
@@ -210,9 +209,9 @@ void tk_onnx_read_product(tk_importer *im, tk_op_kind kind)
 }
 
 const tk_onnx_operator tk_onnx_layers[] = {
-    {"BatchNormalization", batch_norm, TK_OP_MUL},
-    {"DequantizeLinear", tk_onnx_read_dequantize, TK_OP_DEQUANTIZE},
-    {"QuantizeLinear", tk_onnx_read_quantize, TK_OP_QUANTIZE},
-    {"Upsample", tk_onnx_read_resize, TK_OP_RESIZE_NEAREST_NEIGHBOR},
+    {"BatchNormalization", batch_norm},
+    {"DequantizeLinear", tk_onnx_read_dequantize},
+    {"QuantizeLinear", tk_onnx_read_quantize},
+    {"Upsample", tk_onnx_read_resize},
     {0},
 };

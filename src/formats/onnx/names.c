@@ -121,6 +121,14 @@ int tk_onnx_axis(tk_importer *im, int axis, int rank)
     return axis < 0 ? axis + rank : axis;
 }
 
+unsigned tk_onnx_axis_set(tk_importer *im, tk_onnx_list axes, int rank)
+{
+    unsigned set = 0;
+    for (int i = 0; i < axes.count; i++)
+        set |= 1u << tk_onnx_axis(im, tk_onnx_whole(axes.at[i]), rank);
+    return set;
+}
+
 int64_t *tk_onnx_sizes(tk_importer *im, tk_onnx_list list)
 {
     if (list.count > TK_MAX_RANK)

@@ -22,9 +22,8 @@ static int scale_and_shift(tk_importer *im, int x, const tk_shape *shape)
     return x;
 }
 
-static void layer_norm(tk_importer *im, tk_op_kind kind)
+static void layer_norm(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     unsigned axes = ~0u << tk_onnx_axis(im, tk_onnx_int(im, "axis", -1), input->shape.rank);
     int x = standardise(im, tk_onnx_tensor(im, input, TK_ONNX_PLAIN), axes);
@@ -32,9 +31,8 @@ static void layer_norm(tk_importer *im, tk_op_kind kind)
 }
 
 /* InstanceNormalization has a group for each channel. */
-static void group_norm(tk_importer *im, tk_op_kind kind)
+static void group_norm(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_shape shape = input->shape;
     int32_t channels = shape.dims[tk_onnx_axis(im, 1, shape.rank)],

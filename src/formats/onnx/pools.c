@@ -52,26 +52,26 @@ static int correct_average(tk_importer *im, const tk_onnx_window *w, int tensor,
                    tk_onnx_constant(im, TK_SHAPE(1, w->out[0], w->out[1], 1), factors));
 }
 
-void tk_onnx_read_pool(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_pool(tk_importer *im)
 {
     int input = tk_onnx_image_input(im), output;
     int32_t kernel[2];
     tk_onnx_window_setting(im, "kernel_shape", 1, 1, kernel);
     tk_onnx_window w = tk_onnx_window_read(im, kernel);
-    bool averages = kind == TK_OP_AVERAGE_POOL_2D, dilated = w.dilations[0] > 1 || w.dilations[1] > 1;
+    bool averages = im->kind == TK_OP_AVERAGE_POOL_2D, dilated = w.dilations[0] > 1 || w.dilations[1] > 1;
     bool counts_pads = averages && tk_onnx_int(im, "count_include_pad", 0) &&
                        (w.pads[0][0] || w.pads[0][1] || w.pads[1][0] || w.pads[1][1]);
     bool same = !dilated && !counts_pads && tk_onnx_window_is_same(&w);
     if (!same)
         input = tk_onnx_window_pad(im, &w, averages ? 0 : -FLT_MAX);
     if (dilated) {
-        kind = averages ? TK_OP_ADD : TK_OP_MAXIMUM;
+        tk_op_kind kind = averages ? TK_OP_ADD : TK_OP_MAXIMUM;
         output = combine_taps(im, &w, 1, combine_taps(im, &w, 0, input, kind), kind);
     } else {
         tk_op_options options = tk_onnx_window_options(&w, same ? TK_PADDING_SAME : TK_PADDING_VALID);
         options.filter_h = kernel[0];
         options.filter_w = kernel[1];
-        output = TK_EMIT(im, kind, &options, input);
+        output = TK_EMIT(im, im->kind, &options, input);
     }
     if (averages && !same)
         output = correct_average(im, &w, output, dilated ? 1 : kernel[0] * kernel[1], counts_pads);

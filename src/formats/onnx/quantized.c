@@ -62,7 +62,7 @@ static int32_t signed_zero_point(tk_importer *im, const coding *c)
     return zero;
 }
 
-void tk_onnx_read_quantize(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_quantize(tk_importer *im)
 {
     tk_onnx_value *input = tk_onnx_input(im, 0);
     coding c = read_coding(im, input);
@@ -70,7 +70,8 @@ void tk_onnx_read_quantize(tk_importer *im, tk_op_kind kind)
         tk_onnx_output(im, convert_constant(im, input, &c, true));
         return;
     }
-    int layout = tk_onnx_layout(input), codes = TK_EMIT(im, kind, NULL, tk_onnx_tensor(im, input, layout));
+    int layout = tk_onnx_layout(input),
+        codes = TK_EMIT(im, TK_OP_QUANTIZE, NULL, tk_onnx_tensor(im, input, layout));
     tk_tensor *tensor = &im->graph->tensors[codes];
     tensor->type = TK_INT8;
     tensor->scale_count = 1;
@@ -81,7 +82,7 @@ void tk_onnx_read_quantize(tk_importer *im, tk_op_kind kind)
     tk_onnx_output(im, value);
 }
 
-void tk_onnx_read_dequantize(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_dequantize(tk_importer *im)
 {
     tk_onnx_value *input = tk_onnx_any_input(im, 0);
     coding c = read_coding(im, input);
@@ -96,5 +97,5 @@ void tk_onnx_read_dequantize(tk_importer *im, tk_op_kind kind)
     if (!input->is_quantized || *tensor->scales != *c.scales.at ||
         tensor->zero_point != signed_zero_point(im, &c))
         tk_onnx_refuse(im, "it does not follow a QuantizeLinear with the same scale and zero point");
-    tk_onnx_output(im, tk_onnx_value_of(im, TK_EMIT(im, kind, NULL, codes), layout));
+    tk_onnx_output(im, tk_onnx_value_of(im, TK_EMIT(im, TK_OP_DEQUANTIZE, NULL, codes), layout));
 }

@@ -157,7 +157,8 @@ static void import_model(tk_importer *im, const Onnx__ModelProto *model)
         if (!*im->name)
             tk_onnx_refuse(im, "it has no output");
         const tk_onnx_operator *known = find_operator(im->node);
-        known->import(im, known->kind);
+        im->kind = known->kind;
+        known->import(im);
     }
     im->node = NULL;
     for (size_t i = 0; i < graph->n_output; i++)

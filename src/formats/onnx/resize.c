@@ -108,9 +108,8 @@ static int resize_axis(tk_importer *im, const resizing *r, const resized_axis *a
         else
             fill_row(r, a, x, matrix + (size_t)i * a->in);
     }
-    tk_op_options options = tk_op_default_options();
-    options.keep_dims = true;
-    int resized = TK_EMIT(im, TK_OP_FULLY_CONNECTED, &options, tk_onnx_swap_with_last(im, tensor, place),
+    int resized = TK_EMIT(im, TK_OP_FULLY_CONNECTED, &(tk_op_options){.keep_dims = true},
+                          tk_onnx_swap_with_last(im, tensor, place),
                           tk_onnx_constant(im, TK_SHAPE(a->out, a->in), matrix),
                           tk_onnx_constant(im, TK_SHAPE(a->out), outside));
     return tk_onnx_swap_with_last(im, resized, place);
@@ -190,9 +189,8 @@ static void read_axes(tk_importer *im, resizing *r)
     }
 }
 
-void tk_onnx_read_resize(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_resize(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     const char *mode = tk_onnx_text(im, "mode", "nearest");
     bool old = im->opset < 11;

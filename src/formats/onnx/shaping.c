@@ -12,9 +12,8 @@ static void result(tk_importer *im, int tensor, int layout)
     tk_onnx_output(im, value);
 }
 
-static void identity(tk_importer *im, tk_op_kind kind)
+static void identity(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_list training = tk_onnx_setting(im, NULL, 2);
     if (training.count && *training.at != 0)
         tk_onnx_refuse(im, "the model was exported for training; call eval() on it first");
@@ -30,9 +29,8 @@ static void reshape_to(tk_importer *im, tk_shape shape)
         result(im, tk_onnx_reshape(im, tk_onnx_tensor(im, input, TK_ONNX_PLAIN), shape), TK_ONNX_PLAIN);
 }
 
-void tk_onnx_read_reshape(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_reshape(tk_importer *im)
 {
-    (void)kind;
     tk_shape from = tk_onnx_input(im, 0)->shape;
     tk_onnx_list list = tk_onnx_setting(im, "shape", 1);
     int64_t *sizes = tk_onnx_sizes(im, list);
@@ -49,9 +47,8 @@ void tk_onnx_read_reshape(tk_importer *im, tk_op_kind kind)
     reshape_to(im, shape);
 }
 
-static void flatten(tk_importer *im, tk_op_kind kind)
+static void flatten(tk_importer *im)
 {
-    (void)kind;
     tk_shape from = tk_onnx_input(im, 0)->shape, shape = TK_SHAPE(1, 1);
     int axis = tk_onnx_from_end(tk_onnx_int(im, "axis", 1), from.rank);
     for (int i = 0; i < from.rank; i++)
@@ -59,45 +56,34 @@ static void flatten(tk_importer *im, tk_op_kind kind)
     reshape_to(im, shape);
 }
 
-static unsigned axis_set(tk_importer *im, tk_onnx_list axes, int rank)
+static void squeeze(tk_importer *im)
 {
-    unsigned set = 0;
-    for (int i = 0; i < axes.count; i++)
-        set |= 1u << tk_onnx_axis(im, tk_onnx_whole(axes.at[i]), rank);
-    return set;
-}
-
-static void squeeze(tk_importer *im, tk_op_kind kind)
-{
-    (void)kind;
     tk_shape from = tk_onnx_input(im, 0)->shape, shape = {0};
-    unsigned dropped = axis_set(im, tk_onnx_setting(im, "axes", 1), from.rank);
+    unsigned dropped = tk_onnx_axis_set(im, tk_onnx_setting(im, "axes", 1), from.rank);
     for (int i = 0; i < from.rank; i++)
         if (dropped ? !(dropped >> i & 1) : from.dims[i] != 1)
             shape.dims[shape.rank++] = from.dims[i];
     reshape_to(im, shape);
 }
 
-static void unsqueeze(tk_importer *im, tk_op_kind kind)
+static void unsqueeze(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_list axes = tk_onnx_setting(im, "axes", 1);
     tk_shape from = tk_onnx_input(im, 0)->shape, shape = {from.rank + axes.count};
     if (shape.rank > TK_MAX_RANK)
         tk_onnx_refuse(im, "a tensor has %d axes; the most is %d", shape.rank, TK_MAX_RANK);
-    unsigned added = axis_set(im, axes, shape.rank);
+    unsigned added = tk_onnx_axis_set(im, axes, shape.rank);
     for (int i = 0, next = 0; i < shape.rank; i++)
         shape.dims[i] = added >> i & 1 || next == from.rank ? 1 : from.dims[next++];
     reshape_to(im, shape);
 }
 
-void tk_onnx_read_transpose(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_transpose(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_onnx_list given = tk_onnx_setting(im, "perm", -1);
     int rank = input->shape.rank;
-    if (given.count && (given.count != rank || axis_set(im, given, rank) != (1u << rank) - 1))
+    if (given.count && (given.count != rank || tk_onnx_axis_set(im, given, rank) != (1u << rank) - 1))
         tk_onnx_refuse(im, "perm does not name each axis once");
     /* With channels last, a 1-D tensor has one more axis, of size 1, which goes in front. */
     int layout = tk_onnx_layout(input), spare = layout == 3, tensor = tk_onnx_tensor(im, input, layout);
@@ -116,16 +102,8 @@ void tk_onnx_read_transpose(tk_importer *im, tk_op_kind kind)
         result(im, tk_onnx_reshape(im, tk_onnx_transpose(im, tensor, order), shape), TK_ONNX_PLAIN);
 }
 
-static int join(tk_importer *im, int *parts, int count, int axis)
+void tk_onnx_read_concatenation(tk_importer *im)
 {
-    tk_op_options options = tk_op_default_options();
-    options.axis = axis;
-    return count == 1 ? *parts : tk_onnx_emit(im, TK_OP_CONCATENATION, &options, count, parts);
-}
-
-void tk_onnx_read_concatenation(tk_importer *im, tk_op_kind kind)
-{
-    (void)kind;
     int rank = tk_onnx_input(im, 0)->shape.rank, inputs = (int)im->node->n_input, count = 0;
     int axis = tk_onnx_axis(im, tk_onnx_int(im, "axis", 1), rank), *parts = TK_NEW(&im->pool, int, inputs);
     int layout = TK_ONNX_PLAIN;
@@ -137,12 +115,12 @@ void tk_onnx_read_concatenation(tk_importer *im, tk_op_kind kind)
     for (int i = 0; i < inputs; i++)
         if (tk_shape_elements(&tk_onnx_input(im, i)->shape) || (i == inputs - 1 && !count))
             parts[count++] = tk_onnx_tensor(im, tk_onnx_input(im, i), layout);
-    result(im, join(im, parts, count, tk_onnx_place(axis, layout)), layout);
+    const tk_op_options options = {.axis = tk_onnx_place(axis, layout)};
+    result(im, count == 1 ? *parts : tk_onnx_emit(im, TK_OP_CONCATENATION, &options, count, parts), layout);
 }
 
-void tk_onnx_read_slice(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_slice(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_onnx_list starts = tk_onnx_setting(im, "starts", 1), ends = tk_onnx_setting(im, "ends", 2);
     tk_onnx_list axes = tk_onnx_setting(im, "axes", 3), steps = tk_onnx_setting(im, NULL, 4);
@@ -169,9 +147,8 @@ void tk_onnx_read_slice(tk_importer *im, tk_op_kind kind)
     result(im, tk_onnx_take(im, tensor, &s), layout);
 }
 
-static void split(tk_importer *im, tk_op_kind kind)
+static void split(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_onnx_list sizes = tk_onnx_setting(im, "split", 1);
     int layout = tk_onnx_layout(input);
@@ -193,9 +170,8 @@ static void split(tk_importer *im, tk_op_kind kind)
     }
 }
 
-void tk_onnx_read_gather(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_gather(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0), *chosen = tk_onnx_input(im, 1);
     tk_onnx_list given = tk_onnx_numbers(im, chosen);
     int layout = chosen->shape.rank == 1 ? tk_onnx_layout(input) : TK_ONNX_PLAIN;
@@ -229,9 +205,8 @@ static int pad_from_within(tk_importer *im, int tensor, int axis, const int32_t 
     return tk_onnx_gather(im, tensor, axis, TK_SHAPE(count), indices);
 }
 
-void tk_onnx_read_pad(tk_importer *im, tk_op_kind kind)
+void tk_onnx_read_pad(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_onnx_list pads = tk_onnx_setting(im, im->opset < 2 ? "paddings" : "pads", 1);
     tk_onnx_list fill = tk_onnx_setting(im, "value", 2), axes = tk_onnx_setting(im, NULL, 3);
@@ -262,9 +237,8 @@ void tk_onnx_read_pad(tk_importer *im, tk_op_kind kind)
 }
 
 /* Expand and Tile. */
-static void repeat(tk_importer *im, tk_op_kind kind)
+static void repeat(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     tk_onnx_list given = tk_onnx_numbers(im, tk_onnx_input(im, 1));
     tk_shape wanted = tk_onnx_shape(im, tk_onnx_sizes(im, given), given.count);
@@ -285,9 +259,8 @@ static void repeat(tk_importer *im, tk_op_kind kind)
 }
 
 /* DepthToSpace and SpaceToDepth. */
-static void exchange_depth_and_space(tk_importer *im, tk_op_kind kind)
+static void exchange_depth_and_space(tk_importer *im)
 {
-    (void)kind;
     tk_onnx_value *input = tk_onnx_input(im, 0);
     const int32_t *d = input->shape.dims, b = tk_onnx_int(im, "blocksize", 0);
     bool to_space = strcmp(im->node->op_type, "DepthToSpace") == 0;
