@@ -78,6 +78,15 @@ def test_open_sizes_are_fixed_by_an_option(tmp_path):
     np.testing.assert_allclose(ours, in_onnxruntime(model, INPUTS).ravel(), 1e-4, 1e-4)
 
 
+def test_a_sum_of_sizes_divides_as_an_integer(tmp_path):
+    def build(n):
+        total = n.ReduceSum(n.Shape("x"), keepdims=0)
+        return n.Add("x", n.Cast(n.Div(total, np.int64(2)), to=onnx.TensorProto.FLOAT))
+
+    model = save(build, tmp_path / "sizes.onnx")
+    np.testing.assert_allclose(in_tusker(model, INPUTS, tmp_path), in_onnxruntime(model, INPUTS))
+
+
 def rows_in_int8(model, inputs):
     peer = LiteRT(model)
     return peer.run(peer.encode(inputs)).reshape(len(inputs), 6, -1)

@@ -16,9 +16,7 @@ static int operand(tk_importer *im)
 
 static void result(tk_importer *im, int tensor)
 {
-    tk_onnx_value *input = tk_onnx_input(im, 0), value = tk_onnx_value_of(im, tensor, tk_onnx_layout(input));
-    value.whole = input->whole;
-    tk_onnx_output(im, value);
+    tk_onnx_result(im, tensor, tk_onnx_layout(tk_onnx_input(im, 0)));
 }
 
 static int with_number(tk_importer *im, tk_op_kind kind, int tensor, float number)
@@ -168,6 +166,11 @@ static bool is_mish_gate(const tk_graph *graph, int gate, int x)
 static int truncated(tk_importer *im, int tensor)
 {
     tk_onnx_value value = tk_onnx_value_of(im, tensor, TK_ONNX_PLAIN);
+    if (!tk_onnx_is_constant(im, &value)) {
+        int above = TK_EMIT(im, TK_OP_FLOOR, NULL, TK_EMIT(im, TK_OP_RELU, NULL, tensor));
+        return TK_EMIT(im, TK_OP_ADD, NULL, above,
+                       TK_EMIT(im, TK_OP_CEIL, NULL, with_number(im, TK_OP_MINIMUM, tensor, 0)));
+    }
     tk_onnx_list numbers = tk_onnx_numbers(im, &value);
     float *whole = tk_onnx_allocate(im, numbers.count);
     for (int i = 0; i < numbers.count; i++)
@@ -247,7 +250,7 @@ void tk_onnx_read_reduction(tk_importer *im)
     for (int axis = 0; axis < input->shape.rank; axis++)
         places |= (chosen >> axis & 1) << tk_onnx_place(axis, layout);
     int tensor = tk_onnx_reduce(im, im->kind, tk_onnx_tensor(im, input, layout), places, keep);
-    tk_onnx_output(im, tk_onnx_value_of(im, tensor, keep ? layout : TK_ONNX_PLAIN));
+    tk_onnx_result(im, tensor, keep ? layout : TK_ONNX_PLAIN);
 }
 
 static int log_softmax(tk_importer *im, int x)
@@ -276,7 +279,7 @@ void tk_onnx_read_softmax(tk_importer *im)
     x = tk_onnx_swap_with_last(im, tk_onnx_reshape(im, x, rows), place);
     x = im->kind == TK_OP_LOG_SOFTMAX ? log_softmax(im, x) : TK_EMIT(im, TK_OP_SOFTMAX, NULL, x);
     x = tk_onnx_reshape(im, tk_onnx_swap_with_last(im, x, place), shape);
-    tk_onnx_output(im, tk_onnx_value_of(im, x, layout));
+    tk_onnx_result(im, x, layout);
 }
 
 const tk_onnx_operator tk_onnx_arithmetic[] = {

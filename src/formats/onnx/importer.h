@@ -53,6 +53,8 @@ bool tk_onnx_has_input(const tk_importer *im, int index);
 tk_onnx_value *tk_onnx_input(tk_importer *im, int index);
 tk_onnx_value *tk_onnx_any_input(tk_importer *im, int index); /* even a quantised one */
 void tk_onnx_output(tk_importer *im, tk_onnx_value value);
+/* The same for a tensor that has the element type of the first input, as most outputs do. */
+void tk_onnx_result(tk_importer *im, int tensor, int layout);
 const Onnx__AttributeProto *tk_onnx_attribute(const tk_importer *im, const char *name);
 int tk_onnx_int(const tk_importer *im, const char *name, int fallback);
 float tk_onnx_float(const tk_importer *im, const char *name, float fallback);

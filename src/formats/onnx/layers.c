@@ -67,7 +67,7 @@ void tk_onnx_read_convolution(tk_importer *im)
     }
     int input = same ? tk_onnx_image_input(im) : tk_onnx_window_pad(im, &w, 0);
     int output = TK_EMIT(im, kind, &options, input, filter, bias_input(im, shape.dims[0]));
-    tk_onnx_output(im, tk_onnx_value_of(im, output, w.layout));
+    tk_onnx_result(im, output, w.layout);
 }
 
 /* TRANSPOSE_CONV has neither groups nor dilation, so its filter, [out][h][w][in], gets zeros for both. */
@@ -134,7 +134,7 @@ void tk_onnx_read_transposed(tk_importer *im)
     int sizes = tk_onnx_indices(im, TK_SHAPE(4), same ? out.shape.dims : full.dims);
     int output =
         TK_EMIT(im, TK_OP_TRANSPOSE_CONV, &options, sizes, filter, input, bias_input(im, kernel.dims[0]));
-    tk_onnx_output(im, tk_onnx_value_of(im, same ? output : tk_onnx_take(im, output, &out), layout));
+    tk_onnx_result(im, same ? output : tk_onnx_take(im, output, &out), layout);
 }
 
 static void batch_norm(tk_importer *im)
@@ -160,7 +160,7 @@ static void batch_norm(tk_importer *im)
     int scaled =
         TK_EMIT(im, TK_OP_MUL, NULL, tk_onnx_tensor(im, input, layout), tk_onnx_constant(im, shape, scale));
     int output = TK_EMIT(im, TK_OP_ADD, NULL, scaled, tk_onnx_constant(im, shape, shift));
-    tk_onnx_output(im, tk_onnx_value_of(im, output, layout));
+    tk_onnx_result(im, output, layout);
 }
 
 static int times(tk_importer *im, int tensor, float factor)
@@ -184,7 +184,7 @@ void tk_onnx_read_dense(tk_importer *im)
         int bias = tk_onnx_tensor(im, tk_onnx_input(im, 2), TK_ONNX_PLAIN);
         output = TK_EMIT(im, TK_OP_ADD, NULL, output, times(im, bias, tk_onnx_float(im, "beta", 1)));
     }
-    tk_onnx_output(im, tk_onnx_value_of(im, output, TK_ONNX_PLAIN));
+    tk_onnx_result(im, output, TK_ONNX_PLAIN);
 }
 
 /* A product with a constant matrix is a dense layer. A vector counts as a matrix of one row or column. */
@@ -205,7 +205,7 @@ void tk_onnx_read_product(tk_importer *im)
     if (a->shape.rank == 1)
         shape.dims[shape.rank - 2] = shape.dims[shape.rank - 1];
     shape.rank -= (a->shape.rank == 1) + (b->shape.rank == 1);
-    tk_onnx_output(im, tk_onnx_value_of(im, tk_onnx_reshape(im, product, shape), TK_ONNX_PLAIN));
+    tk_onnx_result(im, tk_onnx_reshape(im, product, shape), TK_ONNX_PLAIN);
 }
 
 const tk_onnx_operator tk_onnx_layers[] = {

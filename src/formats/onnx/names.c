@@ -57,6 +57,13 @@ void tk_onnx_output(tk_importer *im, tk_onnx_value value)
     tk_onnx_define(im, im->node->output[0], value);
 }
 
+void tk_onnx_result(tk_importer *im, int tensor, int layout)
+{
+    tk_onnx_value value = tk_onnx_value_of(im, tensor, layout);
+    value.whole = tk_onnx_any_input(im, 0)->whole;
+    tk_onnx_output(im, value);
+}
+
 const Onnx__AttributeProto *tk_onnx_attribute(const tk_importer *im, const char *name)
 {
     for (size_t i = 0; name && i < im->node->n_attribute; i++)

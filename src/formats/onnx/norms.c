@@ -27,7 +27,7 @@ static void layer_norm(tk_importer *im)
     tk_onnx_value *input = tk_onnx_input(im, 0);
     unsigned axes = ~0u << tk_onnx_axis(im, tk_onnx_int(im, "axis", -1), input->shape.rank);
     int x = standardise(im, tk_onnx_tensor(im, input, TK_ONNX_PLAIN), axes);
-    tk_onnx_output(im, tk_onnx_value_of(im, scale_and_shift(im, x, NULL), TK_ONNX_PLAIN));
+    tk_onnx_result(im, scale_and_shift(im, x, NULL), TK_ONNX_PLAIN);
 }
 
 /* InstanceNormalization has a group for each channel. */
@@ -47,7 +47,7 @@ static void group_norm(tk_importer *im)
     int32_t scales = tk_shape_elements(&tk_onnx_input(im, 1)->shape) == (size_t)groups ? groups : channels;
     x = tk_onnx_reshape(im, x, TK_SHAPE(shape.dims[0], scales, each * groups / scales));
     x = tk_onnx_reshape(im, scale_and_shift(im, x, &TK_SHAPE(scales, 1)), shape);
-    tk_onnx_output(im, tk_onnx_value_of(im, x, TK_ONNX_PLAIN));
+    tk_onnx_result(im, x, TK_ONNX_PLAIN);
 }
 
 const tk_onnx_operator tk_onnx_norms[] = {

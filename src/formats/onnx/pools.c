@@ -75,5 +75,5 @@ void tk_onnx_read_pool(tk_importer *im)
     }
     if (averages && !same)
         output = correct_average(im, &w, output, dilated ? 1 : kernel[0] * kernel[1], counts_pads);
-    tk_onnx_output(im, tk_onnx_value_of(im, output, w.layout));
+    tk_onnx_result(im, output, w.layout);
 }

@@ -97,5 +97,5 @@ void tk_onnx_read_dequantize(tk_importer *im)
     if (!input->is_quantized || *tensor->scales != *c.scales.at ||
         tensor->zero_point != signed_zero_point(im, &c))
         tk_onnx_refuse(im, "it does not follow a QuantizeLinear with the same scale and zero point");
-    tk_onnx_output(im, tk_onnx_value_of(im, TK_EMIT(im, TK_OP_DEQUANTIZE, NULL, codes), layout));
+    tk_onnx_result(im, TK_EMIT(im, TK_OP_DEQUANTIZE, NULL, codes), layout);
 }

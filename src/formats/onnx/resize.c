@@ -220,5 +220,5 @@ void tk_onnx_read_resize(tk_importer *im)
     for (int axis = 0; !has_operator && axis < r.rank; axis++)
         if (!is_unchanged(&r.axes[axis]))
             tensor = resize_axis(im, &r, &r.axes[axis], tensor, tk_onnx_place(axis, layout));
-    tk_onnx_output(im, tk_onnx_value_of(im, tensor, layout));
+    tk_onnx_result(im, tensor, layout);
 }

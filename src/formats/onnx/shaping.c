@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-/* The result has the element type of the first input. */
-static void result(tk_importer *im, int tensor, int layout)
-{
-    tk_onnx_value value = tk_onnx_value_of(im, tensor, layout);
-    value.whole = tk_onnx_input(im, 0)->whole;
-    tk_onnx_output(im, value);
-}
-
 static void identity(tk_importer *im)
 {
     tk_onnx_list training = tk_onnx_setting(im, NULL, 2);
@@ -26,7 +18,8 @@ static void reshape_to(tk_importer *im, tk_shape shape)
     if (tk_shape_equal(&shape, &input->shape))
         tk_onnx_output(im, *input);
     else
-        result(im, tk_onnx_reshape(im, tk_onnx_tensor(im, input, TK_ONNX_PLAIN), shape), TK_ONNX_PLAIN);
+        tk_onnx_result(im, tk_onnx_reshape(im, tk_onnx_tensor(im, input, TK_ONNX_PLAIN), shape),
+                       TK_ONNX_PLAIN);
 }
 
 void tk_onnx_read_reshape(tk_importer *im)
@@ -95,11 +88,12 @@ void tk_onnx_read_transpose(tk_importer *im)
         shape.dims[i] = input->shape.dims[axis];
     }
     if (rank == 4 && memcmp(order, (int32_t[]){0, 3, 1, 2}, 4 * sizeof *order) == 0)
-        result(im, tensor, 4);
+        tk_onnx_result(im, tensor, 4);
     else if (rank == 3 && !spare && memcmp(order, (int32_t[]){0, 2, 1}, 3 * sizeof *order) == 0)
-        result(im, tk_onnx_reshape(im, tensor, TK_SHAPE(shape.dims[0], 1, shape.dims[2], shape.dims[1])), 3);
+        tk_onnx_result(
+            im, tk_onnx_reshape(im, tensor, TK_SHAPE(shape.dims[0], 1, shape.dims[2], shape.dims[1])), 3);
     else
-        result(im, tk_onnx_reshape(im, tk_onnx_transpose(im, tensor, order), shape), TK_ONNX_PLAIN);
+        tk_onnx_result(im, tk_onnx_reshape(im, tk_onnx_transpose(im, tensor, order), shape), TK_ONNX_PLAIN);
 }
 
 void tk_onnx_read_concatenation(tk_importer *im)
@@ -116,7 +110,8 @@ void tk_onnx_read_concatenation(tk_importer *im)
         if (tk_shape_elements(&tk_onnx_input(im, i)->shape) || (i == inputs - 1 && !count))
             parts[count++] = tk_onnx_tensor(im, tk_onnx_input(im, i), layout);
     const tk_op_options options = {.axis = tk_onnx_place(axis, layout)};
-    result(im, count == 1 ? *parts : tk_onnx_emit(im, TK_OP_CONCATENATION, &options, count, parts), layout);
+    tk_onnx_result(im, count == 1 ? *parts : tk_onnx_emit(im, TK_OP_CONCATENATION, &options, count, parts),
+                   layout);
 }
 
 void tk_onnx_read_slice(tk_importer *im)
@@ -144,7 +139,7 @@ void tk_onnx_read_slice(tk_importer *im)
         s.step[place] = step;
         s.shape.dims[place] = span > 0 ? TK_CEIL_DIV(span, step > 0 ? step : -step) : 0;
     }
-    result(im, tk_onnx_take(im, tensor, &s), layout);
+    tk_onnx_result(im, tk_onnx_take(im, tensor, &s), layout);
 }
 
 static void split(tk_importer *im)
@@ -184,7 +179,8 @@ void tk_onnx_read_gather(tk_importer *im)
             tk_onnx_refuse(im, "index %g lies outside the %d elements", given.at[i], size);
     }
     int tensor = tk_onnx_tensor(im, input, layout);
-    result(im, tk_onnx_gather(im, tensor, tk_onnx_place(axis, layout), chosen->shape, indices), layout);
+    tk_onnx_result(im, tk_onnx_gather(im, tensor, tk_onnx_place(axis, layout), chosen->shape, indices),
+                   layout);
 }
 
 /* Pads one axis with its own elements, in the mode "edge", "reflect" or "wrap". */
@@ -233,7 +229,7 @@ void tk_onnx_read_pad(tk_importer *im)
         for (int place = 0; place < kept.shape.rank; place++)
             if (amounts[place][0] || amounts[place][1])
                 tensor = pad_from_within(im, tensor, place, amounts[place], mode);
-    result(im, tensor, layout);
+    tk_onnx_result(im, tensor, layout);
 }
 
 /* Expand and Tile. */
@@ -255,7 +251,7 @@ static void repeat(tk_importer *im)
             tk_onnx_refuse(im, "it cannot repeat an axis of %d elements %d times", size, times);
         tensor = pad_from_within(im, tensor, axis, (int32_t[]){0, size * (times - 1)}, "wrap");
     }
-    result(im, tensor, TK_ONNX_PLAIN);
+    tk_onnx_result(im, tensor, TK_ONNX_PLAIN);
 }
 
 /* DepthToSpace and SpaceToDepth. */
@@ -277,11 +273,11 @@ static void exchange_depth_and_space(tk_importer *im)
             channels_first ? TK_SHAPE(rows, width, channels, b, b) : TK_SHAPE(rows, width, b, b, channels);
         tensor = tk_onnx_transpose(im, tk_onnx_reshape(im, tensor, blocks),
                                    channels_first ? (int32_t[]){0, 3, 1, 4, 2} : (int32_t[]){0, 2, 1, 3, 4});
-        result(im, tk_onnx_reshape(im, tensor, TK_SHAPE(d[0], height * b, width * b, channels)), 4);
+        tk_onnx_result(im, tk_onnx_reshape(im, tensor, TK_SHAPE(d[0], height * b, width * b, channels)), 4);
     } else {
         tensor = tk_onnx_transpose(im, tk_onnx_reshape(im, tensor, TK_SHAPE(rows, b, width, b, channels)),
                                    channels_first ? (int32_t[]){0, 2, 4, 1, 3} : (int32_t[]){0, 2, 1, 3, 4});
-        result(im, tk_onnx_reshape(im, tensor, TK_SHAPE(d[0], height, width, b * b * channels)), 4);
+        tk_onnx_result(im, tk_onnx_reshape(im, tensor, TK_SHAPE(d[0], height, width, b * b * channels)), 4);
     }
 }
 
