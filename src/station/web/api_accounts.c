@@ -13,9 +13,7 @@ static int check_login(tk_api_call *call)
 
 static int log_in(tk_api_call *call)
 {
-    char token[TK_TOKEN_SIZE];
-    tk_session_open(call->db, call->user.account, token);
-    tk_api_call_put(call, "token", json_string(token));
+    tk_api_call_put(call, "token", tk_session_open(call->db, call->user.account));
     return tk_done(call, "Logged in");
 }
 
@@ -51,11 +49,9 @@ static int check_old_password(tk_api_call *call)
 
 static int change_own_password(tk_api_call *call)
 {
-    char token[TK_TOKEN_SIZE];
     if (!tk_account_save(call->db, call->user.name, call->user.role, call->prepared, &call->error))
         return MHD_HTTP_BAD_REQUEST;
-    tk_session_open(call->db, call->user.account, token);
-    tk_api_call_put(call, "token", json_string(token));
+    tk_api_call_put(call, "token", tk_session_open(call->db, call->user.account));
     return tk_done(call, "Changed their password");
 }
 

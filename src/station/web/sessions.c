@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { FREE_TRIES = 5, SECONDS_PER_TRY = 60 };
+enum { FREE_TRIES = 5, SECONDS_PER_TRY = 60, TOKEN_BYTES = 32 };
 #define SESSION_LIFE (90 * TK_DAY)
 
 typedef struct {
@@ -93,13 +93,15 @@ int tk_user_check_password(tk_db *db, const tk_request *request, const char *nam
     return 0;
 }
 
-void tk_session_open(tk_db *db, int64_t account, char token[TK_TOKEN_SIZE])
+json_t *tk_session_open(tk_db *db, int64_t account)
 {
-    unsigned char random[TK_TOKEN_SIZE / 2];
+    unsigned char random[TOKEN_BYTES];
+    char token[2 * TOKEN_BYTES + 1];
     randombytes_buf(random, sizeof random);
-    const token_hash hash = hash_of(sodium_bin2hex(token, TK_TOKEN_SIZE, random, sizeof random));
+    const token_hash hash = hash_of(sodium_bin2hex(token, sizeof token, random, sizeof random));
     tk_db_run(db, "INSERT INTO sessions (token_hash, expires, account) VALUES (?, ?, ?)",
               TK_BLOB(&hash, sizeof hash), TK_INT(tk_now() + SESSION_LIFE), TK_INT(account));
+    return json_string(token);
 }
 
 void tk_session_close(tk_db *db, const tk_request *request)

@@ -5,8 +5,6 @@
 #include "station/core/names.h"
 #include "station/manage/accounts.h"
 
-enum { TK_TOKEN_SIZE = 65 };
-
 typedef struct {
     int64_t account; /* 0 while there are no accounts */
     tk_role role;
@@ -21,6 +19,6 @@ int tk_user_identify(tk_db *db, const tk_request *request, tk_user *user, tk_err
 int tk_user_check_password(tk_db *db, const tk_request *request, const char *name, const char *password,
                            tk_user *user, tk_error *error);
 
-/* Inside a write transaction. */
-void tk_session_open(tk_db *db, int64_t account, char token[TK_TOKEN_SIZE]);
+/* Inside a write transaction. The first gives the new session's token, as JSON text. */
+json_t *tk_session_open(tk_db *db, int64_t account);
 void tk_session_close(tk_db *db, const tk_request *request);
