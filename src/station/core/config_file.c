@@ -1,3 +1,4 @@
+/* Reads and checks the configuration file. */
 #include "station/core/config.h"
 
 #include "base/file.h"
