@@ -43,7 +43,7 @@ static bool describe(tk_pool *pool, const char *path, const tk_augment *augment,
     if (as_json)
         tk_print_json(tk_overview_json(&survey));
     else
-        tk_overview_print(&survey, stdout);
+        tk_overview_print(&survey);
     return (!sheet_path || tk_overview_sheet(&survey, augment, sheet_path, error)) &&
            (!survey.damaged ||
             tk_fail(error, "%d of %d images could not be read", survey.damaged, dataset.count));

@@ -45,7 +45,7 @@ static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
         json_object_set_new(report, "preparation", json_string(tk_classify_describe(pool, &classifier)));
         tk_print_json(report);
     } else {
-        tk_evaluation_print(&evaluation, by_recording, stdout);
+        tk_evaluation_print(&evaluation, by_recording);
     }
     const char *title = tk_pool_printf(pool, "%s on %s", arguments[0], dataset.path);
     if (report_path && !tk_evaluation_report(&evaluation, report_path, title, error))

@@ -1,12 +1,11 @@
 #include "base/file.h"
 #include "base/numbers.h"
-#include "base/progress.h"
 #include "cli/convert.h"
 #include "formats/tflite/tflite.h"
 
 #include <string.h>
 
-enum { MOST_COMPARED = 10000, CHUNK = 250, LISTED_LAYERS = 5 };
+enum { MOST_COMPARED = 10000, LISTED_LAYERS = 5 };
 
 static const char *output_path, *raw_path;
 static int as_json;
@@ -50,23 +49,6 @@ static bool read_raw(tk_conversion *c, tk_error *error)
     return true;
 }
 
-static bool classify(const tk_classifier *classifier, const tk_sample *pictures, int count, int *verdicts,
-                     tk_error *error)
-{
-    tk_pool pool = {0};
-    size_t classes = classifier->notes.label_count;
-    float *scores = TK_NEW(&pool, float, classes *count);
-    const char *problems[CHUNK];
-    tk_classify_samples(&pool, classifier, pictures, count, scores, problems, NULL);
-    bool ok = true;
-    for (int i = 0; ok && i < count; i++) {
-        ok = !problems[i] || tk_fail(error, "%s", problems[i]);
-        verdicts[i] = tk_called_class(scores + i * classes, (int)classes, &classifier->notes);
-    }
-    tk_pool_free(&pool);
-    return ok;
-}
-
 /* The last pictures are taken, so those that were calibrated on count only in a small set. */
 static bool compare(tk_conversion *c, const tk_model *int8, outcome *o, tk_error *error)
 {
@@ -78,22 +60,21 @@ static bool compare(tk_conversion *c, const tk_model *int8, outcome *o, tk_error
     models[1].notes = c->classifier.notes;
     models[1].preparation = c->classifier.preparation;
     o->compared = TK_MIN(c->picture_count, MOST_COMPARED);
-    tk_progress progress = tk_progress_start("Comparing", 0, o->compared);
-    bool ok = true;
-    for (int done = 0; ok && done < o->compared; done += CHUNK) {
-        const tk_sample *pictures = c->pictures + c->picture_count - o->compared + done;
-        int count = TK_MIN(CHUNK, o->compared - done), verdicts[2][CHUNK] = {{0}};
-        ok = classify(&models[0], pictures, count, verdicts[0], error) &&
-             classify(&models[1], pictures, count, verdicts[1], error);
-        for (int i = 0; i < count; i++) {
-            o->agreeing += verdicts[0][i] == verdicts[1][i];
-            o->right[0] += verdicts[0][i] == pictures[i].label;
-            o->right[1] += verdicts[1][i] == pictures[i].label;
+    const tk_sample *pictures = c->pictures + c->picture_count - o->compared;
+    const int classes = c->classifier.notes.label_count;
+    int *verdicts = TK_NEW(c->pool, int, o->compared);
+    for (int m = 0; m < 2; m++) {
+        tk_classified all = tk_classify_samples(c->pool, &models[m], pictures, o->compared, "Comparing");
+        for (int i = 0; i < o->compared; i++) {
+            if (all.problems[i])
+                return tk_fail(error, "%s", all.problems[i]);
+            int verdict = tk_called_class(all.scores + (size_t)i * classes, classes, &models[m].notes);
+            o->right[m] += verdict == pictures[i].label;
+            o->agreeing += m == 1 && verdict == verdicts[i];
+            verdicts[i] = verdict;
         }
-        tk_progress_update(&progress, done + count, "");
     }
-    tk_progress_clear(&progress);
-    return ok;
+    return true;
 }
 
 /* Nothing is written unless the int8 model runs. */

@@ -127,23 +127,21 @@ static int classify_all(const tk_classifier *classifier, const tk_paths *images,
         tk_pool pool = {0};
         int count = TK_MIN(CHUNK, images->count - first);
         tk_sample samples[CHUNK];
-        const char *problems[CHUNK];
-        float *scores = TK_NEW(&pool, float, (size_t)count *classes);
         for (int i = 0; i < count; i++)
             samples[i] = (tk_sample){images->paths[first + i]};
-        tk_detections *detections = as_boxes ? TK_NEW(&pool, tk_detections, count) : NULL;
-        tk_classify_samples(&pool, classifier, samples, count, scores, problems, detections);
+        const tk_classified all = tk_classify_samples(&pool, classifier, samples, count, NULL);
         for (int i = 0; i < count; i++) {
-            if (!problems[i]) {
-                tk_boxes boxes = detections ? boxes_in_file(classifier, &detections[i]) : (tk_boxes){0};
-                print_verdict(out, samples[i].path, scores + (size_t)i * classes, detections ? &boxes : NULL);
+            if (!all.problems[i]) {
+                tk_boxes boxes = as_boxes ? boxes_in_file(classifier, &all.detections[i]) : (tk_boxes){0};
+                print_verdict(out, samples[i].path, all.scores + (size_t)i * classes,
+                              as_boxes ? &boxes : NULL);
                 continue;
             }
             failed++;
-            fprintf(stderr, "%s\n", problems[i]);
+            fprintf(stderr, "%s\n", all.problems[i]);
             if (as_json)
                 print_json_row(out, json_pack("{so so}", "file", tk_name_json(samples[i].path), "error",
-                                              tk_name_json(problems[i])));
+                                              tk_name_json(all.problems[i])));
         }
         tk_pool_free(&pool);
     }

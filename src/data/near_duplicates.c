@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
+#include "base/rank.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,10 +13,6 @@ enum {
     ORDERS = 8,
     NEIGHBOURS = 48,
 };
-
-typedef struct {
-    int key, picture;
-} entry;
 
 tk_fingerprint tk_fingerprint_make(const tk_frame *frame)
 {
@@ -40,35 +37,32 @@ static int root_of(int *groups, int i)
     return i;
 }
 
-static int by_key(const void *left, const void *right)
+/* Pictures that are alike lie about equally far from any third picture. Without one, they keep their order.
+ */
+static const int *order_by_distance(tk_pool *pool, const tk_fingerprint *fingerprints, int count,
+                                    const tk_fingerprint *pivot)
 {
-    const entry *a = left, *b = right;
-    return a->key != b->key ? TK_ORDER(a->key, b->key) : a->picture - b->picture;
-}
-
-/* Pictures that are alike lie about equally far from any third picture. */
-static void sort_by_distance(const tk_fingerprint *fingerprints, int count, int pivot, entry *order)
-{
-    for (int i = 0; i < count; i++)
-        order[i] = (entry){distance(&fingerprints[i], &fingerprints[pivot]), i};
-    qsort(order, count, sizeof *order, by_key);
+    double *nearness = TK_NEW(pool, double, count);
+    for (int i = 0; pivot && i < count; i++)
+        nearness[i] = -distance(&fingerprints[i], pivot);
+    return tk_rank(pool, nearness, count);
 }
 
 void tk_group_alike(const tk_fingerprint *fingerprints, int count, int *groups)
 {
     tk_pool pool = {0};
     tk_random random = {1};
-    entry *order = TK_NEW(&pool, entry, count);
     for (int i = 0; i < count; i++)
-        order[i].picture = groups[i] = i;
+        groups[i] = i;
     for (int round = 0; round < ORDERS && count > 1; round++) {
-        if (round > 0) /* the first order is that of the files, which is often that of time */
-            sort_by_distance(fingerprints, count, tk_random_below(&random, count), order);
+        /* The first order is that of the files, which is often that of time. */
+        const tk_fingerprint *pivot = round > 0 ? &fingerprints[tk_random_below(&random, count)] : NULL;
+        const int *order = order_by_distance(&pool, fingerprints, count, pivot);
         for (int i = 0; i < count; i++) {
             for (int j = TK_MAX(0, i - NEIGHBOURS); j < i; j++) {
-                if (distance(&fingerprints[order[i].picture], &fingerprints[order[j].picture]) > ALIKE)
+                if (distance(&fingerprints[order[i]], &fingerprints[order[j]]) > ALIKE)
                     continue;
-                int a = root_of(groups, order[i].picture), b = root_of(groups, order[j].picture);
+                int a = root_of(groups, order[i]), b = root_of(groups, order[j]);
                 groups[TK_MAX(a, b)] = TK_MIN(a, b);
             }
         }

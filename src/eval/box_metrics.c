@@ -33,7 +33,8 @@ static bool take_match(const tk_box *box, const tk_boxes *truth, bool *taken)
 }
 
 /* Returns by how many the subjects of the picture's own class were miscounted. */
-static int tally_picture(tk_pool *pool, const tk_results *results, int i, class_tally *tallies, int *faults)
+static int tally_picture(tk_pool *pool, const tk_results *results, int i, class_tally *tallies,
+                         double *faults)
 {
     const tk_boxes *truth = &results->true_boxes[i], *found = &results->boxes[i];
     bool taken[TK_MOST_BOXES] = {0};
@@ -83,14 +84,13 @@ tk_box_metrics tk_box_metrics_measure(tk_pool *pool, const tk_results *results)
 {
     tk_box_metrics metrics = {0, results->class_count, results->classes,
                               TK_NEW(pool, tk_box_class_metrics, results->class_count),
-                              .faults = TK_NEW(pool, int, results->count)};
-    tk_pool scratch = {0};
-    class_tally *tallies = TK_NEW(&scratch, class_tally, results->class_count);
+                              .faults = TK_NEW(pool, double, results->count)};
+    class_tally *tallies = TK_NEW(pool, class_tally, results->class_count);
     int counted = 0, present = 0;
     for (int i = 0; results->true_boxes && i < results->count; i++)
         if (results->true_boxes[i].count > 0) {
             metrics.pictures++;
-            counted += tally_picture(&scratch, results, i, tallies, &metrics.faults[i]) <= 1;
+            counted += tally_picture(pool, results, i, tallies, &metrics.faults[i]) <= 1;
         }
     for (int c = 0; c < results->class_count; c++) {
         class_tally *tally = &tallies[c];
@@ -102,7 +102,6 @@ tk_box_metrics tk_box_metrics_measure(tk_pool *pool, const tk_results *results)
     }
     metrics.mean_average_precision /= present ? present : 1;
     metrics.counted = tk_rate_make(counted, metrics.pictures);
-    tk_pool_free(&scratch);
     return metrics;
 }
 

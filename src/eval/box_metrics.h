@@ -19,7 +19,7 @@ typedef struct {
     tk_box_class_metrics *by_class;
     double mean_average_precision; /* over the classes that have true boxes */
     tk_rate counted; /* pictures in which the subjects of their own class are counted to within one */
-    int *faults;     /* for each result: true boxes missed, and wrong ones given */
+    double *faults;  /* for each result: true boxes missed, and wrong ones given */
 } tk_box_metrics;
 
 tk_box_metrics tk_box_metrics_measure(tk_pool *pool, const tk_results *results);

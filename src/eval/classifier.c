@@ -1,8 +1,11 @@
 #include "eval/classifier.h"
 
 #include "base/numbers.h"
+#include "base/progress.h"
 #include "common/tensor.h"
 #include "engine/picture.h"
+
+#include <omp.h>
 
 /* An integer input was calibrated on real pictures, so its range is theirs. */
 static void guess_preparation(const tk_port *port, tk_notes *notes)
@@ -103,9 +106,14 @@ void tk_classifier_prepare(const tk_classifier *classifier, const tk_frame *fram
     tk_prepare(&preparation, frame, picture);
 }
 
-void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples, int count,
-                         float *scores, const char **problems, tk_detections *detections)
+tk_classified tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples,
+                                  int count, const char *title)
 {
+    size_t classes = (size_t)classifier->notes.label_count;
+    const tk_classified out = {TK_NEW(pool, float, classes *count), TK_NEW(pool, const char *, count),
+                               classifier->layout.rows ? TK_NEW(pool, tk_detections, count) : NULL};
+    tk_progress progress = tk_progress_start(title, 0, count);
+    progress.visible &= title != NULL;
 #pragma omp parallel if (count > 1)
     {
         tk_pool thread_pool = {0};
@@ -115,23 +123,25 @@ void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const t
             tk_pool image_pool = {0};
             tk_frame frame;
             tk_error error;
-            problems[i] = NULL;
             if (tk_sample_read(&image_pool, &samples[i], &frame, &error)) {
                 tk_classifier_prepare(classifier, &frame, memory.picture);
-                tk_classify_picture(classifier, &memory, memory.picture,
-                                    scores + (size_t)i * classifier->notes.label_count);
-                if (detections) {
-                    detections[i].width = frame.width, detections[i].height = frame.height;
-                    tk_classifier_boxes(classifier, &memory, TK_BOX_MEASURED_SCORE, &detections[i].boxes);
+                tk_classify_picture(classifier, &memory, memory.picture, out.scores + i * classes);
+                if (out.detections) {
+                    out.detections[i].width = frame.width, out.detections[i].height = frame.height;
+                    tk_classifier_boxes(classifier, &memory, TK_BOX_MEASURED_SCORE, &out.detections[i].boxes);
                 }
             } else {
 #pragma omp critical
-                problems[i] = tk_pool_printf(pool, "%s", error.message);
+                out.problems[i] = tk_pool_printf(pool, "%s", error.message);
             }
             tk_pool_free(&image_pool);
+            if (omp_get_thread_num() == 0)
+                tk_progress_update(&progress, i + 1, "");
         }
         tk_pool_free(&thread_pool);
     }
+    tk_progress_clear(&progress);
+    return out;
 }
 
 tk_results tk_classify_corpus(tk_pool *pool, const tk_classifier *classifier, const tk_corpus *corpus,

@@ -46,10 +46,16 @@ typedef struct {
     int width, height;
 } tk_detections;
 
-/* Reads and classifies on all cores. problems[i] gets the reason why sample i was unusable, or NULL.
- * `detections`, unless NULL, gets the boxes from TK_BOX_MEASURED_SCORE. */
-void tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples, int count,
-                         float *scores, const char **problems, tk_detections *detections);
+/* One of each for each sample. */
+typedef struct {
+    float *scores;             /* a row */
+    const char **problems;     /* why it was unusable, or NULL */
+    tk_detections *detections; /* from TK_BOX_MEASURED_SCORE; NULL unless the model is a detector */
+} tk_classified;
+
+/* Reads and classifies on all cores. With a title it shows its progress. */
+tk_classified tk_classify_samples(tk_pool *pool, const tk_classifier *classifier, const tk_sample *samples,
+                                  int count, const char *title);
 
 /* Some samples of a corpus that has the classifier's preparation and classes, on all cores. */
 tk_results tk_classify_corpus(tk_pool *pool, const tk_classifier *classifier, const tk_corpus *corpus,

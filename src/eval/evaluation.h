@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 typedef struct {
+    tk_pool *pool;
     const tk_classifier *classifier;
     const tk_dataset *dataset;
     const int *samples;   /* the one behind each result */
@@ -24,7 +25,7 @@ typedef struct {
 bool tk_evaluate(tk_pool *pool, const tk_classifier *classifier, const tk_dataset *dataset,
                  tk_evaluation *evaluation, tk_error *error);
 
-void tk_evaluation_print(const tk_evaluation *evaluation, bool by_recording, FILE *stream);
+void tk_evaluation_print(const tk_evaluation *evaluation, bool by_recording);
 json_t *tk_evaluation_json(const tk_evaluation *evaluation);
 bool tk_evaluation_report(const tk_evaluation *evaluation, const char *path, const char *title,
                           tk_error *error);

@@ -1,9 +1,9 @@
 #include "eval/metrics.h"
 
 #include "base/numbers.h"
+#include "base/rank.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 tk_rate tk_rate_make(int count, int of)
 {
@@ -126,32 +126,15 @@ json_t *tk_metrics_json(const tk_metrics *metrics)
                      confusion);
 }
 
-typedef struct {
-    float margin;
-    int result;
-} mistake;
-
-static int by_margin(const void *left, const void *right)
+const int *tk_worst_mistakes(tk_pool *pool, const tk_results *results, const tk_notes *notes, int *count)
 {
-    const mistake *a = left, *b = right;
-    return a->margin != b->margin ? TK_ORDER(b->margin, a->margin) : a->result - b->result;
-}
-
-int tk_worst_mistakes(const tk_results *results, const tk_notes *notes, int *worst, int most)
-{
-    tk_pool pool = {0};
-    mistake *mistakes = TK_NEW(&pool, mistake, results->count);
-    int count = 0;
+    double *margins = TK_NEW(pool, double, results->count);
+    *count = 0;
     for (int i = 0; i < results->count; i++) {
         const float *scores = tk_results_row(results, i);
         int verdict = tk_called_class(scores, results->class_count, notes);
-        if (verdict != results->truth[i])
-            mistakes[count++] = (mistake){scores[verdict] - scores[results->truth[i]], i};
+        margins[i] = verdict == results->truth[i] ? -INFINITY : scores[verdict] - scores[results->truth[i]];
+        *count += verdict != results->truth[i];
     }
-    qsort(mistakes, count, sizeof *mistakes, by_margin);
-    count = TK_MIN(count, most);
-    for (int i = 0; i < count; i++)
-        worst[i] = mistakes[i].result;
-    tk_pool_free(&pool);
-    return count;
+    return tk_rank(pool, margins, results->count);
 }

@@ -53,5 +53,5 @@ json_t *tk_names_json(const char *const *names, int count);
 /* Each label's score. */
 json_t *tk_scores_json(const float *scores, const tk_notes *notes);
 
-/* Fills `worst` with the results that were most confidently wrong, worst first. Returns how many. */
-int tk_worst_mistakes(const tk_results *results, const tk_notes *notes, int *worst, int most);
+/* The results that were most confidently wrong, worst first. */
+const int *tk_worst_mistakes(tk_pool *pool, const tk_results *results, const tk_notes *notes, int *count);

@@ -9,10 +9,10 @@
 
 enum { MOST_LISTED = 10, SHOWN_PER_CLASS = 24, MOST_SHOWN = 600, SHOWN_AUGMENTED = 96 };
 
-static const char *sample_name(tk_pool *pool, const tk_dataset *dataset, int i)
+static const char *sample_name(const tk_dataset *dataset, int i)
 {
     const tk_sample *sample = &dataset->samples[i];
-    return sample->record ? tk_pool_printf(pool, "%s (image %d of the set)", sample->path, i + 1)
+    return sample->record ? tk_pool_printf(dataset->pool, "%s (image %d of the set)", sample->path, i + 1)
                           : sample->path;
 }
 
@@ -26,51 +26,46 @@ static bool conflicts(const tk_survey *survey, int i)
     return survey->dataset->samples[i].label != survey->dataset->samples[survey->original[i]].label;
 }
 
-static void print_copies(const tk_survey *survey, bool conflicting, FILE *stream)
+static void print_copies(const tk_survey *survey, bool conflicting)
 {
-    tk_pool pool = {0};
     const tk_dataset *dataset = survey->dataset;
     int listed = 0;
     for (int i = 0; i < dataset->count; i++) {
         int original = survey->original[i];
         if (original != i && conflicts(survey, i) == conflicting && listed++ < MOST_LISTED)
-            fprintf(stream, "  %s (%s) repeats %s (%s)\n", sample_name(&pool, dataset, i),
-                    label_of(dataset, i), sample_name(&pool, dataset, original), label_of(dataset, original));
+            printf("  %s (%s) repeats %s (%s)\n", sample_name(dataset, i), label_of(dataset, i),
+                   sample_name(dataset, original), label_of(dataset, original));
     }
     if (listed > MOST_LISTED)
-        fprintf(stream, "  and %d more, which --json lists\n", listed - MOST_LISTED);
-    tk_pool_free(&pool);
+        printf("  and %d more, which --json lists\n", listed - MOST_LISTED);
 }
 
-void tk_overview_print(const tk_survey *survey, FILE *stream)
+void tk_overview_print(const tk_survey *survey)
 {
     const tk_dataset *dataset = survey->dataset;
-    fprintf(stream,
-            "%d usable images, %d classes, %d recordings, %d groups of near-duplicates\n\n%-20s %8s %11s\n",
-            dataset->count - survey->damaged, dataset->class_count, dataset->recording_count,
-            survey->distinct, "class", "images", "recordings");
+    printf("%d usable images, %d classes, %d recordings, %d groups of near-duplicates\n\n%-20s %8s %11s\n",
+           dataset->count - survey->damaged, dataset->class_count, dataset->recording_count, survey->distinct,
+           "class", "images", "recordings");
     for (int c = 0; c < dataset->class_count; c++)
-        fprintf(stream, "%-20s %8d %11d\n", dataset->classes[c], survey->class_sizes[c],
-                survey->class_recordings[c]);
-    fprintf(stream, "\nSizes and depths: %d\n", survey->format_count);
+        printf("%-20s %8d %11d\n", dataset->classes[c], survey->class_sizes[c], survey->class_recordings[c]);
+    printf("\nSizes and depths: %d\n", survey->format_count);
     for (int i = 0; i < TK_MIN(survey->format_count, MOST_LISTED); i++) {
         const tk_format_count *f = &survey->formats[i];
-        fprintf(stream, "  %dx%d, %d-bit %s: %d\n", f->width, f->height, f->bits,
-                f->channels == 1 ? "grey" : "RGB", f->count);
+        printf("  %dx%d, %d-bit %s: %d\n", f->width, f->height, f->bits, f->channels == 1 ? "grey" : "RGB",
+               f->count);
     }
-    fprintf(stream, "Damaged files: %d\n", survey->damaged);
+    printf("Damaged files: %d\n", survey->damaged);
     for (int i = 0; i < dataset->count; i++)
         if (survey->problems[i])
-            fprintf(stream, "  %s\n", survey->problems[i]);
-    fprintf(stream, "Duplicates: %d\n", survey->duplicates - survey->conflicts);
-    print_copies(survey, false, stream);
-    fprintf(stream, "Conflicting labels: %d\n", survey->conflicts);
-    print_copies(survey, true, stream);
+            printf("  %s\n", survey->problems[i]);
+    printf("Duplicates: %d\n", survey->duplicates - survey->conflicts);
+    print_copies(survey, false);
+    printf("Conflicting labels: %d\n", survey->conflicts);
+    print_copies(survey, true);
 }
 
 json_t *tk_overview_json(const tk_survey *survey)
 {
-    tk_pool pool = {0};
     const tk_dataset *dataset = survey->dataset;
     json_t *classes = json_array(), *sizes = json_array(), *damaged = json_array();
     json_t *copies[2] = {json_array(), json_array()};
@@ -90,11 +85,10 @@ json_t *tk_overview_json(const tk_survey *survey)
                                             "error", tk_name_json(survey->problems[i])));
         if (survey->original[i] != i)
             json_array_append_new(copies[conflicts(survey, i)],
-                                  json_pack("{so so}", "file", tk_name_json(sample_name(&pool, dataset, i)),
+                                  json_pack("{so so}", "file", tk_name_json(sample_name(dataset, i)),
                                             "repeats",
-                                            tk_name_json(sample_name(&pool, dataset, survey->original[i]))));
+                                            tk_name_json(sample_name(dataset, survey->original[i]))));
     }
-    tk_pool_free(&pool);
     return json_pack("{si si si so so so so so}", "count", dataset->count - survey->damaged, "recordings",
                      dataset->recording_count, "near_duplicate_groups", survey->distinct, "classes", classes,
                      "sizes", sizes, "damaged", damaged, "duplicates", copies[0], "conflicts", copies[1]);
@@ -116,9 +110,8 @@ static void show_sample(tk_report *report, const tk_sample *sample, bool colour)
         tk_preparation small = shrunk_to(160, frame.width, frame.height, colour);
         uint8_t *picture = tk_pool_alloc(&pool, tk_prepared_bytes(&small), 1);
         tk_prepare(&small, &frame, picture);
-        const char *slash = strrchr(sample->path, '/');
         tk_report_picture(report, &(tk_frame){picture, small.width, small.height, small.channels, 255}, "%s",
-                          slash ? slash + 1 : sample->path);
+                          basename(sample->path));
     }
     tk_pool_free(&pool);
 }
@@ -137,18 +130,6 @@ static void show_class(tk_report *report, const tk_survey *survey, int label, bo
     }
 }
 
-static void show_draw(tk_report *report, const tk_corpus *corpus, const tk_loader *loader, int number)
-{
-    tk_pool pool = {0};
-    const tk_preparation *p = &corpus->preparation;
-    float *target = TK_NEW(&pool, float, corpus->dataset->class_count);
-    uint8_t *picture = TK_NEW(&pool, uint8_t, tk_prepared_bytes(p));
-    tk_loader_picture(loader, number, picture, target);
-    tk_report_picture(report, &(tk_frame){picture, p->width, p->height, p->channels, 255}, "%s",
-                      corpus->dataset->classes[tk_called_class(target, corpus->dataset->class_count, NULL)]);
-    tk_pool_free(&pool);
-}
-
 static bool show_augmented(tk_report *report, const tk_survey *survey, const tk_augment *augment, bool colour,
                            tk_error *error)
 {
@@ -159,10 +140,20 @@ static bool show_augmented(tk_report *report, const tk_survey *survey, const tk_
     const tk_corpus *corpus = tk_corpus_open(survey->dataset, &options, error);
     const tk_loader *loader =
         corpus ? tk_loader_open(survey->dataset->pool, corpus, augment, 1, error) : NULL;
+    if (!loader)
+        return false;
+    const tk_dataset *dataset = corpus->dataset;
+    float *target = TK_NEW(&report->pool, float, dataset->class_count);
+    tk_frame frame = tk_corpus_frame(corpus, 0);
+    uint8_t *picture = TK_NEW(&report->pool, uint8_t, tk_prepared_bytes(&corpus->preparation));
+    frame.pixels = picture;
     tk_report_heading(report, "As training sees them");
-    for (int i = 0; loader && i < SHOWN_AUGMENTED; i++)
-        show_draw(report, corpus, loader, i);
-    return loader != NULL;
+    for (int i = 0; i < SHOWN_AUGMENTED; i++) {
+        tk_loader_picture(loader, i, picture, target);
+        tk_report_picture(report, &frame, "%s",
+                          dataset->classes[tk_called_class(target, dataset->class_count, NULL)]);
+    }
+    return true;
 }
 
 bool tk_overview_sheet(const tk_survey *survey, const tk_augment *augment, const char *path, tk_error *error)
@@ -181,5 +172,6 @@ bool tk_overview_sheet(const tk_survey *survey, const tk_augment *augment, const
     if (!augment || show_augmented(&report, survey, augment, colour, error))
         return tk_report_close(&report, error);
     tk_output_abandon(&report.output);
+    tk_pool_free(&report.pool);
     return false;
 }

@@ -7,7 +7,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-void tk_overview_print(const tk_survey *survey, FILE *stream);
+void tk_overview_print(const tk_survey *survey);
 json_t *tk_overview_json(const tk_survey *survey);
 
 /* A contact sheet of each class and, unless `augment` is NULL, of pictures as training would vary them. */

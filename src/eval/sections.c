@@ -1,6 +1,7 @@
 #include "eval/sections.h"
 
 #include "base/numbers.h"
+#include "base/rank.h"
 #include "eval/box_metrics.h"
 #include "eval/vote.h"
 
@@ -17,10 +18,17 @@ const char *tk_rate_format(tk_pool *pool, tk_rate rate)
                           100 * rate.low, 100 * rate.high);
 }
 
-static void put_confusion(tk_pool *pool, tk_report *report, const tk_metrics *metrics)
+static void put_rates(tk_report *report, const char *name, tk_rate recall, tk_rate precision)
+{
+    tk_report_cell(report, "%s", name);
+    tk_report_cell(report, "%s", tk_rate_format(&report->pool, recall));
+    tk_report_cell(report, "%s", tk_rate_format(&report->pool, precision));
+}
+
+static void put_confusion(tk_report *report, const tk_metrics *metrics)
 {
     int classes = metrics->class_count;
-    const char **headings = TK_NEW(pool, const char *, classes + 1);
+    const char **headings = TK_NEW(&report->pool, const char *, classes + 1);
     headings[0] = "true class, called:";
     for (int c = 0; c < classes; c++)
         headings[c + 1] = metrics->classes[c];
@@ -37,19 +45,13 @@ static void put_confusion(tk_pool *pool, tk_report *report, const tk_metrics *me
 
 void tk_report_metrics(tk_report *report, const tk_metrics *metrics)
 {
-    tk_pool pool = {0};
     if (metrics->class_count <= MOST_CLASSES_IN_MATRIX)
-        put_confusion(&pool, report, metrics);
+        put_confusion(report, metrics);
     tk_report_table(report, (const char *[]){"class", "recall (95% interval)", "precision (95% interval)"},
                     3);
-    for (int c = 0; c < metrics->class_count; c++) {
-        if (metrics->recall[c].of + metrics->precision[c].of == 0)
-            continue;
-        tk_report_cell(report, "%s", metrics->classes[c]);
-        tk_report_cell(report, "%s", tk_rate_format(&pool, metrics->recall[c]));
-        tk_report_cell(report, "%s", tk_rate_format(&pool, metrics->precision[c]));
-    }
-    tk_pool_free(&pool);
+    for (int c = 0; c < metrics->class_count; c++)
+        if (metrics->recall[c].of + metrics->precision[c].of)
+            put_rates(report, metrics->classes[c], metrics->recall[c], metrics->precision[c]);
 }
 
 static tk_series curve_series(tk_pool *pool, const char *name, const tk_results *results, int alert_class,
@@ -80,31 +82,32 @@ static tk_series vote_series(tk_pool *pool, const tk_results *results, int alert
     return (tk_series){"per vote of five", TK_CHART_LINE, shown, x, y};
 }
 
-static void put_point(tk_pool *pool, tk_report *report, const char *name, const tk_operating_point *point)
+static void put_point(tk_report *report, const char *name, const tk_operating_point *point)
 {
     const tk_rate *found = &point->found, *alarms = &point->false_alarms;
     tk_report_cell(report, "%s", name);
-    tk_report_shaded_cell(report, found->of ? found->value - 1 : 0, "%s", tk_rate_format(pool, *found));
-    tk_report_shaded_cell(report, -alarms->value, "%s", tk_rate_format(pool, *alarms));
+    tk_report_shaded_cell(report, found->of ? found->value - 1 : 0, "%s",
+                          tk_rate_format(&report->pool, *found));
+    tk_report_shaded_cell(report, -alarms->value, "%s", tk_rate_format(&report->pool, *alarms));
 }
 
 void tk_report_threshold(tk_report *report, const tk_results *results, int alert_class, float threshold)
 {
-    tk_pool pool = {0};
+    tk_pool *pool = &report->pool;
     tk_votes votes = tk_votes_measure(results, alert_class, threshold);
     tk_operating_point frame = tk_threshold_measure(results, alert_class, threshold);
     tk_operating_point vote = votes.alerts;
     double reach = fmax(frame.false_alarms.value, vote.false_alarms.value) < 0.15 ? 25 : 100;
     const tk_series series[] = {
-        curve_series(&pool, "per frame", results, alert_class, reach),
-        vote_series(&pool, results, alert_class, reach),
-        {tk_pool_printf(&pool, "threshold %.3f", threshold), TK_CHART_POINTS,
+        curve_series(pool, "per frame", results, alert_class, reach),
+        vote_series(pool, results, alert_class, reach),
+        {tk_pool_printf(pool, "threshold %.3f", threshold), TK_CHART_POINTS,
          vote.found.of + vote.false_alarms.of ? 2 : 1,
          (double[]){100 * frame.false_alarms.value, 100 * vote.false_alarms.value},
          (double[]){100 * frame.found.value, 100 * vote.found.value},
          (const char *[]){"per frame", "per vote"}},
     };
-    const char *found = tk_pool_printf(&pool, "%s found, %%", results->classes[alert_class]);
+    const char *found = tk_pool_printf(pool, "%s found, %%", results->classes[alert_class]);
     tk_report_chart(report, &(tk_chart){"Found against false alarms",
                                         {"false alarms, % of the others", 0, reach},
                                         {found, 0, 100},
@@ -112,20 +115,19 @@ void tk_report_threshold(tk_report *report, const tk_results *results, int alert
                                         TK_COUNT(series)});
 
     tk_report_table(report, (const char *[]){"", "found (95% interval)", "false alarms (95% interval)"}, 3);
-    put_point(&pool, report, "per frame", &frame);
-    put_point(&pool, report, "per vote of five", &vote);
-    put_point(&pool, report, "only possible, for a ranger to judge", &votes.possible);
+    put_point(report, "per frame", &frame);
+    put_point(report, "per vote of five", &vote);
+    put_point(report, "only possible, for a ranger to judge", &votes.possible);
     tk_report_text(report,
                    "The intervals treat frames as independent. Frames of one recording are alike, so the "
                    "real uncertainty is larger; the spread between recordings shows by how much.");
     if (results->recordings && results->recording_count) {
-        const tk_operating_point *points = tk_threshold_by_recording(&pool, results, alert_class, threshold);
+        const tk_operating_point *points = tk_threshold_by_recording(pool, results, alert_class, threshold);
         tk_report_table(report, (const char *[]){"recording", "found", "false alarms"}, 3);
         for (int i = 0; i < results->recording_count; i++)
             if (points[i].found.of + points[i].false_alarms.of)
-                put_point(&pool, report, results->recordings[i], &points[i]);
+                put_point(report, results->recordings[i], &points[i]);
     }
-    tk_pool_free(&pool);
 }
 
 static void draw_boxes(uint8_t *pixels, int width, int height, const tk_boxes *boxes, const uint8_t colour[3])
@@ -159,6 +161,7 @@ static tk_frame with_boxes(tk_pool *pool, tk_frame frame, const tk_results *resu
     return (tk_frame){pixels, width, height, 3, 255};
 }
 
+/* The result that is worst, of those above -INFINITY, or -1. It is then crossed off. */
 static void put_picture(tk_report *report, const tk_results *results, int result, const tk_pictures *pictures,
                         const char *caption)
 {
@@ -173,62 +176,46 @@ static void put_picture(tk_report *report, const tk_results *results, int result
 void tk_report_mistakes(tk_report *report, const tk_results *results, const tk_notes *notes,
                         const tk_pictures *pictures)
 {
-    tk_pool pool = {0};
-    int worst[PICTURES_SHOWN], count = tk_worst_mistakes(results, notes, worst, PICTURES_SHOWN);
+    int count;
+    const int *worst = tk_worst_mistakes(&report->pool, results, notes, &count);
     tk_report_heading(report, "The worst mistakes");
     if (count == 0)
         tk_report_text(report, "There were none.");
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < TK_MIN(count, PICTURES_SHOWN); i++) {
         const float *scores = tk_results_row(results, worst[i]);
         int called = tk_called_class(scores, results->class_count, notes);
         put_picture(report, results, worst[i], pictures,
-                    tk_pool_printf(&pool, "%s, called %s (%.2f)", results->classes[results->truth[worst[i]]],
-                                   results->classes[called], scores[called]));
-    }
-    tk_pool_free(&pool);
-}
-
-static void put_worst_boxes(tk_pool *pool, tk_report *report, const tk_results *results, int *faults,
-                            const tk_pictures *pictures)
-{
-    for (int shown = 0; shown < PICTURES_SHOWN; shown++) {
-        int worst = 0;
-        for (int i = 1; i < results->count; i++)
-            worst = faults[i] > faults[worst] ? i : worst;
-        if (faults[worst] == 0)
-            return;
-        put_picture(report, results, worst, pictures,
-                    tk_pool_printf(pool, "%d missed or wrong", faults[worst]));
-        faults[worst] = 0;
+                    tk_pool_printf(&report->pool, "%s, called %s (%.2f)",
+                                   results->classes[results->truth[worst[i]]], results->classes[called],
+                                   scores[called]));
     }
 }
 
 void tk_report_boxes(tk_report *report, const tk_results *results, const tk_pictures *pictures)
 {
-    tk_pool pool = {0};
-    tk_box_metrics metrics = tk_box_metrics_measure(&pool, results);
-    if (metrics.pictures > 0) {
-        tk_report_heading(report, "Boxes");
-        tk_report_table(report,
-                        (const char *[]){"class", "recall (95% interval)", "precision (95% interval)",
-                                         "average precision"},
-                        4);
-        for (int c = 0; c < metrics.class_count; c++) {
-            const tk_box_class_metrics *own = &metrics.by_class[c];
-            if (own->recall.of == 0)
-                continue;
-            tk_report_cell(report, "%s", metrics.classes[c]);
-            tk_report_cell(report, "%s", tk_rate_format(&pool, own->recall));
-            tk_report_cell(report, "%s", tk_rate_format(&pool, own->precision));
-            tk_report_cell(report, "%.1f%%", 100 * own->average_precision);
-        }
-        tk_report_text(
-            report,
-            "These are from the %d pictures that have true boxes. A box is right if it overlaps a true one "
-            "of its class by half. The subjects were counted to within one in %s. Below are the worst "
-            "pictures, with true boxes in green and the model's in orange.",
-            metrics.pictures, tk_rate_format(&pool, metrics.counted));
-        put_worst_boxes(&pool, report, results, metrics.faults, pictures);
+    tk_box_metrics metrics = tk_box_metrics_measure(&report->pool, results);
+    if (metrics.pictures == 0)
+        return;
+    tk_report_heading(report, "Boxes");
+    tk_report_table(
+        report,
+        (const char *[]){"class", "recall (95% interval)", "precision (95% interval)", "average precision"},
+        4);
+    for (int c = 0; c < metrics.class_count; c++) {
+        const tk_box_class_metrics *own = &metrics.by_class[c];
+        if (own->recall.of == 0)
+            continue;
+        put_rates(report, metrics.classes[c], own->recall, own->precision);
+        tk_report_cell(report, "%.1f%%", 100 * own->average_precision);
     }
-    tk_pool_free(&pool);
+    tk_report_text(
+        report,
+        "These are from the %d pictures that have true boxes. A box is right if it overlaps a true one "
+        "of its class by half. The subjects were counted to within one in %s. Below are the worst "
+        "pictures, with true boxes in green and the model's in orange.",
+        metrics.pictures, tk_rate_format(&report->pool, metrics.counted));
+    const int *worst = tk_rank(&report->pool, metrics.faults, results->count);
+    for (int i = 0; i < TK_MIN(results->count, PICTURES_SHOWN) && metrics.faults[worst[i]] > 0; i++)
+        put_picture(report, results, worst[i], pictures,
+                    tk_pool_printf(&report->pool, "%g missed or wrong", metrics.faults[worst[i]]));
 }

@@ -1,16 +1,11 @@
 #include "eval/threshold.h"
 
 #include "base/numbers.h"
+#include "base/rank.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define HIGHEST_SCORE (255.0f / 256) /* of an int8 softmax */
-
-typedef struct {
-    float score;
-    bool wanted;
-} scored;
 
 static void tally(tk_operating_point *point, const tk_results *results, int i, int alert_class)
 {
@@ -47,26 +42,20 @@ tk_operating_point *tk_threshold_by_recording(tk_pool *pool, const tk_results *r
     return points;
 }
 
-static int by_falling_score(const void *left, const void *right)
-{
-    const scored *a = left, *b = right;
-    return TK_ORDER(b->score, a->score);
-}
-
 tk_operating_point *tk_threshold_curve(tk_pool *pool, const tk_results *results, int alert_class, int *count)
 {
-    scored *frames = TK_NEW(pool, scored, results->count);
+    double *scores = TK_NEW(pool, double, results->count);
     tk_operating_point point = {0}, *curve = NULL;
     for (int i = 0; i < results->count; i++) {
-        frames[i] = (scored){tk_results_row(results, i)[alert_class], results->truth[i] == alert_class};
-        (frames[i].wanted ? &point.found : &point.false_alarms)->of++;
+        scores[i] = tk_results_row(results, i)[alert_class];
+        (results->truth[i] == alert_class ? &point.found : &point.false_alarms)->of++;
     }
-    qsort(frames, results->count, sizeof *frames, by_falling_score);
+    const int *order = tk_rank(pool, scores, results->count);
     *count = 0;
     for (int i = 0; i < results->count; i++) {
-        (frames[i].wanted ? &point.found : &point.false_alarms)->count++;
-        point.threshold = frames[i].score;
-        if (i + 1 == results->count || frames[i + 1].score != point.threshold)
+        (results->truth[order[i]] == alert_class ? &point.found : &point.false_alarms)->count++;
+        point.threshold = (float)scores[order[i]];
+        if (i + 1 == results->count || scores[order[i + 1]] != point.threshold)
             *TK_APPEND(pool, curve, *count) = with_intervals(point);
     }
     return curve;

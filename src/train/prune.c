@@ -5,6 +5,7 @@
 #include "train/prune.h"
 
 #include "base/numbers.h"
+#include "base/rank.h"
 #include "graph/fold.h"
 #include "train/copy.h"
 #include "train/deploy.h"
@@ -139,13 +140,6 @@ static void measure_importance(pruner *p, tk_learner *learner, const tk_source *
     }
 }
 
-static int by_importance(const void *left, const void *right, void *importance)
-{
-    int a = *(const int *)left, b = *(const int *)right;
-    double first = ((const double *)importance)[a], second = ((const double *)importance)[b];
-    return first != second ? TK_ORDER(first, second) : a - b;
-}
-
 static int by_worth(const void *left, const void *right)
 {
     const cut *a = left, *b = right;
@@ -160,10 +154,10 @@ static void list_cuts(pruner *p)
         if (own->fixed || own->parent != own - p->groups)
             continue;
         own->keeps = TK_NEW(&p->pool, bool, own->channels);
-        own->order = TK_NEW(&p->pool, int, own->channels);
+        double *needlessness = TK_NEW(&p->pool, double, own->channels);
         for (int c = 0; c < own->channels; c++)
-            own->order[c] = c, own->keeps[c] = true;
-        qsort_r(own->order, (size_t)own->channels, sizeof(int), by_importance, own->importance);
+            needlessness[c] = -own->importance[c], own->keeps[c] = true;
+        own->order = tk_rank(&p->pool, needlessness, own->channels);
         for (int first = 0, end = (own->channels - 1) % BLOCK + 1; end < own->channels;
              first = end, end += BLOCK) {
             double sum = 0;

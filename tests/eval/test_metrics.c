@@ -24,9 +24,9 @@ static void counts_with_and_without_a_threshold(void **state)
     assert_memory_equal(metrics.confusion, ((int[]){2, 1, 0, 1, 0, 0, 0, 0, 0}), 9 * sizeof(int));
     assert_float_equal(metrics.balanced_accuracy, 1 / 3.0, 1e-6);
     assert_float_equal(metrics.precision[0].value, 2 / 3.0, 1e-6);
-    int worst[4];
-    assert_int_equal(tk_worst_mistakes(&results, NULL, worst, 4), 2);
-    assert_int_equal(worst[0], 1);
+    int mistakes;
+    assert_int_equal(*tk_worst_mistakes(&tk_test_pool, &results, NULL, &mistakes), 1);
+    assert_int_equal(mistakes, 2);
 
     metrics =
         tk_metrics_measure(&tk_test_pool, &results, &(tk_notes){.has_threshold = true, .threshold = 0.8f});

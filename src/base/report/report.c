@@ -65,6 +65,7 @@ void tk_report_start(tk_report *report, FILE *stream, const char *title)
 void tk_report_finish(tk_report *report)
 {
     fputs("</body></html>\n", top_level(report));
+    tk_pool_free(&report->pool);
 }
 
 bool tk_report_open(tk_report *report, const char *path, const char *title, tk_error *error)

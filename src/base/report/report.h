@@ -6,6 +6,7 @@
 
 typedef struct {
     tk_output output;
+    tk_pool pool;            /* for the page's texts and charts, until it is finished */
     const char *closing_tag; /* of the table, figures or gallery under way */
     int columns, cell;
 } tk_report;

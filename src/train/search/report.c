@@ -17,8 +17,9 @@ static tk_series series_of(tk_pool *pool, const char *name, const tk_trial *tria
     return (tk_series){name, TK_CHART_POINTS, n, x, y, tips};
 }
 
-static void draw_chart(tk_pool *pool, tk_report *report, const tk_search_result *r)
+static void draw_chart(tk_report *report, const tk_search_result *r)
 {
+    tk_pool *pool = &report->pool;
     tk_series series[] = {
         series_of(pool, "complete", r->trials + 1, r->ranked - 1, TK_TRIAL_COMPLETE),
         series_of(pool, "best score", r->trials, 1, r->trials->state),
@@ -78,7 +79,6 @@ bool tk_search_report(const tk_search_result *r, const char *path, tk_error *err
     tk_report report;
     if (!tk_report_open(&report, path, "Search", error))
         return false;
-    tk_pool pool = {0};
     const tk_trial *best = r->trials;
     tk_report_text(&report,
                    "Of %d trials, number %d scores best: %s. Its costs are modelled for the %s, not "
@@ -89,11 +89,10 @@ bool tk_search_report(const tk_search_result *r, const char *path, tk_error *err
     tk_report_figure(&report, "Cycles", "%.2f M", (double)best->cost.cycles / 1e6);
     tk_report_figure(&report, "RAM", "%.1f KiB", (double)best->cost.ram_bytes / 1024);
     tk_report_figure(&report, "Flash", "%.1f KiB", (double)best->cost.flash_bytes / 1024);
-    draw_chart(&pool, &report, r);
+    draw_chart(&report, r);
     tk_report_heading(&report, "Score");
     list_weights(&report, r);
     tk_report_heading(&report, "Trials");
     list_trials(&report, r);
-    tk_pool_free(&pool);
     return tk_report_close(&report, error);
 }

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "base/pool.h"
+
+/* The indices of the values from the largest down; of equal ones, the earlier comes first. */
+int *tk_rank(tk_pool *pool, const double *values, int count);
