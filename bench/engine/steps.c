@@ -33,7 +33,7 @@ static void time_steps(const tk_model *model)
     for (int run = 0; run < RUNS; run++)
         for (int k = 0; k < plan->step_count; k++) {
             const double start = tk_seconds();
-            tk_model_run_step(model, k, workspace);
+            tk_model_run_step(model, k, workspace, NULL);
             const double taken = tk_seconds() - start;
             best[k] = run ? TK_MIN(best[k], taken) : taken;
         }

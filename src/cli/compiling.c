@@ -26,7 +26,7 @@ const tk_graph *tk_compile_requested(tk_pool *pool, const char *path, tk_program
     tk_graph *graph = tk_graph_new(pool);
     bool compiled =
         (tk_compile_request_check(&tk_requested, &(tk_compile_options){0}, error) || tk_blame_usage()) &&
-        tk_graph_load_as(path, tk_reading(TK_PORTS_NHWC), graph, error) &&
+        tk_graph_load(path, tk_reading(TK_PORTS_NHWC), graph, error) &&
         (tk_compile_graph(pool, graph, &tk_requested, program, error) || tk_fail_within(error, "%s", path));
     return compiled ? graph : NULL;
 }

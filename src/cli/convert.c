@@ -59,7 +59,7 @@ static bool normalise(tk_graph *graph, tk_error *error)
 
 static bool open_runner(tk_conversion *c, const char *path, tk_port_layout layout, bool int8, tk_error *error)
 {
-    if (!tk_graph_load_as(path, tk_reading(layout), c->graph, error))
+    if (!tk_graph_load(path, tk_reading(layout), c->graph, error))
         return false;
     if (tk_graph_is_float(c->graph) == int8)
         return tk_fail(error,

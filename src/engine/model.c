@@ -228,7 +228,7 @@ int8_t *tk_model_address(const tk_model *model, int buffer, void *workspace)
     return address(model, buffer, true, workspace, NULL);
 }
 
-static void run_step(const tk_model *model, int index, void *workspace, void *state)
+void tk_model_run_step(const tk_model *model, int index, void *workspace, void *state)
 {
     const tk_step *step = &model->plan.steps[index];
     const tk_call call = {address(model, step->inputs[0], true, workspace, state),
@@ -239,18 +239,13 @@ static void run_step(const tk_model *model, int index, void *workspace, void *st
     model->routines[index].run(model->routines[index].layer, &call);
 }
 
-void tk_model_run_step(const tk_model *model, int index, void *workspace)
-{
-    run_step(model, index, workspace, NULL);
-}
-
 void tk_model_run_with_state(const tk_model *model, const void *input, void *output, void *workspace,
                              void *state)
 {
     const tk_plan *plan = &model->plan;
     memcpy(tk_model_address(model, plan->input, workspace), input, plan->description.input_bytes);
     for (int k = 0; k < plan->step_count; k++)
-        run_step(model, k, workspace, state);
+        tk_model_run_step(model, k, workspace, state);
     memcpy(output, tk_model_address(model, plan->output, workspace), plan->description.output_bytes);
 }
 

@@ -9,12 +9,7 @@ enum { DEPTHWISE_BAND_BYTES = 16 << 10, ORDINARY_BAND_BYTES = 24 << 10, LEAST_OR
 
 static int32_t common_divisor(int32_t a, int32_t b)
 {
-    while (b) {
-        int32_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
+    return b ? common_divisor(b, a % b) : a;
 }
 
 /* Whether a row of the kernel covers neighbouring input bytes. */

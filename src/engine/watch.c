@@ -32,7 +32,7 @@ void tk_model_watch(const tk_model *model, const float *input, void *workspace, 
                 (!ends[buffer] && buffer != plan->input))
                 continue;
             while (done < ends[buffer])
-                tk_model_run_step(model, done++, workspace);
+                tk_model_run_step(model, done++, workspace, NULL);
             watcher(context, tensors[i], TK_WRITE(float, tk_model_address(model, buffer, workspace)),
                     tk_shape_elements(&tensor->shape));
         }

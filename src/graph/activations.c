@@ -4,9 +4,7 @@
 static int add_step(tk_graph *graph, tk_op_kind kind, const char *name, const char *part, int a, int b)
 {
     const char *full = tk_pool_printf(&graph->pool, "%s%s", name, part);
-    int output = tk_graph_add_tensor(graph, full, TK_FLOAT32, graph->tensors[a].shape);
-    tk_graph_add_op(graph, kind, b == TK_NO_TENSOR ? 1 : 2, (int[]){a, b}, 1, &output);
-    return output;
+    return tk_graph_add_result(graph, full, TK_FLOAT32, kind, b == TK_NO_TENSOR ? 1 : 2, (int[]){a, b});
 }
 
 static int add_number(tk_graph *graph, const char *name, float value)

@@ -92,7 +92,7 @@ static bool can_fold(tk_graph *graph, const tk_op *op)
     return computes && (is_integer(out->type) || out->type == TK_FLOAT32);
 }
 
-static void fold(tk_graph *graph, const tk_op *op, tk_error *error)
+static void fold(tk_graph *graph, const tk_op *op)
 {
     tk_tensor *out = &graph->tensors[op->outputs[0]];
     if (tk_op_only_reshapes(op->kind)) {
@@ -111,7 +111,7 @@ static void fold(tk_graph *graph, const tk_op *op, tk_error *error)
         return;
     }
     tk_moves moves;
-    tk_op_moves(&graph->pool, graph, op, &moves, error);
+    tk_op_moves(&graph->pool, graph, op, &moves, &(tk_error){""});
     for (int i = 0; i < moves.count; i++) {
         const tk_move *move = &moves.items[i];
         tk_move_apply(move, graph->tensors[move->input].data, (void *)graph->tensors[move->output].data,
@@ -153,7 +153,7 @@ bool tk_op_fold(tk_graph *graph, const tk_op *op)
 {
     if (!can_fold(graph, op))
         return false;
-    fold(graph, op, &(tk_error){""});
+    fold(graph, op);
     return true;
 }
 
@@ -173,7 +173,7 @@ bool tk_graph_fold(tk_graph *graph, tk_error *error)
         if (folded_bytes > FOLDED_BYTES_LIMIT)
             return tk_fail(error, "the model computes more than %d MiB of constants",
                            FOLDED_BYTES_LIMIT >> 20);
-        fold(graph, op, error);
+        fold(graph, op);
     }
     tk_graph_drop_unneeded(&graph->pool, graph);
     return true;

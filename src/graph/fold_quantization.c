@@ -1,15 +1,5 @@
 #include "graph/to_int8.h"
 
-static bool same_grid(tk_grid a, tk_grid b)
-{
-    return a.scale == b.scale && a.zero_point == b.zero_point;
-}
-
-static bool selects(const tk_op *op)
-{
-    return tk_operator_of(op->kind)->rule == TK_RULE_SELECTS;
-}
-
 /* A tensor may be rounded as it is made if all its readers round it alike. Rounding passes backwards through
  * operators that only select, since it keeps the order of values. */
 static void pass_backwards(tk_pool *pool, const tk_graph *graph, tk_grid *grids)
@@ -24,10 +14,11 @@ static void pass_backwards(tk_pool *pool, const tk_graph *graph, tk_grid *grids)
             grids[output] = tk_tensor_grid(&graph->tensors[output]);
         else if (op->kind != TK_OP_DEQUANTIZE && agreeing[output] == readers[output])
             grids[output] = wanted[output];
-        if (op->kind != TK_OP_QUANTIZE && !selects(op))
+        if (op->kind != TK_OP_QUANTIZE && tk_operator_of(op->kind)->rule != TK_RULE_SELECTS)
             continue;
         for (const int *input = op->inputs; input < op->inputs + op->input_count; input++)
-            if (*input != TK_NO_TENSOR && (!agreeing[*input] || same_grid(wanted[*input], grids[output]))) {
+            if (*input != TK_NO_TENSOR &&
+                (!agreeing[*input] || tk_grid_equal(wanted[*input], grids[output]))) {
                 wanted[*input] = grids[output];
                 agreeing[*input]++;
             }
@@ -60,14 +51,10 @@ void tk_graph_fold_quantization(tk_graph *graph)
             grids[op->outputs[0]] = (tk_grid){0};
     pass_forwards(graph, grids);
     tk_graph_to_int8(graph, grids, &result);
-    for (int *output = result.outputs; output < result.outputs + result.output_count; output++) {
-        tk_tensor port = result.tensors[*output];
-        if (port.type == TK_INT8) {
-            int real = tk_graph_add_tensor(&result, port.name, TK_FLOAT32, port.shape);
-            tk_graph_add_op(&result, TK_OP_DEQUANTIZE, 1, output, 1, &real);
-            *output = real;
-        }
-    }
+    for (int *output = result.outputs; output < result.outputs + result.output_count; output++)
+        if (result.tensors[*output].type == TK_INT8)
+            *output = tk_graph_add_result(&result, result.tensors[*output].name, TK_FLOAT32, TK_OP_DEQUANTIZE,
+                                          1, output);
     tk_graph_free(graph);
     *graph = result;
 }

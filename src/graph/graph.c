@@ -31,6 +31,12 @@ bool tk_op_integers(const tk_graph *graph, const tk_op *op, int position, int co
     return true;
 }
 
+bool tk_op_list(const tk_graph *graph, const tk_op *op, int position, tk_shape *list, tk_error *error)
+{
+    *list = (tk_shape){(int)TK_MIN(tk_shape_elements(&tk_op_input(graph, op, position)->shape), TK_MAX_RANK)};
+    return tk_op_integers(graph, op, position, list->rank, list->dims, error);
+}
+
 int tk_graph_add_tensor(tk_graph *graph, const char *name, tk_type type, tk_shape shape)
 {
     tk_tensor *tensor = TK_APPEND(&graph->pool, graph->tensors, graph->tensor_count);
@@ -59,6 +65,14 @@ tk_op *tk_graph_add_op(tk_graph *graph, tk_op_kind kind, int input_count, const 
         .options = tk_op_default_options(),
     };
     return op;
+}
+
+int tk_graph_add_result(tk_graph *graph, const char *name, tk_type type, tk_op_kind kind, int input_count,
+                        const int *inputs)
+{
+    int output = tk_graph_add_tensor(graph, name, type, graph->tensors[inputs[0]].shape);
+    tk_graph_add_op(graph, kind, input_count, inputs, 1, &output);
+    return output;
 }
 
 void tk_graph_add_input(tk_graph *graph, int tensor)
@@ -118,8 +132,7 @@ int *tk_count_readers(tk_pool *pool, const tk_graph *graph)
 
 int *tk_graph_producers(tk_pool *pool, const tk_graph *graph)
 {
-    int *producers = TK_NEW(pool, int, graph->tensor_count);
-    memset(producers, -1, (size_t)graph->tensor_count * sizeof *producers);
+    int *producers = tk_tensor_map(pool, graph);
     for (int k = 0; k < graph->op_count; k++)
         for (int i = 0; i < graph->ops[k].output_count; i++)
             producers[graph->ops[k].outputs[i]] = k;
@@ -172,4 +185,30 @@ void tk_graph_free(tk_graph *graph)
 {
     tk_pool_free(&graph->pool);
     *graph = (tk_graph){0};
+}
+int *tk_tensor_map(tk_pool *pool, const tk_graph *from)
+{
+    int *map = TK_NEW(pool, int, from->tensor_count);
+    for (int i = 0; i < from->tensor_count; i++)
+        map[i] = TK_NO_TENSOR;
+    return map;
+}
+
+tk_op *tk_graph_copy_op(tk_graph *to, const tk_graph *from, const tk_op *op, int *map)
+{
+    tk_op *copy = tk_graph_add_op(to, op->kind, op->input_count, op->inputs, op->output_count, op->outputs);
+    copy->options = op->options;
+    for (int i = 0; i < op->input_count; i++) {
+        const tk_tensor *input = tk_op_input(from, op, i);
+        if (input && input->data && map[op->inputs[i]] == TK_NO_TENSOR)
+            copy->inputs[i] = tk_graph_add_constant(to, input->name, input->type, input->shape, input->data);
+        else if (input)
+            copy->inputs[i] = map[op->inputs[i]];
+    }
+    for (int i = 0; i < op->output_count; i++) {
+        const tk_tensor *output = &from->tensors[op->outputs[i]];
+        copy->outputs[i] = map[op->outputs[i]] =
+            tk_graph_add_tensor(to, output->name, output->type, output->shape);
+    }
+    return copy;
 }

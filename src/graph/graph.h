@@ -59,6 +59,8 @@ typedef struct {
 size_t tk_type_size(tk_type type);
 const char *tk_type_name(tk_type type);
 size_t tk_shape_elements(const tk_shape *shape);
+/* The size of the last axis; 1 if there is none. */
+int32_t tk_shape_channels(const tk_shape *shape);
 bool tk_shape_equal(const tk_shape *a, const tk_shape *b);
 /* Refuses negative sizes, and more than TK_MOST_ELEMENTS. */
 bool tk_shape_check(const tk_shape *shape, tk_error *error);
@@ -98,6 +100,9 @@ const tk_tensor *tk_op_operand(const tk_graph *graph, const tk_op *op, char role
 bool tk_op_integers(const tk_graph *graph, const tk_op *op, int position, int count, int32_t *values,
                     tk_error *error);
 
+/* The same for a list of sizes or axes, whose length becomes the rank. */
+bool tk_op_list(const tk_graph *graph, const tk_op *op, int position, tk_shape *list, tk_error *error);
+
 /* Each returns the new tensor's index and copies what it is given. Pointers into graph->tensors go stale. */
 int tk_graph_add_tensor(tk_graph *graph, const char *name, tk_type type, tk_shape shape);
 int tk_graph_add_constant(tk_graph *graph, const char *name, tk_type type, tk_shape shape, const void *data);
@@ -106,8 +111,18 @@ int tk_graph_add_constant(tk_graph *graph, const char *name, tk_type type, tk_sh
 tk_op *tk_graph_add_op(tk_graph *graph, tk_op_kind kind, int input_count, const int *inputs, int output_count,
                        const int *outputs);
 
+/* The same with one new output, which it returns. That is shaped as the first input until shapes are
+ * inferred. */
+int tk_graph_add_result(tk_graph *graph, const char *name, tk_type type, tk_op_kind kind, int input_count,
+                        const int *inputs);
 void tk_graph_add_input(tk_graph *graph, int tensor);
 void tk_graph_add_output(tk_graph *graph, int tensor);
+/* For each tensor of a graph, its place in another: at first TK_NO_TENSOR. */
+int *tk_tensor_map(tk_pool *pool, const tk_graph *from);
+/* Appends another graph's operator, with new outputs, which it enters in `map`, and its own copy of each
+ * constant. */
+tk_op *tk_graph_copy_op(tk_graph *to, const tk_graph *from, const tk_op *op, int *map);
+
 bool tk_graph_is_sound(const tk_graph *graph);
 /* For each tensor, how many operator inputs and graph outputs it is. */
 int *tk_count_readers(tk_pool *pool, const tk_graph *graph);

@@ -22,11 +22,17 @@ static bool set_output(mover *m, int position, tk_shape shape)
     return tk_shape_check(&shape, m->error);
 }
 
+/* From the source to the first output, unless the caller changes that. */
+static tk_move *append(mover *m, tk_move move)
+{
+    move.input = m->source, move.output = m->op->outputs[0];
+    return memcpy(TK_APPEND(m->pool, m->moves->items, m->moves->count), &move, sizeof move);
+}
+
 /* Copies a box of `dims` between the corners of two tensors that are seen with the given shapes. */
 static tk_move *add_move(mover *m, tk_shape dims, const tk_shape *from, const tk_shape *to)
 {
-    tk_move *move = TK_APPEND(m->pool, m->moves->items, m->moves->count);
-    *move = (tk_move){.input = m->source, .output = m->op->outputs[0], .dims = dims};
+    tk_move *move = append(m, (tk_move){.dims = dims});
     tk_shape_steps(from, move->from_steps);
     tk_shape_steps(to, move->to_steps);
     return move;
@@ -200,20 +206,13 @@ static bool pad(mover *m)
 
 static bool transpose(mover *m)
 {
-    int32_t order[TK_MAX_RANK], steps[TK_MAX_RANK];
-    tk_shape out = m->in;
-    if (!tk_op_integers(m->graph, m->op, 1, out.rank, order, m->error))
+    int32_t order[TK_MAX_RANK];
+    if (!tk_op_integers(m->graph, m->op, 1, m->in.rank, order, m->error))
         return false;
-    for (int axis = 0, seen = 0; axis < out.rank; seen |= 1 << order[axis++]) {
-        if (!tk_axis_resolve(order[axis], out.rank, &order[axis], m->error) || seen >> order[axis] & 1)
+    for (int axis = 0, seen = 0; axis < m->in.rank; seen |= 1 << order[axis++])
+        if (!tk_axis_resolve(order[axis], m->in.rank, &order[axis], m->error) || seen >> order[axis] & 1)
             return tk_fail(m->error, "its order of axes is not a permutation");
-        out.dims[axis] = m->in.dims[order[axis]];
-    }
-    tk_shape_steps(&m->in, steps);
-    tk_move *move = add_move(m, out, &out, &out);
-    for (int axis = 0; axis < out.rank; axis++)
-        move->from_steps[axis] = steps[order[axis]];
-    return set_output(m, 0, out);
+    return set_output(m, 0, append(m, tk_move_transposing(&m->in, order))->dims);
 }
 
 bool tk_op_gathering(const tk_graph *graph, const tk_op *op, tk_gathering *g, tk_error *error)
@@ -319,10 +318,8 @@ static bool tile(mover *m)
 
 static bool broadcast(mover *m)
 {
-    int position = tk_op_position(m->op, 'K');
-    tk_shape out = {
-        (int)TK_MIN(tk_shape_elements(&tk_op_input(m->graph, m->op, position)->shape), TK_MAX_RANK)};
-    if (!tk_op_integers(m->graph, m->op, position, out.rank, out.dims, m->error) || !set_output(m, 0, out))
+    tk_shape out;
+    if (!tk_op_list(m->graph, m->op, tk_op_position(m->op, 'K'), &out, m->error) || !set_output(m, 0, out))
         return false;
     for (int axis = m->in.rank - 1, k = out.rank - 1; axis >= 0; axis--, k--)
         if (m->in.dims[axis] != 1 && (k < 0 || m->in.dims[axis] != out.dims[k]))
@@ -333,13 +330,12 @@ static bool broadcast(mover *m)
 
 static bool reverse(mover *m)
 {
-    int32_t axes[TK_MAX_RANK];
-    int count = (int)TK_MIN(tk_shape_elements(&tk_op_input(m->graph, m->op, 1)->shape), TK_MAX_RANK);
-    if (!tk_op_integers(m->graph, m->op, 1, count, axes, m->error))
+    tk_shape axes;
+    if (!tk_op_list(m->graph, m->op, 1, &axes, m->error))
         return false;
     tk_move *move = add_move(m, m->in, &m->in, &m->in);
-    for (int i = 0, axis; i < count; i++) {
-        if (!tk_axis_resolve(axes[i], m->in.rank, &axis, m->error))
+    for (int i = 0, axis; i < axes.rank; i++) {
+        if (!tk_axis_resolve(axes.dims[i], m->in.rank, &axis, m->error))
             return false;
         move->from += (m->in.dims[axis] - 1) * move->from_steps[axis];
         move->from_steps[axis] *= -1;
@@ -366,7 +362,7 @@ static bool mirror(mover *m)
             image.from += (after ? size - 1 - skipped : margin - 1 + skipped) * image.from_steps[axis];
             image.from_steps[axis] *= -1;
             image.to += (after ? size : -margin) * image.to_steps[axis];
-            *TK_APPEND(m->pool, m->moves->items, m->moves->count) = image;
+            append(m, image);
         }
     return true;
 }
@@ -381,10 +377,7 @@ static bool exchange_space_and_depth(mover *m)
         return tk_fail(m->error, "its block does not fit its input");
     const tk_shape from = to_space ? TK_SHAPE(in[0] * in[1], in[2], block, in[3] / block)
                                    : TK_SHAPE(in[0] * in[1] / block, block, in[2] / block, in[3] * block);
-    const tk_shape to = TK_SHAPE(from.dims[0], from.dims[2], from.dims[1], from.dims[3]);
-    tk_move *move = add_move(m, to, &from, &to);
-    move->from_steps[2] = move->from_steps[1];
-    move->from_steps[1] = from.dims[3];
+    append(m, tk_move_transposing(&from, (int32_t[]){0, 2, 1, 3}));
     return set_output(m, 0,
                       to_space ? TK_SHAPE(in[0], in[1] * block, in[2] * block, in[3] / block / block)
                                : TK_SHAPE(in[0], in[1] / block, in[2] / block, in[3] * block * block));
@@ -456,13 +449,8 @@ static bool exchange_space_and_batch(mover *m)
     for (int position = 0; position < positions; position++) {
         tk_move *move =
             add_block_move(m, to_batch ? &m->in : &out, to_batch ? &out : &m->in, block, margins, position);
-        if (!to_batch) {
-            tk_move forward = *move;
-            move->from = forward.to;
-            move->to = forward.from;
-            memcpy(move->from_steps, forward.to_steps, sizeof forward.to_steps);
-            memcpy(move->to_steps, forward.from_steps, sizeof forward.to_steps);
-        }
+        if (!to_batch)
+            tk_move_reverse(move);
     }
     m->moves->padded = to_batch;
     return true;
@@ -491,24 +479,4 @@ bool tk_op_moves(tk_pool *pool, tk_graph *graph, const tk_op *op, tk_moves *move
         if (graph->tensors[moves->items[i].input].type != graph->tensors[moves->items[i].output].type)
             return tk_fail(error, "its input and output differ in type");
     return true;
-}
-
-static void copy_axis(const tk_move *move, int axis, const char *from, char *to, ptrdiff_t element_size)
-{
-    if (axis == move->dims.rank) {
-        memcpy(to, from, (size_t)element_size);
-    } else if (axis == move->dims.rank - 1 && move->from_steps[axis] == 1 && move->to_steps[axis] == 1) {
-        memcpy(to, from, (size_t)(element_size * move->dims.dims[axis]));
-    } else {
-        for (ptrdiff_t i = 0; i < move->dims.dims[axis]; i++)
-            copy_axis(move, axis + 1, from + i * move->from_steps[axis] * element_size,
-                      to + i * move->to_steps[axis] * element_size, element_size);
-    }
-}
-
-void tk_move_apply(const tk_move *move, const void *input, void *output, size_t element_size)
-{
-    if (tk_shape_elements(&move->dims))
-        copy_axis(move, 0, (const char *)input + (size_t)move->from * element_size,
-                  (char *)output + (size_t)move->to * element_size, (ptrdiff_t)element_size);
 }

@@ -1,16 +1,7 @@
 /* The operators that only rearrange elements (slices, joins, pads, transposes), each as strided copies. */
 #pragma once
 
-#include "graph/graph.h"
-
-/* For each index within `dims`: output[to + index . to_steps] = input[from + index . from_steps], in
- * elements. */
-typedef struct {
-    int input, output; /* indices of tensors */
-    tk_shape dims;
-    int32_t from, from_steps[TK_MAX_RANK];
-    int32_t to, to_steps[TK_MAX_RANK];
-} tk_move;
+#include "graph/strided_copy.h"
 
 typedef struct {
     bool padded;  /* the output is first filled with zero, or with PADV2's third input */
@@ -34,5 +25,3 @@ typedef struct {
 } tk_gathering;
 
 bool tk_op_gathering(const tk_graph *graph, const tk_op *op, tk_gathering *gathering, tk_error *error);
-
-void tk_move_apply(const tk_move *move, const void *input, void *output, size_t element_size);

@@ -22,6 +22,11 @@ static inline tk_grid tk_tensor_grid(const tk_tensor *tensor)
     return (tk_grid){tensor->scales[0], tensor->zero_point};
 }
 
+static inline bool tk_grid_equal(tk_grid a, tk_grid b)
+{
+    return a.scale == b.scale && a.zero_point == b.zero_point;
+}
+
 /* TK_RULE_NONE for an operator that is part of a longer chain. */
 tk_rule tk_rule_of(const tk_chains *chains, const tk_op *op);
 

@@ -144,8 +144,8 @@ bool tk_op_broadcast_sizes(const tk_graph *graph, const tk_op *op, tk_shape *siz
 {
     *sizes = (tk_shape){0};
     for (int i = 0; i < 2; i++) {
-        tk_shape given = {(int)TK_MIN(tk_shape_elements(&tk_op_input(graph, op, i)->shape), TK_MAX_RANK)};
-        if (!tk_op_integers(graph, op, i, given.rank, given.dims, error) || !broadcast(&given, sizes, error))
+        tk_shape given;
+        if (!tk_op_list(graph, op, i, &given, error) || !broadcast(&given, sizes, error))
             return false;
     }
     return true;
@@ -249,13 +249,12 @@ static bool infer_detection(const tk_graph *graph, const tk_op *op, tk_shape *ou
 
 static bool reduced_axes(const tk_graph *graph, const tk_op *op, unsigned *mask, tk_error *error)
 {
-    int32_t axes[TK_MAX_RANK];
-    int count = (int)TK_MIN(tk_shape_elements(&tk_op_input(graph, op, 1)->shape), TK_MAX_RANK);
+    tk_shape axes;
     *mask = 0;
-    if (!tk_op_integers(graph, op, 1, count, axes, error))
+    if (!tk_op_list(graph, op, 1, &axes, error))
         return false;
-    for (int i = 0, axis; i < count; i++) {
-        if (!tk_axis_resolve(axes[i], tk_op_input(graph, op, 0)->shape.rank, &axis, error))
+    for (int i = 0, axis; i < axes.rank; i++) {
+        if (!tk_axis_resolve(axes.dims[i], tk_op_input(graph, op, 0)->shape.rank, &axis, error))
             return false;
         *mask |= 1u << axis;
     }

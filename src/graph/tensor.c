@@ -31,6 +31,11 @@ size_t tk_shape_elements(const tk_shape *shape)
     return count;
 }
 
+int32_t tk_shape_channels(const tk_shape *shape)
+{
+    return shape->rank ? shape->dims[shape->rank - 1] : 1;
+}
+
 bool tk_shape_equal(const tk_shape *a, const tk_shape *b)
 {
     return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;

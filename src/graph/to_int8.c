@@ -57,11 +57,12 @@ static int add_rounded_constant(converter *c, const tk_tensor *constant, const t
                     chosen);
 }
 
-/* Rounds the float form of a tensor. */
-static void quantize(converter *c, int original, int real, tk_grid grid)
+/* A copy of a tensor of `to` on that grid. */
+static int quantize(converter *c, int input, int original, const char *suffix, tk_grid grid)
 {
-    int twin = add_twin(c, original, grid);
-    tk_graph_add_op(c->to, TK_OP_QUANTIZE, 1, &real, 1, &twin);
+    int output = set_grid(c, add_like(c, original, suffix, TK_INT8), grid);
+    tk_graph_add_op(c->to, TK_OP_QUANTIZE, 1, &input, 1, &output);
+    return output;
 }
 
 /* The float form of any tensor. */
@@ -95,17 +96,12 @@ static int convert_input(converter *c, const tk_op *op, int index, const tk_grid
         return add_rounded_constant(c, tensor, grid);
     if (c->twin[original] == TK_NO_TENSOR) { /* only this reader may see it rounded */
         assert(grid);
-        int rounded = set_grid(c, add_like(c, original, "/rounded", TK_INT8), *grid);
-        tk_graph_add_op(c->to, TK_OP_QUANTIZE, 1, &c->real[original], 1, &rounded);
-        return rounded;
+        return quantize(c, c->real[original], original, "/rounded", *grid);
     }
     int twin = c->twin[original];
-    tk_grid own = tk_tensor_grid(&c->to->tensors[twin]);
-    if (!grid || (own.scale == grid->scale && own.zero_point == grid->zero_point))
+    if (!grid || tk_grid_equal(tk_tensor_grid(&c->to->tensors[twin]), *grid))
         return twin;
-    int rescaled = set_grid(c, add_like(c, original, "/rescaled", TK_INT8), *grid);
-    tk_graph_add_op(c->to, TK_OP_QUANTIZE, 1, &twin, 1, &rescaled);
-    return rescaled;
+    return quantize(c, twin, original, "/rescaled", *grid);
 }
 
 /* TensorFlow Lite Micro's SPACE_TO_BATCH_ND pads with 0 and not with the zero point, so a PAD does it
@@ -194,7 +190,7 @@ static void keep_float(converter *c, const tk_op *op)
     copy_op(c, op, op->input_count, inputs, outputs);
     for (int i = 0; i < op->output_count; i++)
         if (c->grids[op->outputs[i]].scale != 0 && c->chains.stored[op->outputs[i]])
-            quantize(c, op->outputs[i], outputs[i], c->grids[op->outputs[i]]);
+            c->twin[op->outputs[i]] = quantize(c, outputs[i], op->outputs[i], "", c->grids[op->outputs[i]]);
 }
 
 /* Whether the output has a grid, the weights are constant, and every other operand is at hand in int8. One
@@ -230,10 +226,8 @@ void tk_graph_to_int8(const tk_graph *graph, const tk_grid *grids, tk_graph *res
 {
     converter c = {.from = graph, .grids = grids, .to = result};
     c.chains = tk_chains_find(&c.pool, graph);
-    c.twin = TK_NEW(&c.pool, int, graph->tensor_count);
-    c.real = TK_NEW(&c.pool, int, graph->tensor_count);
-    for (int t = 0; t < graph->tensor_count; t++)
-        c.twin[t] = c.real[t] = TK_NO_TENSOR;
+    c.twin = tk_tensor_map(&c.pool, graph);
+    c.real = tk_tensor_map(&c.pool, graph);
     for (const int *input = graph->inputs; input < graph->inputs + graph->input_count; input++)
         if (grids[*input].scale != 0)
             tk_graph_add_input(result, add_twin(&c, *input, grids[*input]));

@@ -36,11 +36,9 @@ static void store_filter(tk_graph *graph, tk_op *op, tk_type type)
     tk_tensor real = {old.name, TK_FLOAT32, old.shape, tk_float_constant(&graph->pool, &old)};
     int stored = op->inputs[1] = tk_graph_add_tensor(graph, old.name, type, old.shape);
     graph->tensors[stored] = stored_as(&graph->pool, real, tk_filter_axis(op), type);
-    if (graph->tensors[stored].type == TK_FLOAT32)
-        return;
-    op->inputs[1] =
-        tk_graph_add_tensor(graph, tk_pool_printf(&graph->pool, "%s/real", old.name), TK_FLOAT32, old.shape);
-    tk_graph_add_op(graph, TK_OP_DEQUANTIZE, 1, &stored, 1, &op->inputs[1]);
+    if (graph->tensors[stored].type != TK_FLOAT32)
+        op->inputs[1] = tk_graph_add_result(graph, tk_pool_printf(&graph->pool, "%s/real", old.name),
+                                            TK_FLOAT32, TK_OP_DEQUANTIZE, 1, &stored);
 }
 
 tk_graph *tk_store_weights(tk_pool *pool, const tk_graph *graph, tk_type type)

@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "graph/activations.h"
-#include "train/copy.h"
 
 #include <math.h>
 

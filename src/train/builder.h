@@ -54,7 +54,7 @@ static inline const tk_shape *tk_builder_shape(const tk_builder *builder, int te
 
 static inline int tk_builder_channels(const tk_builder *builder, int tensor)
 {
-    return tk_builder_shape(builder, tensor)->dims[tk_builder_shape(builder, tensor)->rank - 1];
+    return tk_shape_channels(tk_builder_shape(builder, tensor));
 }
 
 static inline bool tk_builder_is_flat(const tk_builder *builder, int tensor)

@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 #include "quantize/quantize.h"
-#include "train/copy.h"
 #include "train/weights.h"
 
 #include <math.h>
@@ -14,14 +13,6 @@ typedef struct {
     int *map;
     const float *input_scale; /* what the first filters must still multiply their input by, or NULL */
 } writer;
-
-/* Returns its output, whose shape is that of its first input unless the caller changes it. */
-static int add_op(tk_graph *graph, const char *name, tk_op_kind kind, int count, const int *inputs)
-{
-    int output = tk_graph_add_tensor(graph, name, TK_FLOAT32, graph->tensors[inputs[0]].shape);
-    tk_graph_add_op(graph, kind, count, inputs, 1, &output);
-    return output;
-}
 
 static bool only_convolutions_read_input(const tk_trainable *trainable)
 {
@@ -49,13 +40,14 @@ static int write_input(writer *to, const tk_layer *layer)
         by_channel &= mean[i] == mean[i - layer->channels];
     int constant =
         tk_graph_add_constant(graph, "input0/mean", TK_FLOAT32, by_channel ? channels : shape, mean);
-    int centred = add_op(graph, "input0/centred", TK_OP_SUB, 2, (int[]){input, constant});
+    int centred =
+        tk_graph_add_result(graph, "input0/centred", TK_FLOAT32, TK_OP_SUB, 2, (int[]){input, constant});
     if (only_convolutions_read_input(to->trainable)) {
         to->input_scale = scale;
         return centred;
     }
     constant = tk_graph_add_constant(graph, "input0/scale", TK_FLOAT32, channels, scale);
-    return add_op(graph, "input0", TK_OP_MUL, 2, (int[]){centred, constant});
+    return tk_graph_add_result(graph, "input0", TK_FLOAT32, TK_OP_MUL, 2, (int[]){centred, constant});
 }
 
 static bool pads_as_same(const tk_window_axis *axis)
@@ -123,29 +115,25 @@ static void name_tensors(const writer *to, int index, int first)
             t == to->map[layer->tensor] ? name : tk_pool_printf(&graph->pool, "%s/%d", name, t - first);
 }
 
-static int flatten(tk_graph *graph, const char *name, int input)
-{
-    tk_shape shape = TK_SHAPE(1, (int32_t)tk_shape_elements(&graph->tensors[input].shape));
-    int sizes = tk_graph_add_constant(graph, tk_pool_printf(&graph->pool, "%s/shape", name), TK_INT32,
-                                      TK_SHAPE(2), shape.dims);
-    int output = add_op(graph, name, TK_OP_RESHAPE, 2, (int[]){input, sizes});
-    graph->tensors[output].shape = shape;
-    return output;
-}
-
 /* As common/boxes.h lays it out. */
 static int write_output(const writer *to)
 {
     tk_graph *graph = to->graph;
     const tk_graph *from = &to->trainable->graph;
-    int scores = add_op(graph, "scores", TK_OP_SOFTMAX, 1, &to->map[from->outputs[0]]);
+    int scores =
+        tk_graph_add_result(graph, "scores", TK_FLOAT32, TK_OP_SOFTMAX, 1, &to->map[from->outputs[0]]);
     if (from->output_count == 1)
         return scores;
-    int cells =
-        flatten(graph, "cells", add_op(graph, "heat_map", TK_OP_LOGISTIC, 1, &to->map[from->outputs[1]]));
-    int output = add_op(graph, "scores_and_cells", TK_OP_CONCATENATION, 2, (int[]){scores, cells});
+    int map =
+        tk_graph_add_result(graph, "heat_map", TK_FLOAT32, TK_OP_LOGISTIC, 1, &to->map[from->outputs[1]]);
+    tk_shape flat = TK_SHAPE(1, (int32_t)tk_shape_elements(&graph->tensors[map].shape));
+    int sizes = tk_graph_add_constant(graph, "cells/shape", TK_INT32, TK_SHAPE(2), flat.dims);
+    int cells = tk_graph_add_result(graph, "cells", TK_FLOAT32, TK_OP_RESHAPE, 2, (int[]){map, sizes});
+    graph->tensors[cells].shape = flat;
+    int output = tk_graph_add_result(graph, "scores_and_cells", TK_FLOAT32, TK_OP_CONCATENATION, 2,
+                                     (int[]){scores, cells});
     graph->ops[graph->op_count - 1].options.axis = 1;
-    graph->tensors[output].shape.dims[1] += graph->tensors[cells].shape.dims[1];
+    graph->tensors[output].shape.dims[1] += flat.dims[1];
     return output;
 }
 

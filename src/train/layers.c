@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "train/activation.h"
-#include "train/copy.h"
 
 #include <assert.h>
 #include <math.h>
@@ -56,7 +55,7 @@ static size_t add_slot(const indexer *in, tk_role role, int rows, int columns, c
 static void set_shape(const indexer *in, tk_layer *layer)
 {
     const tk_shape *shape = shape_of(in, layer->tensor);
-    layer->channels = shape->rank > 0 ? shape->dims[shape->rank - 1] : 1;
+    layer->channels = tk_shape_channels(shape);
     layer->width = shape->rank > 1 ? shape->dims[shape->rank - 2] : 1;
     layer->height = (int)(tk_shape_elements(shape) / TK_MAX((size_t)layer->width * layer->channels, 1));
 }
@@ -85,8 +84,7 @@ static const tk_op *take_constant_op(const indexer *in, tk_layer *layer, tk_op_k
     if (!constant || !constant->data || op->options.activation)
         return NULL;
     size_t count = tk_shape_elements(&constant->shape);
-    bool by_channel =
-        count == (size_t)layer->channels && constant->shape.dims[constant->shape.rank - 1] == (int)count;
+    bool by_channel = count == (size_t)layer->channels && tk_shape_channels(&constant->shape) == (int)count;
     if (count != 1 && !by_channel && !(whole && count == tk_layer_values(layer)))
         return NULL;
     take(layer, op);
@@ -147,7 +145,7 @@ static bool find_window(const indexer *in, tk_layer *layer)
     const tk_layer *input = &in->trainable->layers[layer->inputs[0]];
     const tk_shape *shape = &tk_op_operand(in->graph, op, 'X')->shape;
     const tk_tensor *kernel = tk_op_operand(in->graph, op, 'W');
-    int depth = kernel ? kernel->shape.dims[kernel->shape.rank - 1] : 0;
+    int depth = kernel ? tk_shape_channels(&kernel->shape) : 0;
     if (op->kind == TK_OP_FULLY_CONNECTED) {
         layer->rows = whole_axis(input->height, 1), layer->columns = whole_axis(input->width, 1);
         return depth == input->channels && layer->width == input->width;
@@ -258,9 +256,7 @@ static int cast_to(tk_graph *graph, int input, tk_type type)
 {
     if (graph->tensors[input].type == type)
         return input;
-    int output = tk_graph_add_tensor(graph, "cast", type, graph->tensors[input].shape);
-    tk_graph_add_op(graph, TK_OP_CAST, 1, &input, 1, &output);
-    return output;
+    return tk_graph_add_result(graph, "cast", type, TK_OP_CAST, 1, &input);
 }
 
 static bool open_runner(const indexer *in, tk_layer *layer, tk_error *error)

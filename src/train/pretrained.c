@@ -130,7 +130,7 @@ static bool read_pretrained(tk_pool *pool, const char *path, tk_pretrained *pret
     const char *file = tk_file_within(pool, path, TK_CHECKPOINT_NAME);
     if (!tk_path_has_extension(file, ".safetensors")) {
         pretrained->trainable = tk_trainable_new(pool);
-        return tk_graph_load(path, &pretrained->trainable->graph, error) &&
+        return tk_graph_load(path, (tk_onnx_reading){TK_PORTS_NHWC}, &pretrained->trainable->graph, error) &&
                (tk_pretrained_prepare(pretrained, error) || tk_fail_within(error, "cannot train %s", path));
     }
     tk_checkpoint checkpoint;

@@ -7,7 +7,6 @@
 #include "base/numbers.h"
 #include "base/rank.h"
 #include "graph/fold.h"
-#include "train/copy.h"
 #include "train/deploy.h"
 
 #include <stdlib.h>

@@ -180,8 +180,9 @@ static void onnx_comes_back_and_damage_is_survived(void **state)
     int refused = 0;
     for (int seed = 0; seed < CASES; seed++) {
         tk_graph graph = random_layer(seed, true), read = {0};
-        TK_CHECK(tk_onnx_write(path, &graph, &error) && tk_graph_load(path, &read, &error), "%s",
-                 error.message);
+        TK_CHECK(tk_onnx_write(path, &graph, &error) &&
+                     tk_graph_load(path, (tk_onnx_reading){TK_PORTS_NHWC}, &read, &error),
+                 "%s", error.message);
         assert_int_equal(read.op_count, graph.op_count);
         assert_memory_equal(run_float(&read), run_float(&graph),
                             tk_tensor_bytes(&graph.tensors[graph.outputs[0]]));

@@ -66,13 +66,7 @@ const char *tk_lower_history(tk_lowering *l, const tk_op *op)
 
 static void add_move(tk_lowering *l, const char *title, const tk_move *move, int input)
 {
-    const int32_t bytes = (int32_t)tk_type_size(l->graph->tensors[move->output].type);
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_COPY, title, move->output);
-    step->inputs[0] = input;
-    step->layer.copy = tk_copy_of(&move->dims, move->from_steps, move->to_steps, bytes);
-    step->layer.copy.from = move->from * bytes;
-    step->layer.copy.to = move->to * bytes;
-    step->rows = step->layer.copy.axes[0].size;
+    tk_lowering_add_move(l, title, move, input, tk_type_size(l->graph->tensors[move->output].type));
 }
 
 /* Some channels of the latest rows of a history are the history of those channels, so only new rows are

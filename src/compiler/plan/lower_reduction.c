@@ -12,21 +12,15 @@ enum { MOST_16_BIT_CLASSES = 1 << 16 }; /* so that their exponentials do */
 static int gather_reduced_axes(tk_lowering *l, const tk_op *op, int input, unsigned reduced)
 {
     const tk_tensor *in = tk_op_input(l->graph, op, 0);
-    int32_t steps[TK_MAX_RANK], from_steps[TK_MAX_RANK], to_steps[TK_MAX_RANK];
-    tk_shape_steps(&in->shape, steps);
-    tk_shape order = {0};
+    int32_t order[TK_MAX_RANK], count = 0;
     for (unsigned pass = 0; pass < 2; pass++)
         for (int axis = 0; axis < in->shape.rank; axis++)
-            if ((reduced >> axis & 1) == pass) {
-                from_steps[order.rank] = steps[axis];
-                order.dims[order.rank++] = in->shape.dims[axis];
-            }
-    tk_shape_steps(&order, to_steps);
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_COPY, tk_op_name(op), op->outputs[0]);
-    step->inputs[0] = input;
+            if ((reduced >> axis & 1) == pass)
+                order[count++] = axis;
+    tk_move move = tk_move_transposing(&in->shape, order);
+    move.output = op->outputs[0];
+    tk_step *step = tk_lowering_add_move(l, tk_op_name(op), &move, input, tk_type_size(in->type));
     step->output = tk_lowering_add_buffer(l, in->type, tk_tensor_bytes(in));
-    step->layer.copy = tk_copy_of(&order, from_steps, to_steps, (int32_t)tk_type_size(in->type));
-    step->rows = step->layer.copy.axes[0].size;
     return step->output;
 }
 

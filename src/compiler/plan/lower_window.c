@@ -1,5 +1,6 @@
 /* Convolutions, dense layers and pools. */
 #include "compiler/plan/lowering.h"
+#include "graph/quantization.h"
 
 #include "base/numbers.h"
 #include "compiler/plan/dot_weights.h"
@@ -69,7 +70,7 @@ static const char *check_weights(const tk_lowering *l, const tk_op *op)
     if (weights->zero_point < INT8_MIN || weights->zero_point > INT8_MAX ||
         (in->type == TK_INT16 && in->zero_point))
         return "with a zero point out of range";
-    if (weights->scale_count > 1 && weights->scale_axis != (op->kind == TK_OP_DEPTHWISE_CONV_2D ? 3 : 0))
+    if (weights->scale_count > 1 && weights->scale_axis != tk_filter_axis(op))
         return "with scales along the wrong axis";
     return NULL;
 }
@@ -282,20 +283,17 @@ static void add_phase(tk_lowering *l, const tk_op *op, tk_window_axis rows, tk_w
     tk_step *step = add_convolution(l, op, op->inputs[2], window_from(y, x, depth, channels), &filter);
     if (rows.stride * columns.stride == 1)
         return;
-    const tk_shape shape = step->shape = TK_SHAPE(out->shape.dims[0], y.out, x.out, channels);
-    int32_t from_steps[TK_MAX_RANK], to_steps[TK_MAX_RANK], bytes = (int32_t)tk_type_size(out->type);
-    int part = step->output = tk_lowering_add_buffer(l, out->type, tk_shape_elements(&shape) * (size_t)bytes);
-    step->rows = tk_shape_rows(&shape);
-    tk_shape_steps(&shape, from_steps);
-    tk_shape_steps(&out->shape, to_steps);
-    int32_t start = row * to_steps[1] + column * to_steps[2];
-    to_steps[1] *= TK_MIN(rows.stride, rows.out);
-    to_steps[2] *= TK_MIN(columns.stride, columns.out);
-    step = tk_lowering_add_step(l, TK_STEP_COPY, tk_op_name(op), op->outputs[0]);
-    step->inputs[0] = part;
-    step->layer.copy = tk_copy_of(&shape, from_steps, to_steps, bytes);
-    step->layer.copy.to = start * bytes;
-    step->rows = step->layer.copy.axes[0].size;
+    tk_move move = {.output = op->outputs[0], .dims = TK_SHAPE(out->shape.dims[0], y.out, x.out, channels)};
+    const size_t bytes = tk_type_size(out->type);
+    step->output = tk_lowering_add_buffer(l, out->type, tk_shape_elements(&move.dims) * bytes);
+    step->shape = move.dims;
+    step->rows = tk_shape_rows(&move.dims);
+    tk_shape_steps(&move.dims, move.from_steps);
+    tk_shape_steps(&out->shape, move.to_steps);
+    move.to = row * move.to_steps[1] + column * move.to_steps[2];
+    move.to_steps[1] *= TK_MIN(rows.stride, rows.out);
+    move.to_steps[2] *= TK_MIN(columns.stride, columns.out);
+    tk_lowering_add_move(l, tk_op_name(op), &move, step->output, bytes);
 }
 
 const char *tk_lower_transposed(tk_lowering *l, const tk_op *op)

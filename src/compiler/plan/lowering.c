@@ -130,22 +130,23 @@ tk_step *tk_lowering_add_layer(tk_lowering *l, tk_step_kind kind, const tk_op *o
     return step;
 }
 
-tk_copy tk_copy_of(const tk_shape *dims, const int32_t *from_steps, const int32_t *to_steps,
-                   int32_t element_bytes)
+/* Axes that continue each other are merged. */
+static tk_copy copy_of(const tk_move *move, int32_t element_bytes)
 {
     tk_copy_axis inward[TK_MAX_RANK + 1] = {{element_bytes, 1, 1}}, *outermost = inward;
-    for (int axis = dims->rank - 1; axis >= 0; axis--) {
-        if (dims->dims[axis] == 1)
+    for (int axis = move->dims.rank - 1; axis >= 0; axis--) {
+        if (move->dims.dims[axis] == 1)
             continue;
-        tk_copy_axis next = {dims->dims[axis], from_steps[axis] * element_bytes,
-                             to_steps[axis] * element_bytes};
+        tk_copy_axis next = {move->dims.dims[axis], move->from_steps[axis] * element_bytes,
+                             move->to_steps[axis] * element_bytes};
         if (next.from_step == (int64_t)outermost->size * outermost->from_step &&
             next.to_step == (int64_t)outermost->size * outermost->to_step)
             outermost->size *= next.size;
         else
             *++outermost = next;
     }
-    tk_copy copy = {.run = inward[0].size};
+    tk_copy copy = {
+        .run = inward[0].size, .from = move->from * element_bytes, .to = move->to * element_bytes};
     for (ptrdiff_t count = outermost - inward; count < 2; count++)
         copy.axes[copy.rank++] = (tk_copy_axis){1, 0, 0};
     while (outermost > inward)
@@ -153,14 +154,20 @@ tk_copy tk_copy_of(const tk_shape *dims, const int32_t *from_steps, const int32_
     return copy;
 }
 
+tk_step *tk_lowering_add_move(tk_lowering *l, const char *title, const tk_move *move, int buffer,
+                              size_t element_bytes)
+{
+    tk_step *step = tk_lowering_add_step(l, TK_STEP_COPY, title, move->output);
+    step->inputs[0] = buffer;
+    step->layer.copy = copy_of(move, (int32_t)element_bytes);
+    step->rows = step->layer.copy.axes[0].size;
+    return step;
+}
+
 tk_step *tk_lowering_add_copy(tk_lowering *l, const char *title, int buffer, int tensor)
 {
-    tk_step *step = tk_lowering_add_step(l, TK_STEP_COPY, title, tensor);
-    step->inputs[0] = buffer;
-    step->rows = 1;
-    step->layer.copy =
-        tk_copy_of(&(tk_shape){0}, NULL, NULL, (int32_t)tk_tensor_bytes(&l->graph->tensors[tensor]));
-    return step;
+    return tk_lowering_add_move(l, title, &(tk_move){.output = tensor}, buffer,
+                                tk_tensor_bytes(&l->graph->tensors[tensor]));
 }
 
 int32_t tk_shape_rows(const tk_shape *shape)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/plan/plan.h"
+#include "graph/strided_copy.h"
 
 /* A tensor is a buffer, or a function of a buffer's bytes that has not been applied yet. Elementwise
  * operators only change the function, so any number of them become one table. */
@@ -54,6 +55,9 @@ tk_step *tk_lowering_add_step(tk_lowering *l, tk_step_kind kind, const char *tit
 /* The same for an operator's output, from the buffer of one tensor. */
 tk_step *tk_lowering_add_layer(tk_lowering *l, tk_step_kind kind, const tk_op *op, int tensor);
 
+/* A step that makes the move from a buffer into the move's output. */
+tk_step *tk_lowering_add_move(tk_lowering *l, const char *title, const tk_move *move, int buffer,
+                              size_t element_bytes);
 /* A step that fills a tensor from one run of bytes. */
 tk_step *tk_lowering_add_copy(tk_lowering *l, const char *title, int buffer, int tensor);
 
@@ -74,10 +78,6 @@ const char *tk_lowering_check_types(const tk_lowering *l, const tk_op *op);
 
 /* The same, but the output may also have the other type. */
 const char *tk_lowering_check_types_to(const tk_lowering *l, const tk_op *op, tk_type other);
-
-/* A step's copy of `dims` elements, with steps in elements. Axes that continue each other are merged. */
-tk_copy tk_copy_of(const tk_shape *dims, const int32_t *from_steps, const int32_t *to_steps,
-                   int32_t element_bytes);
 
 /* Passes over the finished steps. Each keeps every output byte. */
 void tk_plan_drop_unused(tk_plan *plan);

@@ -120,6 +120,14 @@ tk_filter tk_step_filter(const tk_step *step, int channel)
     return (tk_filter){conv->weights + channel * count, count, 1};
 }
 
+int8_t tk_step_weight(const tk_step *step, int channel, int32_t index)
+{
+    if (channel >= step->layer.conv.window.out_c)
+        return 0;
+    const tk_filter filter = tk_step_filter(step, channel);
+    return filter.first[(size_t)index * filter.step];
+}
+
 tk_int_range tk_step_sum_range(const tk_step *step, int channel)
 {
     return tk_step_partial_sum_range(step, channel, INT32_MAX);

@@ -27,6 +27,8 @@ typedef struct {
 } tk_filter;
 
 tk_filter tk_step_filter(const tk_step *step, int channel);
+/* One of them; 0 for a channel past the last, as kernels that work in blocks need. */
+int8_t tk_step_weight(const tk_step *step, int channel, int32_t index);
 
 typedef struct {
     int64_t low, high;

@@ -22,8 +22,7 @@ typedef struct {
 
 static int channels_of(const tk_graph *graph, int tensor)
 {
-    const tk_shape *shape = &graph->tensors[tensor].shape;
-    return shape->rank ? shape->dims[shape->rank - 1] : 1;
+    return tk_shape_channels(&graph->tensors[tensor].shape);
 }
 
 static bool is_affine(const tk_graph *graph, const tk_op *op, affine *a)
@@ -114,12 +113,11 @@ static void absorb_transpose(fuser *f, tk_op *dense)
         tk_shape_elements(&tk_op_input(f->graph, dense, 0)->shape) != depth ||
         !tk_op_moves(&f->pool, f->graph, transpose, &moves, &(tk_error){""}))
         return;
-    tk_move back = {.dims = moves.items->dims};
-    memcpy(back.from_steps, moves.items->to_steps, sizeof back.from_steps);
-    memcpy(back.to_steps, moves.items->from_steps, sizeof back.to_steps);
+    tk_move_reverse(moves.items);
     float *moved = own_constant(f, dense, 1);
     for (int row = 0; row < weights.shape.dims[0]; row++)
-        tk_move_apply(&back, (const float *)weights.data + row * depth, moved + row * depth, sizeof(float));
+        tk_move_apply(moves.items, (const float *)weights.data + row * depth, moved + row * depth,
+                      sizeof(float));
     reshape->inputs[0] = transpose->inputs[0];
 }
 

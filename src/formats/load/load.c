@@ -39,7 +39,7 @@ bool tk_graph_parse(const void *data, size_t size, const tk_onnx_reading *readin
     return tk_graph_fold(graph, error);
 }
 
-bool tk_graph_load_as(const char *path, tk_onnx_reading reading, tk_graph *graph, tk_error *error)
+bool tk_graph_load(const char *path, tk_onnx_reading reading, tk_graph *graph, tk_error *error)
 {
     tk_pool pool = {0};
     size_t size;
@@ -49,9 +49,4 @@ bool tk_graph_load_as(const char *path, tk_onnx_reading reading, tk_graph *graph
         data && (tk_graph_parse(data, size, &reading, graph, error) || tk_fail_within(error, "%s", path));
     tk_pool_free(&pool);
     return ok;
-}
-
-bool tk_graph_load(const char *path, tk_graph *graph, tk_error *error)
-{
-    return tk_graph_load_as(path, (tk_onnx_reading){TK_PORTS_NHWC}, graph, error);
 }

@@ -4,11 +4,9 @@
 #include "formats/onnx/onnx.h"
 
 /* Reads a .tflite or ONNX file, told apart by content, into an empty graph that the caller frees whatever the
- * result. The graph is folded, and its images are NHWC even where the file's are channels first. */
-bool tk_graph_load(const char *path, tk_graph *graph, tk_error *error);
-
-/* The same, with a choice of layout and sizes for an ONNX file's ports. The folder is the file's. */
-bool tk_graph_load_as(const char *path, tk_onnx_reading reading, tk_graph *graph, tk_error *error);
+ * result, and folds it. `reading` chooses the layout and sizes of an ONNX file's ports; its folder is the
+ * file's. */
+bool tk_graph_load(const char *path, tk_onnx_reading reading, tk_graph *graph, tk_error *error);
 bool tk_graph_parse(const void *data, size_t size, const tk_onnx_reading *reading, tk_graph *graph,
                     tk_error *error);
 

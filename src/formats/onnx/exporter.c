@@ -83,14 +83,7 @@ static char *add_initializer(tk_exporter *ex, int type, tk_shape shape, void *da
 
 char *tk_export_floats(tk_exporter *ex, tk_shape shape, const float *values, const int32_t *order)
 {
-    int32_t steps[TK_MAX_RANK];
-    tk_shape_steps(&shape, steps);
-    tk_move move = {.dims = shape};
-    for (int i = 0; i < shape.rank; i++) {
-        move.dims.dims[i] = shape.dims[order ? order[i] : i];
-        move.from_steps[i] = steps[order ? order[i] : i];
-    }
-    tk_shape_steps(&move.dims, move.to_steps);
+    const tk_move move = tk_move_transposing(&shape, order ? order : (int32_t[]){0, 1, 2, 3, 4, 5});
     float *moved = TK_NEW(&ex->pool, float, tk_shape_elements(&shape));
     tk_move_apply(&move, values, moved, sizeof *moved);
     return add_initializer(ex, ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT, move.dims, moved, sizeof *moved);

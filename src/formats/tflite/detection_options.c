@@ -1,6 +1,7 @@
 /* A FlexBuffer is read from its end, and its offsets point backwards. A map is the offset and width of its
  * keys, its length, its values and then a byte of type for each. */
-#include "formats/tflite/detection_options.h"
+#include "formats/tflite/flatbuffer.h"
+#include "formats/tflite/tflite_schema.h"
 
 #include "base/numbers.h"
 
@@ -32,29 +33,13 @@ static const struct {
 };
 enum { USUAL_DETECTIONS_PER_CLASS = 100 };
 
-typedef struct {
-    const uint8_t *data;
-    size_t size;
-    bool damaged;
-} flexbuffer;
-
-static uint64_t word_at(flexbuffer *f, uint64_t at, uint64_t width)
-{
-    uint64_t value = 0;
-    if (width > sizeof value || at > f->size || width > f->size - at)
-        f->damaged = true;
-    else
-        memcpy(&value, f->data + at, width);
-    return value;
-}
-
-static double number_at(flexbuffer *f, uint64_t at, uint64_t width, uint64_t type)
+static double number_at(tk_flat *f, uint64_t at, uint64_t width, uint64_t type)
 {
     const union {
         uint64_t bits;
         float single;
         double twice;
-    } word = {word_at(f, at, width)};
+    } word = {tk_flat_read(f, at, width)};
     f->damaged |= type != INTEGER && type != UNSIGNED && type != REAL && type != BOOLEAN;
     if (type == REAL)
         return width == sizeof(float) ? word.single : word.twice;
@@ -64,16 +49,17 @@ static double number_at(flexbuffer *f, uint64_t at, uint64_t width, uint64_t typ
 
 bool tk_detection_options_parse(const uint8_t *data, size_t size, tk_op_options *options)
 {
-    flexbuffer f = {data, size};
-    uint64_t root_width = word_at(&f, size - 1, 1), root_type = word_at(&f, size - 2, 1),
+    tk_flat f = {data, size};
+    uint64_t root_width = tk_flat_read(&f, size - 1, 1), root_type = tk_flat_read(&f, size - 2, 1),
              root = size - 2 - root_width;
-    uint64_t width = 1u << (root_type & 3), map = root - word_at(&f, root, root_width);
-    uint64_t count = word_at(&f, map - width, width), name_width = word_at(&f, map - 2 * width, width);
-    uint64_t names = map - 3 * width - word_at(&f, map - 3 * width, width);
+    uint64_t width = 1u << (root_type & 3), map = root - tk_flat_read(&f, root, root_width);
+    uint64_t count = tk_flat_read(&f, map - width, width),
+             name_width = tk_flat_read(&f, map - 2 * width, width);
+    uint64_t names = map - 3 * width - tk_flat_read(&f, map - 3 * width, width);
     options->detections_per_class = USUAL_DETECTIONS_PER_CLASS;
     for (uint64_t i = 0; i < count && !f.damaged; i++) {
-        uint64_t name = names + i * name_width - word_at(&f, names + i * name_width, name_width);
-        uint64_t type = word_at(&f, map + count * width + i, 1) >> 2;
+        uint64_t name = names + i * name_width - tk_flat_read(&f, names + i * name_width, name_width);
+        uint64_t type = tk_flat_read(&f, map + count * width + i, 1) >> 2;
         for (int k = 0; k < TK_COUNT(keys) && name < size; k++) {
             if (strlen(keys[k].name) >= size - name || strcmp((const char *)data + name, keys[k].name) != 0)
                 continue;

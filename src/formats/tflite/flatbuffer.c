@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-static uint64_t read_at(tk_flat *file, size_t position, size_t size)
+uint64_t tk_flat_read(tk_flat *file, uint64_t position, uint64_t size)
 {
     uint64_t value = 0;
-    if (position > file->size || size > file->size - position)
+    if (size > sizeof value || position > file->size || size > file->size - position)
         file->damaged = true;
     else
         memcpy(&value, file->data + position, size);
@@ -14,7 +14,7 @@ static uint64_t read_at(tk_flat *file, size_t position, size_t size)
 
 static size_t follow(tk_flat *file, size_t position)
 {
-    return position + read_at(file, position, 4);
+    return position + tk_flat_read(file, position, 4);
 }
 
 /* 0 if the field is absent. */
@@ -22,9 +22,10 @@ static size_t field_position(tk_flat *file, tk_flat_table table, int slot)
 {
     if (!table)
         return 0;
-    size_t directory = table - (size_t)(int32_t)read_at(file, table, 4);
+    size_t directory = table - (size_t)(int32_t)tk_flat_read(file, table, 4);
     size_t entry = 4 + 2 * (size_t)slot;
-    size_t offset = entry + 2 <= read_at(file, directory, 2) ? read_at(file, directory + entry, 2) : 0;
+    size_t offset =
+        entry + 2 <= tk_flat_read(file, directory, 2) ? tk_flat_read(file, directory + entry, 2) : 0;
     return offset ? table + offset : 0;
 }
 
@@ -36,7 +37,7 @@ tk_flat_table tk_flat_root(tk_flat *file)
 uint64_t tk_flat_number(tk_flat *file, tk_flat_table table, int slot, size_t size, uint64_t absent)
 {
     size_t position = field_position(file, table, slot);
-    return position ? read_at(file, position, size) : absent;
+    return position ? tk_flat_read(file, position, size) : absent;
 }
 
 tk_flat_table tk_flat_child(tk_flat *file, tk_flat_table table, int slot)
@@ -48,7 +49,7 @@ tk_flat_table tk_flat_child(tk_flat *file, tk_flat_table table, int slot)
 tk_flat_vector tk_flat_list(tk_flat *file, tk_flat_table table, int slot, size_t element_size)
 {
     size_t position = tk_flat_child(file, table, slot);
-    size_t count = position ? read_at(file, position, 4) : 0;
+    size_t count = position ? tk_flat_read(file, position, 4) : 0;
     if (count && (count > INT32_MAX || count > (file->size - position - 4) / element_size))
         file->damaged = true;
     return file->damaged || !count ? (tk_flat_vector){0} : (tk_flat_vector){position + 4, (int)count};

@@ -20,6 +20,8 @@ typedef struct {
     int count;
 } tk_flat_vector;
 
+/* An unsigned number of up to 8 bytes. */
+uint64_t tk_flat_read(tk_flat *file, uint64_t position, uint64_t size);
 tk_flat_table tk_flat_root(tk_flat *file);
 /* An unsigned field of `size` bytes. */
 uint64_t tk_flat_number(tk_flat *file, tk_flat_table table, int slot, size_t size, uint64_t absent);

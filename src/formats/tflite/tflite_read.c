@@ -2,9 +2,7 @@
 
 #include "base/file.h"
 #include "base/numbers.h"
-#include "formats/tflite/detection_options.h"
 #include "formats/tflite/flatbuffer.h"
-#include "formats/tflite/packed_labels.h"
 #include "formats/tflite/tflite_schema.h"
 #include "graph/fold.h"
 #include "graph/state.h"

@@ -57,3 +57,14 @@ typedef struct {
 
 /* NULL for an operator whose options Tusker does not use. */
 const tk_options_layout *tk_tflite_options_layout(tk_op_kind kind);
+
+/* The options of TFLite_Detection_PostProcess are a FlexBuffer: a map from names to numbers. False if it is
+ * damaged. */
+bool tk_detection_options_parse(const uint8_t *data, size_t size, tk_op_options *options);
+enum { TK_DETECTION_OPTIONS_BYTES = 320 };
+/* Returns how many of the bytes it took. */
+size_t tk_detection_options_format(const tk_op_options *options, uint8_t bytes[TK_DETECTION_OPTIONS_BYTES]);
+
+/* TensorFlow Lite's metadata tools append a model's label files to it as a ZIP archive, uncompressed. If the
+ * graph has no labels, this takes those of the first packed file that has a line for each of its scores. */
+void tk_tflite_read_packed_labels(const uint8_t *file, size_t size, tk_graph *graph);

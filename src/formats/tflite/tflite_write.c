@@ -2,7 +2,6 @@
  * each gap is filled in when the thing that it refers to follows. */
 #include "base/file.h"
 #include "base/numbers.h"
-#include "formats/tflite/detection_options.h"
 #include "formats/tflite/tflite.h"
 #include "formats/tflite/tflite_schema.h"
 

@@ -15,14 +15,6 @@ typedef struct {
     int32_t needs;
 } packing;
 
-static int8_t weight_of(const packing *p, int32_t channel, int32_t index)
-{
-    if (channel >= p->step->layer.conv.window.out_c)
-        return 0;
-    const tk_filter filter = tk_step_filter(p->step, channel);
-    return filter.first[index * filter.step];
-}
-
 /* For channels first, first + step, and so on. */
 static void add_constants(packing *p, int32_t first, int32_t step)
 {
@@ -31,7 +23,7 @@ static void add_constants(packing *p, int32_t first, int32_t step)
          lane++, channel += step) {
         uint32_t bias = (uint32_t)conv->biases[channel];
         for (int32_t i = 0; i < p->depth; i++)
-            bias -= (uint32_t)(weight_of(p, channel, i) * conv->input_zero);
+            bias -= (uint32_t)(tk_step_weight(p->step, channel, i) * conv->input_zero);
         p->next_constant[lane] = (int32_t)bias;
         p->next_constant[LANES + lane] = conv->factors[channel].multiplier;
         p->next_constant[2 * LANES + lane] = conv->factors[channel].shift;
@@ -45,7 +37,7 @@ static void pack_ordinary(packing *p, int32_t first)
     for (int32_t start = 0; start < p->depth; start += VECTOR_BYTES)
         for (int32_t lane = 0; lane < LANES; lane++)
             for (int32_t i = start; i < TK_MIN(start + VECTOR_BYTES, p->depth); i++)
-                *p->next_weight++ = weight_of(p, first + lane, i);
+                *p->next_weight++ = tk_step_weight(p->step, first + lane, i);
     add_constants(p, first, 1);
 }
 
@@ -54,7 +46,7 @@ static void pack_depthwise(packing *p, int32_t first)
     first = tk_helium_block_start(first, p->step->layer.conv.window.out_c);
     for (int32_t tap = 0; tap < p->depth; tap++)
         for (int32_t i = 0; i < DEPTHWISE_BLOCK; i++)
-            *p->next_weight++ = weight_of(p, first + i, tap);
+            *p->next_weight++ = tk_step_weight(p->step, first + i, tap);
     add_constants(p, first, 2);
     add_constants(p, first + 1, 2);
 }

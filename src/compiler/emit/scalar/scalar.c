@@ -19,20 +19,11 @@ typedef struct {
     int32_t *biases;
 } packing;
 
-/* A channel past the last has weights of 0. */
-static int weight(const tk_step *step, int channel, int k)
-{
-    if (channel >= step->layer.conv.window.out_c)
-        return 0;
-    tk_filter filter = tk_step_filter(step, channel);
-    return filter.first[(size_t)k * filter.step];
-}
-
 static void append(packing *p, const tk_step *step, int channel, int block, int first, int end)
 {
     for (int k = first; k < end; k++)
         for (int c = channel; c < channel + block; c++)
-            p->weights[p->size++] = (int8_t)weight(step, c, k);
+            p->weights[p->size++] = tk_step_weight(step, c, k);
 }
 
 static int run_end(const tk_step *step, int channel, int block, int first, int depth)
@@ -40,7 +31,7 @@ static int run_end(const tk_step *step, int channel, int block, int first, int d
     int end = TK_MIN(first + TK_LONGEST_RUN, depth);
     for (int c = channel; c < channel + block; c++)
         for (int k = first, total = 0; k < end; k++)
-            if ((total += abs(weight(step, c, k))) > RUN_WEIGHT)
+            if ((total += abs(tk_step_weight(step, c, k))) > RUN_WEIGHT)
                 end = k;
     return end;
 }
@@ -65,7 +56,7 @@ static packing pack(tk_pool *pool, const tk_step *step, int block, bool in_runs)
         for (int c = channel; c < TK_MIN(channel + block, conv->window.out_c); c++) {
             uint32_t bias = (uint32_t)conv->biases[c] - runs * HALF;
             for (int k = 0; k < depth; k++)
-                bias -= (uint32_t)(conv->input_zero * weight(step, c, k));
+                bias -= (uint32_t)(conv->input_zero * tk_step_weight(step, c, k));
             p.biases[c] = (int32_t)bias;
         }
     }
