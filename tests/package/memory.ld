@@ -1,3 +1,4 @@
+stack_top = 0x20400000;
 SECTIONS
 {
   .text 0 : { KEEP(*(.vectors)) *(.text* .rodata*) }

@@ -1,4 +1,5 @@
 /* The stack is in the data TCM, and all else in DDR, where any model fits. */
+stack_top = 0x20080000;
 SECTIONS
 {
   .vectors 0 : { KEEP(*(.vectors)) }
