@@ -4,7 +4,7 @@ file(GLOB spaces CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/models/search/*.txt)
 tusker_embed(tk_search tk_search_spaces ${spaces})
 
 set(TUSKER_MPI AUTO CACHE STRING "Let `tusker search` run under mpirun: ON, OFF, or AUTO to follow what is installed")
-if(TUSKER_MPI)
+if(TUSKER_MPI AND NOT CMAKE_DISABLE_FIND_PACKAGE_MPI) # pkg-config alone would not heed that switch
   pkg_search_module(MPI IMPORTED_TARGET GLOBAL mpi-c ompi-c mpich)
 endif()
 if(TUSKER_MPI STREQUAL "AUTO" AND NOT TARGET PkgConfig::MPI)
