@@ -180,10 +180,11 @@ static void gradients_are_the_slope_of_the_loss(void **state)
 static void helping_threads_change_no_bit(void **state)
 {
     (void)state;
-    static const char *const texts[] = {"input 32x32x3\nconv c=24 act=mish\ndh t=2 c=40\ndropout 0.1\nhb t=1 "
-                                        "c=64 s=2\nconv c=9 s=2\ndense c=700\nhead",
-                                        "input 41x50x1\nnorm none\nconv c=30 k=3x4\nmaxpool\nconv "
-                                        "c=7\nmaxpool\nconv c=50\nmaxpool k=3 s=1\ndense c=90\nhead"};
+    static const char *const texts[] = {
+        "input 32x32x3\nconv c=24 act=mish n=2\ndh t=2 c=40\ndropout 0.1\nhb t=1 "
+        "c=64 s=2\nconv c=9 s=2\ndense c=700\nhead",
+        "input 41x50x1\nnorm none\nconv c=30 k=3x4\nmaxpool\nconv "
+        "c=7\nmaxpool\nconv c=50\nmaxpool k=3 s=1\ndense c=90\nhead"};
     for (int i = 0; i < TK_COUNT(texts); i++) {
         trial t = {.options = tk_train_defaults(), .source = {fill, &t}};
         t.options.arch_text = texts[i];

@@ -38,6 +38,28 @@ CASES = {
         13,
         "9x7",
     ),
+    "winograd": after_stem(
+        "pw c=25\nconv c=27\nconv c=24 padding=valid",
+        nn.SiLU,
+        lambda a: [
+            blocks.conv(10, 25, 1, 1, a),
+            blocks.conv(25, 27, 3, 1, a),
+            nn.Sequential(nn.Conv2d(27, 24, 3, bias=False), nn.BatchNorm2d(24), a()),
+        ],
+        24,
+        "7x10",
+    ),
+    "winograd with a bias": plain(
+        "conv c=24 act=mish\nconv c=29 act=relu6",
+        lambda: [
+            blocks.Same(1, 24, 3),
+            nn.Mish(),
+            blocks.Same(24, 29, 3),
+            nn.ReLU6(),
+            blocks.head(29, CLASSES),
+        ],
+        "5x8x1",
+    ),
     "dw": after_stem(
         "dw k=7\ndw k=5 s=2\ndw s=3",
         nn.ELU,

@@ -5,8 +5,6 @@
  * input's gradient is a plain convolution. */
 #include "train/cpu/product.h"
 
-enum { LEARN_PIXELS = 64 }; /* a tile's output gradients for this many stay in the first-level cache */
-
 /* A tensor inside a border of zeros, in scratch. If it needs no border, it is used where it lies. */
 typedef struct {
     bool copied;
@@ -33,16 +31,6 @@ static frame make_frame(const tk_cpu_step *step, int height, int width, int top,
 static inline ptrdiff_t frame_place(const frame *within, int group, int y, int x)
 {
     return ((ptrdiff_t)group * within->height + within->top + y) * within->width + within->left + x;
-}
-
-static tk_product make_product(tk_pool *pool, int rows, int most_depth, int most_pixels)
-{
-    return (tk_product){.rows = rows,
-                        .tap_at = TK_NEW(pool, ptrdiff_t, most_depth),
-                        .weight_at = TK_NEW(pool, int, most_depth),
-                        .in_at = TK_NEW(pool, ptrdiff_t, most_pixels),
-                        .out_at = TK_NEW(pool, int, most_pixels),
-                        .packed = TK_NEW(pool, float, (size_t)rows *most_depth)};
 }
 
 static void add_tap(tk_product *product, ptrdiff_t place, int weight)
@@ -82,7 +70,7 @@ static tk_product plan_forward(tk_pool *pool, const tk_cpu_step *step, const fra
 {
     const tk_window_axis *rows = &step->layer->rows, *columns = &step->layer->columns;
     int side = step->pooled ? 2 : 1, depth = step->inputs[0]->channels * tk_layer_taps(step->layer);
-    tk_product product = make_product(pool, step->channels, depth, step->length * side * side);
+    tk_product product = tk_product_make(pool, step->channels, depth, step->length * side * side);
     product.row_step = depth;
     product.out_stride = step->stride;
     for (int c = 0; c < step->inputs[0]->channels; c++)
@@ -100,7 +88,7 @@ static tk_product plan_backward(tk_pool *pool, const tk_cpu_step *step, const fr
     const tk_window_axis *rows = &step->layer->rows, *columns = &step->layer->columns;
     const tk_cpu_step *input = step->inputs[0];
     int taps = tk_layer_taps(step->layer);
-    tk_product product = make_product(
+    tk_product product = tk_product_make(
         pool, input->channels,
         step->channels *
             TK_MIN(taps, TK_CEIL_DIV(span(rows), rows->stride) * TK_CEIL_DIV(span(columns), columns->stride)),
@@ -150,8 +138,8 @@ static void plan_transposed(tk_pool *pool, tk_cpu_step *step, conv_plan *plan)
                              TK_MAX(rows->after, 0), TK_MAX(columns->after, 0));
     tk_product *forward = &plan->forward,
                *backward = plan->backward = TK_NEW(pool, tk_product, plan->backward_count = 1);
-    *forward = make_product(pool, step->channels, input->channels * taps, step->length * side * side);
-    *backward = make_product(pool, input->channels, step->channels * taps, input->length);
+    *forward = tk_product_make(pool, step->channels, input->channels * taps, step->length * side * side);
+    *backward = tk_product_make(pool, input->channels, step->channels * taps, input->length);
     forward->row_step = input->channels * taps, forward->out_stride = step->stride;
     backward->row_step = taps, backward->out_stride = input->stride;
     for (int i = 0; i < input->channels * taps; i++)

@@ -26,6 +26,31 @@ INLINE const vec *at(const void *base, ptrdiff_t bytes)
     return (const vec *)((const char *)base + bytes);
 }
 
+tk_product tk_product_make(tk_pool *pool, int rows, int most_depth, int most_pixels)
+{
+    return (tk_product){.rows = rows,
+                        .tap_at = TK_NEW(pool, ptrdiff_t, most_depth),
+                        .weight_at = TK_NEW(pool, int, most_depth),
+                        .in_at = TK_NEW(pool, ptrdiff_t, most_pixels),
+                        .out_at = TK_NEW(pool, int, most_pixels),
+                        .packed = TK_NEW(pool, float, (size_t)rows *most_depth)};
+}
+
+tk_product tk_product_of_matrices(tk_pool *pool, int rows, int depth, int pixels, int row_step, int k_step)
+{
+    tk_product product = tk_product_make(pool, rows, depth, pixels);
+    product.depth = depth, product.pixels = product.out_stride = pixels, product.row_step = row_step;
+    for (int k = 0; k < depth; k++) {
+        product.tap_at[k] = (ptrdiff_t)sizeof(vec) * pixels * k;
+        product.weight_at[k] = k * k_step;
+    }
+    for (int p = 0; p < pixels; p++) {
+        product.in_at[p] = (ptrdiff_t)sizeof(vec) * p;
+        product.out_at[p] = p;
+    }
+    return product;
+}
+
 void tk_product_pack(tk_product *product, const float *kernel)
 {
     float *to = product->packed;
@@ -184,25 +209,7 @@ void tk_product_learn(const tk_pass *pass, const tk_product *product, const vec 
 void tk_matrix_multiply(int rows, int depth, int columns, const float *a, const float *b, float *c)
 {
     tk_pool pool = {0};
-    int pixels = columns / LANES;
-    tk_product product = {rows,
-                          depth,
-                          pixels,
-                          TK_NEW(&pool, ptrdiff_t, depth),
-                          TK_NEW(&pool, ptrdiff_t, pixels),
-                          TK_NEW(&pool, int, pixels),
-                          pixels,
-                          TK_NEW(&pool, int, depth),
-                          depth,
-                          TK_NEW(&pool, float, (size_t)rows *depth)};
-    for (int k = 0; k < depth; k++) {
-        product.tap_at[k] = (ptrdiff_t)sizeof(vec) * pixels * k;
-        product.weight_at[k] = k;
-    }
-    for (int p = 0; p < pixels; p++) {
-        product.in_at[p] = (ptrdiff_t)sizeof(vec) * p;
-        product.out_at[p] = p;
-    }
+    tk_product product = tk_product_of_matrices(&pool, rows, depth, columns / LANES, depth, 1);
     tk_product_pack(&product, a);
     tk_product_run(&(tk_pass){.parts = 1}, &product, (const vec *)b, (vec *)c, &(tk_ending){0});
     tk_pool_free(&pool);

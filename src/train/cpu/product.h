@@ -4,6 +4,8 @@
 
 #include "train/cpu/step.h"
 
+#define tk_product_make ISA(tk_product_make)
+#define tk_product_of_matrices ISA(tk_product_of_matrices)
 #define tk_product_pack ISA(tk_product_pack)
 #define tk_product_run ISA(tk_product_run)
 #define tk_product_learn ISA(tk_product_learn)
@@ -24,6 +26,15 @@ typedef struct {
     const float *bias; /* unless NULL, it is added and the result is kept between low and high */
     float low, high;
 } tk_ending;
+
+enum { LEARN_PIXELS = 64 }; /* a tile's output gradients for this many stay in the first-level cache */
+
+/* With room for that many taps and pixels, and none yet. */
+tk_product tk_product_make(tk_pool *pool, int rows, int most_depth, int most_pixels);
+
+/* out[rows][pixels] = weight in[depth][pixels], where weight[row][k] is kernel[row * row_step + k * k_step].
+ */
+tk_product tk_product_of_matrices(tk_pool *pool, int rows, int depth, int pixels, int row_step, int k_step);
 
 void tk_product_pack(tk_product *product, const float *kernel);
 

@@ -40,6 +40,26 @@ static bool pools_convolution(const tk_layer *pool, int index, const int *reader
            conv->activation <= TK_RELU6 && readers[index - 1] == 1;
 }
 
+static bool has_three_taps(const tk_window_axis *axis)
+{
+    return axis->kernel == 3 && axis->stride == 1 && axis->dilation == 1;
+}
+
+/* With fewer channels the transforms cost more than Winograd saves, and so do the tiles of a smaller picture.
+ */
+enum { WINOGRAD_CHANNELS = 24, WINOGRAD_SIDE = 4 };
+
+static const tk_cpu_step_kind *kind_of(const tk_trainable *trainable, const tk_cpu_step *step)
+{
+    const tk_layer *layer = step->layer;
+    if (layer->gradient == TK_GRADIENT_CONVOLUTION && layer->op->kind != TK_OP_TRANSPOSE_CONV &&
+        !step->pooled && has_three_taps(&layer->rows) && has_three_taps(&layer->columns) &&
+        TK_MIN(step->channels, trainable->layers[layer->inputs[0]].channels) >= WINOGRAD_CHANNELS &&
+        TK_MIN(step->height, step->width) >= WINOGRAD_SIDE)
+        return &tk_cpu_step_winograd;
+    return kinds[layer->gradient];
+}
+
 static void describe_steps(tk_pool *pool, const tk_trainable *trainable, tk_cpu_step *steps, int groups)
 {
     int count = trainable->layer_count, *readers = TK_NEW(pool, int, count),
@@ -67,7 +87,7 @@ static void describe_steps(tk_pool *pool, const tk_trainable *trainable, tk_cpu_
                               .width = shape->width,
                               .length = groups * shape->height * shape->width};
         step->stride = spread(step->length);
-        step->kind = index > 0 && later[index] > 0 ? kinds[layer->gradient] : NULL;
+        step->kind = index > 0 && later[index] > 0 ? kind_of(trainable, step) : NULL;
         for (int i = 0; step->kind && i < layer->input_count; i++) {
             step->inputs[i] = &steps[layer->inputs[i]];
             step->adds[i] = later[layer->inputs[i]]++ > 0;

@@ -8,6 +8,7 @@
 #include "train/cpu/vector.h"
 
 #define tk_cpu_step_conv ISA(tk_cpu_step_conv)
+#define tk_cpu_step_winograd ISA(tk_cpu_step_winograd)
 #define tk_cpu_step_depthwise ISA(tk_cpu_step_depthwise)
 #define tk_cpu_step_max_pool ISA(tk_cpu_step_max_pool)
 #define tk_cpu_step_average_pool ISA(tk_cpu_step_average_pool)
@@ -73,9 +74,9 @@ struct tk_cpu_step {
     void *plan;
 };
 
-extern const tk_cpu_step_kind tk_cpu_step_conv, tk_cpu_step_depthwise, tk_cpu_step_max_pool,
-    tk_cpu_step_average_pool, tk_cpu_step_gather, tk_cpu_step_elementwise, tk_cpu_step_activation,
-    tk_cpu_step_dropout, tk_cpu_step_frozen;
+extern const tk_cpu_step_kind tk_cpu_step_conv, tk_cpu_step_winograd, tk_cpu_step_depthwise,
+    tk_cpu_step_max_pool, tk_cpu_step_average_pool, tk_cpu_step_gather, tk_cpu_step_elementwise,
+    tk_cpu_step_activation, tk_cpu_step_dropout, tk_cpu_step_frozen;
 
 /* One channel's norm or bias, if the layer has a kernel, and activation. */
 void tk_norm_forward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw, vec *output);
