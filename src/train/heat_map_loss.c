@@ -1,5 +1,7 @@
 /* CenterNet's loss (Zhou, Wang and Krähenbühl, "Objects as Points"): a focal loss on the heat of each class,
  * which is lenient near a centre, and the absolute error of the box in the cells around each centre.
+ * A heat says both whether a centre is there and whose it is, and only one cell teaches the second. So every
+ * cell on a subject also learns which class is hottest, whether or not it is the centre.
  *
  * A class whose subjects may lack boxes has no loss where it is hot. If it has no box at all, its hottest
  * cell is taught to be a centre, so that pictures with only a class still teach the map. */
@@ -9,9 +11,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The shares of the three terms, beside the frame's cross-entropy. */
+/* The shares of the terms, beside the frame's cross-entropy. */
 #define HEAT_WEIGHT 1.0f
 #define BOX_WEIGHT 5.0f
+#define CLASS_WEIGHT 2.0f
 #define UNBOXED_WEIGHT 0.3f
 
 #define SIDE_IN_SIGMAS 6.0f /* the leniency around a centre fades out at the box's edge */
@@ -129,6 +132,40 @@ static float box_loss(const tk_box_layout *layout, const subject *subjects, int 
     return loss;
 }
 
+/* The subject that a cell lies on: of those whose box's ellipse holds it, the one that it is deepest in. */
+static const subject *subject_under(const subject *subjects, int count, int row, int column)
+{
+    const subject *under = NULL;
+    float deepest = 1;
+    for (const subject *one = subjects; one < subjects + count; one++) {
+        float across = 2 * ((float)column + 0.5f - one->x) / one->width;
+        float down = 2 * ((float)row + 0.5f - one->y) / one->height;
+        float out = row == one->row && column == one->column ? 0 : across * across + down * down;
+        if (out < deepest)
+            under = one, deepest = out;
+    }
+    return under && !is_ignored(under) ? under : NULL;
+}
+
+static float class_loss(const tk_box_layout *layout, const subject *subjects, int count, const float *logits,
+                        float *dlogits)
+{
+    int cells = layout->rows * layout->columns, covered = 0;
+    for (int cell = 0; cell < cells; cell++)
+        covered += subject_under(subjects, count, cell / layout->columns, cell % layout->columns) != NULL;
+    float loss = 0, weight = CLASS_WEIGHT / (float)TK_MAX(covered, 1), chances[layout->classes];
+    for (int cell = 0; cell < cells && covered > 0; cell++) {
+        const subject *under = subject_under(subjects, count, cell / layout->columns, cell % layout->columns);
+        if (!under)
+            continue;
+        int at = cell * tk_box_cell_values(layout), label = under->box->label;
+        loss += weight * (tk_softmax(logits + at, layout->classes, 1, chances) - logits[at + label]);
+        for (int c = 0; c < layout->classes; c++)
+            dlogits[at + c] += weight * (chances[c] - (float)(c == label));
+    }
+    return loss;
+}
+
 static float unboxed_loss(const tk_box_layout *layout, int label, const float *logits, float *dlogits)
 {
     int hottest = label, step = tk_box_cell_values(layout);
@@ -163,6 +200,7 @@ static float measure(const tk_loss *loss, const tk_minibatch *minibatch, int pic
     float weight = HEAT_WEIGHT / (float)TK_MAX(centres, 1);
     return heat_loss(layout, subjects, count, truth->unboxed, weight, logits, dlogits) +
            box_loss(layout, subjects, count, logits, dlogits) +
+           class_loss(layout, subjects, count, logits, dlogits) +
            (lacks_box ? unboxed_loss(layout, truth->unboxed, logits, dlogits) : 0);
 }
 
