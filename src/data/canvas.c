@@ -97,7 +97,7 @@ void tk_canvas_warp(const tk_canvas *canvas, const uint8_t *picture, const tk_au
     }
 }
 
-void tk_canvas_apply_curve(const tk_canvas *canvas, const float curve[TK_CURVE_POINTS + 1])
+TK_WIDE_LOOPS void tk_canvas_apply_curve(const tk_canvas *canvas, const float curve[TK_CURVE_POINTS + 1])
 {
     for (int i = 0, size = tk_canvas_size(canvas); i < size; i++) {
         float place = TK_CLAMP(canvas->pixels[i], 0, 0.99999f) * TK_CURVE_POINTS;
@@ -145,7 +145,7 @@ void tk_canvas_cut_out(const tk_canvas *canvas, float share, tk_random *random)
             canvas->pixels[y * canvas->width * canvas->channels + i] = 0.5f;
 }
 
-void tk_canvas_stretch(const tk_canvas *canvas)
+TK_WIDE_LOOPS void tk_canvas_stretch(const tk_canvas *canvas)
 {
     float *pixels = canvas->pixels, low = pixels[0], high = pixels[0];
     int size = tk_canvas_size(canvas);

@@ -6,6 +6,14 @@
 #include "common/prepare.h"
 #include "data/augment.h"
 
+/* Compiles a function's loops for wider vectors too. Nothing is fused, so every copy gives the same result.
+ */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define TK_WIDE_LOOPS __attribute__((target_clones("default", "avx2")))
+#else
+#define TK_WIDE_LOOPS
+#endif
+
 typedef struct {
     float *pixels;
     int width, height, channels;

@@ -41,11 +41,6 @@ static uint8_t percentile(const int counts[256], int total, float share)
     return (uint8_t)level;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return *(const uint8_t *)a - *(const uint8_t *)b;
-}
-
 /* Gain control rescales every frame. Two low percentiles, which subjects seldom reach, undo that. */
 static void find_levels(const uint8_t *picture, int size, float *base, float *span)
 {
@@ -67,12 +62,11 @@ static void find_background(const tk_corpus *corpus, const int *samples, int cou
         usual_base += base[i] / (float)used, usual_span += span[i] / (float)used;
     }
     for (int pixel = 0; pixel < size; pixel++) {
-        uint8_t values[BACKGROUND_FRAMES];
+        int counts[256] = {0};
         for (int i = 0; i < used; i++)
-            values[i] = (uint8_t)TK_CLAMP(
-                ((float)pictures[i][pixel] - base[i]) * usual_span / span[i] + usual_base, 0, 255);
-        qsort(values, used, 1, by_value);
-        background[pixel] = values[used / 8];
+            counts[(int)TK_CLAMP(((float)pictures[i][pixel] - base[i]) * usual_span / span[i] + usual_base, 0,
+                                 255)]++;
+        background[pixel] = percentile(counts, used, 1.0f / 8);
     }
 }
 

@@ -15,7 +15,7 @@ static void clear(const tk_renderer *renderer, tk_region box)
     }
 }
 
-static void blend(tk_renderer *renderer, tk_region box, float contrast, float mottling)
+TK_WIDE_LOOPS static void blend(tk_renderer *renderer, tk_region box, float contrast, float mottling)
 {
     float mean, spread;
     tk_renderer_measure(renderer, box, &mean, &spread);
@@ -137,9 +137,12 @@ static tk_region box_of(const tk_renderer *renderer, const tk_part *p)
 }
 
 /* `rim` is how much cooler a surface looks at a grazing angle. `shaggy` is how uneven the outline is. */
-static void draw_part(const tk_renderer *renderer, tk_part p, float rim, float shaggy)
+TK_WIDE_LOOPS static void draw_part(const tk_renderer *renderer, tk_part p, float rim, float shaggy)
 {
+    enum { VECTOR = 8 }; /* most parts are narrow, and odd pixels would be drawn one by one */
     tk_region box = box_of(renderer, &p);
+    int columns = TK_MIN(TK_ROUND_UP(box.right - box.left, VECTOR), renderer->canvas.width);
+    box.left = TK_MIN(box.left, renderer->canvas.width - columns), box.right = box.left + columns;
     float dx = p.to.x - p.from.x, dy = p.to.y - p.from.y, inverse = 1 / (dx * dx + dy * dy + 1e-3f);
     for (int y = box.top; y < box.bottom; y++) {
         int row = y * renderer->canvas.width;

@@ -25,7 +25,7 @@ tk_renderer tk_renderer_make(tk_pool *pool, int width, int height)
 }
 
 /* The row wraps round, and is written twice so that it can be read from any start. */
-static void noise_row(tk_random *random, float *row, int width, int cells)
+TK_WIDE_LOOPS static void noise_row(tk_random *random, float *row, int width, int cells)
 {
     float knots[MOST_CELLS + 2] = {0}, step = (float)cells / (float)width;
     for (int i = 0; i < cells; i++)
@@ -38,8 +38,8 @@ static void noise_row(tk_random *random, float *row, int width, int cells)
     }
 }
 
-void tk_renderer_add_noise(tk_renderer *renderer, float *plane, int rows, tk_point cells, float slant,
-                           float strength)
+TK_WIDE_LOOPS void tk_renderer_add_noise(tk_renderer *renderer, float *plane, int rows, tk_point cells,
+                                         float slant, float strength)
 {
     int width = renderer->canvas.width, across = (int)TK_CLAMP(cells.x + 0.5f, 2, MOST_CELLS);
     float buffers[2][2 * width], *above = buffers[0], *below = buffers[1];
@@ -134,7 +134,8 @@ static void lay_ink(const tk_renderer *renderer, tk_region box, int y, tk_ink in
         pixels[x] += renderer->cover[x] * (level + ink.rough * coarse[x] + ink.grain * fine[x] - pixels[x]);
 }
 
-static void paint_quad(tk_renderer *renderer, const tk_point corners[4], tk_ink ink, float opacity)
+TK_WIDE_LOOPS static void paint_quad(tk_renderer *renderer, const tk_point corners[4], tk_ink ink,
+                                     float opacity)
 {
     tk_point low = corners[0], high = corners[0];
     float area = 0, across[4], down[4], constant[4];
@@ -186,7 +187,7 @@ void tk_paint_line(tk_renderer *renderer, tk_point from, tk_point to, float thic
         ink, thickness / drawn);
 }
 
-void tk_paint_blob(tk_renderer *renderer, tk_blob blob, tk_ink ink)
+TK_WIDE_LOOPS void tk_paint_blob(tk_renderer *renderer, tk_blob blob, tk_ink ink)
 {
     tk_point c = blob.centre, r = blob.radius;
     float reach = 1 + 2 * (blob.lumpy + blob.leafy), margin = blob.softness / 2, scale = renderer->scale;

@@ -4,7 +4,7 @@
 
 #include <assert.h>
 
-void tk_sensor_blur(const tk_canvas *canvas, float amount, float *spare)
+TK_WIDE_LOOPS void tk_sensor_blur(const tk_canvas *canvas, float amount, float *spare)
 {
     int width = canvas->width, height = canvas->height;
     float *pixels = canvas->pixels, keep = 1 - 2 * amount;
@@ -34,7 +34,8 @@ static void fill_noise(float *values, int count, float strength, tk_random *rand
     }
 }
 
-static void add_noise(const tk_canvas *canvas, float strength, float stripes, tk_random *random, float *spare)
+TK_WIDE_LOOPS static void add_noise(const tk_canvas *canvas, float strength, float stripes, tk_random *random,
+                                    float *spare)
 {
     assert(canvas->width > 0 && canvas->height > 0);
     float columns[canvas->width], rows[canvas->height];

@@ -19,6 +19,8 @@ static const struct {
 /* A smaller subject is never partly hidden: what is left would be a blob, and teach false alarms. */
 #define LEAST_HIDDEN_HEIGHT 22
 
+#define HUDDLE_CHANCE 0.35f /* of a group: several animals that overlap have the bulk of an elephant */
+
 #define CUTOUT_CHANCE 0.4f /* for a class that has plenty */
 /* Nearly all real cut-outs are elephants. So that looking real does not make an elephant, rendered animals
  * borrow their skin, and an elephant turned on its back or its head stands for some other animal. */
@@ -30,6 +32,7 @@ typedef struct {
     float height, contrast, yaw, pitch;
     tk_point feet;
     uint64_t species;
+    bool huddles;
 } placing;
 
 static float choose_yaw(tk_renderer *renderer, tk_subject subject)
@@ -45,7 +48,8 @@ static placing place_leader(tk_renderer *renderer, const tk_subject_spec *spec)
     float least = ranges[spec->subject].least, most = ranges[spec->subject].most;
     placing p = {.contrast = tk_landscape_contrast(renderer),
                  .yaw = choose_yaw(renderer, spec->subject),
-                 .species = tk_random_bits(&renderer->random)};
+                 .species = tk_random_bits(&renderer->random),
+                 .huddles = tk_maybe(renderer, HUDDLE_CHANCE)};
     bool close = !spec->whole && tk_maybe(renderer, ranges[spec->subject].close_chance);
     p.height =
         close ? tk_any_scale(renderer, most, ranges[spec->subject].closest)
@@ -85,8 +89,10 @@ static placing place_follower(tk_renderer *renderer, const tk_subject_spec *spec
     p.height = fminf(leader->height, 70) * nearness;
     p.feet.y = renderer->horizon + (fminf(leader->feet.y, 80) - renderer->horizon) *
                                        (renderer->horizon < 4 ? nearness * nearness : nearness);
-    p.feet.x = tk_maybe(renderer, 0.6f) ? leader->feet.x + spread * p.height * tk_any(renderer, -1, 1)
-                                        : tk_any(renderer, 0, renderer->width);
+    if (leader->huddles || tk_maybe(renderer, 0.5f))
+        p.feet.x = leader->feet.x + spread * p.height * tk_any(renderer, -1, 1);
+    else
+        p.feet.x = tk_any(renderer, 0, renderer->width);
     p.yaw = tk_maybe(renderer, 0.5f) ? leader->yaw + tk_any(renderer, -0.4f, 0.4f)
                                      : choose_yaw(renderer, spec->subject);
     p.height *= tk_maybe(renderer, 0.25f) ? tk_any(renderer, 0.5f, 0.8f)
@@ -160,7 +166,7 @@ bool tk_subjects_place(tk_renderer *renderer, const tk_subject_spec *spec)
     int followers =
         group ? tk_any_count(renderer, 1, tk_any_count(renderer, 1, ranges[spec->subject].largest_group - 1))
               : 0;
-    float depth = tk_any(renderer, 0, 0.55f);
+    float depth = tk_any(renderer, 0, leader.huddles ? 0.25f : 0.55f);
     for (int i = followers; i > 0; i--) /* from the back */
         draw(renderer, spec,
              place_follower(renderer, spec, &leader, 1 - depth * (float)i / (float)followers));
