@@ -8,10 +8,12 @@
 #define BOX_ERROR 0.025f    /* of each edge */
 
 /* Where the picture's foot cuts a box, the subject is taken to be half as high again, or nearly as high as it
- * is wide (in a 4:3 picture), whichever is more. So an elephant's back, passing under the camera, is still
- * large. */
+ * is wide (in a 4:3 picture), whichever is more; in a corner, more still. One that fills most of the width
+ * may be an elephant's back, passing under the camera, and is not measured. */
 #define HIDDEN_GROWTH 1.5f
 #define HEIGHT_PER_WIDTH 1.2f
+#define CORNER_GROWTH 1.3f
+#define WIDEST_CUT 0.67f
 
 enum { FEWEST_BOXES = 12 };
 #define LEAST_SPREAD 0.12f      /* the standard deviation of a walker's heights, as a share of their mean */
@@ -77,9 +79,11 @@ float tk_ground_most_metres(const tk_ground *ground, const tk_box *box)
 {
     float height = box->y1 - box->y0;
     if (box->y1 >= 1 - EDGE) {
-        if (box->x0 <= EDGE || box->x1 >= 1 - EDGE)
+        if (box->x1 - box->x0 > WIDEST_CUT)
             return INFINITY;
         height = fmaxf(HIDDEN_GROWTH * height, HEIGHT_PER_WIDTH * (box->x1 - box->x0));
+        if (box->x0 <= EDGE || box->x1 >= 1 - EDGE)
+            height *= CORNER_GROWTH;
     }
     float below = box->y0 + height - BOX_ERROR - ground->horizon;
     if (!(ground->metres > 0 && below > 0 && box->y0 > EDGE))

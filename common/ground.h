@@ -38,5 +38,6 @@ bool tk_walk_add(tk_walk *walk, const tk_box *person);
 bool tk_ground_from_walk(const tk_walk *walk, float person_metres, tk_ground *ground);
 
 /* The most that the subject can stand, allowing for the box's error. Infinite if that cannot be told: with no
- * ground, for a box that the picture's top or a lower corner cuts, and for feet at the horizon or above. */
+ * ground, for a box that the picture's top cuts or a very wide one that its foot cuts, and for feet at the
+ * horizon or above. */
 float tk_ground_most_metres(const tk_ground *ground, const tk_box *box);

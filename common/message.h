@@ -63,7 +63,7 @@ typedef enum {
 typedef enum {
     TK_DOUBT_NONE,    /* in an alert */
     TK_DOUBT_UNSURE,  /* a possible elephant: the frames did not settle it. Also any reason not known here */
-    TK_DOUBT_SIZE,    /* a possible elephant: it looks like one, but is too small for its distance */
+    TK_DOUBT_SIZE,    /* a possible elephant: it looks like one, but is far too small for its distance */
     TK_DOUBT_SCENERY, /* it looks like one, but has not moved for twenty minutes */
     TK_DOUBT_COUNT
 } tk_doubt;
@@ -73,8 +73,9 @@ typedef enum {
  * acknowledged, an alert is repeated with a greater age.
  *
  * Doubts make visits of their own. A possible elephant goes to rangers, and to villagers once a ranger or a
- * second node confirms it. Scenery goes to rangers only, and confirms nothing. No doubt ends a visit: after
- * an alert, it means that the node cannot tell whether the elephant has gone. */
+ * second node confirms it; one that is too small needs the ranger. Scenery goes to rangers only. Neither of
+ * those two confirms anything. No doubt ends a visit: after an alert, it means that the node cannot tell
+ * whether the elephant has gone. */
 typedef struct {
     uint16_t sequence;  /* orders alerts, doubts and ends; has gaps, wraps, and restarts on a wiped flash */
     uint8_t confidence; /* of 255 */

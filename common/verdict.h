@@ -8,7 +8,9 @@
  *   Any other look is doubtful, and goes on to twice `frames`. It is then an elephant if at least half of its
  *   frames alert, possible if two do or one sure one, and otherwise none.
  *   A detector's look is an elephant only if at least half of the frames that alert are sure.
- * Size can only lower an elephant to possible, and motion decides nothing. */
+ * Size can only lower an elephant to possible. The smaller the subject, the more it takes from each frame's
+ * score, and half of the frames that alert must still be sure. Where most would then not alert at all, the
+ * doubt is TK_DOUBT_SIZE. Motion decides nothing. */
 #pragma once
 
 #include "common/ground.h"
@@ -23,8 +25,10 @@ typedef struct {
     int alert_class;
     tk_ground ground; /* zeroed with no calibration, or once the view has moved */
 
-    int yes, no;     /* frames so far */
-    int sure, small; /* of those that alert */
+    int yes, no; /* frames so far */
+    int sure;    /* of those that alert */
+    int sure_for_size,
+        small; /* of those again: sure, and no longer alerting, once size has lowered the score */
     bool has_boxes;
     tk_doubt doubt;   /* why the result is only possible */
     tk_tracks tracks; /* of the alert class, in the frames that alert */

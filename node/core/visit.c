@@ -24,22 +24,24 @@ void tk_visit_init(tk_visit *visit, tk_state *state)
                         .looked_s = state->start_s, .check_s = state->start_s + TK_VISIT_QUIET_S};
 }
 
-static int weight(tk_seen seen)
+/* A weightier sighting is news, and so opens a visit of its own. */
+static int weight(tk_seen seen, tk_doubt doubt)
 {
     static const uint8_t weights[TK_SEEN_COUNT] = {
-        [TK_SEEN_SCENERY] = 1, [TK_SEEN_POSSIBLE] = 2, [TK_SEEN_ELEPHANT] = 3};
-    return weights[seen];
+        [TK_SEEN_SCENERY] = 1, [TK_SEEN_POSSIBLE] = 3, [TK_SEEN_ELEPHANT] = 4};
+    return seen == TK_SEEN_POSSIBLE && doubt == TK_DOUBT_SIZE ? 2 : weights[seen];
 }
 
-static tk_sighting classify(const tk_visit *visit, tk_seen seen, bool triggered, uint32_t now_s)
+static tk_sighting classify(const tk_visit *visit, const tk_look *look, bool triggered, uint32_t now_s)
 {
     uint32_t gap_s = now_s - visit->counted_s;
     bool recent = gap_s < tk_earlier(visit->state->saved.holdoff_s, TK_VISIT_QUIET_S);
     if (visit->gone)
         return TK_SIGHTING_OPENS;
-    if (seen != visit->seen)
-        return recent && weight(seen) < weight(visit->seen) ? TK_SIGHTING_NONE : TK_SIGHTING_OPENS;
-    if (seen == TK_SEEN_SCENERY)
+    int gain = weight(look->seen, look->doubt) - weight(visit->seen, visit->doubt);
+    if (gain != 0)
+        return recent && gain < 0 ? TK_SIGHTING_NONE : TK_SIGHTING_OPENS;
+    if (look->seen == TK_SEEN_SCENERY)
         return TK_SIGHTING_NONE;
     bool stayed = !triggered && !visit->empty_looks && gap_s < TK_VISIT_QUIET_S;
     return (recent || stayed) && visit->sightings < UINT8_MAX ? TK_SIGHTING_CONTINUES : TK_SIGHTING_OPENS;
@@ -54,7 +56,7 @@ tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, b
                          uint32_t now_s)
 {
     visit->looked_s = now_s;
-    if (look && !weight(look->seen)) {
+    if (look && !weight(look->seen, look->doubt)) {
         visit->gone |= view_is_right && tk_visit_awaits_last_look(visit, now_s);
         visit->empty_looks += visit->empty_looks < UINT8_MAX;
         return TK_SIGHTING_NONE;
@@ -63,7 +65,7 @@ tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, b
         return TK_SIGHTING_NONE;
     if (!look && visit->gone) /* its end may have arrived, so nothing can go on with that visit */
         visit->seen = TK_SEEN_OTHER;
-    tk_sighting sighting = look ? classify(visit, look->seen, triggered, now_s) : TK_SIGHTING_NONE;
+    tk_sighting sighting = look ? classify(visit, look, triggered, now_s) : TK_SIGHTING_NONE;
     visit->empty_looks = visit->end_tries = 0;
     visit->gone = false;
     visit->end_due_s = 0;
@@ -78,6 +80,7 @@ tk_sighting tk_visit_add(tk_visit *visit, const tk_look *look, bool triggered, b
     if (sighting == TK_SIGHTING_OPENS) {
         visit->state->saved.end_owed = true;
         visit->seen = look->seen;
+        visit->doubt = look->doubt;
         visit->sightings = 0;
         visit->opened_s = now_s;
     }

@@ -11,7 +11,8 @@
 
 typedef struct {
     tk_state *state;
-    uint8_t seen; /* the tk_seen of the latest visit; TK_SEEN_OTHER before the first since a reset */
+    uint8_t seen;  /* the tk_seen of the latest visit; TK_SEEN_OTHER before the first since a reset */
+    uint8_t doubt; /* and its tk_doubt */
     uint8_t sightings;
     uint32_t opened_s, counted_s; /* its first and its latest sighting */
     uint32_t seen_s, looked_s;    /* the latest sighting and look of any kind */

@@ -1,3 +1,4 @@
+#include "base/numbers.h"
 #include "base/random.h"
 #include "common/verdict.h"
 #include "tests/support/testing.h"
@@ -48,7 +49,7 @@ static void size_only_lowers_to_possible(void **state)
     (void)state;
     const float *sure = SCORES(0.9f, 0.9f, 0.9f);
     tk_boxes calf = {1, {standing(0.1f, 1.2f, ELEPHANT)}}, dog = {1, {standing(0.1f, 0.6f, COW)}};
-    tk_boxes with_mother = {2, {calf.items[0], standing(0.5f, 2.1f, ELEPHANT)}};
+    tk_boxes with_mother = {2, {calf.items[0], standing(0.5f, 2.4f, ELEPHANT)}};
     tk_boxes cut_off = {1, {{0.1f, 0.6f, 0.8f, 1, 0.9f, ELEPHANT}}}; /* a back, close by */
     tk_boxes legs_hidden = {1, {{0.1f, 0.7f, 0.4f, 1, 0.9f, ELEPHANT}}};
     tk_boxes on_a_hill = {1, {{0.1f, 0.1f, 0.2f, 0.2f, 0.9f, ELEPHANT}}};
@@ -65,6 +66,57 @@ static void size_only_lowers_to_possible(void **state)
     check_look(unboxed, sure, &(tk_boxes){0}, TK_VERDICT_ELEPHANT, 3);
     assert_true(tk_verdict_count(both) == 2 && tk_verdict_count(unboxed) == 1);
     assert_int_equal(tk_tracks_direction(&both->tracks), TK_DIRECTION_UNKNOWN);
+}
+
+static void the_smaller_the_subject_the_surer_the_model_must_be(void **state)
+{
+    (void)state;
+    static const struct {
+        float metres, score;
+        tk_doubt doubt;
+    } looks[] = {{2.5f, 0.82f, TK_DOUBT_NONE},    {2.2f, 0.95f, TK_DOUBT_NONE},
+                 {2.2f, 0.85f, TK_DOUBT_UNSURE},  {1.8f, 1, TK_DOUBT_NONE},
+                 {1.8f, 0.985f, TK_DOUBT_UNSURE}, {1.8f, 0.9f, TK_DOUBT_SIZE},
+                 {1.2f, 1, TK_DOUBT_SIZE}};
+    for (int i = 0; i < TK_COUNT(looks); i++) {
+        float p = looks[i].score;
+        tk_verdict *verdict = LOOK(ground);
+        check_look(verdict, SCORES(p, p, p), &(tk_boxes){1, {standing(0.1f, looks[i].metres, ELEPHANT)}},
+                   looks[i].doubt ? TK_VERDICT_POSSIBLE : TK_VERDICT_ELEPHANT, 3);
+        TK_CHECK(verdict->doubt == looks[i].doubt, "look %d: %s", i, tk_doubt_name(verdict->doubt));
+    }
+    tk_boxes calf_and_bush = {2, {standing(0.1f, 1.2f, ELEPHANT), standing(0.5f, 3, ELEPHANT)}};
+    calf_and_bush.items[1].score = 0.4f;
+    check_look(LOOK(ground), SCORES(0.9f, 0.9f, 0.9f), &calf_and_bush, TK_VERDICT_POSSIBLE, 3);
+    tk_boxes scrap = {1, {{0, 0.85f, 0.15f, 1, 0.9f, ELEPHANT}}},
+             back = {1, {{0, 0.45f, 0.55f, 1, 0.9f, ELEPHANT}}};
+    check_look(LOOK(ground), SCORES(0.9f, 0.9f, 0.9f), &scrap, TK_VERDICT_POSSIBLE, 3);
+    check_look(LOOK(ground), SCORES(0.9f, 0.9f, 0.9f), &back, TK_VERDICT_ELEPHANT, 3);
+}
+
+/* Whatever the frames show, a ground plane never raises a look, nor silences one. */
+static void size_never_raises_or_silences(void **state)
+{
+    (void)state;
+    int lowered = 0;
+    for (int seed = 0; seed < 2000; seed++) {
+        tk_random random = tk_random_stream(5, seed);
+        tk_verdict *plain = LOOK(), *sized = LOOK(ground);
+        tk_verdict_result without = TK_VERDICT_OPEN, with = TK_VERDICT_OPEN;
+        while (without == TK_VERDICT_OPEN) {
+            float p = sqrtf(tk_random_between(&random, 0, 1));
+            tk_boxes boxes = {
+                tk_random_below(&random, 3),
+                {standing(0.1f, tk_random_between(&random, 0.5f, 3), tk_random_below(&random, 3)),
+                 standing(0.5f, tk_random_between(&random, 0.5f, 3), tk_random_below(&random, 3))}};
+            without = tk_verdict_add(plain, p >= THRESHOLD, p, &boxes);
+            with = tk_verdict_add(sized, p >= THRESHOLD, p, &boxes);
+        }
+        bool is_lowered = without == TK_VERDICT_ELEPHANT && with == TK_VERDICT_POSSIBLE;
+        TK_CHECK((with == without || is_lowered) && plain->doubt != TK_DOUBT_SIZE, "seed %d", seed);
+        lowered += is_lowered;
+    }
+    assert_true(lowered > 100);
 }
 
 static void a_herd_is_counted_through_flicker_and_followed(void **state)
@@ -139,6 +191,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_look_stops_when_it_is_sure_and_goes_on_when_it_is_not),
         cmocka_unit_test(size_only_lowers_to_possible),
+        cmocka_unit_test(the_smaller_the_subject_the_surer_the_model_must_be),
+        cmocka_unit_test(size_never_raises_or_silences),
         cmocka_unit_test(a_herd_is_counted_through_flicker_and_followed),
         cmocka_unit_test(a_mount_or_a_walk_tells_a_dog_from_an_elephant),
     };

@@ -150,6 +150,27 @@ static void an_unchanged_elephant_is_not_gone_because_the_model_wavers(void **st
     rig_close(&r);
 }
 
+/* The station lets a second node confirm only the second kind, so it must not wait for a follow-up. */
+static void a_weightier_doubt_goes_at_once(void **state)
+{
+    (void)state;
+    const subject subjects[] = {{{0.95f}, 0, TK_SUBJECT_ELEPHANT, 1, 0.6f, 7},
+                                {{0.6f, 0.4f}, 3, TK_SUBJECT_ELEPHANT, 1, 2.7f, 14}};
+    rig r;
+    open_world(&r, ONE_CHIP, subjects);
+    for (int i = 0; i < 3; i++)
+        show(&r, MINUTES(30 + 2 * i), i % 2);
+    rig_run(&r, MINUTES(1));
+    assert_contains(tk_sim_type(r.sim, "MOUNT 250 8"), "degrees down\r");
+    rig_run(&r, MINUTES(31));
+    assert_int_equal(rig_last(&r, TK_UPLINK_DOUBT).alert.doubt, TK_DOUBT_SIZE);
+    rig_run(&r, MINUTES(33));
+    assert_int_equal(rig_last(&r, TK_UPLINK_DOUBT).alert.doubt, TK_DOUBT_UNSURE);
+    rig_run(&r, MINUTES(36));
+    assert_int_equal(arrivals(&r, TK_UPLINK_DOUBT), 2);
+    rig_close(&r);
+}
+
 enum { DOG, ELEPHANT, FIRST_WALKER, WALKERS = 16 };
 
 static void fill_subjects(subject *subjects)
@@ -209,6 +230,7 @@ int main(void)
         cmocka_unit_test(an_alert_has_the_count_the_direction_and_boxes),
         cmocka_unit_test(a_doubtful_look_goes_on_with_the_shutter_and_is_then_possible),
         cmocka_unit_test(an_unchanged_elephant_is_not_gone_because_the_model_wavers),
+        cmocka_unit_test(a_weightier_doubt_goes_at_once),
         cmocka_unit_test(size_lowers_an_alert_only_while_the_ground_is_known),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

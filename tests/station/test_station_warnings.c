@@ -322,13 +322,28 @@ static void a_possible_elephant_waits_for_a_ranger_or_a_second_node(void **state
         assert_told("Ranger", "possible doubt");
         assert_told("West", "");
         if (by_node)
-            site_alert(3, DOUBT(TK_DOUBT_SIZE));
+            site_alert(3, DOUBT(TK_DOUBT_UNSURE));
         else
             site_do(tk_visit_confirm, 1);
         assert_told("West", "warning");
         assert_told("East", by_node ? "warning" : "");
         site_close(state);
     }
+}
+
+static void a_subject_too_small_needs_a_ranger(void **state)
+{
+    (void)state;
+    site_open("");
+    site_alert(1, DOUBT(TK_DOUBT_SIZE));
+    site_alert(3, DOUBT(TK_DOUBT_UNSURE));
+    assert_told("Ranger", "possible possible");
+    assert_told("East", "");
+    site_alert(3, NEW_VISIT);
+    assert_told("East", "warning");
+    assert_told("West", "");
+    site_do(tk_visit_confirm, 1);
+    assert_told("West", "warning");
 }
 
 static void scenery_holds_the_all_clear_until_a_ranger_ends_it(void **state)
@@ -536,6 +551,7 @@ int main(void)
         SITE_TEST(a_change_of_mind_about_a_visit_that_is_over_wakes_nobody),
         SITE_TEST(a_ranger_can_be_asked_first),
         SITE_TEST(a_possible_elephant_waits_for_a_ranger_or_a_second_node),
+        SITE_TEST(a_subject_too_small_needs_a_ranger),
         SITE_TEST(scenery_holds_the_all_clear_until_a_ranger_ends_it),
         SITE_TEST(strangers_reach_rangers_only_where_there_is_a_list_and_a_ranger),
         SITE_TEST(a_node_follows_its_move_on_the_network_server),

@@ -130,7 +130,7 @@ static int64_t find_visit(tk_station *station, const sighting *s, const tk_alert
 }
 
 /* A possible elephant is confirmed by another node's, possible or not, and in turn confirms those that are
- * still news. */
+ * still news. One that is too small is mostly cattle, which every node sees each night, and takes no part. */
 static void confirm_by_neighbours(tk_station *station, int64_t id, const sighting *s)
 {
     enum { ID, LAST_SEEN, WAITS };
@@ -200,7 +200,7 @@ static void take_sighting(tk_station *station, sighting *s, const tk_alert *aler
                               TK_INT(s->for_all && !s->muted), TK_INT(alert->confidence));
     if (!open || s->muted)
         return;
-    if (s->trusted && alert->doubt != TK_DOUBT_SCENERY && !is_stale(station, s))
+    if (s->trusted && (!alert->doubt || alert->doubt == TK_DOUBT_UNSURE) && !is_stale(station, s))
         confirm_by_neighbours(station, id, s);
     tk_warn(station, id, s->doubtful_age ? TK_WARN_OF_DOUBTFUL_AGE : TK_WARN_PLAINLY);
     if (is_new && is_stale(station, s))
@@ -209,9 +209,11 @@ static void take_sighting(tk_station *station, sighting *s, const tk_alert *aler
 
 static const char *kind_of(const tk_alert *alert)
 {
-    if (alert->doubt == TK_DOUBT_SCENERY)
-        return "doubt";
-    return alert->doubt ? "possible" : "seen";
+    static const char *const kinds[TK_DOUBT_COUNT] = {[TK_DOUBT_NONE] = "seen",
+                                                      [TK_DOUBT_UNSURE] = "possible",
+                                                      [TK_DOUBT_SIZE] = "small",
+                                                      [TK_DOUBT_SCENERY] = "doubt"};
+    return kinds[alert->doubt];
 }
 
 /* Whether the node has already told of the end of the visit that this alert belongs to. */

@@ -18,7 +18,7 @@
 
 static tk_text_kind kind_for_rangers(const char *kind)
 {
-    if (strcmp(kind, "possible") == 0)
+    if (strcmp(kind, "possible") == 0 || strcmp(kind, "small") == 0)
         return TK_TEXT_POSSIBLE;
     if (strcmp(kind, "doubt") == 0)
         return TK_TEXT_DOUBT;

@@ -56,7 +56,7 @@ CREATE TABLE visits (
     last_seen INTEGER NOT NULL,
     arrived INTEGER NOT NULL,               -- when the station first knew of it
     sightings INTEGER NOT NULL,
-    kind TEXT NOT NULL DEFAULT 'seen',      -- seen possible doubt report
+    kind TEXT NOT NULL DEFAULT 'seen',      -- seen possible small doubt report
     audience TEXT NOT NULL DEFAULT 'all',   -- all rangers
     confirmed INTEGER,                      -- when it went from rangers to all
     reached INTEGER,                        -- when a service first took a message about it
