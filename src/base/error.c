@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 void tk_error_set(tk_error *error, const char *format, ...)
 {

@@ -1,7 +1,6 @@
 /* The record in which FLIR's cameras keep their sensor's counts, under the false-colour picture of a JPEG
  * file. The layout is as ExifTool documents it: a header, a directory of 32-byte entries, and the records
  * that they name. */
-#include "base/numbers.h"
 #include "data/formats.h"
 
 #include <math.h>

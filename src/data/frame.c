@@ -1,8 +1,6 @@
 /* What all decoders do with a frame's pixels. */
-#include "base/numbers.h"
 #include "data/formats.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void *tk_frame_allocate(tk_pool *pool, tk_frame *frame, uint32_t width, uint32_t height, int channels,

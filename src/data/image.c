@@ -6,7 +6,6 @@
 #include <fnmatch.h>
 #include <fts.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 static const struct {

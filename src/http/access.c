@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <sodium.h>
-#include <stdio.h>
 #include <string.h>
 
 typedef struct {

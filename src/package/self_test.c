@@ -4,8 +4,6 @@
 #include "compiler/kernels/self_test.h"
 #include "engine/model.h"
 
-#include <math.h>
-
 enum { RUNS = 3, RUNS_WITH_STATE = 24 };
 #define FLOAT_TOLERANCE 1e-3f /* of the sum of magnitudes: an FPU may fuse, and its libm round otherwise */
 

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "data/near_duplicates.h"
 #include "train/deploy.h"
-#include "train/lines.h"
 #include "train/prune.h"
 #include "train/run.h"
 

@@ -1,7 +1,6 @@
 /* Operators that are lowered by way of others. */
 #include "compiler/plan/lowering.h"
 
-#include "base/numbers.h"
 #include "compiler/plan/fixed_point.h"
 
 static const float LEAST_NORM = 1e-6f;

@@ -5,7 +5,6 @@
  * if it arrives there as a constant, which then joins the biases. */
 #include "compiler/plan/lowering.h"
 
-#include "base/numbers.h"
 #include "compiler/plan/step.h"
 
 enum { VARIES = 256, CHANNEL_MULTIPLE = 4, LONGEST_CHAIN = 8, MOST_ROUNDS = 8, FEW_WEIGHTS = 16 };

@@ -1,7 +1,5 @@
 #include "compiler/emit/dsp/thumb.h"
 
-#include "base/numbers.h"
-
 #include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
