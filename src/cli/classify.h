@@ -7,11 +7,7 @@
 /* --labels, --input-range, --fit, --stretch, --threshold and --alert-class. */
 extern const struct poptOption tk_classify_options[];
 
-#define TK_CLASSIFY_OPTIONS                                              \
-    {                                                                    \
-        NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_classify_options, 0, \
-            "Instead of what the model says:", NULL                      \
-    }
+#define TK_CLASSIFY_OPTIONS TK_OPTIONS_FROM(tk_classify_options, "Instead of what the model says:")
 
 /* Sets the classifier up with those options and, if the model holds no preparation or an option changes it,
  * says on standard error which was taken. */

@@ -1,5 +1,4 @@
 #include "base/embedded.h"
-#include "base/numbers.h"
 #include "cli/hardware.h"
 #include "sim/battery.h"
 #include "sim/standin.h"
@@ -61,9 +60,8 @@ static const struct poptOption options[] = {
     {"type", 0, POPT_ARG_ARGV, &commands, 0, "a line for the node's console, such as 'SET FRAMES 3'", "LINE"},
     {"chart", 0, POPT_ARG_STRING, &page, 0, "write a page of months against cells and events", "FILE"},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "report as JSON", NULL},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)figures, 0, "Figures that replace the preset's:", NULL},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_hardware_options, 0,
-     "Hardware of the simulated presets:", NULL},
+    TK_OPTIONS_FROM(figures, "Figures that replace the preset's:"),
+    TK_OPTIONS_FROM(tk_hardware_options, "Hardware of the simulated presets:"),
     POPT_TABLEEND,
 };
 

@@ -14,7 +14,7 @@ static const struct poptOption options[] = {
     {"caller-arena", 0, POPT_ARG_NONE, &tk_requested.caller_arena, 0,
      "the program gives the arena, with NAME_use_arena()", NULL},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
-    TK_COMPILING_OPTIONS,
+    TK_OPTIONS_FROM(tk_compiling_options, "The target:"),
     POPT_TABLEEND,
 };
 

@@ -14,20 +14,20 @@ static const char *format_name, *output_path;
 static const struct poptOption options[] = {
     {"format", 0, POPT_ARG_STRING, &format_name, 0, "float32, float16, int8-weights, int8 or onnx", "FORMAT"},
     {"output", 'o', POPT_ARG_STRING, &output_path, 0, "the file to write", "FILE"},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_convert_options, 0, "For a model from elsewhere:", NULL},
+    TK_OPTIONS_FROM(tk_convert_options, "For a model from elsewhere:"),
     POPT_TABLEEND,
 };
 
-static bool write_as(tk_conversion *conversion, format wanted, tk_error *error)
+static bool write_as(tk_converter *converter, format wanted, tk_error *error)
 {
     static const tk_type weights[] = {
         [FLOAT32] = TK_FLOAT32, [FLOAT16] = TK_FLOAT16, [INT8_WEIGHTS] = TK_INT8};
-    const tk_graph *graph = conversion->graph;
+    const tk_graph *graph = converter->graph;
     if (wanted == ONNX)
         return tk_onnx_write(output_path, graph, error);
     if (tk_graph_is_float(graph))
-        graph = wanted == INT8 ? tk_conversion_quantize(conversion, error)
-                               : tk_store_weights(conversion->pool, graph, weights[wanted]);
+        graph = wanted == INT8 ? tk_converter_quantize(converter, error)
+                               : tk_store_weights(converter->pool, graph, weights[wanted]);
     return graph && tk_tflite_write(output_path, graph, error);
 }
 
@@ -40,11 +40,11 @@ static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
     if (wanted < 0)
         return tk_bad_usage(error, "--format must be float32, float16, int8-weights, int8 or onnx");
     /* A run's int8 model may have been fine-tuned, so it is better than a new one. */
-    bool ready_made = wanted == INT8 && !tk_conversion_has_data();
-    tk_conversion conversion;
-    return tk_conversion_open(pool, &conversion, arguments[0], TK_PORTS_NHWC, ready_made, error) &&
-           (!tk_conversion_has_data() || tk_conversion_read_data(&conversion, error)) &&
-           write_as(&conversion, (format)wanted, error);
+    bool ready_made = wanted == INT8 && !tk_converter_has_data();
+    tk_converter converter;
+    return tk_converter_open(pool, &converter, arguments[0], TK_PORTS_NHWC, ready_made, error) &&
+           (!tk_converter_has_data() || tk_converter_read_data(&converter, error)) &&
+           write_as(&converter, (format)wanted, error);
 }
 
 const tk_command tk_command_export = {

@@ -45,7 +45,7 @@ static const struct poptOption options[] = {
     {"wait", 0, POPT_ARG_INT, &pir_wait_s, 0, "test: for a hand in front of the PIR (20)", "SECONDS"},
     {"no-link", 0, POPT_ARG_NONE, &no_link, 0, "test: do not try the network", NULL},
     {"count", 0, POPT_ARG_INT, &views, 0, "view: pictures to show (until Ctrl-C, or one with -o)", "N"},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)setup_options, 0, "For setup:", NULL},
+    TK_OPTIONS_FROM(setup_options, "For setup:"),
     POPT_TABLEEND,
 };
 

@@ -19,7 +19,7 @@ static const struct poptOption options[] = {
     {"raw", 0, POPT_ARG_STRING, &raw_path, 0, "check these input tensors, back to back, rather than noise",
      "IN.bin"},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
-    TK_COMPILING_OPTIONS,
+    TK_OPTIONS_FROM(tk_compiling_options, "The target:"),
     TK_CLASSIFY_OPTIONS,
     POPT_TABLEEND,
 };

@@ -15,7 +15,7 @@ static const struct poptOption options[] = {
     {"raw", 0, POPT_ARG_STRING, &raw_path, 0, "calibrate on float32 input tensors that lie back to back",
      "IN.bin"},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_convert_options, 0, NULL, NULL},
+    TK_OPTIONS_FROM(tk_convert_options, NULL),
     POPT_TABLEEND,
 };
 
@@ -37,7 +37,7 @@ static void fill_raw(void *context, int index, float *input)
     memcpy(input, raw->tensors + index * raw->bytes_each, raw->bytes_each);
 }
 
-static bool read_raw(tk_conversion *c, tk_error *error)
+static bool read_raw(tk_converter *c, tk_error *error)
 {
     size_t size, each = tk_model_describe(c->runner)->input_bytes;
     raw_inputs raw = {tk_file_read(c->pool, raw_path, INT32_MAX, &size, error), each};
@@ -50,7 +50,7 @@ static bool read_raw(tk_conversion *c, tk_error *error)
 }
 
 /* The last pictures are taken, so those that were calibrated on count only in a small set. */
-static bool compare(tk_conversion *c, const tk_model *int8, outcome *o, tk_error *error)
+static bool compare(tk_converter *c, const tk_model *int8, outcome *o, tk_error *error)
 {
     if (!c->classifies)
         return true;
@@ -78,9 +78,9 @@ static bool compare(tk_conversion *c, const tk_model *int8, outcome *o, tk_error
 }
 
 /* Nothing is written unless the int8 model runs. */
-static bool convert(tk_conversion *c, outcome *o, tk_error *error)
+static bool convert(tk_converter *c, outcome *o, tk_error *error)
 {
-    const tk_graph *graph = tk_conversion_quantize(c, error);
+    const tk_graph *graph = tk_converter_quantize(c, error);
     const tk_model *int8 = graph ? tk_model_from_graph(c->pool, graph, 0, error) : NULL;
     return int8 && compare(c, int8, o, error) &&
            (o->layers =
@@ -93,7 +93,7 @@ static const char *kind_of(const tk_layer_loss *layer)
     return layer->chain ? "activation" : tk_op_name(&(tk_op){layer->kind});
 }
 
-static void print_json(const tk_conversion *c, const outcome *o)
+static void print_json(const tk_converter *c, const outcome *o)
 {
     json_t *layers = json_array();
     for (const tk_layer_loss *layer = o->layers; layer < o->layers + o->layer_count; layer++)
@@ -113,7 +113,7 @@ static void print_json(const tk_conversion *c, const outcome *o)
     tk_print_json(report);
 }
 
-static void print_text(const tk_conversion *c, const outcome *o)
+static void print_text(const tk_converter *c, const outcome *o)
 {
     printf("Wrote %s, calibrated on %d inputs.\n", o->path, c->calibration.count);
     double percent = 100.0 / TK_MAX(o->compared, 1);
@@ -128,7 +128,7 @@ static void print_text(const tk_conversion *c, const outcome *o)
         printf("  %5.1f%%  %-18s %s\n", 100 * o->layers[i].share, kind_of(&o->layers[i]), o->layers[i].name);
 }
 
-static void print_warnings(const tk_conversion *c, const outcome *o)
+static void print_warnings(const tk_converter *c, const outcome *o)
 {
     if (c->unlabelled)
         fprintf(stderr, "Accuracy was not measured: %s\n", c->unlabelled);
@@ -147,13 +147,13 @@ static const char *default_output(tk_pool *pool, const char *model)
 
 static bool run(tk_pool *pool, const char *const *arguments, tk_error *error)
 {
-    if (!raw_path == !tk_conversion_has_data())
+    if (!raw_path == !tk_converter_has_data())
         return tk_bad_usage(error, "give either --data or --raw to calibrate on");
-    tk_conversion c;
+    tk_converter c;
     outcome o = {output_path ? output_path : default_output(pool, arguments[0])};
-    if (!tk_conversion_open(pool, &c, arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, false,
-                            error) ||
-        !(raw_path ? read_raw(&c, error) : tk_conversion_read_data(&c, error)) || !convert(&c, &o, error))
+    if (!tk_converter_open(pool, &c, arguments[0], raw_path ? TK_PORTS_AS_STORED : TK_PORTS_NHWC, false,
+                           error) ||
+        !(raw_path ? read_raw(&c, error) : tk_converter_read_data(&c, error)) || !convert(&c, &o, error))
         return false;
     print_warnings(&c, &o);
     (as_json ? print_json : print_text)(&c, &o);

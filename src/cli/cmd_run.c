@@ -17,7 +17,7 @@ static const struct poptOption options[] = {
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print JSON", NULL},
     {"raw", 0, POPT_ARG_STRING, &raw_path, 0, "run on input tensors that lie back to back", "IN.bin"},
     {"output", 'o', POPT_ARG_STRING, &output_path, 0, "write to a file (needed with --raw)", "FILE"},
-    TK_READING_OPTIONS,
+    TK_OPTIONS_FROM(tk_reading_options, NULL),
     TK_CLASSIFY_OPTIONS,
     POPT_TABLEEND,
 };

@@ -48,7 +48,7 @@ static const struct poptOption options[] = {
     {"timeline", 0, POPT_ARG_NONE, &timeline, 0,
      "with --site: list herds, faults and messages as they happen", NULL},
     {"trace", 0, POPT_ARG_STRING, &traced, 0, "the same, with this node's looks and frames", "NODE"},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_hardware_options, 0, "Hardware:", NULL},
+    TK_OPTIONS_FROM(tk_hardware_options, "Hardware:"),
     POPT_TABLEEND,
 };
 

@@ -78,7 +78,7 @@ static const struct poptOption option_table[] = {
     {"class-count", 0, POPT_ARG_INT, &class_count, 0,
      "how many outputs the head has (4 for a grey input, 10 for colour)", "N"},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print the layers as JSON", NULL},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_arch_option_table, 0, "The network:", NULL},
+    TK_OPTIONS_FROM(tk_arch_option_table, "The network:"),
     POPT_TABLEEND,
 };
 

@@ -135,9 +135,8 @@ static const struct poptOption option_table[] = {
      "FILE"},
     {"restart", 0, POPT_ARG_NONE, &restart, 0, "replace the run that is in the folder", NULL},
     {"json", 0, POPT_ARG_NONE, &as_json, 0, "print the result as JSON", NULL},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_arch_option_table, 0, "The network:", NULL},
-    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)tk_run_option_table, 0,
-     "Data and training (defaults in brackets):", NULL},
+    TK_OPTIONS_FROM(tk_arch_option_table, "The network:"),
+    TK_OPTIONS_FROM(tk_run_option_table, "Data and training (defaults in brackets):"),
     POPT_TABLEEND,
 };
 

@@ -17,6 +17,12 @@ typedef struct {
     bool (*run)(tk_pool *pool, const char *const *arguments, tk_error *error);
 } tk_command;
 
+/* An entry of an option table that stands for another table, under a title unless that is NULL. */
+#define TK_OPTIONS_FROM(table, title)                                    \
+    {                                                                    \
+        NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, title, NULL \
+    }
+
 /* Whether the failure lies in the command line, which has an exit status of its own. */
 extern bool tk_usage_is_bad;
 #define tk_blame_usage() (tk_usage_is_bad = true, false)

@@ -17,7 +17,7 @@ struct poptOption tk_compiling_options[] = {
     {"end-at", 0, POPT_ARG_STRING, &tk_requested.end_at, 0, "make these tensors the outputs", "TENSOR,..."},
     {"integer-ports", 0, POPT_ARG_NONE, &tk_requested.integer_ports, 0,
      "drop the float conversions at both ends", NULL},
-    TK_READING_OPTIONS,
+    TK_OPTIONS_FROM(tk_reading_options, NULL),
     POPT_TABLEEND,
 };
 

@@ -6,10 +6,6 @@
 #include "package/request.h"
 
 extern struct poptOption tk_compiling_options[];
-#define TK_COMPILING_OPTIONS                                                          \
-    {                                                                                 \
-        NULL, 0, POPT_ARG_INCLUDE_TABLE, tk_compiling_options, 0, "The target:", NULL \
-    }
 
 /* Filled by those options, and by the command's own. */
 extern tk_compile_request tk_requested;

@@ -18,7 +18,7 @@ const struct poptOption tk_convert_options[] = {
     {"samples", 0, POPT_ARG_INT, &sample_count, 0, "how many of them to calibrate on (256)", "N"},
     {"mean", 0, POPT_ARG_STRING, &mean, 0, "what training subtracted from the input, to build in", "R,G,B"},
     {"std", 0, POPT_ARG_STRING, &deviation, 0, "what training then divided it by", "R,G,B"},
-    TK_READING_OPTIONS,
+    TK_OPTIONS_FROM(tk_reading_options, NULL),
     TK_CLASSIFY_OPTIONS,
     POPT_TABLEEND,
 };
@@ -57,7 +57,7 @@ static bool normalise(tk_graph *graph, tk_error *error)
     return true;
 }
 
-static bool open_runner(tk_conversion *c, const char *path, tk_port_layout layout, bool int8, tk_error *error)
+static bool open_runner(tk_converter *c, const char *path, tk_port_layout layout, bool int8, tk_error *error)
 {
     if (!tk_graph_load(path, tk_reading(layout), c->graph, error))
         return false;
@@ -73,7 +73,7 @@ static bool open_runner(tk_conversion *c, const char *path, tk_port_layout layou
 }
 
 /* A preparation that is only a guess is not stored, so that whoever runs the model is still told so. */
-static bool take_notes(tk_conversion *c, tk_error *error)
+static bool take_notes(tk_converter *c, tk_error *error)
 {
     tk_notes guess = c->classifier.notes, *notes = &c->graph->notes;
     if (!tk_classify_take_options(c->pool, &c->classifier, error))
@@ -89,12 +89,12 @@ static bool take_notes(tk_conversion *c, tk_error *error)
     return true;
 }
 
-bool tk_conversion_open(tk_pool *pool, tk_conversion *c, const char *path, tk_port_layout layout, bool int8,
-                        tk_error *error)
+bool tk_converter_open(tk_pool *pool, tk_converter *c, const char *path, tk_port_layout layout, bool int8,
+                       tk_error *error)
 {
     if (sample_count < 1)
         return tk_bad_usage(error, "--samples must be at least 1");
-    *c = (tk_conversion){pool, .graph = tk_graph_new(pool)};
+    *c = (tk_converter){pool, .graph = tk_graph_new(pool)};
     if (!open_runner(c, tk_file_within(pool, path, int8 ? TK_RUN_MODEL : TK_RUN_FLOAT_MODEL), layout, int8,
                      error))
         return false;
@@ -106,12 +106,12 @@ bool tk_conversion_open(tk_pool *pool, tk_conversion *c, const char *path, tk_po
     return true;
 }
 
-bool tk_conversion_has_data(void)
+bool tk_converter_has_data(void)
 {
     return data_path;
 }
 
-static bool match_classes(tk_conversion *c, tk_error *why_not)
+static bool match_classes(tk_converter *c, tk_error *why_not)
 {
     const tk_notes *notes = &c->graph->notes;
     if (!c->classifies)
@@ -125,7 +125,7 @@ static bool match_classes(tk_conversion *c, tk_error *why_not)
 
 /* Whether the model beats chance with the data's classes in their order, and no exchange of two does better.
  */
-static bool answers_fit_order(tk_conversion *c)
+static bool answers_fit_order(tk_converter *c)
 {
     size_t classes = c->dataset.class_count, size = tk_prepared_bytes(&c->classifier.preparation);
     tk_classifier_memory memory = tk_classifier_memory_make(c->pool, &c->classifier);
@@ -143,7 +143,7 @@ static bool answers_fit_order(tk_conversion *c)
 }
 
 /* The data's classes are sorted as PyTorch's ImageFolder and Keras sort them, and CIFAR-10 fixes its own. */
-static void adopt_labels(tk_conversion *c)
+static void adopt_labels(tk_converter *c)
 {
     if (c->pictures[0].record || answers_fit_order(c)) {
         c->graph->notes.labels = c->dataset.classes;
@@ -156,7 +156,7 @@ static void adopt_labels(tk_conversion *c)
 }
 
 /* Calibration needs no labels, so pictures that are not a data set for this model still serve. */
-static bool list_pictures(tk_conversion *c, tk_error *error)
+static bool list_pictures(tk_converter *c, tk_error *error)
 {
     bool listed = tk_dataset_open(c->pool, &c->dataset, data_path, error);
     if (!listed || !match_classes(c, error))
@@ -177,14 +177,14 @@ static bool list_pictures(tk_conversion *c, tk_error *error)
 
 static void fill_picture(void *context, int index, float *input)
 {
-    const tk_conversion *c = context;
+    const tk_converter *c = context;
     size_t size = tk_prepared_bytes(&c->classifier.preparation);
     float low = c->graph->notes.input_low, high = c->graph->notes.input_high;
     for (size_t i = 0; i < size; i++)
         input[i] = low + (high - low) * (float)c->prepared[index * size + i] / 255;
 }
 
-static bool prepare_picture(tk_conversion *c, int index, tk_error *error)
+static bool prepare_picture(tk_converter *c, int index, tk_error *error)
 {
     tk_classifier *classifier = &c->classifier;
     tk_pool pool = {0};
@@ -202,7 +202,7 @@ static bool prepare_picture(tk_conversion *c, int index, tk_error *error)
     return ok;
 }
 
-bool tk_conversion_read_data(tk_conversion *c, tk_error *error)
+bool tk_converter_read_data(tk_converter *c, tk_error *error)
 {
     if (!c->classifier.runner)
         return tk_fail(error,
@@ -220,7 +220,7 @@ bool tk_conversion_read_data(tk_conversion *c, tk_error *error)
     return true;
 }
 
-const tk_graph *tk_conversion_quantize(tk_conversion *c, tk_error *error)
+const tk_graph *tk_converter_quantize(tk_converter *c, tk_error *error)
 {
     c->calibration.allows_float_outputs = !c->classifies; /* a node reads scores and boxes as int8 */
     c->ranges = tk_calibrate(c->pool, c->graph, &c->calibration, error);

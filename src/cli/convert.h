@@ -22,12 +22,12 @@ typedef struct {
     int picture_count;
     uint8_t *prepared;
     tk_samples calibration;
-} tk_conversion;
+} tk_converter;
 
 /* `path` is a run's folder, or a model that must be float or, with `int8`, must not be. */
-bool tk_conversion_open(tk_pool *pool, tk_conversion *conversion, const char *path, tk_port_layout layout,
-                        bool int8, tk_error *error);
+bool tk_converter_open(tk_pool *pool, tk_converter *converter, const char *path, tk_port_layout layout,
+                       bool int8, tk_error *error);
 
-bool tk_conversion_has_data(void);
-bool tk_conversion_read_data(tk_conversion *conversion, tk_error *error);
-const tk_graph *tk_conversion_quantize(tk_conversion *conversion, tk_error *error);
+bool tk_converter_has_data(void);
+bool tk_converter_read_data(tk_converter *converter, tk_error *error);
+const tk_graph *tk_converter_quantize(tk_converter *converter, tk_error *error);

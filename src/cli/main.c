@@ -53,7 +53,7 @@ static int run_command(const tk_command *command, int argc, const char **argv)
 {
     int help = 0;
     const struct poptOption options[] = {
-        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)command->options, 0, NULL, NULL},
+        TK_OPTIONS_FROM(command->options, NULL),
         {"help", 'h', POPT_ARG_NONE, &help, 0, "show this help", NULL},
         POPT_TABLEEND,
     };

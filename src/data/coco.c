@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "data/annotations.h"
+#include "data/readers.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -3,10 +3,8 @@
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "data/annotations.h"
 #include "data/cifar.h"
-#include "data/tables.h"
-#include "data/zip.h"
+#include "data/readers.h"
 
 #include <errno.h>
 #include <stdio.h>

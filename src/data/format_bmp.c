@@ -1,34 +1,20 @@
 #include "data/formats.h"
 
 #include <stb_image.h>
-#include <string.h>
 
-typedef struct {
-    const uint8_t *data;
-    size_t size, at;
-    bool overrun; /* stb_image would go on with zeros */
-} source;
-
-static int take(void *context, char *out, int wanted)
+static int take(void *in, char *out, int wanted)
 {
-    source *in = context;
-    size_t left = in->at < in->size ? in->size - in->at : 0,
-           count = (size_t)wanted < left ? (size_t)wanted : left;
-    in->overrun |= count == 0;
-    if (count)
-        memcpy(out, in->data + in->at, count);
-    in->at += count;
-    return (int)count;
+    return (int)tk_image_bytes_take(in, out, (size_t)wanted);
 }
 
 static void skip(void *context, int count)
 {
-    ((source *)context)->at += (size_t)count;
+    ((tk_image_bytes *)context)->at += (size_t)count;
 }
 
 static int has_ended(void *context)
 {
-    return ((source *)context)->at >= ((source *)context)->size;
+    return ((tk_image_bytes *)context)->at >= ((tk_image_bytes *)context)->size;
 }
 
 bool tk_bmp_decode(tk_pool *pool, const uint8_t *data, size_t size, tk_frame *frame, tk_error *error)
@@ -42,7 +28,7 @@ bool tk_bmp_decode(tk_pool *pool, const uint8_t *data, size_t size, tk_frame *fr
         return tk_fail(error, "the file is cut short");
     if (!tk_frame_allocate(pool, frame, (uint32_t)width, rows, 3, 255, error))
         return false;
-    source in = {data, size};
+    tk_image_bytes in = {data, size}; /* stb_image would go on with zeros after an overrun */
     uint8_t *pixels = stbi_load_from_callbacks(&(stbi_io_callbacks){take, skip, has_ended}, &in, &width,
                                                &height, &samples, 4);
     bool read = pixels && !in.overrun && width == frame->width && height == frame->height;

@@ -1,12 +1,6 @@
 #include "data/formats.h"
 
 #include <png.h>
-#include <string.h>
-
-typedef struct {
-    const uint8_t *data;
-    size_t left;
-} source;
 
 static void on_error(png_structp png, png_const_charp message)
 {
@@ -21,12 +15,8 @@ static void on_warning(png_structp png, png_const_charp message)
 
 static void take(png_structp png, png_bytep out, size_t count)
 {
-    source *in = png_get_io_ptr(png);
-    if (count > in->left)
+    if (count && tk_image_bytes_take(png_get_io_ptr(png), out, count) < count)
         png_error(png, "the file is cut short");
-    memcpy(out, in->data, count);
-    in->data += count;
-    in->left -= count;
 }
 
 static bool read_pixels(tk_pool *pool, png_structp png, png_infop info, tk_frame *frame, tk_error *error)
@@ -58,7 +48,7 @@ static bool read_pixels(tk_pool *pool, png_structp png, png_infop info, tk_frame
 
 bool tk_png_decode(tk_pool *pool, const uint8_t *data, size_t size, tk_frame *frame, tk_error *error)
 {
-    source in = {data, size};
+    tk_image_bytes in = {data, size};
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
     volatile bool ok = false;

@@ -13,37 +13,26 @@
 enum { MAX_BLOCK_BYTES = 1 << 30 };
 
 typedef struct {
-    const uint8_t *data;
-    toff_t size, at;
-} source;
-
-typedef struct {
     uint32_t width, height, block_width, block_height;
     uint16_t bits, samples, format, photometric, planar, orientation;
     bool has_alpha;
     double no_data; /* GDAL's value for a pixel that has none, or NaN */
 } layout;
 
-static tmsize_t take(thandle_t handle, void *out, tmsize_t wanted)
+static tmsize_t take(thandle_t in, void *out, tmsize_t wanted)
 {
-    source *in = handle;
-    if (in->at >= in->size)
-        return 0;
-    toff_t count = TK_MIN((toff_t)wanted, in->size - in->at);
-    memcpy(out, in->data + in->at, count);
-    in->at += count;
-    return (tmsize_t)count;
+    return (tmsize_t)tk_image_bytes_take(in, out, (size_t)wanted);
 }
 
 static toff_t seek(thandle_t handle, toff_t offset, int whence)
 {
-    source *in = handle;
+    tk_image_bytes *in = handle;
     return in->at = offset + (whence == SEEK_CUR ? in->at : whence == SEEK_END ? in->size : 0);
 }
 
 static toff_t length(thandle_t handle)
 {
-    return ((source *)handle)->size;
+    return ((tk_image_bytes *)handle)->size;
 }
 
 static int finish(thandle_t handle)
@@ -240,7 +229,7 @@ bool tk_tiff_decode(tk_pool *pool, const uint8_t *data, size_t size, tk_frame *f
     TIFFOpenOptionsSetWarningHandlerExtR(options, on_message, NULL);
     TIFFOpenOptionsSetMaxSingleMemAlloc(options, MAX_BLOCK_BYTES);
     tk_error_set(error, "the pixels are cut short"); /* unless libtiff knows better */
-    source in = {data, size, 0};
+    tk_image_bytes in = {data, size};
     TIFF *tiff = TIFFClientOpenExt("image", "rm", &in, take, take, seek, finish, length, NULL, NULL, options);
     TIFFOpenOptionsFree(options);
     if (!tiff)

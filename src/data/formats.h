@@ -3,6 +3,16 @@
 
 #include "data/image.h"
 
+/* A file's bytes, for the libraries that read through a function. */
+typedef struct {
+    const uint8_t *data;
+    size_t size, at; /* `at` may be moved past the end */
+    bool overrun;    /* a read has found nothing left */
+} tk_image_bytes;
+
+/* Returns how many there were. */
+size_t tk_image_bytes_take(tk_image_bytes *in, void *out, size_t wanted);
+
 /* Checks the size against the limits and gives the frame black pixels, which it returns. NULL if refused. */
 void *tk_frame_allocate(tk_pool *pool, tk_frame *frame, uint32_t width, uint32_t height, int channels,
                         int white, tk_error *error);

@@ -1,7 +1,17 @@
-/* What all decoders do with a frame's pixels. */
+/* What all decoders do with a file's bytes and a frame's pixels. */
+#include "base/numbers.h"
 #include "data/formats.h"
 
 #include <string.h>
+
+size_t tk_image_bytes_take(tk_image_bytes *in, void *out, size_t wanted)
+{
+    size_t at = TK_MIN(in->at, in->size), count = TK_MIN(wanted, in->size - at);
+    memcpy(out, in->data + at, count);
+    in->at += count;
+    in->overrun |= count == 0;
+    return count;
+}
 
 void *tk_frame_allocate(tk_pool *pool, tk_frame *frame, uint32_t width, uint32_t height, int channels,
                         int white, tk_error *error)

@@ -52,12 +52,8 @@ bool tk_image_write(const char *path, const tk_frame *frame, tk_error *error)
 
 bool tk_image_has_extension(const char *path)
 {
-    static const char *const extensions[] = {".png", ".jpg",  ".jpeg", ".pgm",  ".ppm", ".pnm",
-                                             ".tif", ".tiff", ".bmp",  ".webp", ".jfif"};
-    for (int i = 0; i < TK_COUNT(extensions); i++)
-        if (tk_path_has_extension(path, extensions[i]))
-            return true;
-    return false;
+    static const char pattern[] = "*.@(png|jpg|jpeg|jfif|pgm|ppm|pnm|tif|tiff|bmp|webp)";
+    return fnmatch(pattern, path, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)

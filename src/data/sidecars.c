@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/numbers.h"
-#include "data/annotations.h"
+#include "data/readers.h"
 
 #include <libxml/parser.h>
 #include <math.h>

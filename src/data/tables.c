@@ -1,7 +1,7 @@
-#include "data/tables.h"
 
 #include "base/numbers.h"
 #include "base/table/table.h"
+#include "data/readers.h"
 
 #include <stdlib.h>
 #include <string.h>

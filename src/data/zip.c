@@ -1,6 +1,6 @@
-#include "data/zip.h"
 
 #include "base/file.h"
+#include "data/readers.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -161,7 +161,6 @@ static tk_frame with_boxes(tk_pool *pool, tk_frame frame, const tk_results *resu
     return (tk_frame){pixels, width, height, 3, 255};
 }
 
-/* The result that is worst, of those above -INFINITY, or -1. It is then crossed off. */
 static void put_picture(tk_report *report, const tk_results *results, int result, const tk_pictures *pictures,
                         const char *caption)
 {

@@ -2,20 +2,22 @@
  * code in folders that this one may not include. Names, numbers and the order of inputs are TensorFlow
  * Lite's.
  *
- * name, number   TK_OP_name, and its number in the .tflite schema
- * operands       a letter for each input: X values, W weights, B bias, K integers (constant, but for
- * indices), S state, C conditions. Lower case may be left out, and + repeats. There is one output, unless >
- *                gives their number or +
- * types          that its first X may have; USUAL is int8, int16 and float32
- * form           its shape, and what it computes where that is short:
- *                  MAP(formula)  element by element, in float, from a, b and the options alpha and
- * approximate MOVES(f)      rearranges elements; f in graph/moves.c lists the copies RESHAPES      changes no
- * byte SHAPE(f)      anything else; infer_f in graph/shapes.c. Its float kernel is its reference rule
- * TK_RULE_rule: what its int8 form demands of scales lowering       tk_lower_lowering in compiler/plan turns
- * it into steps, for the host and every target gradient       in src/train onnx           NAMED(name, f) is
- * read by tk_onnx_read_f and written by write_f in formats/onnx; SPELT(f) is only written, as other
- * operators; ABSENT is neither options        the .tflite table's type, then the member of tk_op_options for
- * each of its fields */
+ * name, number  TK_OP_name, and its number in the .tflite schema
+ * operands      a letter for each input: X values, W weights, B bias, K integers (constant, but for
+ *               indices), S state, C conditions. Lower case may be left out, and + repeats. There is one
+ *               output, unless > gives their number or +
+ * types         that its first X may have; USUAL is int8, int16 and float32
+ * form          its shape, and what it computes where that is short:
+ *                 MAP(formula)  element by element, in float, from a, b, alpha and approximate
+ *                 MOVES(f)      rearranges elements; f in graph/moves.c lists the copies
+ *                 RESHAPES      changes no byte
+ *                 SHAPE(f)      anything else; infer_f in graph/shapes.c. Its float kernel is its reference
+ * rule          TK_RULE_rule: what its int8 form demands of scales
+ * lowering      tk_lower_lowering in compiler/plan turns it into steps, for the host and every target
+ * gradient      in src/train
+ * onnx          NAMED(name, f) is read by tk_onnx_read_f and written by write_f in formats/onnx;
+ *               SPELT(f) is only written, as other operators; ABSENT is neither
+ * options       the .tflite table's type, then the member of tk_op_options for each of its fields */
 #pragma once
 
 /* clang-format off */

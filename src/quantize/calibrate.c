@@ -191,7 +191,7 @@ tk_range *tk_calibrate(tk_pool *pool, const tk_graph *graph, const tk_samples *s
 {
     calibration c = {.graph = graph};
     c.chains = tk_chains_find(&c.pool, graph);
-    c.histograms = tk_survey(&c.pool, &c.chains, samples, error);
+    c.histograms = tk_histograms_gather(&c.pool, &c.chains, samples, error);
     tk_range *ranges = NULL;
     if (c.histograms) {
         c.groups = TK_NEW(&c.pool, group, graph->tensor_count);

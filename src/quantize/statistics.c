@@ -114,7 +114,8 @@ static bool add_up(const surveyor *surveyors, int threads, int tensor, tk_histog
     return true;
 }
 
-tk_histogram *tk_survey(tk_pool *pool, const tk_chains *chains, const tk_samples *samples, tk_error *error)
+tk_histogram *tk_histograms_gather(tk_pool *pool, const tk_chains *chains, const tk_samples *samples,
+                                   tk_error *error)
 {
     const tk_graph *graph = chains->graph;
     if (samples->count < 1)

@@ -14,6 +14,7 @@ typedef struct {
 } tk_histogram;
 
 /* Indexed by tensor; those that are not stored have no counts. */
-tk_histogram *tk_survey(tk_pool *pool, const tk_chains *chains, const tk_samples *samples, tk_error *error);
+tk_histogram *tk_histograms_gather(tk_pool *pool, const tk_chains *chains, const tk_samples *samples,
+                                   tk_error *error);
 
 int tk_samples_threads(const tk_samples *samples);

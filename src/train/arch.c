@@ -73,12 +73,12 @@ static int read_channels(const reader *state, tk_arch_line *line, int takes)
                                                     : tk_round_channels(channels * width, state->rounding);
 }
 
-static tk_block read_block(reader *state, tk_arch_line *line, const block_kind *kind)
+static tk_arch_block read_block(reader *state, tk_arch_line *line, const block_kind *kind)
 {
     int takes = kind->takes, kernel[2] = {1, 1};
     if (takes & KERNEL && tk_line_size(line, "k", kind->kernel, kernel, 2) == 1)
         kernel[1] = kernel[0];
-    tk_block block = {.height = kernel[0], .width = kernel[1], .stride = 1};
+    tk_arch_block block = {.height = kernel[0], .width = kernel[1], .stride = 1};
     if (takes & CHANNELS)
         block.channels = read_channels(state, line, takes);
     if (takes & STRIDE)
@@ -95,7 +95,7 @@ static tk_block read_block(reader *state, tk_arch_line *line, const block_kind *
 
 static void add_blocks(reader *state, tk_arch_line *line, const block_kind *kind)
 {
-    tk_block block = read_block(state, line, kind);
+    tk_arch_block block = read_block(state, line, kind);
     tk_builder *builder = &state->builder, usual = *builder;
     int repeats = 1;
     if (kind->takes & WEIGHTS) {
@@ -161,7 +161,7 @@ static int add_output(reader *state, int input, int channels)
     tk_builder *builder = &state->builder, usual = *builder;
     builder->norm = false;
     int output = tk_build_filter(builder, TK_OP_CONV_2D, input,
-                                 &(tk_block){channels, 1, 1, 1, .gives_logits = true}, TK_LINEAR);
+                                 &(tk_arch_block){channels, 1, 1, 1, .gives_logits = true}, TK_LINEAR);
     builder->norm = usual.norm, builder->last = usual.last;
     return output;
 }

@@ -10,14 +10,14 @@ int tk_round_channels(double channels, int step)
 
 static int pointwise(tk_builder *builder, int input, int channels, tk_activation activation)
 {
-    return tk_build_filter(builder, TK_OP_CONV_2D, input, &(tk_block){channels, 1, 1, 1}, activation);
+    return tk_build_filter(builder, TK_OP_CONV_2D, input, &(tk_arch_block){channels, 1, 1, 1}, activation);
 }
 
-static int depthwise(tk_builder *builder, int input, const tk_block *kernel, int stride,
+static int depthwise(tk_builder *builder, int input, const tk_arch_block *kernel, int stride,
                      tk_activation activation)
 {
     return tk_build_filter(builder, TK_OP_DEPTHWISE_CONV_2D, input,
-                           &(tk_block){0, kernel->height, kernel->width, stride}, activation);
+                           &(tk_arch_block){0, kernel->height, kernel->width, stride}, activation);
 }
 
 static int slice(tk_builder *builder, int input, int first, int count)
@@ -27,23 +27,23 @@ static int slice(tk_builder *builder, int input, int first, int count)
     return tk_build_slice(builder, input, first, count);
 }
 
-void tk_block_conv(tk_builder *builder, const tk_block *block)
+void tk_block_conv(tk_builder *builder, const tk_arch_block *block)
 {
     tk_build_filter(builder, TK_OP_CONV_2D, builder->last, block, block->activation);
 }
 
-void tk_block_depthwise(tk_builder *builder, const tk_block *block)
+void tk_block_depthwise(tk_builder *builder, const tk_arch_block *block)
 {
     depthwise(builder, builder->last, block, block->stride, block->activation);
 }
 
-void tk_block_separable(tk_builder *builder, const tk_block *block)
+void tk_block_separable(tk_builder *builder, const tk_arch_block *block)
 {
     tk_block_depthwise(builder, block);
     pointwise(builder, builder->last, block->channels, TK_LINEAR);
 }
 
-void tk_block_inverted_residual(tk_builder *builder, const tk_block *block)
+void tk_block_inverted_residual(tk_builder *builder, const tk_arch_block *block)
 {
     int x = builder->last, inputs = tk_builder_channels(builder, x);
     if (block->factor > 1)
@@ -53,7 +53,7 @@ void tk_block_inverted_residual(tk_builder *builder, const tk_block *block)
         tk_build_join(builder, TK_OP_ADD, builder->last, x);
 }
 
-static bool suits_harmonious(const tk_shape *input, const tk_block *block, tk_error *error)
+static bool suits_harmonious(const tk_shape *input, const tk_arch_block *block, tk_error *error)
 {
     if (block->stride > 2)
         return tk_fail(error, "this block's stride must be 1 or 2");
@@ -68,7 +68,7 @@ static bool suits_harmonious(const tk_shape *input, const tk_block *block, tk_er
 }
 
 /* Half of the output is computed at half resolution, and the other half is copied from the input. */
-void tk_block_harmonious(tk_builder *builder, const tk_block *block)
+void tk_block_harmonious(tk_builder *builder, const tk_arch_block *block)
 {
     int x = builder->last, inputs = tk_builder_channels(builder, x);
     int computed = block->channels / 2, copied = block->channels - computed;
@@ -77,7 +77,7 @@ void tk_block_harmonious(tk_builder *builder, const tk_block *block)
         builder->failed = true;
     int y = depthwise(builder, x, block, 2, TK_LINEAR);
     y = pointwise(builder, y, inputs * block->factor, block->activation);
-    y = depthwise(builder, y, &(tk_block){0, 3, 3}, 1, block->activation);
+    y = depthwise(builder, y, &(tk_arch_block){0, 3, 3}, 1, block->activation);
     y = pointwise(builder, y, computed, TK_LINEAR);
     if (block->stride == 1) {
         y = tk_build_upsample(builder, y);
@@ -86,11 +86,11 @@ void tk_block_harmonious(tk_builder *builder, const tk_block *block)
     }
     int kept = slice(builder, x, inputs - copied, copied);
     if (block->stride == 2)
-        kept = tk_build_pool(builder, TK_OP_AVERAGE_POOL_2D, kept, &(tk_block){0, 2, 2, 2});
+        kept = tk_build_pool(builder, TK_OP_AVERAGE_POOL_2D, kept, &(tk_arch_block){0, 2, 2, 2});
     tk_build_join(builder, TK_OP_CONCATENATION, kept, y);
 }
 
-static void add_shortcut(tk_builder *builder, const tk_block *block, int x)
+static void add_shortcut(tk_builder *builder, const tk_arch_block *block, int x)
 {
     int y = builder->last;
     if (block->stride > 1 || !block->shortcut)
@@ -100,7 +100,7 @@ static void add_shortcut(tk_builder *builder, const tk_block *block, int x)
     tk_build_join(builder, TK_OP_ADD, y, x);
 }
 
-void tk_block_derived_harmonious(tk_builder *builder, const tk_block *block)
+void tk_block_derived_harmonious(tk_builder *builder, const tk_arch_block *block)
 {
     int x = builder->last;
     tk_block_harmonious(builder, block);
@@ -108,7 +108,7 @@ void tk_block_derived_harmonious(tk_builder *builder, const tk_block *block)
 }
 
 /* MobileNeXt's sandglass, in which the factor divides. */
-void tk_block_flipped_residual(tk_builder *builder, const tk_block *block)
+void tk_block_flipped_residual(tk_builder *builder, const tk_arch_block *block)
 {
     int x = builder->last, inputs = tk_builder_channels(builder, x), waist = inputs / block->factor;
     int sixth = TK_CEIL_DIV(block->channels, 6);
@@ -122,17 +122,17 @@ void tk_block_flipped_residual(tk_builder *builder, const tk_block *block)
     add_shortcut(builder, block, x);
 }
 
-void tk_block_max_pool(tk_builder *builder, const tk_block *block)
+void tk_block_max_pool(tk_builder *builder, const tk_arch_block *block)
 {
     tk_build_pool(builder, TK_OP_MAX_POOL_2D, builder->last, block);
 }
 
-void tk_block_average_pool(tk_builder *builder, const tk_block *block)
+void tk_block_average_pool(tk_builder *builder, const tk_arch_block *block)
 {
     tk_build_pool(builder, TK_OP_AVERAGE_POOL_2D, builder->last, block);
 }
 
-void tk_block_dense(tk_builder *builder, const tk_block *block)
+void tk_block_dense(tk_builder *builder, const tk_arch_block *block)
 {
     if (!tk_builder_is_flat(builder, builder->last))
         tk_build_features(builder, TK_OP_RESHAPE, builder->last);

@@ -4,7 +4,7 @@
 #include "train/builder.h"
 
 /* Each continues from the builder's last layer. */
-typedef void tk_block_builder(tk_builder *builder, const tk_block *block);
+typedef void tk_block_builder(tk_builder *builder, const tk_arch_block *block);
 
 tk_block_builder tk_block_conv, tk_block_depthwise, tk_block_separable, tk_block_inverted_residual,
     tk_block_harmonious, tk_block_derived_harmonious, tk_block_flipped_residual, tk_block_max_pool,

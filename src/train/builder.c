@@ -77,7 +77,7 @@ static bool needs_picture(tk_builder *builder, int input)
 }
 
 /* Checks the window, and pads *input if neither of TensorFlow's two paddings would. */
-static tk_op_options window_options(tk_builder *builder, int *input, const tk_block *block, tk_edge edge,
+static tk_op_options window_options(tk_builder *builder, int *input, const tk_arch_block *block, tk_edge edge,
                                     int largest)
 {
     tk_shape in = *tk_builder_shape(builder, *input);
@@ -105,15 +105,13 @@ static tk_op_options window_options(tk_builder *builder, int *input, const tk_bl
 
 /* A model file has its norms folded into biases. The layers that will take its weights must have biases too.
  */
-static bool base_has_bias_here(tk_builder *builder, tk_op_kind kind, const tk_block *block, int channels)
+static bool base_has_bias_here(tk_builder *builder, tk_op_kind kind, const tk_arch_block *block, int channels)
 {
     const tk_trainable *base = builder->base;
     if (!base || builder->matched < 0)
         return false;
-    const tk_layer *old = base->layers + builder->matched + 1, *end = base->layers + base->layer_count;
-    while (old < end && (!tk_layer_has_kernel(old) || old->gives_logits))
-        old++;
-    bool alike = old < end && (old->gradient == TK_GRADIENT_DEPTHWISE) == (kind == TK_OP_DEPTHWISE_CONV_2D) &&
+    const tk_layer *old = tk_next_hidden_filter(base, base->layers + builder->matched);
+    bool alike = old && (old->gradient == TK_GRADIENT_DEPTHWISE) == (kind == TK_OP_DEPTHWISE_CONV_2D) &&
                  old->rows.kernel == block->height && old->columns.kernel == block->width &&
                  old->channels == channels;
     builder->matched = alike ? (int)(old - base->layers) : -1;
@@ -132,7 +130,7 @@ static int activate(tk_builder *builder, int input, tk_activation activation)
     }
 }
 
-int tk_build_filter(tk_builder *builder, tk_op_kind kind, int input, const tk_block *block,
+int tk_build_filter(tk_builder *builder, tk_op_kind kind, int input, const tk_arch_block *block,
                     tk_activation activation)
 {
     int inputs = tk_builder_channels(builder, input),
@@ -163,7 +161,7 @@ int tk_build_filter(tk_builder *builder, tk_op_kind kind, int input, const tk_bl
     return end_layer(builder, options.activation ? output : activate(builder, output, activation));
 }
 
-int tk_build_pool(tk_builder *builder, tk_op_kind kind, int input, const tk_block *block)
+int tk_build_pool(tk_builder *builder, tk_op_kind kind, int input, const tk_arch_block *block)
 {
     tk_op_options options = window_options(builder, &input, block, TK_EDGE_VALID, TK_MAX_SIDE);
     return end_layer(builder, add_op(builder, kind, &options, 1, &input));

@@ -5,7 +5,7 @@
 #include "train/layers.h"
 
 /* TensorFlow's SAME puts an odd row of padding at the bottom; symmetric is (k - 1) / 2 on every side. */
-typedef enum { TK_EDGE_VALID, TK_EDGE_SAME, TK_EDGE_SYMMETRIC, TK_EDGES } tk_edge;
+typedef enum { TK_EDGE_VALID, TK_EDGE_SAME, TK_EDGE_SYMMETRIC } tk_edge;
 
 typedef struct {
     tk_graph *graph;
@@ -26,15 +26,15 @@ typedef struct {
     bool full, shortcut;                 /* of FIR and DH */
     bool gives_logits;
     tk_activation activation;
-} tk_block;
+} tk_arch_block;
 
 int tk_build_input(tk_builder *builder, int height, int width, int channels, bool normalised);
 
 /* CONV_2D, which on features is a dense layer, or DEPTHWISE_CONV_2D; then its norm or bias, and activation.
  */
-int tk_build_filter(tk_builder *builder, tk_op_kind kind, int input, const tk_block *block,
+int tk_build_filter(tk_builder *builder, tk_op_kind kind, int input, const tk_arch_block *block,
                     tk_activation activation);
-int tk_build_pool(tk_builder *builder, tk_op_kind kind, int input, const tk_block *block);
+int tk_build_pool(tk_builder *builder, tk_op_kind kind, int input, const tk_arch_block *block);
 /* MEAN, REDUCE_MAX or RESHAPE: from a picture to features. */
 int tk_build_features(tk_builder *builder, tk_op_kind kind, int input);
 /* ADD, or CONCATENATION of channels. */

@@ -5,7 +5,6 @@
 #include "formats/safetensors/safetensors.h"
 #include "formats/tflite/tflite.h"
 #include "graph/fold.h"
-#include "train/weights.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,21 +16,22 @@ enum { VERSION = 2, EPOCH_FIELDS = 7 };
 
 _Static_assert(sizeof(tk_epoch) == EPOCH_FIELDS * sizeof(double), "a new field needs a new version");
 
+static const char *const role_names[] = {"kernel", "bias", "scale", "mean", "variance", "mean", "scale"};
+
 typedef struct {
     tk_stored_tensor *tensors;
     int count;
 } tensor_list;
 
-/* The tensors whose sizes follow from the network. */
-static tensor_list list_state(tk_pool *pool, const tk_checkpoint *checkpoint)
+/* Appends the tensors whose sizes follow from the network. */
+static tensor_list list_state(tk_pool *pool, const tk_checkpoint *checkpoint, tensor_list list)
 {
     const tk_trainable *trainable = checkpoint->trainable;
     const tk_optimiser *optimiser = &checkpoint->optimiser;
-    tensor_list list = {0};
     for (const tk_slot *slot = trainable->slots; slot < trainable->slots + trainable->slot_count; slot++) {
         const tk_layer *layer = &trainable->layers[slot->layer];
         *TK_APPEND(pool, list.tensors, list.count) =
-            (tk_stored_tensor){tk_pool_printf(pool, "layer%d.%s", slot->layer, tk_role_name(slot->role)),
+            (tk_stored_tensor){tk_pool_printf(pool, "layer%d.%s", slot->layer, role_names[slot->role]),
                                "F32",
                                slot->role == TK_ROLE_KERNEL ? 4 : 1,
                                {slot->rows, slot->columns / TK_MAX(tk_layer_taps(layer), 1),
@@ -44,7 +44,7 @@ static tensor_list list_state(tk_pool *pool, const tk_checkpoint *checkpoint)
         {"optimiser.second", "F32", 1, {trainable->weight_count}, optimiser->second},
         {"optimiser.steps", "I32", 1, {trainable->layer_count}, optimiser->steps},
         {"inherited", "I32", 1, {1}, &checkpoint->inherited}};
-    for (size_t i = 0; i < sizeof whole / sizeof *whole; i++)
+    for (int i = 0; i < TK_COUNT(whole); i++)
         *TK_APPEND(pool, list.tensors, list.count) = whole[i];
     return list;
 }
@@ -76,21 +76,20 @@ static const char *fetch_text(tk_pool *pool, const tk_safetensors *file, const c
 bool tk_checkpoint_write(const char *path, const tk_checkpoint *checkpoint, tk_error *error)
 {
     tk_pool pool = {0};
-    tensor_list state = list_state(&pool, checkpoint);
     size_t size;
     const void *model = tk_tflite_serialize(&pool, &checkpoint->trainable->graph, &size);
     size_t words = TK_CEIL_DIV(size, sizeof(int32_t));
     const void *padded = memcpy(TK_NEW(&pool, int32_t, words), model, size);
-    tk_stored_tensor *tensors = TK_NEW(&pool, tk_stored_tensor, state.count + 2);
-    tensors[0] =
+    tensor_list list = {0};
+    *TK_APPEND(&pool, list.tensors, list.count) =
         (tk_stored_tensor){"history", "F64", 2, {checkpoint->epochs, EPOCH_FIELDS}, checkpoint->history};
-    tensors[1] = (tk_stored_tensor){"graph", "I32", 1, {words}, padded};
-    memcpy(tensors + 2, state.tensors, state.count * sizeof *tensors);
+    *TK_APPEND(&pool, list.tensors, list.count) = (tk_stored_tensor){"graph", "I32", 1, {words}, padded};
+    list = list_state(&pool, checkpoint, list);
     json_t *metadata = json_pack("{ss so so so so}", "format", FORMAT, "version", json_sprintf("%d", VERSION),
                                  "recipe", store_text(&pool, checkpoint->recipe), "notes",
                                  store_text(&pool, tk_notes_format(&pool, &checkpoint->notes)), "data",
                                  json_sprintf("%016" PRIx64, checkpoint->data));
-    bool written = tk_safetensors_write(path, metadata, tensors, state.count + 2, error);
+    bool written = tk_safetensors_write(path, metadata, list.tensors, list.count, error);
     tk_pool_free(&pool);
     return written;
 }
@@ -114,7 +113,7 @@ static bool read_state(tk_pool *pool, const tk_safetensors *file, tk_checkpoint 
     checkpoint->weights = TK_NEW(pool, float, weights);
     checkpoint->kept = TK_NEW(pool, float, weights);
     checkpoint->optimiser = tk_optimiser_make(pool, checkpoint->trainable, &(tk_train_options){0});
-    tensor_list list = list_state(pool, checkpoint);
+    tensor_list list = list_state(pool, checkpoint, (tensor_list){0});
     for (const tk_stored_tensor *tensor = list.tensors; tensor < list.tensors + list.count; tensor++) {
         const void *data = tk_safetensors_find(file, tensor->name, &size);
         if (!data || size != tk_stored_tensor_bytes(tensor))

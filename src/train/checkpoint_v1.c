@@ -28,7 +28,7 @@ typedef struct {
 /* Returns TK_NO_TENSOR for a kind that version 1 did not have. */
 static int add_record(tk_builder *builder, const record *layer, int input, int other)
 {
-    tk_block block = {layer->channels, layer->height, layer->width, layer->stride};
+    tk_arch_block block = {layer->channels, layer->height, layer->width, layer->stride};
     builder->edge = layer->edge, builder->norm = layer->norm;
     switch (layer->kind) {
     case INPUT: return tk_build_input(builder, layer->height, layer->width, layer->channels, layer->norm);

@@ -41,7 +41,7 @@ float tk_run_rate(const tk_run *run, int64_t step)
     return (float)(options->rate * share);
 }
 
-static void fill_training(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
+void tk_run_fill(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     const tk_run *run = context;
     tk_loader_batch_with_truth(run->loader, first, count, minibatch->images, minibatch->targets,
@@ -65,7 +65,7 @@ bool tk_run_train(tk_run *run, int epoch, float fixed_rate, tk_epoch *result, tk
     while (done < run->steps && tally.loss < (double)WORST_STEP_LOSS * batch) {
         int64_t step = (int64_t)epoch * run->steps + done++;
         result->rate = fixed_rate > 0 ? fixed_rate : tk_run_rate(run, step);
-        tally = tk_learner_step(run->learner, &(tk_source){fill_training, run}, step * batch, batch,
+        tally = tk_learner_step(run->learner, &(tk_source){tk_run_fill, run}, step * batch, batch,
                                 (float)result->rate);
         result->loss = (sum.loss += tally.loss) / done / batch;
         result->accuracy = (sum.right += tally.right) / done / batch;

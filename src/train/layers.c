@@ -41,7 +41,8 @@ static void take(tk_layer *layer, const tk_op *op)
     layer->tensor = op->outputs[0];
 }
 
-static size_t add_slot(const indexer *in, tk_role role, int rows, int columns, const tk_op *op, int position)
+static size_t add_slot(const indexer *in, tk_slot_role role, int rows, int columns, const tk_op *op,
+                       int position)
 {
     tk_trainable *trainable = in->trainable;
     size_t start = trainable->weight_count, count = (size_t)rows * (size_t)columns;
@@ -401,4 +402,12 @@ const char *tk_layer_name(const tk_layer *layer)
     if (layer->gradient == TK_GRADIENT_ACTIVATION)
         return "activation";
     return names[layer->op->kind] ? names[layer->op->kind] : tk_op_name(layer->op);
+}
+
+const tk_layer *tk_next_hidden_filter(const tk_trainable *trainable, const tk_layer *layer)
+{
+    while (++layer < trainable->layers + trainable->layer_count)
+        if (tk_layer_has_kernel(layer) && !layer->gives_logits)
+            return layer;
+    return NULL;
 }

@@ -77,10 +77,10 @@ typedef enum {
     TK_ROLE_VARIANCE,
     TK_ROLE_INPUT_MEAN, /* [height][width][channels] */
     TK_ROLE_INPUT_SCALE,
-} tk_role;
+} tk_slot_role;
 
 typedef struct {
-    tk_role role;
+    tk_slot_role role;
     int layer, rows, columns;
     size_t start, count;
     int tensor; /* the graph's constant, or TK_NO_TENSOR where the graph leaves it out */
@@ -109,6 +109,9 @@ bool tk_size_check(int layers, size_t values, size_t weights, tk_error *error);
 tk_box_layout tk_trainable_layout(const tk_trainable *trainable);
 
 const char *tk_layer_name(const tk_layer *layer);
+
+/* The next filter after the layer that gives no logits, or NULL. */
+const tk_layer *tk_next_hidden_filter(const tk_trainable *trainable, const tk_layer *layer);
 
 static inline const tk_layer *tk_trainable_output(const tk_trainable *trainable, int output)
 {

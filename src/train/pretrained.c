@@ -215,22 +215,14 @@ static void copy_output(const tk_pretrained *pretrained, const tk_trainable *tra
     }
 }
 
-static const tk_layer *next_hidden_filter(const tk_trainable *trainable, const tk_layer *layer)
-{
-    while (++layer < trainable->layers + trainable->layer_count)
-        if (tk_layer_has_kernel(layer) && !layer->gives_logits)
-            return layer;
-    return NULL;
-}
-
 int tk_pretrained_transfer(const tk_pretrained *pretrained, const tk_trainable *trainable,
                            const tk_notes *notes, float *weights)
 {
     const tk_trainable *base = pretrained->trainable;
-    const tk_layer *old = next_hidden_filter(base, base->layers),
-                   *layer = next_hidden_filter(trainable, trainable->layers);
+    const tk_layer *old = tk_next_hidden_filter(base, base->layers),
+                   *layer = tk_next_hidden_filter(trainable, trainable->layers);
     for (; old && layer && filters_match(base, old, trainable, layer);
-         old = next_hidden_filter(base, old), layer = next_hidden_filter(trainable, layer))
+         old = tk_next_hidden_filter(base, old), layer = tk_next_hidden_filter(trainable, layer))
         for (int row = 0; row < layer->channels; row++)
             copy_channel(pretrained, old, row, trainable, layer, row, weights);
     int first_new = layer ? (int)(layer - trainable->layers) : trainable->layer_count;

@@ -120,13 +120,6 @@ static bool inherit(tk_run *run, const tk_pretrained *pretrained, tk_error *erro
     return true;
 }
 
-static void fill_unadvised(void *loader, int worker, int64_t first, int count, const tk_minibatch *minibatch)
-{
-    (void)worker;
-    tk_loader_batch_with_truth(loader, first, count, minibatch->images, minibatch->targets,
-                               minibatch->truths);
-}
-
 /* On one thread, so that a resumed run chooses the same channels. */
 static bool prune(tk_run *run, tk_error *error)
 {
@@ -137,7 +130,7 @@ static bool prune(tk_run *run, tk_error *error)
     tk_mode mode = whole->mode = run->learner->mode;
     whole->weights = run->learner->weights;
     tk_trainable *trainable = run->state.trainable = tk_trainable_new(run->pool);
-    const float *weights = tk_prune(whole, &(tk_source){fill_unadvised, run->loader}, tk_train_target(&alone),
+    const float *weights = tk_prune(whole, &(tk_source){tk_run_fill, run}, tk_train_target(&alone),
                                     tk_amount_parse(alone.prune_to, 1000), trainable, error);
     tk_pool_free(&pool);
     if (!weights)

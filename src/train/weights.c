@@ -16,7 +16,7 @@ static float kernel_deviation(const tk_layer *layer, const tk_slot *slot)
     return sqrtf((layer->activation == TK_LINEAR ? 1.0f : 2.0f) / (float)slot->columns);
 }
 
-static float neutral_value(tk_role role)
+static float neutral_value(tk_slot_role role)
 {
     return (float)(role == TK_ROLE_SCALE || role == TK_ROLE_VARIANCE || role == TK_ROLE_INPUT_SCALE);
 }
@@ -62,10 +62,4 @@ float *tk_weights_read(tk_pool *pool, const tk_trainable *trainable)
                        : neutral_value(slot->role);
     }
     return weights;
-}
-
-const char *tk_role_name(tk_role role)
-{
-    static const char *const names[] = {"kernel", "bias", "scale", "mean", "variance", "mean", "scale"};
-    return names[role];
 }

@@ -11,5 +11,3 @@ float *tk_weights_read(tk_pool *pool, const tk_trainable *trainable);
 /* Where the graph's constant holds the slot's weight `index`. Slots have PyTorch's order, as checkpoints do.
  */
 size_t tk_slot_place(const tk_trainable *trainable, const tk_slot *slot, size_t index);
-
-const char *tk_role_name(tk_role role);

@@ -92,8 +92,8 @@ static void the_score_has_sagadins_weights(void **state)
 {
     (void)state;
     const char *const classes[] = {"elephant", "human", "livestock", "empty"};
-    tk_weights weights;
-    TK_CHECK(tk_weights_parse(&tk_test_pool, NULL, classes, 4, &weights, &error), "%s", error.message);
+    tk_score_weights weights;
+    TK_CHECK(tk_score_weights_parse(&tk_test_pool, NULL, classes, 4, &weights, &error), "%s", error.message);
     tk_trial trials[] = {
         {.cost = {100, 10, 10}, .quality = (double[]){0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5}},
         {.cost = {300, 30, 30}, .quality = (double[]){0.9, 0.9, 0.9, 0.9, 0.9, 0.9, 0.9, 0.9}},
@@ -103,7 +103,7 @@ static void the_score_has_sagadins_weights(void **state)
     assert_float_equal(trials[0].score, 50, 1e-4);
     assert_float_equal(trials[1].score, 50, 1e-4);
     assert_float_equal(trials[2].score, 15 + 5 + 7 + 3.5 + 4, 1e-4);
-    assert_false(tk_weights_parse(&tk_test_pool, "speed=3", classes, 4, &weights, &error));
+    assert_false(tk_score_weights_parse(&tk_test_pool, "speed=3", classes, 4, &weights, &error));
     assert_contains(error.message, "speed");
 }
 

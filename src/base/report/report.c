@@ -15,21 +15,30 @@ extern const tk_embedded tk_report_files[];
 static const char end_figures[] = "</section>\n", end_gallery[] = "</div>\n";
 static const char end_table[] = "</tr></table></div>\n";
 
-static void put_formatted(FILE *stream, const char *format, va_list arguments)
+static void put_between(FILE *stream, const char *before, const char *text, const char *after)
+{
+    fputs(before, stream);
+    tk_markup_text(stream, text);
+    fputs(after, stream);
+}
+
+static void put_formatted(FILE *stream, const char *before, const char *format, va_list arguments,
+                          const char *after)
 {
     char *text;
     if (vasprintf(&text, format, arguments) < 0)
         return;
-    tk_markup_text(stream, text);
+    put_between(stream, before, text, after);
     free(text);
 }
 
-#define PUT_ARGUMENTS(stream, format)             \
-    do {                                          \
-        va_list arguments;                        \
-        va_start(arguments, format);              \
-        put_formatted(stream, format, arguments); \
-        va_end(arguments);                        \
+/* In a function that takes a format and its arguments. */
+#define PUT_ARGUMENTS(stream, before, format, after)             \
+    do {                                                         \
+        va_list arguments;                                       \
+        va_start(arguments, format);                             \
+        put_formatted(stream, before, format, arguments, after); \
+        va_end(arguments);                                       \
     } while (0)
 
 /* Ends the group under way, unless it is the one that `closing_tag` closes. */
@@ -56,10 +65,9 @@ void tk_report_start(tk_report *report, FILE *stream, const char *title)
           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
           stream);
     tk_markup_text(stream, title);
-    fprintf(stream, "</title>\n<style>\n%s</style></head><body>\n<h1>",
+    fprintf(stream, "</title>\n<style>\n%s</style></head><body>\n",
             tk_embedded_find(tk_report_files, "report.css")->data);
-    tk_markup_text(stream, title);
-    fputs("</h1>\n", stream);
+    put_between(stream, "<h1>", title, "</h1>\n");
 }
 
 void tk_report_finish(tk_report *report)
@@ -86,39 +94,27 @@ bool tk_report_close(tk_report *report, tk_error *error)
 
 void tk_report_heading(tk_report *report, const char *format, ...)
 {
-    FILE *stream = top_level(report);
-    fputs("<h2>", stream);
-    PUT_ARGUMENTS(stream, format);
-    fputs("</h2>\n", stream);
+    PUT_ARGUMENTS(top_level(report), "<h2>", format, "</h2>\n");
 }
 
 void tk_report_text(tk_report *report, const char *format, ...)
 {
-    FILE *stream = top_level(report);
-    fputs("<p>", stream);
-    PUT_ARGUMENTS(stream, format);
-    fputs("</p>\n", stream);
+    PUT_ARGUMENTS(top_level(report), "<p>", format, "</p>\n");
 }
 
 void tk_report_figure(tk_report *report, const char *name, const char *format, ...)
 {
     FILE *stream = enter(report, "<section class=\"figures\">", end_figures);
-    fputs("<div><b>", stream);
-    PUT_ARGUMENTS(stream, format);
-    fputs("</b>", stream);
-    tk_markup_text(stream, name);
-    fputs("</div>\n", stream);
+    PUT_ARGUMENTS(stream, "<div><b>", format, "</b>");
+    put_between(stream, "", name, "</div>\n");
 }
 
 void tk_report_table(tk_report *report, const char *const *headings, int columns)
 {
     top_level(report);
     FILE *stream = enter(report, "<div class=\"table\"><table><tr>", end_table);
-    for (int i = 0; i < columns; i++) {
-        fputs("<th>", stream);
-        tk_markup_text(stream, headings[i]);
-        fputs("</th>", stream);
-    }
+    for (int i = 0; i < columns; i++)
+        put_between(stream, "<th>", headings[i], "</th>");
     report->columns = columns;
     report->cell = 0;
 }
@@ -138,16 +134,12 @@ static FILE *start_cell(tk_report *report, double shade)
 
 void tk_report_cell(tk_report *report, const char *format, ...)
 {
-    FILE *stream = start_cell(report, 0);
-    PUT_ARGUMENTS(stream, format);
-    fputs("</td>", stream);
+    PUT_ARGUMENTS(start_cell(report, 0), "", format, "</td>");
 }
 
 void tk_report_shaded_cell(tk_report *report, double shade, const char *format, ...)
 {
-    FILE *stream = start_cell(report, shade);
-    PUT_ARGUMENTS(stream, format);
-    fputs("</td>", stream);
+    PUT_ARGUMENTS(start_cell(report, shade), "", format, "</td>");
 }
 
 void tk_report_picture(tk_report *report, const tk_frame *frame, const char *format, ...)
@@ -159,9 +151,8 @@ void tk_report_picture(tk_report *report, const tk_frame *frame, const char *for
     char *text =
         sodium_bin2base64(TK_NEW(&pool, char, room), room, png, size, sodium_base64_VARIANT_ORIGINAL);
     FILE *stream = enter(report, "<div class=\"gallery\">", end_gallery);
-    fprintf(stream, "<figure><img alt=\"\" src=\"data:image/png;base64,%s\"><figcaption>", text);
-    PUT_ARGUMENTS(stream, format);
-    fputs("</figcaption></figure>\n", stream);
+    fprintf(stream, "<figure><img alt=\"\" src=\"data:image/png;base64,%s\">", text);
+    PUT_ARGUMENTS(stream, "<figcaption>", format, "</figcaption></figure>\n");
     tk_pool_free(&pool);
 }
 

@@ -8,20 +8,21 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct tk_mpi_group {
+/* A process is in one group at most. */
+static struct {
     int rank, size, on_this_machine;
     bool launched, started;
     tk_mpi_group_answer *answer;
     void *context;
     pthread_mutex_t answering;
     pthread_t server;
-};
+} group = {.size = 1, .on_this_machine = 1, .answering = PTHREAD_MUTEX_INITIALIZER};
 
-static int answer_alone(tk_mpi_group *group, int request, const char *data, size_t size)
+static int answer_alone(int request, const char *data, size_t size)
 {
-    pthread_mutex_lock(&group->answering);
-    int reply = group->answer(group->context, request, data, size);
-    pthread_mutex_unlock(&group->answering);
+    pthread_mutex_lock(&group.answering);
+    int reply = group.answer(group.context, request, data, size);
+    pthread_mutex_unlock(&group.answering);
     return reply;
 }
 
@@ -39,10 +40,9 @@ static MPI_Status await_message(int source)
     return status;
 }
 
-static void *serve(void *context)
+static void *serve(void *unused)
 {
-    tk_mpi_group *group = context;
-    for (int present = group->size - 1; present;) {
+    for (int present = group.size - 1; present;) {
         MPI_Status status = await_message(MPI_ANY_SOURCE);
         int size;
         MPI_Get_count(&status, MPI_BYTE, &size);
@@ -50,11 +50,11 @@ static void *serve(void *context)
         char *data = tk_pool_alloc(&pool, (size_t)size + 1, 1);
         MPI_Recv(data, size, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         present -= status.MPI_TAG == LEAVING;
-        int reply = status.MPI_TAG == LEAVING ? 0 : answer_alone(group, status.MPI_TAG, data, size);
+        int reply = status.MPI_TAG == LEAVING ? 0 : answer_alone(status.MPI_TAG, data, size);
         MPI_Send(&reply, 1, MPI_INT, status.MPI_SOURCE, 0, MPI_COMM_WORLD);
         tk_pool_free(&pool);
     }
-    return NULL;
+    return unused;
 }
 
 static int ask_leader(int request, const char *data, size_t size)
@@ -66,76 +66,75 @@ static int ask_leader(int request, const char *data, size_t size)
     return reply;
 }
 
-static bool connect_all(tk_mpi_group *group, tk_error *error)
+static bool connect_all(tk_error *error)
 {
     int level;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
     MPI_Comm machine;
-    MPI_Comm_rank(MPI_COMM_WORLD, &group->rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &group->size);
+    MPI_Comm_rank(MPI_COMM_WORLD, &group.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &group.size);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    MPI_Comm_size(machine, &group->on_this_machine);
+    MPI_Comm_size(machine, &group.on_this_machine);
     MPI_Comm_free(&machine);
     return level >= MPI_THREAD_SERIALIZED ||
            tk_fail(error, "this MPI library cannot be called from a thread");
 }
 
-static bool start_all(tk_mpi_group *group, bool ready)
+static bool start_all(bool ready)
 {
     int mine = ready, all;
     MPI_Allreduce(&mine, &all, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
-    if (all && group->rank == 0 && pthread_create(&group->server, NULL, serve, group) != 0)
+    if (all && group.rank == 0 && pthread_create(&group.server, NULL, serve, NULL) != 0)
         MPI_Abort(MPI_COMM_WORLD, 1);
     return all;
 }
 
-static void disconnect(tk_mpi_group *group)
+static void disconnect(void)
 {
-    if (group->started && group->rank == 0)
-        pthread_join(group->server, NULL);
-    else if (group->started)
+    if (group.started && group.rank == 0)
+        pthread_join(group.server, NULL);
+    else if (group.started)
         ask_leader(LEAVING, "", 0);
     MPI_Finalize();
 }
 #else
-#define connect_all(group, error) tk_fail(error, "this tusker was built without MPI; run it without mpirun")
-#define start_all(group, ready) false
+#define connect_all(error) tk_fail(error, "this tusker was built without MPI; run it without mpirun")
+#define start_all(ready) false
 #define ask_leader(request, data, size) 0
-#define disconnect(group) (void)0
+#define disconnect() (void)0
 #endif
 
-tk_mpi_group *tk_mpi_group_join(tk_error *error)
+bool tk_mpi_group_join(tk_error *error)
 {
-    static tk_mpi_group group = {.size = 1, .on_this_machine = 1, .answering = PTHREAD_MUTEX_INITIALIZER};
     group.launched = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
-    return !group.launched || connect_all(&group, error) ? &group : NULL;
+    return !group.launched || connect_all(error);
 }
 
-int tk_mpi_group_rank(const tk_mpi_group *group)
+int tk_mpi_group_rank(void)
 {
-    return group->rank;
+    return group.rank;
 }
 
-int tk_mpi_group_cores(const tk_mpi_group *group)
+int tk_mpi_group_cores(void)
 {
-    int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / group->on_this_machine;
+    int share = (int)sysconf(_SC_NPROCESSORS_ONLN) / group.on_this_machine;
     return TK_CLAMP(share, 1, omp_get_max_threads());
 }
 
-bool tk_mpi_group_start(tk_mpi_group *group, bool ready, tk_mpi_group_answer *answer, void *context)
+bool tk_mpi_group_start(bool ready, tk_mpi_group_answer *answer, void *context)
 {
-    group->answer = answer;
-    group->context = context;
-    return group->started = group->launched ? start_all(group, ready) : ready;
+    group.answer = answer;
+    group.context = context;
+    return group.started = group.launched ? start_all(ready) : ready;
 }
 
-int tk_mpi_group_ask(tk_mpi_group *group, int request, const char *data, size_t size)
+int tk_mpi_group_ask(int request, const char *data, size_t size)
 {
-    return group->rank == 0 ? answer_alone(group, request, data, size) : ask_leader(request, data, size);
+    return group.rank == 0 ? answer_alone(request, data, size) : ask_leader(request, data, size);
 }
 
-void tk_mpi_group_leave(tk_mpi_group *group)
+void tk_mpi_group_leave(void)
 {
-    if (group->launched)
-        disconnect(group);
+    if (group.launched)
+        disconnect();
 }

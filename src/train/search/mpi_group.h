@@ -4,25 +4,23 @@
 
 #include "base/error.h"
 
-typedef struct tk_mpi_group tk_mpi_group;
-
 /* Called on the leader, for one request at a time. */
 typedef int tk_mpi_group_answer(void *context, int request, const char *data, size_t size);
 
 /* Once in a process. */
-tk_mpi_group *tk_mpi_group_join(tk_error *error);
+bool tk_mpi_group_join(tk_error *error);
 
 /* 0 for the leader. */
-int tk_mpi_group_rank(const tk_mpi_group *group);
+int tk_mpi_group_rank(void);
 
 /* This process's part of its machine's cores. */
-int tk_mpi_group_cores(const tk_mpi_group *group);
+int tk_mpi_group_cores(void);
 
 /* Every process calls this. True if all are ready; the leader then starts to answer. */
-bool tk_mpi_group_start(tk_mpi_group *group, bool ready, tk_mpi_group_answer *answer, void *context);
+bool tk_mpi_group_start(bool ready, tk_mpi_group_answer *answer, void *context);
 
 /* `request` is from 1 to 32767. */
-int tk_mpi_group_ask(tk_mpi_group *group, int request, const char *data, size_t size);
+int tk_mpi_group_ask(int request, const char *data, size_t size);
 
 /* On the leader, waits until the others have left. */
-void tk_mpi_group_leave(tk_mpi_group *group);
+void tk_mpi_group_leave(void);

@@ -11,7 +11,7 @@ enum { TIME, RAM, FLASH, FIRST_QUALITY };
 
 /* He gives 7 to each animal and to people, and 4 to nature, which makes 50 in all. Other classes share 50
  * alike. */
-static void share_among_classes(tk_weights *weights, const char *const *classes)
+static void share_among_classes(tk_score_weights *weights, const char *const *classes)
 {
     double total = 0;
     for (int c = 0; c < weights->class_count; c++)
@@ -21,7 +21,7 @@ static void share_among_classes(tk_weights *weights, const char *const *classes)
         weights->classes[c] *= 25 / total;
 }
 
-static double *weight_named(tk_weights *weights, const char *const *classes, const char *name)
+static double *weight_named(tk_score_weights *weights, const char *const *classes, const char *name)
 {
     if (strcasecmp(name, "time") == 0)
         return &weights->time;
@@ -33,10 +33,10 @@ static double *weight_named(tk_weights *weights, const char *const *classes, con
     return c < 0 ? NULL : &weights->classes[c];
 }
 
-bool tk_weights_parse(tk_pool *pool, const char *text, const char *const *classes, int class_count,
-                      tk_weights *weights, tk_error *error)
+bool tk_score_weights_parse(tk_pool *pool, const char *text, const char *const *classes, int class_count,
+                            tk_score_weights *weights, tk_error *error)
 {
-    *weights = (tk_weights){30, 15, 5, TK_NEW(pool, double, class_count), class_count};
+    *weights = (tk_score_weights){30, 15, 5, TK_NEW(pool, double, class_count), class_count};
     share_among_classes(weights, classes);
     for (char *rest = text ? tk_pool_printf(pool, "%s", text) : NULL; rest;) {
         char *value = strsep(&rest, ","), *name = strsep(&value, "="), *end = NULL;
@@ -71,7 +71,7 @@ static double measure(const tk_trial *trial, int which)
     }
 }
 
-void tk_score_trials(const tk_weights *weights, tk_trial *trials, int count)
+void tk_score_trials(const tk_score_weights *weights, tk_trial *trials, int count)
 {
     for (int i = 0; i < count; i++)
         trials[i].score = 0;

@@ -9,11 +9,11 @@ typedef struct {
     double time, ram, flash;
     double *classes;
     int class_count;
-} tk_weights;
+} tk_score_weights;
 
 /* `text` changes his weights, as in "time=10,elephant=20", and may be NULL. */
-bool tk_weights_parse(tk_pool *pool, const char *text, const char *const *classes, int class_count,
-                      tk_weights *weights, tk_error *error);
+bool tk_score_weights_parse(tk_pool *pool, const char *text, const char *const *classes, int class_count,
+                            tk_score_weights *weights, tk_error *error);
 
 /* Sets the score of each trial from its cost and quality. */
-void tk_score_trials(const tk_weights *weights, tk_trial *trials, int count);
+void tk_score_trials(const tk_score_weights *weights, tk_trial *trials, int count);

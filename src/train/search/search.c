@@ -67,7 +67,7 @@ static bool open_study(tk_pool *pool, leader *l, const tk_worker *w, int count, 
         classes[c] = tk_pool_printf(pool, "%s", dataset->classes[c]);
     result->classes = classes;
     result->space = tk_space_format(pool, &plan->space);
-    if (!tk_weights_parse(pool, plan->weights, classes, dataset->class_count, &result->weights, error))
+    if (!tk_score_weights_parse(pool, plan->weights, classes, dataset->class_count, &result->weights, error))
         return false;
     json_t *identity = json_pack("{so ss s[III] sb sb}", "space", tk_name_json(result->space), "data",
                                  tk_pool_printf(pool, "%016" PRIx64, w->corpus->fingerprint), "budget",
@@ -140,7 +140,7 @@ static bool get_ready(tk_pool *pool, tk_worker *w, int *count, tk_search_result 
     tk_train_options options;
     if (!tk_point_options(pool, space, *tk_space_draw(pool, space, 0, &(int){1}), &options, error))
         return false;
-    w->cores = options.threads ? options.threads : tk_mpi_group_cores(w->group);
+    w->cores = options.threads ? options.threads : tk_mpi_group_cores();
     omp_set_num_threads(w->cores);
     w->points = tk_space_draw(pool, space, options.seed, count);
     if (!(result->target = tk_train_target(&options)))
@@ -152,23 +152,21 @@ static bool get_ready(tk_pool *pool, tk_worker *w, int *count, tk_search_result 
 bool tk_search(tk_pool *pool, const tk_search_plan *plan, tk_search_result *result, tk_error *error)
 {
     *result = (tk_search_result){0};
-    tk_worker worker = {plan, .group = tk_mpi_group_join(error)};
-    if (!worker.group)
+    tk_worker worker = {plan};
+    if (!tk_mpi_group_join(error))
         return false;
     leader l = {0};
     int count = plan->trials;
-    bool leads = tk_mpi_group_rank(worker.group) == 0;
+    bool leads = tk_mpi_group_rank() == 0;
     bool ready = get_ready(pool, &worker, &count, result, error) &&
                  (!leads || open_study(pool, &l, &worker, count, result, error));
-    bool ok = tk_mpi_group_start(worker.group, ready, answer, &l);
+    bool ok = tk_mpi_group_start(ready, answer, &l);
     if (ok)
         tk_worker_run(&worker);
     else if (ready)
         tk_error_set(error, "another rank could not start");
-    tk_mpi_group_leave(worker.group);
+    tk_mpi_group_leave();
     tk_pool_free(&worker.corpus_pool);
     tk_pool_free(&worker.pool);
-    ok = ok && (!leads || conclude(pool, &l, result, error));
-    tk_study_close(&l.study);
-    return ok;
+    return ok && (!leads || conclude(pool, &l, result, error));
 }

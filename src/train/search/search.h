@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     tk_trial *trials; /* the ranked ones first */
     int count, ranked;
-    tk_weights weights;
+    tk_score_weights weights;
     const char *const *classes;
     const char *target, *space;
 } tk_search_result;

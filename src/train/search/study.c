@@ -94,27 +94,28 @@ static bool read_trial(tk_study *study, int number, tk_error *error)
     return true;
 }
 
+static void unlock(void *lock)
+{
+    fclose(lock);
+}
+
 bool tk_study_open(tk_pool *pool, tk_study *study, const char *folder, json_t *plan, int count,
-                   tk_weights weights, tk_error *error)
+                   tk_score_weights weights, tk_error *error)
 {
     *study = (tk_study){.pool = pool, .folder = folder, .weights = weights, .count = count};
     study->trials = TK_NEW(study->pool, tk_trial, count);
     if (!tk_folder_make(folder, error))
         return false;
-    if (!(study->lock = fopen(tk_pool_printf(study->pool, "%s/.lock", folder), "ae")))
+    FILE *lock = fopen(tk_pool_printf(pool, "%s/.lock", folder), "ae");
+    if (!lock)
         return tk_fail(error, "cannot write in %s: %s", folder, strerror(errno));
-    if (flock(fileno(study->lock), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    tk_pool_defer(pool, unlock, lock);
+    if (flock(fileno(lock), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return tk_fail(error, "another search is running in %s", folder);
     bool ok = check_plan(study, plan, error);
     for (int number = 1; ok && number <= count; number++)
         ok = read_trial(study, number, error);
     return ok;
-}
-
-void tk_study_close(tk_study *study)
-{
-    if (study->lock)
-        fclose(study->lock);
 }
 
 int tk_study_claim(tk_study *study)

@@ -9,17 +9,15 @@
 typedef struct {
     tk_pool *pool;
     const char *folder;
-    FILE *lock;
-    tk_weights weights;
+    tk_score_weights weights;
     tk_trial *trials; /* trial N is at N - 1 */
     int count, ended;
 } tk_study;
 
 /* Starts a search, or continues the one in the folder if its plan is the same. The pool is the study's alone
- * until it is closed, which it must be whatever the result. */
+ * while ranks may ask, and the folder is locked until it is freed. */
 bool tk_study_open(tk_pool *pool, tk_study *study, const char *folder, json_t *plan, int count,
-                   tk_weights weights, tk_error *error);
-void tk_study_close(tk_study *study);
+                   tk_score_weights weights, tk_error *error);
 
 /* The number of a trial that is now the caller's to run; 0 when none is left. */
 int tk_study_claim(tk_study *study);

@@ -36,7 +36,7 @@ static int tell_leader(tk_worker *w, const tk_trial *trial)
 {
     json_t *json = tk_trial_json(trial, w->class_count);
     char *text = json_dumps(json, JSON_COMPACT);
-    int reply = tk_mpi_group_ask(w->group, TK_ASK_UPDATE, text ? text : "", text ? strlen(text) : 0);
+    int reply = tk_mpi_group_ask(TK_ASK_UPDATE, text ? text : "", text ? strlen(text) : 0);
     free(text);
     json_decref(json);
     return reply;
@@ -96,7 +96,7 @@ static bool train(tk_worker *w, tk_pool *pool, tk_run *run, int epochs, tk_trial
 }
 
 /* The leader may be on another machine, with another disk. */
-static bool hand_over(tk_worker *w, tk_pool *pool, const char *folder, int number, tk_error *error)
+static bool hand_over(tk_pool *pool, const char *folder, int number, tk_error *error)
 {
     static const char *const names[] = {TK_CHECKPOINT_NAME, "recipe.txt", TK_RUN_FLOAT_MODEL, TK_RUN_MODEL,
                                         NULL};
@@ -109,7 +109,7 @@ static bool hand_over(tk_worker *w, tk_pool *pool, const char *folder, int numbe
         char *message = tk_pool_alloc(pool, size + 64, 1);
         size_t start = sprintf(message, "%d/%s", number, *name) + 1;
         memcpy(message + start, contents, size);
-        tk_mpi_group_ask(w->group, TK_ASK_KEEP, message, start + size);
+        tk_mpi_group_ask(TK_ASK_KEEP, message, start + size);
     }
     return true;
 }
@@ -127,15 +127,13 @@ static bool try_trial(tk_worker *w, tk_pool *pool, const char *folder, tk_trial 
     tk_run *run = tk_run_open(pool, &options, w->corpus, folder, error);
     return run && train(w, pool, run, options.epochs, trial, error) &&
            judge(w, pool, run, tk_train_target(&options), trial, error) &&
-           hand_over(w, pool, folder, trial->number, error);
+           hand_over(pool, folder, trial->number, error);
 }
 
 void tk_worker_run(tk_worker *w)
 {
-    const char *folder =
-        tk_pool_printf(&w->pool, "%s/.rank-%d", w->plan->folder, tk_mpi_group_rank(w->group));
-    for (int number;
-         tk_folder_remove(folder), (number = tk_mpi_group_ask(w->group, TK_ASK_CLAIM, "", 0)) > 0;) {
+    const char *folder = tk_pool_printf(&w->pool, "%s/.rank-%d", w->plan->folder, tk_mpi_group_rank());
+    for (int number; tk_folder_remove(folder), (number = tk_mpi_group_ask(TK_ASK_CLAIM, "", 0)) > 0;) {
         tk_pool pool = {0};
         tk_error error;
         tk_trial trial = {number, TK_TRIAL_RUNNING,

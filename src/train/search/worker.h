@@ -13,11 +13,10 @@ enum {
     TK_SEARCH_ABANDONED = -1
 };
 
-/* Starts zeroed but for the first four fields. Its owner frees both pools. */
+/* Starts zeroed but for the first three fields. Its owner frees both pools. */
 typedef struct {
     const tk_search_plan *plan;
     const tk_point *points;
-    tk_mpi_group *group;
     int cores;
     int class_count;
     tk_pool pool, corpus_pool;
