@@ -66,6 +66,10 @@ static void blocks_in_use_together_do_not_overlap(void **state)
         for (tk_block *b = blocks; b < blocks + TK_COUNT(blocks); b++) {
             *b = (tk_block){4 * (tk_random_bits(&random) % 50), (int)(tk_random_bits(&random) % 20)};
             b->last = b->first + (int)(tk_random_bits(&random) % 6);
+            if (trial % 4 == 1 && b > blocks) {
+                b->overwrites = b - 1;
+                b->lead = 4 * (tk_random_bits(&random) % 20);
+            }
         }
         size_t bytes =
             (trial % 2 ? tk_arena_pack : tk_arena_pack_in_order)(&tk_test_pool, blocks, TK_COUNT(blocks));
@@ -73,10 +77,20 @@ static void blocks_in_use_together_do_not_overlap(void **state)
             assert_true(a->offset % 4 == 0 && a->offset + a->bytes <= bytes);
             for (const tk_block *b = blocks; b < a; b++)
                 TK_CHECK(!a->bytes || !b->bytes || a->last < b->first || b->last < a->first ||
-                             a->offset + a->bytes <= b->offset || b->offset + b->bytes <= a->offset,
+                             a->offset + a->bytes <= b->offset || b->offset + b->bytes <= a->offset ||
+                             (a->overwrites == b && a->offset + a->lead <= b->offset),
                          "trial %d", trial);
         }
     }
+}
+
+static void a_chain_of_overwriting_blocks_needs_only_their_leads(void **state)
+{
+    (void)state;
+    tk_block blocks[5];
+    for (int i = 0; i < TK_COUNT(blocks); i++)
+        blocks[i] = (tk_block){1000, i, i + 1, .overwrites = i ? &blocks[i - 1] : NULL, .lead = 40};
+    assert_int_equal(tk_arena_pack(&tk_test_pool, blocks, TK_COUNT(blocks)), 1000 + 4 * 40);
 }
 
 static tk_graph mish_graph(void)
@@ -115,6 +129,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_manual_lists_the_table),
         cmocka_unit_test(blocks_in_use_together_do_not_overlap),
+        cmocka_unit_test(a_chain_of_overwriting_blocks_needs_only_their_leads),
         cmocka_unit_test(mish_is_one_chain_and_becomes_one_operator),
         cmocka_unit_test(a_tensor_is_written_once_and_before_it_is_read),
     };

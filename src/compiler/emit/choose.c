@@ -7,8 +7,9 @@
 
 #include <math.h>
 
-enum { ALIGNMENT = 4, USABLE_CACHE_BYTES = 12 << 10, MOST_BUDGETS = 64 };
-static const double NEARLY_AS_FAST = 1.02, CYCLES_PER_MISSED_BYTE = 0.25;
+enum { ALIGNMENT = 4, MOST_BUDGETS = 64, SMALL_SCRATCH_BYTES = 2048 };
+/* With no limit on RAM, the best plan has the least cycles * RAM^this: half the RAM is worth 7% more time. */
+static const double WEIGHT_OF_RAM = 0.1;
 
 typedef struct {
     size_t bytes; /* all that is alive while the stage runs; 0 if there is no such stage */
@@ -53,8 +54,9 @@ static stage_cost cost_of_stage(const chooser *c, const tk_code *codes, const tk
 {
     tk_pool turns = {0};
     int32_t rings[TK_LONGEST_STAGE];
-    bool possible =
-        tk_stage_schedule(&turns, c->plan, c->last_readers, needs, &(tk_stage){first, count}, rings);
+    tk_stage stage = {first, count};
+    bool possible = tk_stage_schedule(&turns, c->plan, c->last_readers, needs, &stage, rings);
+    size_t saved = possible ? tk_stage_overlap(c->plan, c->last_readers, needs, &stage).saved_bytes : 0;
     tk_pool_free(&turns);
     if (!possible)
         return (stage_cost){0};
@@ -69,17 +71,18 @@ static stage_cost cost_of_stage(const chooser *c, const tk_code *codes, const tk
         if (count == 1)
             break;
         double turn_count = (double)step->rows / codes[k].rows_at_once;
-        cost.extra_cycles += turn_count * (80.0 + 6.0 * step->shape.dims[TK_MAX(step->shape.rank, 1) - 1]);
+        cost.extra_cycles += turn_count * (codes[k].turn_cycles + 80.0 +
+                                           6.0 * step->shape.dims[TK_MAX(step->shape.rank, 1) - 1]);
         data += codes[k].data_bytes;
         code += codes[k].code_bytes;
         data_reads +=
-            (double)codes[k].data_bytes * (codes[k].data_bytes > USABLE_CACHE_BYTES ? 0 : turn_count);
+            (double)codes[k].data_bytes * (codes[k].data_bytes > TK_USABLE_CACHE_BYTES ? 0 : turn_count);
         code_reads += (double)codes[k].code_bytes * turn_count;
     }
     if (c->options->target->dual_issue)
-        cost.extra_cycles += CYCLES_PER_MISSED_BYTE * ((data > USABLE_CACHE_BYTES ? data_reads : 0) +
-                                                       (code > USABLE_CACHE_BYTES ? code_reads : 0));
-    cost.bytes = TK_MAX(cost.bytes + scratch, 1);
+        cost.extra_cycles += TK_CYCLES_PER_MISSED_BYTE * ((data > TK_USABLE_CACHE_BYTES ? data_reads : 0) +
+                                                          (code > TK_USABLE_CACHE_BYTES ? code_reads : 0));
+    cost.bytes = TK_MAX(cost.bytes + scratch - saved, 1);
     return cost;
 }
 
@@ -120,7 +123,7 @@ static void add_candidates(chooser *c, tk_code *codes)
         totals.cycles};
     tk_needs *needs = TK_NEW(c->pool, tk_needs, steps);
     for (int k = 0; k < steps; k++)
-        needs[k] = (tk_needs){codes[k].scratch_bytes, codes[k].rows_at_once};
+        needs[k] = (tk_needs){codes[k].scratch_bytes, codes[k].rows_at_once, codes[k].order};
     size_t budget = SIZE_MAX;
     stage_cost *costs = TK_NEW(c->pool, stage_cost, steps * TK_LONGEST_STAGE), *cost = costs;
     for (int first = 0; first < steps; cost = costs + ++first * TK_LONGEST_STAGE)
@@ -139,24 +142,36 @@ static void add_candidates(chooser *c, tk_code *codes)
     }
 }
 
+/* The usual kernels; then large ones too, again and again without those that needed the most scratch. */
+static void add_kernel_choices(chooser *c, tk_savings savings)
+{
+    tk_code *codes = tk_codes_make(c->pool, c->plan, c->options->target, savings), *larger;
+    const tk_large_codes large = tk_codes_make_large(c->pool, c->plan, c->options->target, savings);
+    add_candidates(c, codes);
+    for (size_t scratch = SIZE_MAX; scratch > SMALL_SCRATCH_BYTES; scratch = scratch * 3 / 4) {
+        if (!(larger = tk_codes_enlarge(c->pool, c->plan, c->options, codes, large, &scratch)))
+            return;
+        add_candidates(c, larger);
+    }
+}
+
 static bool fits(size_t bytes, size_t limit)
 {
     return !limit || bytes <= limit;
 }
 
+static double cost_of(const chooser *c, const candidate *each)
+{
+    return each->cycles * (c->options->max_ram ? 1 : pow((double)each->program.ram_bytes, WEIGHT_OF_RAM));
+}
+
 static const candidate *pick(const chooser *c)
 {
-    const candidate *fastest = NULL, *end = c->candidates + c->candidate_count;
-    for (const candidate *each = c->candidates; each < end; each++)
+    const candidate *best = NULL;
+    for (const candidate *each = c->candidates; each < c->candidates + c->candidate_count; each++)
         if (fits(each->program.ram_bytes, c->options->max_ram) &&
             fits(each->program.flash_bytes, c->options->max_flash) &&
-            (!fastest || each->cycles < fastest->cycles))
-            fastest = each;
-    const candidate *best = fastest;
-    for (const candidate *each = c->candidates; fastest && !c->options->max_ram && each < end; each++)
-        if (each->cycles <= fastest->cycles * NEARLY_AS_FAST &&
-            fits(each->program.flash_bytes, c->options->max_flash) &&
-            each->program.ram_bytes < best->program.ram_bytes * 0.95)
+            (!best || cost_of(c, each) < cost_of(c, best)))
             best = each;
     return best;
 }
@@ -188,16 +203,8 @@ bool tk_program_choose(tk_pool *pool, const tk_graph *graph, const tk_compile_op
     chooser c = {pool, plan, options};
     find_lifetimes(&c);
     bool limited = options->max_ram || options->max_flash;
-    for (int i = 0; options->target->offer && i < (limited ? TK_COUNT(savings_list) : 1); i++) {
-        tk_code *codes = tk_codes_make(pool, plan, options->target, savings_list[i]);
-        tk_code *larger = savings_list[i].saves_flash
-                              ? NULL
-                              : tk_codes_enlarge(pool, plan, options, savings_list[i], codes);
-        if (larger)
-            add_candidates(&c, larger);
-        if (!larger || limited)
-            add_candidates(&c, codes);
-    }
+    for (int i = 0; options->target->offer && i < (limited ? TK_COUNT(savings_list) : 1); i++)
+        add_kernel_choices(&c, savings_list[i]);
     if (!pick(&c))
         add_candidates(&c, tk_codes_make(pool, plan, NULL, savings_list[0]));
     const candidate *best = pick(&c);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "compiler/plan/plan.h"
+#include "compiler/plan/layout.h"
 
 typedef struct {
     int number;           /* of the step; it ends the names defined here */
@@ -12,9 +12,11 @@ typedef struct {
     tk_text definitions;  /* layerNUMBER, and any code that it points to */
     size_t scratch_bytes; /* at call->scratch, aligned to 4 */
     int rows_at_once;     /* that the kernel must be given, where there are so many left */
+    tk_access_order order;
     size_t data_bytes;
-    size_t code_bytes; /* an estimate, on the high side */
-    double cycles;     /* a rough one, to choose between plans */
+    size_t code_bytes;  /* an estimate, on the high side */
+    double cycles;      /* a rough one, to choose between plans */
+    double turn_cycles; /* that it wastes in each call, when given no more than `rows_at_once` */
 } tk_code;
 
 typedef enum {

@@ -25,7 +25,7 @@ typedef struct {
 } tk_program;
 
 /* Plans the graph, which must outlive the pool, and chooses kernels and stages. With a limit on RAM it takes
- * the fastest plan that fits; without, the smallest that is nearly as fast as any. */
+ * the fastest plan that fits; without, it gives up a little speed for much RAM. */
 bool tk_program_choose(tk_pool *pool, const tk_graph *graph, const tk_compile_options *options,
                        tk_program *program, tk_error *error);
 

@@ -16,7 +16,7 @@ TK_KERNEL void tk_dsp_gather(tk_dsp_four *four, int32_t averages, const int8_t *
                              int32_t step)
 {
     for (int32_t done = 0; done < count; done += 256) { /* as many as a halfword can sum */
-        uint32_t even = 0, odd = 0, bytes, unused;
+        uint32_t even = 0, odd = 0, bytes;
 #pragma GCC unroll 2
         for (int32_t left = tk_clamp(count - done, 1, 256); left; left--, in += step) {
             memcpy(&bytes, in, sizeof bytes);
@@ -24,10 +24,7 @@ TK_KERNEL void tk_dsp_gather(tk_dsp_four *four, int32_t averages, const int8_t *
                 even = tk_dsp_widen(bytes, even, 0);
                 odd = tk_dsp_widen(bytes, odd, 1);
             } else {
-                __asm__("ssub8 %1, %0, %2\n\tsel %0, %0, %2"
-                        : "+r"(four->largest), "=&r"(unused)
-                        : "r"(bytes)
-                        : "cc");
+                four->largest = tk_dsp_extremes(four->largest, bytes, 1);
             }
         }
         four->sums[0] += (int16_t)even;

@@ -30,6 +30,12 @@ tk_layout tk_plan_lay_out(tk_pool *pool, const tk_plan *plan, const int *stage_s
         int32_t rings[TK_LONGEST_STAGE];
         *stage = (tk_stage){first, stage_sizes ? stage_sizes[n] : 1};
         tk_stage_schedule(pool, plan, last_readers, needs, stage, rings);
+        const tk_overlap overlap = tk_stage_overlap(plan, last_readers, needs, stage);
+        if (overlap.buffer != TK_NO_BUFFER) {
+            tk_block *output = &blocks[plan->steps[first + stage->count - 1].output];
+            output->overwrites = &blocks[overlap.buffer];
+            output->lead = TK_ROUND_UP(overlap.lead, alignment);
+        }
         scratch[n].first = scratch[n].last = n;
         for (int k = 0; k < stage->count; k++) {
             const tk_step *step = &plan->steps[first + k];

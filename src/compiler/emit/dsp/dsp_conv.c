@@ -170,10 +170,8 @@ static void emit_tile(tile *s)
         emit_pooled_sums(s);
     else
         emit_sums(s, 0);
-    tk_rescale_places places = {TK_CONSTANTS, weights_offset(s, l->pairs) - s->constants_at, TK_NO_REGISTER,
-                                tk_thumb_recall(s->t, TK_OUT)};
-    if (l->rescaling.has_table)
-        places.table = tk_thumb_recall(s->t, TK_TABLE);
+    tk_rescale_places places = {TK_CONSTANTS, weights_offset(s, l->pairs) - s->constants_at};
+    tk_dsp_recall_places(&l->rescaling, s->t, &places);
     for (int c = 0; c < s->channels; c++)
         tk_rescaling_emit(&l->rescaling, s->t, &places, l->raises && c % 2 ? RAISE : 0, s->sums[c],
                           (int[]){c, c + out_step}, outputs);
@@ -244,16 +242,10 @@ static void add_block(const void *context, int first, int count, tk_stream *stre
 
 static bool can_raise(const layer *l)
 {
-    for (int c = 0; c < l->window->out_c; c++) {
-        if (c % l->channels % 2 == 0)
-            continue;
-        tk_filter high = tk_step_filter(l->step, c), low = tk_step_filter(l->step, c - 1);
-        for (int i = 0; i < high.count; i++)
-            if (256 * high.first[i] + low.first[i] < INT16_MIN)
-                return false;
-        if (!tk_rescaling_can_raise(&l->rescaling.channels[c], RAISE))
+    for (int c = 0; c < l->window->out_c; c++)
+        if (c % l->channels % 2 &&
+            !(tk_dsp_can_join(l->step, c) && tk_rescaling_can_raise(&l->rescaling.channels[c], RAISE)))
             return false;
-    }
     return true;
 }
 
@@ -288,6 +280,22 @@ static void choose_strip(layer *l, const tk_target *target, tk_savings savings)
     }
 }
 
+static double estimate_cycles(const layer *l, const tk_target *target, tk_savings savings)
+{
+    const tk_window *w = l->window;
+    const double windows = (double)l->step->rows * w->out_w * w->pool * w->pool;
+    const double singles = l->has_pairs ? (double)(l->windows % 2) / l->windows : 1;
+    const double per_product = (savings.saves_flash ? 1.04 : 0.95) + (l->raises ? 0 : 0.13) + 0.3 * singles;
+    const double per_sum = 2 * l->pairs * per_product + (w->pool > 1 ? 4.3 : 4) + 4.0 / l->chunk +
+                           (double)tk_rescaling_instructions(&l->rescaling) / (w->pool * w->pool);
+    const double widening = 3.0 * l->window_step + (60.0 + 50.0 * w->kernel_h) / l->chunk;
+    const double cycles = windows * (w->out_c * per_sum + widening * l->step->layer.conv.groups);
+    if (!target->dual_issue)
+        return cycles;
+    return TK_DSP_DUAL_ISSUE_SHARE * cycles +
+           tk_dsp_fetch_cycles((double)tk_step_weight_count(l->step), windows / w->pool / l->chunk);
+}
+
 bool tk_dsp_conv_offer(const tk_target *target, const tk_step *step, tk_savings savings, tk_code *code)
 {
     const tk_conv *conv = &step->layer.conv;
@@ -308,7 +316,7 @@ bool tk_dsp_conv_offer(const tk_target *target, const tk_step *step, tk_savings 
     tk_rescaling_choose(&l.rescaling);
 
     tk_stream stream = {code->data.pool};
-    tk_dsp_blocks blocks = {&l, &l.rescaling, l.channels, add_block, emit_block};
+    tk_dsp_blocks blocks = {&l, &l.rescaling, l.channels, TK_BLOCK, add_block, emit_block};
     for (int group = 0; group < conv->groups; group++)
         tk_dsp_add_blocks(&blocks, group * l.channels, &stream);
     l.tile_windows = 2;
@@ -330,9 +338,8 @@ bool tk_dsp_conv_offer(const tk_target *target, const tk_step *step, tk_savings 
     code->kernel = "tk_dsp_conv_s8";
     code->scratch_bytes = 2 * (size_t)l.strip_size * (size_t)w->pool;
     code->code_bytes += 600;
-    double per_product = (savings.saves_flash ? 1.06 : 0.97) + 0.3 / l.chunk;
-    code->cycles =
-        ((double)tk_step_multiply_adds(step) * per_product + 8.0 * (double)tk_shape_elements(&step->shape)) *
-        (target->dual_issue ? 0.55 : 1);
+    if (conv->groups == 1)
+        code->order = tk_window_is_pixel(w) ? TK_READS_BEFORE_WRITING : TK_ROWS_IN_ORDER;
+    code->cycles = estimate_cycles(&l, target, savings);
     return true;
 }

@@ -167,11 +167,7 @@ static const char *define_kernel(const layer *l, const tile *s, const tk_target 
 static void add_channel(const layer *l, int channel, tk_stream *stream)
 {
     const tk_window *w = l->window;
-    uint32_t start = (uint32_t)l->rescaling.channels[channel].start;
-    for (int i = 0; i < w->kernel_h * w->kernel_w; i++)
-        start -= (uint32_t)(tk_rescaling_weight(&l->rescaling, l->step, channel, i) *
-                            l->step->layer.conv.input_zero);
-    tk_stream_add(stream, start);
+    tk_stream_add(stream, (uint32_t)tk_rescaling_raw_start(&l->rescaling, l->step, channel));
     for (int ky = 0; ky < w->kernel_h; ky++)
         for (int word = 0; word < l->words; word++) {
             int index = ky * w->kernel_w + word * l->tap_step;
@@ -250,6 +246,7 @@ bool tk_dsp_depthwise_offer(const tk_target *target, const tk_step *step, tk_sav
     code->file = "dsp_depthwise.h";
     code->kernel = "tk_dsp_depthwise_s8";
     code->scratch_bytes = pads_rows ? (size_t)w->in_w * (size_t)w->in_c : 0;
+    code->order = TK_ROWS_IN_ORDER;
     code->code_bytes += 400 + 12 * (size_t)tile_count;
     code->cycles = (double)tk_step_multiply_adds(step) * (1.6 + 4.0 / width) * (target->dual_issue ? 0.6 : 1);
     return true;

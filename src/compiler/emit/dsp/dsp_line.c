@@ -12,12 +12,8 @@ enum { BLOCK_LOOP = 1 };
 static void add_block(const tk_step *step, const tk_rescaling *r, int first, tk_stream *stream)
 {
     const tk_conv *conv = &step->layer.conv;
-    for (int c = first; c < first + BLOCK; c++) {
-        uint32_t start = (uint32_t)r->channels[c].start;
-        for (int tap = 0; tap < conv->window.kernel_w; tap++)
-            start -= (uint32_t)(tk_rescaling_weight(r, step, c, tap) * conv->input_zero);
-        tk_stream_add(stream, start);
-    }
+    for (int c = first; c < first + BLOCK; c++)
+        tk_stream_add(stream, (uint32_t)tk_rescaling_raw_start(r, step, c));
     for (int tap = 0; tap < conv->window.kernel_w; tap++) {
         uint32_t word = 0;
         for (int c = 0; c < BLOCK; c++)

@@ -50,6 +50,31 @@ int32_t tk_rescaling_weight(const tk_rescaling *r, const tk_step *step, int chan
     return r->channels[channel].silent || index >= filter.count ? 0 : filter.first[index * filter.step];
 }
 
+int32_t tk_rescaling_raw_start(const tk_rescaling *r, const tk_step *step, int channel)
+{
+    uint32_t start = (uint32_t)r->channels[channel].start;
+    for (int i = 0, count = tk_step_filter(step, channel).count; i < count; i++)
+        start -= (uint32_t)(tk_rescaling_weight(r, step, channel, i) * step->layer.conv.input_zero);
+    return (int32_t)start;
+}
+
+int tk_rescaling_instructions(const tk_rescaling *r)
+{
+    static const int by_method[] = {[TK_RESCALE_LINE] = 3, [TK_RESCALE_ROUNDED] = 7, [TK_RESCALE_ANY] = 11};
+    return by_method[r->method] + 2 * r->has_table;
+}
+
+static int32_t least_start(const tk_rescaling *r, const tk_dsp_channel *channel)
+{
+    return r->is_unsigned ? (int32_t)-channel->products.low : 0;
+}
+
+/* Whether rounding has to add the bias, because the sum could not start with it. */
+static bool adds_bias(const tk_rescaling *r, int raise)
+{
+    return raise || r->is_unsigned;
+}
+
 /* The least products that reach each level above the lowest. */
 typedef struct {
     int32_t lowest, count;
@@ -103,7 +128,8 @@ static bool fit_height(const tk_rescaling *r, tk_dsp_channel *channel, int64_t s
 {
     int raise = channel->raise, unit_bits = 32 - raise;
     int64_t zero = saturated_zero(r) * (INT64_C(1) << (r->shift + raise));
-    for (int32_t nudge = 0; nudge < LARGEST_NUDGE && heights.low < heights.high; nudge++) {
+    const int32_t least = least_start(r, channel);
+    for (int32_t nudge = least; nudge < least + LARGEST_NUDGE && heights.low < heights.high; nudge++) {
         int64_t units = (heights.high - 1 - nudge * slope) >> unit_bits;
         if (units * (INT64_C(1) << unit_bits) + nudge * slope < heights.low)
             continue;
@@ -147,8 +173,10 @@ void tk_rescaling_choose(tk_rescaling *r)
     for (int c = 0; c < r->channel_count && r->method == TK_RESCALE_LINE; c++)
         if (!fit_line(r, &r->channels[c]))
             r->method = TK_RESCALE_ROUNDED;
-    for (int c = 0; c < r->channel_count && r->method != TK_RESCALE_LINE; c++)
-        r->channels[c].start = r->channels[c].raise ? 0 : r->channels[c].bias;
+    for (int c = 0; c < r->channel_count && r->method != TK_RESCALE_LINE; c++) {
+        tk_dsp_channel *channel = &r->channels[c];
+        channel->start = adds_bias(r, channel->raise) ? least_start(r, channel) : channel->bias;
+    }
 }
 
 void tk_rescaling_add_table(const tk_rescaling *r, tk_stream *stream)
@@ -181,8 +209,8 @@ void tk_rescaling_add_constants(const tk_rescaling *r, int c, tk_stream *stream)
     }
     uint32_t left = (uint32_t)TK_MAX(channel->factor.shift, 0),
              right = (uint32_t)TK_MAX(-channel->factor.shift, 0);
-    if (channel->raise)
-        tk_stream_add(stream, (uint32_t)channel->bias);
+    if (adds_bias(r, channel->raise))
+        tk_stream_add(stream, (uint32_t)channel->bias - (uint32_t)channel->start);
     if (r->method == TK_RESCALE_ANY)
         tk_stream_add(stream, left);
     /* Doubled, it reads as 2^32 too little, which adding the sum again makes up. */
@@ -235,11 +263,11 @@ static void emit_sign_correction(const emitter *e, tk_rescale_method method)
 /* Leaves twice the output, plus one for rounding. */
 static void emit_rounding(const emitter *e, const tk_rescaling *r, int raise)
 {
-    if (raise) {
+    if (adds_bias(r, raise)) {
         int bias = next_constant(e);
         for (int i = 0; i < e->count; i++)
             tk_thumb_alu(e->t, "add", e->sums[i], bias, e->sums[i],
-                         tk_pool_printf(e->t->text.pool, ", asr #%d", raise));
+                         raise ? tk_pool_printf(e->t->text.pool, ", asr #%d", raise) : "");
         tk_thumb_give(e->t, bias);
     }
     if (r->method == TK_RESCALE_ANY)
@@ -256,26 +284,36 @@ static void emit_rounding(const emitter *e, const tk_rescaling *r, int raise)
         tk_thumb_add_constant(e->t, e->sums[i], e->sums[i], 2 * saturated_zero(r) + 1);
 }
 
-void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, int raise,
-                       const int *sums, const int *offsets, int count)
+void tk_rescaling_emit_scaling(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, int raise,
+                               const int *sums, int count)
 {
     const emitter e = {t, places, sums, count};
-    int shift = 1;
-    if (r->method == TK_RESCALE_LINE) {
-        int slope = next_constant(&e), height = next_constant(&e);
-        for (int i = 0; i < count; i++)
-            tk_thumb_multiply(t, "smmla", sums[i], sums[i], slope, height);
-        tk_thumb_give(t, slope);
-        tk_thumb_give(t, height);
-        shift = r->shift + raise;
-    } else {
+    if (r->method != TK_RESCALE_LINE) {
         emit_rounding(&e, r, raise);
+        return;
     }
+    int slope = next_constant(&e), height = next_constant(&e);
+    for (int i = 0; i < count; i++)
+        tk_thumb_multiply(t, "smmla", sums[i], sums[i], slope, height);
+    tk_thumb_give(t, slope);
+    tk_thumb_give(t, height);
+}
+
+void tk_rescaling_emit_stores(const tk_rescaling *r, tk_thumb *t, const tk_rescale_places *places, int raise,
+                              const int *sums, const int *offsets, int count)
+{
     for (int i = 0; i < count; i++) {
-        tk_thumb_saturate(t, sums[i], r->has_table, shift);
+        tk_thumb_saturate(t, sums[i], r->has_table, r->method == TK_RESCALE_LINE ? r->shift + raise : 1);
         if (r->has_table)
             tk_thumb_look_up(t, sums[i], places->table);
         tk_thumb_store_byte(t, sums[i], places->out, offsets[i]);
         tk_thumb_give(t, sums[i]);
     }
+}
+
+void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, int raise,
+                       const int *sums, const int *offsets, int count)
+{
+    tk_rescaling_emit_scaling(r, t, places, raise, sums, count);
+    tk_rescaling_emit_stores(r, t, places, raise, sums, offsets, count);
 }

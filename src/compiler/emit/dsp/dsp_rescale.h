@@ -27,7 +27,8 @@ typedef struct {
     tk_rescale_method method;
     int shift; /* of the line */
     tk_finish finish;
-    bool has_table; /* which also does any clamping that saturation does not */
+    bool has_table;   /* which also does any clamping that saturation does not */
+    bool is_unsigned; /* the kernel needs each `start` to keep its sums from being negative */
     int channel_count;
     tk_dsp_channel *channels;
 } tk_rescaling;
@@ -36,10 +37,16 @@ typedef struct {
 bool tk_rescaling_start(tk_pool *pool, const tk_step *step, tk_rescaling *r);
 /* Whether a channel's sums leave room to be raised. */
 bool tk_rescaling_can_raise(const tk_dsp_channel *channel, int bits);
-/* Once `raise` is set: picks the method, and each channel's `start`. */
+/* Once `raise` and `is_unsigned` are set: picks the method, and each channel's `start`. */
 void tk_rescaling_choose(tk_rescaling *r);
 
 int32_t tk_rescaling_weight(const tk_rescaling *r, const tk_step *step, int channel, int index);
+
+/* A channel's `start`, for a kernel that leaves the zero point in its inputs. */
+int32_t tk_rescaling_raw_start(const tk_rescaling *r, const tk_step *step, int channel);
+
+/* About how many it takes for each output. */
+int tk_rescaling_instructions(const tk_rescaling *r);
 
 void tk_rescaling_add_table(const tk_rescaling *r, tk_stream *stream);
 void tk_rescaling_add_constants(const tk_rescaling *r, int channel, tk_stream *stream);
@@ -57,3 +64,8 @@ typedef struct {
  * Needs two free registers. */
 void tk_rescaling_emit(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, int raise,
                        const int *sums, const int *offsets, int count);
+/* The same in two halves, for a kernel that has no registers for `table` and `out` until the second. */
+void tk_rescaling_emit_scaling(const tk_rescaling *r, tk_thumb *t, tk_rescale_places *places, int raise,
+                               const int *sums, int count);
+void tk_rescaling_emit_stores(const tk_rescaling *r, tk_thumb *t, const tk_rescale_places *places, int raise,
+                              const int *sums, const int *offsets, int count);

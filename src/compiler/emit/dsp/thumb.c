@@ -1,12 +1,14 @@
 #include "compiler/emit/dsp/thumb.h"
 
+#include "base/numbers.h"
+
 #include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_SLOT_BIT = 16, LARGEST_OFFSET = 4095 };
+enum { FLAGS = 15, FIRST_SLOT_BIT = 16, LARGEST_OFFSET = 4095 };
 
 static uint64_t bit(int reg)
 {
@@ -196,10 +198,48 @@ void tk_thumb_alu(tk_thumb *t, const char *op, int reg, int a, int b, const char
         "%s r%d, r%d, r%d%s", op, reg, a, b, shift);
 }
 
+void tk_thumb_alu_shifted(tk_thumb *t, const char *op, int reg, int a, int b, int bits)
+{
+    tk_thumb_alu(t, op, reg, a, b, bits ? tk_pool_printf(t->text.pool, ", lsl #%d", bits) : "");
+}
+
 void tk_thumb_multiply(tk_thumb *t, const char *op, int reg, int a, int b, int addend)
 {
     add(t, (tk_instruction){"", TK_UNIT_MULTIPLY, {0, bit(a) | bit(b), bit(addend)}, bit(reg), 3},
         addend == TK_NO_REGISTER ? "%s r%d, r%d, r%d" : "%s r%d, r%d, r%d, r%d", op, reg, a, b, addend);
+}
+
+void tk_thumb_multiply_long(tk_thumb *t, const char *op, tk_thumb_long sum, int a, int b)
+{
+    const uint64_t both = bit(sum.low) | bit(sum.high);
+    add(t, (tk_instruction){"", TK_UNIT_MULTIPLY, {0, bit(a) | bit(b), both}, both, 3},
+        "%s r%d, r%d, r%d, r%d", op, sum.low, sum.high, a, b);
+}
+
+void tk_thumb_subtract_long(tk_thumb *t, tk_thumb_long sum, int reg, int bits)
+{
+    add(t, (tk_instruction){"", TK_UNIT_ALU, {bit(reg), bit(sum.low)}, bit(sum.low) | bit(FLAGS), 2},
+        "subs r%d, r%d, r%d, lsl #%d", sum.low, sum.low, reg, bits);
+    add(t, (tk_instruction){"", TK_UNIT_ALU, {bit(reg), bit(sum.high) | bit(FLAGS)}, bit(sum.high), 2},
+        "sbc r%d, r%d, r%d, asr #%d", sum.high, sum.high, reg, TK_MIN(32 - bits, 31));
+}
+
+void tk_thumb_shift(tk_thumb *t, const char *op, int reg, int from, int bits)
+{
+    add(t, (tk_instruction){"", TK_UNIT_ALU, {0, bit(from)}, bit(reg), 2}, "%s r%d, r%d, #%d", op, reg, from,
+        bits);
+}
+
+void tk_thumb_extract(tk_thumb *t, int reg, int from, int bits)
+{
+    add(t, (tk_instruction){"", TK_UNIT_SIMD, {bit(from)}, bit(reg), 2}, "ubfx r%d, r%d, #0, #%d", reg, from,
+        bits);
+}
+
+void tk_thumb_insert(tk_thumb *t, int reg, int from, int first, int bits)
+{
+    add(t, (tk_instruction){"", TK_UNIT_SIMD, {bit(from), bit(reg)}, bit(reg), 2}, "bfi r%d, r%d, #%d, #%d",
+        reg, from, first, bits);
 }
 
 void tk_thumb_widen(tk_thumb *t, int reg, int from, bool odd)
@@ -223,7 +263,7 @@ void tk_thumb_saturate(tk_thumb *t, int reg, bool is_unsigned, int shift)
 
 void tk_thumb_maximum(tk_thumb *t, int reg, int other)
 {
-    add(t, (tk_instruction){"", TK_UNIT_ALU, {0, bit(reg) | bit(other)}, bit(reg), 2},
+    add(t, (tk_instruction){"", TK_UNIT_ALU, {0, bit(reg) | bit(other)}, bit(reg) | bit(FLAGS), 2},
         "cmp r%d, r%d; it lt; movlt r%d, r%d", reg, other, reg, other)
         ->count = 2;
 }

@@ -8,7 +8,7 @@ enum { TK_SP = 13, TK_LR = 14, TK_NO_REGISTER = -1 };
 
 typedef enum { TK_UNIT_ALU, TK_UNIT_SIMD, TK_UNIT_MULTIPLY, TK_UNIT_LOAD, TK_UNIT_STORE } tk_unit;
 
-/* Masks have a bit for each register, and above those one for each word of the stack frame. */
+/* Masks have a bit for each register, one for the flags, and above those one for each word of the frame. */
 typedef struct {
     char text[64];
     tk_unit unit;
@@ -65,8 +65,25 @@ void tk_thumb_set(tk_thumb *t, int reg, int8_t value);
 void tk_thumb_add_constant(tk_thumb *t, int reg, int from, int32_t value);
 /* reg = a op b, where `shift` is "" or as in ", asr #31". */
 void tk_thumb_alu(tk_thumb *t, const char *op, int reg, int a, int b, const char *shift);
+/* reg = a op (b * 2^bits) */
+void tk_thumb_alu_shifted(tk_thumb *t, const char *op, int reg, int a, int b, int bits);
 /* reg = a * b + addend in one of its many forms; the addend may be TK_NO_REGISTER. */
 void tk_thumb_multiply(tk_thumb *t, const char *op, int reg, int a, int b, int addend);
+/* A 64-bit value in two registers. */
+typedef struct {
+    int low, high;
+} tk_thumb_long;
+
+/* sum += a * b, by smlal or smlald. */
+void tk_thumb_multiply_long(tk_thumb *t, const char *op, tk_thumb_long sum, int a, int b);
+/* sum -= reg * 2^bits, for a signed `reg` and fewer than 32 bits. */
+void tk_thumb_subtract_long(tk_thumb *t, tk_thumb_long sum, int reg, int bits);
+/* `op` is lsl, lsr or asr. */
+void tk_thumb_shift(tk_thumb *t, const char *op, int reg, int from, int bits);
+/* reg = the lowest bits of `from`. */
+void tk_thumb_extract(tk_thumb *t, int reg, int from, int bits);
+/* Puts the lowest bits of `from` into `reg`, from bit `first` on. */
+void tk_thumb_insert(tk_thumb *t, int reg, int from, int first, int bits);
 /* Bytes 0 and 2 of `from`, or 1 and 3, as signed halfwords. */
 void tk_thumb_widen(tk_thumb *t, int reg, int from, bool odd);
 /* Puts the low half of `high` above that of `reg`. */

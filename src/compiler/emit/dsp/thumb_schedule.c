@@ -73,8 +73,8 @@ static void issue(pipeline *p, const tk_instruction *i)
     p->issued = cycle == p->now ? 2 : 1;
     p->now = cycle + i->count - 1;
     p->previous = *i;
-    if ((uint16_t)i->writes) {
-        int reg = __builtin_ctzll(i->writes);
+    for (uint16_t rest = (uint16_t)i->writes; rest; rest &= rest - 1) {
+        int reg = __builtin_ctz(rest);
         p->ready[reg] = p->now + i->latency;
         p->loaded[reg] = i->unit == TK_UNIT_LOAD && i->latency == 2;
     }
