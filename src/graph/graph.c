@@ -186,6 +186,7 @@ void tk_graph_free(tk_graph *graph)
     tk_pool_free(&graph->pool);
     *graph = (tk_graph){0};
 }
+
 int *tk_tensor_map(tk_pool *pool, const tk_graph *from)
 {
     int *map = TK_NEW(pool, int, from->tensor_count);
@@ -199,10 +200,12 @@ tk_op *tk_graph_copy_op(tk_graph *to, const tk_graph *from, const tk_op *op, int
     tk_op *copy = tk_graph_add_op(to, op->kind, op->input_count, op->inputs, op->output_count, op->outputs);
     copy->options = op->options;
     for (int i = 0; i < op->input_count; i++) {
-        const tk_tensor *input = tk_op_input(from, op, i);
-        if (input && input->data && map[op->inputs[i]] == TK_NO_TENSOR)
+        if (op->inputs[i] == TK_NO_TENSOR)
+            continue;
+        const tk_tensor *input = &from->tensors[op->inputs[i]];
+        if (input->data && map[op->inputs[i]] == TK_NO_TENSOR)
             copy->inputs[i] = tk_graph_add_constant(to, input->name, input->type, input->shape, input->data);
-        else if (input)
+        else
             copy->inputs[i] = map[op->inputs[i]];
     }
     for (int i = 0; i < op->output_count; i++) {
