@@ -37,6 +37,7 @@ tk_vision_link_result tk_vision_link_open(tk_vision_link *vision_link, bool for_
         tk_board_set(board, TK_PIN_PROCESSOR_RESET, false);
     tk_board_set(board, TK_PIN_CAMERA_POWER, true);
     vision_link->on = true;
+    vision_link->silent = false;
     if (!vision_link->local)
         return start_second_chip(vision_link, for_camera);
     tk_vision_camera_powered(vision_link->local, (int64_t)(tk_board_now(board) + SUPPLY_RISE_US));
@@ -71,6 +72,7 @@ static tk_vision_link_result await_reply(tk_vision_link *vision_link, const tk_r
                                                           : TK_VISION_LINK_REFUSED;
         reply->line(reply->context, line);
     }
+    vision_link->silent = tk_board_now(vision_link->board) >= deadline_us;
     *reason = "the second chip does not answer clearly";
     return TK_VISION_LINK_UNREACHABLE;
 }
@@ -85,6 +87,12 @@ tk_vision_link_result tk_vision_link_command(tk_vision_link *vision_link, const 
         *reason = tk_vision_run(vision_link->local, line.text, reply);
         return *reason ? TK_VISION_LINK_REFUSED : TK_VISION_LINK_OK;
     }
+    if (vision_link->silent) {
+        *reason = "the second chip does not answer";
+        return TK_VISION_LINK_UNREACHABLE;
+    }
+    /* One reply has its own limit, but a look may wait for several. */
+    vision_link->board->feed_watchdog(vision_link->board->context);
     tk_line_add_seal(&line);
     tk_serial_send(vision_link->board, TK_SERIAL_LINK, &line);
     return await_reply(vision_link, reply, reason);

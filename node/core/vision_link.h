@@ -8,6 +8,7 @@ typedef struct {
     const tk_board *board;
     tk_vision *local; /* NULL if a second chip has the camera */
     bool on;
+    bool silent; /* a reply ran out of time, so none is waited for until the chip is switched on again */
     uint64_t switched_us; /* when it was last switched on or off */
     uint64_t on_us;       /* in all, for whoever counts the charge */
     tk_line_reader reader;

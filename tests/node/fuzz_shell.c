@@ -19,10 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tk_node_start(&node,
                   &(tk_node_parts){&fuzzed.board, &tk_rak3172, fuzzed_byte(&fuzzed) & 1 ? &vision : NULL});
     node.watch.checked_s = fuzzed_byte(&fuzzed) & 1;
-    for (int steps = 0; steps < 20 && fuzzed.size; steps++) {
-        uint64_t start_us = fuzzed.now_us;
+    for (int steps = 0; steps < 20 && fuzzed.size; steps++)
         tk_node_step(&node);
-        assert(fuzzed.now_us - start_us < TK_SECONDS(TK_WATCHDOG_S));
-    }
+    fuzzed.board.feed_watchdog(&fuzzed);
     return 0;
 }

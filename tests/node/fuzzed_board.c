@@ -110,7 +110,9 @@ static int8_t temperature_c(void *context)
 
 static void feed_watchdog(void *context)
 {
-    ((fuzzed_board *)context)->now_us += 50;
+    fuzzed_board *fuzzed = context;
+    assert(fuzzed->now_us - fuzzed->fed_us < TK_SECONDS(TK_WATCHDOG_S));
+    fuzzed->fed_us = fuzzed->now_us += 50;
 }
 
 void fuzzed_board_open(fuzzed_board *fuzzed, const uint8_t *data, size_t size)

@@ -9,8 +9,8 @@ typedef struct {
     tk_board board;
     const uint8_t *data;
     size_t size;
-    uint64_t now_us;
-    uint8_t reply_crc; /* of a Modem-E reply so far */
+    uint64_t now_us, fed_us; /* when the watchdog was */
+    uint8_t reply_crc;       /* of a Modem-E reply so far */
     bool busy;
     _Alignas(4) uint8_t flash[0x9000];
 } fuzzed_board;
