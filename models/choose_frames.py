@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """Lists the frames that the shipped model learns from, as a data set that points at the originals.
 
-    models/choose_frames.py [--large] THERMAL_DIR OUTPUT_DIR SET...
+    models/choose_frames.py THERMAL_DIR OUTPUT_DIR SET...
 
 THERMAL_DIR holds the unpacked sets, and train-tags.csv. Most elephants in `train` are distant or repeated,
-often a mere blob, and teach that any blob is an elephant: those are left out. --large also leaves out
-those of `train` that are beyond 5 m and show little warmth below the tree line. Needs NumPy and Pillow.
+often a mere blob, and teach that any blob is an elephant: those are left out. Needs NumPy and Pillow.
 """
 
 import csv
@@ -19,9 +18,6 @@ from PIL import Image
 
 FARTHEST_METRES = 10
 LEAST_WARM_PIXELS = 200  # of an elephant with no tag, in an 80x60 frame
-CLOSE_METRES = 5
-TREE_LINE_ROW = 20
-LARGE_WARM_PIXELS = 150  # below that row
 WARM_LEVELS = 70  # above the cooler part of the row
 REPEAT_LEVELS = 10  # the root mean square difference of two 20x15 thumbnails
 REPEAT_MEMORY = 60  # frames
@@ -45,20 +41,16 @@ def nearest(metres: str) -> float:
     return min(map(float, re.findall(r"\d+", metres)), default=np.inf)
 
 
-def count_warm(frame: Image.Image, first_row: int) -> int:
-    levels = np.asarray(frame, float)[first_row:]
+def count_warm(frame: Image.Image) -> int:
+    levels = np.asarray(frame, float)
     return int((levels > np.percentile(levels, 25, axis=1, keepdims=True) + WARM_LEVELS).sum())
 
 
 def is_near(frame: Image.Image, metres: str) -> bool:
-    return nearest(metres) < FARTHEST_METRES if metres else count_warm(frame, 0) >= LEAST_WARM_PIXELS
+    return nearest(metres) < FARTHEST_METRES if metres else count_warm(frame) >= LEAST_WARM_PIXELS
 
 
-def is_large(frame: Image.Image, metres: str) -> bool:
-    return nearest(metres) < CLOSE_METRES or count_warm(frame, TREE_LINE_ROW) >= LARGE_WARM_PIXELS
-
-
-def choose(folder: Path, metres: dict[str, str], large: bool) -> list[dict[str, str]]:
+def choose(folder: Path, metres: dict[str, str]) -> list[dict[str, str]]:
     chosen = []
     seen: dict[str, list[np.ndarray]] = defaultdict(list)
     for row in read_table(folder / "index.csv"):
@@ -70,14 +62,12 @@ def choose(folder: Path, metres: dict[str, str], large: bool) -> list[dict[str, 
             if repeats or not is_near(frame, metres.get(row["file"], "")):
                 continue
             seen[row["recording"]].append(small)
-            if large and not is_large(frame, metres.get(row["file"], "")):
-                continue
         chosen.append(row)
     return chosen
 
 
 def main() -> None:
-    arguments = [argument for argument in sys.argv[1:] if argument != "--large"]
+    arguments = sys.argv[1:]
     if len(arguments) < 3:
         sys.exit(__doc__)
     thermal, output = Path(arguments[0]).resolve(), Path(arguments[1])
@@ -87,7 +77,7 @@ def main() -> None:
     frames, boxes = [], []
     for name in arguments[2:]:
         folder = thermal / name
-        chosen = choose(folder, metres, "--large" in sys.argv and name == "train")
+        chosen = choose(folder, metres)
         files = {row["file"] for row in chosen}
         frames += [row | {"file": str(folder / row["file"])} for row in chosen]
         # Only the boxes inside a set: those of the elephants leave out people and take a group as one.

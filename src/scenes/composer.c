@@ -10,7 +10,10 @@
 enum { BACKGROUNDS_PER_RECORDING = 4, LEAST_SIDE = 16 };
 
 #define CALM_CHANCE 0.25f
-#define RECEDE_CHANCE 0.1f          /* twice that for an elephant, as only about half of them can */
+/* Of the scenes with an elephant or another animal, which are hardest to tell apart far off, and of the rest.
+ */
+#define ANIMAL_RECEDE_CHANCE 0.2f
+#define RECEDE_CHANCE 0.1f
 #define LEAST_RECEDING_HEIGHT 0.42f /* of the frame */
 
 static void add_empty_frames(tk_pool *pool, tk_composer *composer)
@@ -199,13 +202,17 @@ static void add_bystanders(const tk_composer *composer, tk_renderer *renderer, t
     }
 }
 
+static bool is_animal(tk_subject subject)
+{
+    return subject == TK_SUBJECT_ELEPHANT || subject == TK_SUBJECT_LIVESTOCK;
+}
+
 /* Elephants and other animals come more often, as they are the hardest to tell apart. */
 static int choose_class(const tk_composer *composer, tk_renderer *renderer)
 {
     for (;;) {
         int label = tk_random_below(&renderer->random, composer->corpus->dataset->class_count);
-        tk_subject subject = composer->specs[label].subject;
-        if (subject == TK_SUBJECT_ELEPHANT || subject == TK_SUBJECT_LIVESTOCK || tk_maybe(renderer, 0.35f))
+        if (is_animal(composer->specs[label].subject) || tk_maybe(renderer, 0.35f))
             return label;
     }
 }
@@ -238,9 +245,9 @@ int tk_composer_draw(const tk_composer *composer, tk_renderer *renderer, int sam
         tk_landscape_foreground(renderer);
     tk_canvas_stretch(&renderer->canvas);
     tk_figure_boxes(renderer, boxes);
-    bool elephant = composer->specs[label].subject == TK_SUBJECT_ELEPHANT;
+    bool animal = is_animal(composer->specs[label].subject);
     if (can_recede(composer, label, boxes) &&
-        tk_maybe(renderer, elephant ? 2 * RECEDE_CHANCE : RECEDE_CHANCE))
+        tk_maybe(renderer, animal ? ANIMAL_RECEDE_CHANCE : RECEDE_CHANCE))
         tk_composer_recede(composer, renderer, sample, (tk_random){tk_random_bits(&renderer->random)}, boxes);
     tk_sensor_vary(&renderer->canvas, &renderer->random, renderer->heat);
     return label;

@@ -108,8 +108,8 @@ void tk_sensor_vary(const tk_canvas *canvas, tk_random *random, float *spare)
         tk_sensor_blur(canvas, tk_random_between(random, pass ? 0.2f : 0.05f, 0.3f), spare);
     if (tk_random_chance(random, 0.3f))
         shade(canvas, tk_random_between(random, -0.4f, 0.5f), random);
-    bool uncorrected =
-        tk_random_chance(random, 0.17f); /* no flat-field correction: strong columns and grain */
+    /* Most of a node's frames have no flat-field correction, and so strong columns and grain. */
+    bool uncorrected = tk_random_chance(random, 0.35f);
     if (uncorrected)
         add_noise(canvas, tk_random_between(random, 0.008f, 0.036f), tk_random_between(random, 0.7f, 1.6f),
                   random, spare);

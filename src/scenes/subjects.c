@@ -10,7 +10,7 @@ static const struct {
     float close_chance, group_chance, end_on_chance;
     int largest_group;
 } ranges[TK_SUBJECT_COUNT] = {
-    [TK_SUBJECT_ELEPHANT] = {10.5f, 54, 74, 0.06f, 0.5f, 0.33f, 7},
+    [TK_SUBJECT_ELEPHANT] = {10.5f, 54, 74, 0.06f, 0.5f, 0.5f, 7},
     [TK_SUBJECT_HUMAN] = {7, 60, 260, 0.15f, 0.45f, 0.3f, 6},
     [TK_SUBJECT_LIVESTOCK] = {8, 56, 120, 0.14f, 0.45f, 0.15f, 6},
     [TK_SUBJECT_NONE] = {10, 55, 80, 0.05f, 0.3f, 0, 3},

@@ -73,7 +73,7 @@ static void measure_losses(const tk_learner *learner, tk_worker_state *state, in
         state->tally.right +=
             tk_called_class(state->logits + at, classes, NULL) ==
             tk_called_class(state->minibatch.targets + (size_t)picture * classes, classes, NULL);
-        if (learner->map_teaches)
+        if (learner->map_teaches && state->minibatch.truths[picture].unboxed == 0)
             tk_targets_from_map(&layout, state->logits + at,
                                 state->minibatch.targets + (size_t)picture * classes);
         for (int i = 0; i < trainable->graph.output_count; i++) {

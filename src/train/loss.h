@@ -28,6 +28,6 @@ const tk_loss *tk_heat_map_loss(tk_pool *pool, tk_box_layout layout);
 /* Returns the logarithm of the sum that it divided by. `probabilities` may be `logits`. */
 float tk_softmax(const float *logits, int count, float temperature, float *probabilities);
 
-/* Replaces the first class's target by what the heat map says of it, and scales the others to suit. `logits`
- * are one picture's: the frame's, then the map's. */
+/* Replaces the first class's target by what the heat map says of it, and shares the rest as the head does.
+ * `logits` are one picture's: the frame's, then the map's. */
 void tk_targets_from_map(const tk_box_layout *layout, const float *logits, float *targets);

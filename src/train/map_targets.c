@@ -1,6 +1,6 @@
-/* A head that sees the whole frame learns what the training pictures' backgrounds and cameras give away. The
- * heat map must say where the subject is, and so carries over better to other places. Here it teaches the
- * head. */
+/* A picture with a class but no box does not say where its subject is, so a head learns what its background
+ * and camera give away. The heat map must say where, and carries over better to other places. For such
+ * pictures it teaches the head. */
 #include "base/numbers.h"
 #include "train/loss.h"
 
@@ -18,9 +18,8 @@ void tk_targets_from_map(const tk_box_layout *layout, const float *logits, float
         hottest = TK_MAX(hottest, logits[at]);
     for (int c = 1; c < layout->classes; c++)
         likeliest = TK_MAX(likeliest, logits[c]);
-    bool labelled = targets[0] < 1; /* with another class; if not, the head's own opinion of them stands */
     for (int c = 1; c < layout->classes; c++)
-        rest += targets[c] = labelled ? targets[c] : expf(logits[c] - likeliest);
+        rest += targets[c] = expf(logits[c] - likeliest);
     targets[0] = 1 / (1 + expf(STEEPNESS * (MIDDLE - hottest)));
     for (int c = 1; c < layout->classes; c++)
         targets[c] *= (1 - targets[0]) / rest;
