@@ -8,11 +8,6 @@
     0.45f /* boxes that overlap by more show one subject; a herd's members overlap by less \
            */
 
-static float unit(float value)
-{
-    return fminf(fmaxf(value, 0), 1);
-}
-
 static float value_at(const tk_box_output *output, int index)
 {
     if (output->values)
@@ -35,10 +30,10 @@ void tk_box_encode(const tk_box_layout *layout, const tk_box *box, int row, int 
 {
     float across = (box->x0 + box->x1) / 2 * (float)layout->columns - ((float)column + 0.5f);
     float down = (box->y0 + box->y1) / 2 * (float)layout->rows - ((float)row + 0.5f);
-    values[0] = unit(0.5f + across / OFFSET_CELLS);
-    values[1] = unit(0.5f + down / OFFSET_CELLS);
-    values[2] = sqrtf(unit(box->x1 - box->x0));
-    values[3] = sqrtf(unit(box->y1 - box->y0));
+    values[0] = tk_unit(0.5f + across / OFFSET_CELLS);
+    values[1] = tk_unit(0.5f + down / OFFSET_CELLS);
+    values[2] = sqrtf(tk_unit(box->x1 - box->x0));
+    values[3] = sqrtf(tk_unit(box->y1 - box->y0));
 }
 
 static int first_value(const tk_box_layout *layout, int cell)
@@ -65,8 +60,8 @@ static void find_edges(const tk_box_layout *layout, const tk_box_output *output,
     float x = ((float)column + 0.5f + (value_at(output, at) - 0.5f) * OFFSET_CELLS) / (float)layout->columns;
     float y = ((float)row + 0.5f + (value_at(output, at + 1) - 0.5f) * OFFSET_CELLS) / (float)layout->rows;
     float width = value_at(output, at + 2), height = value_at(output, at + 3);
-    box->x0 = unit(x - width * width / 2), box->x1 = unit(x + width * width / 2);
-    box->y0 = unit(y - height * height / 2), box->y1 = unit(y + height * height / 2);
+    box->x0 = tk_unit(x - width * width / 2), box->x1 = tk_unit(x + width * width / 2);
+    box->y0 = tk_unit(y - height * height / 2), box->y1 = tk_unit(y + height * height / 2);
 }
 
 static bool is_new(const tk_boxes *boxes, const tk_box *box)

@@ -16,6 +16,12 @@ enum { TK_BOX_VALUES = 4, TK_MOST_BOXES = 16 };
 /* A centre counts from this score. */
 #define TK_BOX_LEAST_SCORE 0.35f
 
+static inline float tk_unit(float value)
+{
+    value = value > 0 ? value : 0;
+    return value < 1 ? value : 1;
+}
+
 /* Edges are shares of the picture's width and height, from its top left corner. */
 typedef struct {
     float x0, y0, x1, y1;

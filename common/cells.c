@@ -27,24 +27,16 @@ bool tk_chemistry_parse(const char *name, tk_chemistry *chemistry)
     return false;
 }
 
-static int interpolate(const int16_t *from, const int16_t *to, int value)
-{
-    if (value <= from[0])
-        return to[0];
-    for (int i = 1; i < POINTS; i++)
-        if (value <= from[i])
-            return to[i - 1] + (to[i] - to[i - 1]) * (value - from[i - 1]) / (from[i] - from[i - 1]);
-    return to[POINTS - 1];
-}
-
 uint16_t tk_cell_millivolts(tk_chemistry chemistry, int permille)
 {
-    return (uint16_t)interpolate(shares, curves[chemistry], permille);
-}
-
-int tk_cell_permille(tk_chemistry chemistry, int millivolts)
-{
-    return interpolate(curves[chemistry], shares, millivolts);
+    const int16_t *curve = curves[chemistry];
+    if (permille <= 0)
+        return (uint16_t)curve[0];
+    for (int i = 1; i < POINTS; i++)
+        if (permille <= shares[i])
+            return (uint16_t)(curve[i - 1] + (curve[i] - curve[i - 1]) * (permille - shares[i - 1]) /
+                                                 (shares[i] - shares[i - 1]));
+    return (uint16_t)curve[POINTS - 1];
 }
 
 uint64_t tk_pack_millicoulombs(tk_chemistry chemistry, uint32_t usable_mah)

@@ -22,9 +22,8 @@ extern const tk_cell tk_cells[TK_CHEMISTRY_COUNT];
 /* As tk_chemistry_name() gives them, in any letter case. */
 bool tk_chemistry_parse(const char *name, tk_chemistry *chemistry);
 
-/* A cell's voltage at rest with that many thousandths of its usable charge left, and the reverse. */
+/* A cell's voltage at rest with that many thousandths of its usable charge left. */
 uint16_t tk_cell_millivolts(tk_chemistry chemistry, int permille);
-int tk_cell_permille(tk_chemistry chemistry, int millivolts);
 
 enum {
     TK_RAIL_MV = 3300,

@@ -377,12 +377,6 @@ const char *tk_direction_name(tk_direction direction)
     return names[direction];
 }
 
-const char *tk_doubt_name(tk_doubt doubt)
-{
-    static const char *const names[TK_DOUBT_COUNT] = {"none", "unsure", "size", "scenery"};
-    return names[doubt];
-}
-
 const char *tk_chemistry_name(tk_chemistry chemistry)
 {
     static const char *const names[] = {"Li-ion", "LiFePO4", "Li-SOCl2", "other"};

@@ -300,7 +300,6 @@ bool tk_downlink_apply(const tk_downlink *downlink, tk_settings *settings);
 const char *tk_message_result_text(tk_message_result result);
 const char *tk_uplink_kind_name(tk_uplink_kind kind);
 const char *tk_direction_name(tk_direction direction);
-const char *tk_doubt_name(tk_doubt doubt);
 const char *tk_chemistry_name(tk_chemistry chemistry);
 const char *tk_fault_name(int bit); /* 0 to TK_FAULT_COUNT - 1 */
 const char *tk_reset_reason_name(tk_reset_reason reason);

@@ -19,3 +19,14 @@ int *tk_rank(tk_pool *pool, const double *values, int count)
     qsort_r(order, (size_t)count, sizeof *order, by_falling_value, (void *)values);
     return order;
 }
+
+static int by_key(const void *left, const void *right, void *context)
+{
+    const int a = *(const int *)left, b = *(const int *)right, *keys = context;
+    return keys[a] != keys[b] ? TK_ORDER(keys[a], keys[b]) : a - b;
+}
+
+void tk_sort_by_key(int *indices, int count, const int *keys)
+{
+    qsort_r(indices, (size_t)count, sizeof *indices, by_key, (void *)keys);
+}

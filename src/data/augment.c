@@ -72,14 +72,3 @@ bool tk_augment_parse(const char *text, tk_augment *augment, tk_error *error)
     tk_pool_free(&pool);
     return ok;
 }
-
-const char *tk_augment_format(tk_pool *pool, const tk_augment *augment)
-{
-    const char *text = "";
-    for (int i = 0; i < TK_COUNT(settings); i++) {
-        float value;
-        memcpy(&value, (const char *)augment + settings[i].offset, sizeof value);
-        text = tk_pool_printf(pool, "%s%s%s=%g", text, i ? "," : "", settings[i].name, value);
-    }
-    return text;
-}

@@ -26,6 +26,3 @@ typedef struct {
  * everything: "none" (but classes are balanced), "photo" for colour pictures, "thermal" for grey ones, and
  * "field", which adds rendered scenes for a model that must work in other places. */
 bool tk_augment_parse(const char *text, tk_augment *augment, tk_error *error);
-
-/* Text that parses back to the same settings. */
-const char *tk_augment_format(tk_pool *pool, const tk_augment *augment);

@@ -29,7 +29,8 @@ int tk_chain_root(const tk_graph *graph, const tk_op *op, const int *roots)
     return root;
 }
 
-int tk_mish_input(const tk_graph *graph, const int *producers, const tk_op *op)
+/* x, if the operator ends x * TANH(LOG(EXP(x) + 1)); else TK_NO_TENSOR. */
+static int mish_input(const tk_graph *graph, const int *producers, const tk_op *op)
 {
     static const tk_op_kind backwards[] = {TK_OP_TANH, TK_OP_LOG, TK_OP_ADD, TK_OP_EXP};
     if (op->kind != TK_OP_MUL || op->options.activation)
@@ -72,7 +73,8 @@ tk_chains tk_chains_find(tk_pool *pool, const tk_graph *graph)
     return chains;
 }
 
-int *tk_chain_ops(tk_pool *pool, const tk_chains *chains, int tensor, int *count)
+/* The operators from a tensor's root to the tensor, in running order. */
+static int *chain_ops(tk_pool *pool, const tk_chains *chains, int tensor, int *count)
 {
     int root = chains->root[tensor], first = chains->producer[root] + 1, last = chains->producer[tensor];
     bool *wanted = TK_NEW(pool, bool, last + 1);
@@ -96,7 +98,7 @@ void tk_chain_apply(const tk_chains *chains, int tensor, float *values, int coun
     const tk_graph *graph = chains->graph;
     tk_pool pool = {0};
     int op_count;
-    const int *ops = tk_chain_ops(&pool, chains, tensor, &op_count);
+    const int *ops = chain_ops(&pool, chains, tensor, &op_count);
     float *now = TK_NEW(&pool, float, graph->tensor_count);
     for (int k = 0; k < op_count; k++)
         for (int i = 0; i < graph->ops[ops[k]].input_count; i++) {
@@ -120,7 +122,7 @@ void tk_graph_join_mish(tk_pool *pool, tk_graph *graph)
 {
     const int *producers = tk_graph_producers(pool, graph);
     for (tk_op *op = graph->ops; op < graph->ops + graph->op_count; op++)
-        if (tk_mish_input(graph, producers, op) != TK_NO_TENSOR) {
+        if (mish_input(graph, producers, op) != TK_NO_TENSOR) {
             op->kind = TK_OP_MISH;
             op->input_count = 1;
         }

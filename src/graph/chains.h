@@ -7,10 +7,7 @@
  * gives that of each earlier tensor. Only a chain from a tensor of bytes goes on through changes of type. */
 int tk_chain_root(const tk_graph *graph, const tk_op *op, const int *roots);
 
-/* x, if the operator ends x * TANH(LOG(EXP(x) + 1)); else TK_NO_TENSOR. See tk_graph_producers(). */
-int tk_mish_input(const tk_graph *graph, const int *producers, const tk_op *op);
-
-/* Makes each such chain one MISH. `pool` is only for working memory. */
+/* Makes each x * TANH(LOG(EXP(x) + 1)) one MISH. `pool` is only for working memory. */
 void tk_graph_join_mish(tk_pool *pool, tk_graph *graph);
 
 /* All indexed by tensor. */
@@ -27,9 +24,6 @@ static inline bool tk_chains_hold(const tk_chains *chains, const tk_op *op)
 {
     return chains->root[op->outputs[0]] != op->outputs[0];
 }
-
-/* The operators from a tensor's root to the tensor, in running order. */
-int *tk_chain_ops(tk_pool *pool, const tk_chains *chains, int tensor, int *count);
 
 /* Replaces real values of the root by those of the tensor, without rounding. */
 void tk_chain_apply(const tk_chains *chains, int tensor, float *values, int count);

@@ -13,12 +13,12 @@ typedef struct {
     tk_vector from, to;
     float from_radius, to_radius;
     float heat; /* 1 is the body's usual warmth above its surroundings, 0 none */
-} tk_part;
+} tk_body_part;
 
 enum { TK_MOST_PARTS = 80 };
 
 typedef struct {
-    tk_part parts[TK_MOST_PARTS];
+    tk_body_part parts[TK_MOST_PARTS];
     int count;
     float height;   /* of a usual adult of its kind, standing */
     float mottling; /* how uneven its surface temperature is */

@@ -3,6 +3,7 @@
 #include "scenes/cutouts.h"
 
 #include "base/numbers.h"
+#include "base/rank.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -281,13 +282,6 @@ static void harvest(tk_pool *pool, workshop *w, const tk_corpus *corpus, const i
         keep_if_vacant(pool, w, background, LEAST_CONTRAST, found);
 }
 
-static int by_group(const void *left, const void *right, void *context)
-{
-    const int *groups = context;
-    int a = *(const int *)left, b = *(const int *)right;
-    return groups[a] != groups[b] ? groups[a] - groups[b] : a - b;
-}
-
 /* A recording is known by its own name, even when a random split makes each frame a group. */
 static int *recordings_of(tk_pool *pool, const tk_corpus *corpus)
 {
@@ -317,7 +311,7 @@ tk_cutouts tk_cutouts_collect(tk_pool *pool, const tk_corpus *corpus, int empty_
     tk_cutouts found = {TK_NEW(pool, tk_cutout_list, corpus->dataset->class_count)};
     int *keys = recordings_of(&scratch, corpus);
     int *order = tk_pool_copy(&scratch, corpus->train, corpus->train_count * sizeof(int));
-    qsort_r(order, corpus->train_count, sizeof *order, by_group, keys);
+    tk_sort_by_key(order, corpus->train_count, keys);
     for (int first = 0, end = 0; first < corpus->train_count; first = end) {
         while (end < corpus->train_count && end - first < MOST_FRAMES &&
                keys[order[end]] == keys[order[first]])

@@ -5,7 +5,7 @@
 #define LEAST_SHOWING 0.35f /* of a subject, for it to count */
 #define LEAST_AREA 6        /* in square scene units, likewise */
 
-static void clear(const tk_renderer *renderer, tk_region box)
+static void clear(const tk_renderer *renderer, tk_pixel_box box)
 {
     for (int y = box.top; y < box.bottom; y++) {
         for (int i = y * renderer->canvas.width + box.left; i < y * renderer->canvas.width + box.right; i++) {
@@ -15,7 +15,7 @@ static void clear(const tk_renderer *renderer, tk_region box)
     }
 }
 
-TK_WIDE_LOOPS static void blend(tk_renderer *renderer, tk_region box, float contrast, float mottling)
+TK_WIDE_LOOPS static void blend(tk_renderer *renderer, tk_pixel_box box, float contrast, float mottling)
 {
     float mean, spread;
     tk_renderer_measure(renderer, box, &mean, &spread);
@@ -54,19 +54,19 @@ static void sample_cutout(const tk_cutout *cutout, float x, float y, float *cove
 }
 
 /* Notes the figure in `cover` as a subject. */
-static void add_box(tk_renderer *renderer, tk_region region, int label)
+static void add_box(tk_renderer *renderer, tk_pixel_box region, int label)
 {
     if (label < 0 || renderer->boxes.count == TK_MOST_BOXES)
         return;
     int width = renderer->canvas.width, area = 0;
-    tk_region tight = {region.right, region.bottom, 0, 0};
+    tk_pixel_box tight = {region.right, region.bottom, 0, 0};
     for (int y = region.top; y < region.bottom; y++) {
         for (int x = region.left; x < region.right; x++) {
             if (renderer->cover[y * width + x] < 0.4f)
                 continue;
             renderer->owner[y * width + x] = (uint8_t)(renderer->boxes.count + 1);
-            tight =
-                (tk_region){TK_MIN(tight.left, x), TK_MIN(tight.top, y), TK_MAX(tight.right, x + 1), y + 1};
+            tight = (tk_pixel_box){TK_MIN(tight.left, x), TK_MIN(tight.top, y), TK_MAX(tight.right, x + 1),
+                                   y + 1};
             area++;
         }
     }
@@ -94,7 +94,7 @@ void tk_figure_boxes(const tk_renderer *renderer, tk_boxes *boxes)
 
 /* Lays a real animal's markings, upside down, over a body. Else real skin would be a sign of the classes that
  * have the most cut-outs. */
-static void add_markings(tk_renderer *renderer, tk_region box, const tk_cutout *hide)
+static void add_markings(tk_renderer *renderer, tk_pixel_box box, const tk_cutout *hide)
 {
     float strength = tk_any(renderer, 0.5f, 1.3f), share = tk_any(renderer, 0.6f, 0.9f);
     float across = share * (float)hide->width / (float)TK_MAX(box.right - box.left, 1);
@@ -127,20 +127,20 @@ static tk_vector project(const tk_renderer *renderer, const tk_pose *pose, const
                        near * pose->scale * renderer->scale};
 }
 
-static tk_region box_of(const tk_renderer *renderer, const tk_part *p)
+static tk_pixel_box box_of(const tk_renderer *renderer, const tk_body_part *p)
 {
     float unit = 1 / renderer->scale;
-    return tk_renderer_region(renderer, unit * fminf(p->from.x - p->from_radius, p->to.x - p->to_radius),
+    return tk_renderer_pixels(renderer, unit * fminf(p->from.x - p->from_radius, p->to.x - p->to_radius),
                               unit * fminf(p->from.y - p->from_radius, p->to.y - p->to_radius),
                               unit * fmaxf(p->from.x + p->from_radius, p->to.x + p->to_radius),
                               unit * fmaxf(p->from.y + p->from_radius, p->to.y + p->to_radius));
 }
 
 /* `rim` is how much cooler a surface looks at a grazing angle. `shaggy` is how uneven the outline is. */
-TK_WIDE_LOOPS static void draw_part(const tk_renderer *renderer, tk_part p, float rim, float shaggy)
+TK_WIDE_LOOPS static void draw_part(const tk_renderer *renderer, tk_body_part p, float rim, float shaggy)
 {
     enum { VECTOR = 8 }; /* most parts are narrow, and odd pixels would be drawn one by one */
-    tk_region box = box_of(renderer, &p);
+    tk_pixel_box box = box_of(renderer, &p);
     int columns = TK_MIN(TK_ROUND_UP(box.right - box.left, VECTOR), renderer->canvas.width);
     box.left = TK_MIN(box.left, renderer->canvas.width - columns), box.right = box.left + columns;
     float dx = p.to.x - p.from.x, dy = p.to.y - p.from.y, inverse = 1 / (dx * dx + dy * dy + 1e-3f);
@@ -167,19 +167,19 @@ TK_WIDE_LOOPS static void draw_part(const tk_renderer *renderer, tk_part p, floa
 
 void tk_figure_body(tk_renderer *renderer, const tk_body *body, tk_pose pose)
 {
-    tk_part parts[TK_MOST_PARTS];
-    tk_region box = {renderer->canvas.width, renderer->canvas.height, 0, 0};
+    tk_body_part parts[TK_MOST_PARTS];
+    tk_pixel_box box = {renderer->canvas.width, renderer->canvas.height, 0, 0};
     float rim = tk_any(renderer, -0.1f, 0.5f), unevenness = tk_any(renderer, 0, 0.08f);
     float shaggy = fminf(body->shaggy * body->height * pose.scale * renderer->scale, 0.6f);
     for (int i = 0; i < body->count; i++) {
-        tk_part *p = &parts[i];
+        tk_body_part *p = &parts[i];
         *p = body->parts[i];
         p->from = project(renderer, &pose, body, p->from, &p->from_radius);
         p->to = project(renderer, &pose, body, p->to, &p->to_radius);
         p->heat += unevenness * tk_any(renderer, -1, 1);
-        tk_region own = box_of(renderer, p);
-        box = (tk_region){TK_MIN(box.left, own.left), TK_MIN(box.top, own.top), TK_MAX(box.right, own.right),
-                          TK_MAX(box.bottom, own.bottom)};
+        tk_pixel_box own = box_of(renderer, p);
+        box = (tk_pixel_box){TK_MIN(box.left, own.left), TK_MIN(box.top, own.top),
+                             TK_MAX(box.right, own.right), TK_MAX(box.bottom, own.bottom)};
     }
     clear(renderer, box);
     for (int i = 0; i < body->count; i++)
@@ -221,8 +221,8 @@ void tk_figure_cutout(tk_renderer *renderer, const tk_cutout *cutout, tk_pose po
     tk_point upright = {half.x + fabsf(lean) * half.y, half.y + fabsf(rise) * half.x};
     tk_point reach = {fabsf(cosine) * upright.x + fabsf(sine) * upright.y,
                       fabsf(sine) * upright.x + fabsf(cosine) * upright.y};
-    tk_region box = tk_renderer_region(renderer, middle.x - reach.x, middle.y - reach.y, middle.x + reach.x,
-                                       middle.y + reach.y);
+    tk_pixel_box box = tk_renderer_pixels(renderer, middle.x - reach.x, middle.y - reach.y,
+                                          middle.x + reach.x, middle.y + reach.y);
     for (int y = box.top; y < box.bottom; y++) {
         for (int x = box.left; x < box.right; x++) {
             tk_point from = {(float)x / renderer->scale - middle.x, (float)y / renderer->scale - middle.y};

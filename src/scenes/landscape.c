@@ -9,9 +9,9 @@
 #define QUAD(...) ((const tk_point[]){__VA_ARGS__})
 
 /* The lower part of the frame, which is seldom sky. */
-static tk_region land(const tk_renderer *renderer)
+static tk_pixel_box land(const tk_renderer *renderer)
 {
-    return tk_renderer_region(renderer, 0, TK_CLAMP(renderer->horizon + 4, 10, 45), renderer->width, BOTTOM);
+    return tk_renderer_pixels(renderer, 0, TK_CLAMP(renderer->horizon + 4, 10, 45), renderer->width, BOTTOM);
 }
 
 static tk_ink textured(tk_renderer *renderer, float level, float strength)
@@ -62,7 +62,7 @@ static void paint_above(tk_renderer *renderer, float line, float ragged, tk_ink 
     const float *coarse = renderer->coarse + offset, *fine = renderer->fine + offset;
     for (int y = 0;
          y <
-         tk_renderer_region(renderer, 0, 0, 0, line + 3 * ragged + 8 + fabsf(tilt) * (float)width / 2).bottom;
+         tk_renderer_pixels(renderer, 0, 0, 0, line + 3 * ragged + 8 + fabsf(tilt) * (float)width / 2).bottom;
          y++) {
         float above = line - (float)y / renderer->scale, level = ink.level + ink.slope * above / 30;
         for (int x = 0, i = y * width; x < width; x++, i++) {
@@ -258,7 +258,7 @@ static void paint_specks(tk_renderer *renderer)
     for (int i = tk_any_count(renderer, 2, 14); i > 0; i--) {
         tk_point at = {tk_any(renderer, 0, renderer->width), tk_any(renderer, 0, BOTTOM)};
         float radius = tk_any_scale(renderer, 0.5f, 1.6f), mean, spread;
-        tk_renderer_measure(renderer, tk_renderer_region(renderer, at.x, at.y, at.x, at.y), &mean, &spread);
+        tk_renderer_measure(renderer, tk_renderer_pixels(renderer, at.x, at.y, at.x, at.y), &mean, &spread);
         tk_paint_blob(renderer, (tk_blob){at, {radius * tk_any(renderer, 1, 2), radius}, .softness = 0.5f},
                       (tk_ink){mean + warmth * tk_any(renderer, 0.3f, 1)});
     }
@@ -344,7 +344,7 @@ static void paint_thing(tk_renderer *renderer, float choice, float warmth)
     tk_point at = {tk_any(renderer, 0, renderer->width),
                    ground_at(renderer, tk_unit(height / 70 + tk_any(renderer, 0, 0.5f)))};
     tk_renderer_measure(renderer,
-                        tk_renderer_region(renderer, at.x - height, at.y - height, at.x + height, at.y),
+                        tk_renderer_pixels(renderer, at.x - height, at.y - height, at.x + height, at.y),
                         &mean, &spread);
     tk_ink ink = textured(renderer, mean + warmth, fabsf(warmth) * tk_any(renderer, 0.05f, 0.25f));
     tk_blob blob = {{at.x, at.y - height * 0.3f},

@@ -24,7 +24,7 @@ static inline tk_vector add(tk_body *body, tk_vector from, float from_radius, tk
                             float heat)
 {
     assert(body->count < TK_MOST_PARTS);
-    body->parts[body->count++] = (tk_part){from, to, from_radius, to_radius, heat};
+    body->parts[body->count++] = (tk_body_part){from, to, from_radius, to_radius, heat};
     return to;
 }
 
@@ -70,8 +70,8 @@ static inline void turn_parts(tk_body *body, int first, float pivot_x, float ang
 
 static inline void scale_body(tk_body *body, float factor)
 {
-    for (tk_part *p = body->parts; p < body->parts + body->count; p++)
-        *p = (tk_part){AT(p->from.x * factor, p->from.y * factor, p->from.z * factor),
-                       AT(p->to.x * factor, p->to.y * factor, p->to.z * factor), p->from_radius * factor,
-                       p->to_radius * factor, p->heat};
+    for (tk_body_part *p = body->parts; p < body->parts + body->count; p++)
+        *p = (tk_body_part){AT(p->from.x * factor, p->from.y * factor, p->from.z * factor),
+                            AT(p->to.x * factor, p->to.y * factor, p->to.z * factor), p->from_radius * factor,
+                            p->to_radius * factor, p->heat};
 }

@@ -150,13 +150,8 @@ static void add_faint(tk_truth *truth, const tk_truth *faint)
     }
 }
 
-void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *images, float *targets)
-{
-    tk_loader_batch_with_truth(loader, first, count, images, targets, NULL);
-}
-
-void tk_loader_batch_with_truth(const tk_loader *loader, int64_t first, int count, float *images,
-                                float *targets, tk_truth *truths)
+void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *images, float *targets,
+                     tk_truth *truths)
 {
     const tk_preparation *shape = &loader->corpus->preparation;
     size_t size = tk_prepared_bytes(shape);
@@ -191,7 +186,7 @@ void tk_loader_picture(const tk_loader *loader, int64_t number, uint8_t *picture
     tk_pool pool = {0};
     size_t size = tk_prepared_bytes(&loader->corpus->preparation);
     float *image = TK_NEW(&pool, float, size);
-    tk_loader_batch(loader, number, 1, image, target);
+    tk_loader_batch(loader, number, 1, image, target, NULL);
     for (size_t i = 0; i < size; i++)
         picture[i] = (uint8_t)(255 * tk_unit(image[i]) + 0.499f);
     tk_pool_free(&pool);
@@ -207,9 +202,4 @@ tk_loader *tk_loader_open(tk_pool *pool, const tk_corpus *corpus, const tk_augme
     *loader = (tk_loader){pool, corpus, *augment, seed};
     build_deck(loader);
     return augment->scenes <= 0 || tk_composer_init(pool, &loader->composer, corpus, error) ? loader : NULL;
-}
-
-bool tk_loader_has_scenes(const tk_loader *loader)
-{
-    return loader->augment.scenes > 0;
 }

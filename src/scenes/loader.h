@@ -12,21 +12,16 @@ typedef struct tk_loader tk_loader;
 tk_loader *tk_loader_open(tk_pool *pool, const tk_corpus *corpus, const tk_augment *augment, uint64_t seed,
                           tk_error *error);
 
-/* Pictures first to first + count - 1, on the calling thread.
- * images: count x height x width x channels, black 0 and white 1. targets: count x classes, rows sum to 1. */
-void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *images, float *targets);
-
 /* What is known of the subjects in a picture. A box with a score of 0 is too small or too hidden to teach. */
 typedef struct {
     tk_boxes boxes;
     int unboxed; /* the class that may have subjects without a box, or -1 if every subject has one */
 } tk_truth;
 
-/* Likewise, with a truth for each picture, unless `truths` is NULL. */
-void tk_loader_batch_with_truth(const tk_loader *loader, int64_t first, int count, float *images,
-                                float *targets, tk_truth *truths);
+/* Pictures first to first + count - 1, on the calling thread. images: count x height x width x channels,
+ * black 0 and white 1. targets: count x classes, rows sum to 1. `truths` may be NULL. */
+void tk_loader_batch(const tk_loader *loader, int64_t first, int count, float *images, float *targets,
+                     tk_truth *truths);
 
 /* One picture, rounded to 0..255. */
 void tk_loader_picture(const tk_loader *loader, int64_t number, uint8_t *picture, float *target);
-
-bool tk_loader_has_scenes(const tk_loader *loader);

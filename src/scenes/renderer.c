@@ -91,13 +91,13 @@ void tk_renderer_begin(tk_renderer *renderer, tk_random random)
                  tk_any_scale(renderer, 0.75f, 1.3f));
 }
 
-tk_region tk_renderer_region(const tk_renderer *renderer, float left, float top, float right, float bottom)
+tk_pixel_box tk_renderer_pixels(const tk_renderer *renderer, float left, float top, float right, float bottom)
 {
     float width = (float)renderer->canvas.width, height = (float)renderer->canvas.height,
           scale = renderer->scale;
-    return (tk_region){(int)TK_CLAMP(left * scale - 1, 0, width), (int)TK_CLAMP(top * scale - 1, 0, height),
-                       (int)TK_CLAMP(right * scale + 2, 0, width),
-                       (int)TK_CLAMP(bottom * scale + 2, 0, height)};
+    return (tk_pixel_box){
+        (int)TK_CLAMP(left * scale - 1, 0, width), (int)TK_CLAMP(top * scale - 1, 0, height),
+        (int)TK_CLAMP(right * scale + 2, 0, width), (int)TK_CLAMP(bottom * scale + 2, 0, height)};
 }
 
 void tk_renderer_keep_backdrop(const tk_renderer *renderer)
@@ -105,7 +105,7 @@ void tk_renderer_keep_backdrop(const tk_renderer *renderer)
     memcpy(renderer->backdrop, renderer->canvas.pixels, tk_canvas_size(&renderer->canvas) * sizeof(float));
 }
 
-void tk_renderer_measure(const tk_renderer *renderer, tk_region box, float *mean, float *spread)
+void tk_renderer_measure(const tk_renderer *renderer, tk_pixel_box box, float *mean, float *spread)
 {
     float sum = 0, squares = 0, count = 0;
     for (int y = box.top; y < box.bottom; y += 2) {
@@ -125,7 +125,7 @@ int tk_renderer_texture_offset(tk_renderer *renderer)
 }
 
 /* Lays ink over one row, as far as renderer->cover says. `down` runs from 0 at the shape's top to 1. */
-static void lay_ink(const tk_renderer *renderer, tk_region box, int y, tk_ink ink, float down, int offset)
+static void lay_ink(const tk_renderer *renderer, tk_pixel_box box, int y, tk_ink ink, float down, int offset)
 {
     int row = y * renderer->canvas.width;
     float *restrict pixels = renderer->canvas.pixels + row, level = ink.level + ink.slope * (down - 0.5f);
@@ -151,7 +151,7 @@ TK_WIDE_LOOPS static void paint_quad(tk_renderer *renderer, const tk_point corne
         across[i] = (a.y - b.y) / length, down[i] = (b.x - a.x) / length;
         constant[i] = 0.5f - (across[i] * a.x + down[i] * a.y) * renderer->scale;
     }
-    tk_region box = tk_renderer_region(renderer, low.x, low.y, high.x, high.y);
+    tk_pixel_box box = tk_renderer_pixels(renderer, low.x, low.y, high.x, high.y);
     int offset = tk_renderer_texture_offset(renderer);
     for (int y = box.top; y < box.bottom; y++) {
         float *restrict cover = renderer->cover;
@@ -193,8 +193,8 @@ TK_WIDE_LOOPS void tk_paint_blob(tk_renderer *renderer, tk_blob blob, tk_ink ink
     float reach = 1 + 2 * (blob.lumpy + blob.leafy), margin = blob.softness / 2, scale = renderer->scale;
     float floor = blob.floor > 0 ? blob.floor : reach * r.y + margin;
     float sharpness = fminf(r.x, r.y) / (blob.softness + 1 / scale), step = 1 / (scale * r.x);
-    tk_region box = tk_renderer_region(renderer, c.x - reach * r.x - margin, c.y - reach * r.y - margin,
-                                       c.x + reach * r.x + margin, c.y + floor);
+    tk_pixel_box box = tk_renderer_pixels(renderer, c.x - reach * r.x - margin, c.y - reach * r.y - margin,
+                                          c.x + reach * r.x + margin, c.y + floor);
     int outline = tk_renderer_texture_offset(renderer), offset = tk_renderer_texture_offset(renderer);
     for (int y = box.top; y < box.bottom; y++) {
         float v = ((float)y / scale - c.y) / r.y, *restrict cover = renderer->cover;

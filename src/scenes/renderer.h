@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     int left, top, right, bottom; /* pixels; right and bottom are past the end */
-} tk_region;
+} tk_pixel_box;
 
 tk_renderer tk_renderer_make(tk_pool *pool, int width, int height);
 
@@ -44,12 +44,13 @@ float tk_renderer_horizon(tk_random *random);
 void tk_renderer_begin(tk_renderer *renderer, tk_random random);
 
 /* The pixels of the frame that a rectangle touches. */
-tk_region tk_renderer_region(const tk_renderer *renderer, float left, float top, float right, float bottom);
+tk_pixel_box tk_renderer_pixels(const tk_renderer *renderer, float left, float top, float right,
+                                float bottom);
 
 void tk_renderer_keep_backdrop(const tk_renderer *renderer);
 
 /* The mean and the standard deviation of the backdrop inside a box; 0 if it is empty. */
-void tk_renderer_measure(const tk_renderer *renderer, tk_region box, float *mean, float *spread);
+void tk_renderer_measure(const tk_renderer *renderer, tk_pixel_box box, float *mean, float *spread);
 
 /* A random place to start reading a texture. */
 int tk_renderer_texture_offset(tk_renderer *renderer);
@@ -93,10 +94,4 @@ static inline int tk_any_count(tk_renderer *renderer, int fewest, int most)
 static inline bool tk_maybe(tk_renderer *renderer, float chance)
 {
     return tk_random_chance(&renderer->random, chance);
-}
-
-static inline float tk_unit(float value)
-{
-    value = value > 0 ? value : 0;
-    return value < 1 ? value : 1;
 }

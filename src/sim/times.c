@@ -1,6 +1,6 @@
 #include "sim/times.h"
 
-#include "base/pool.h"
+#include "base/rank.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,29 +11,16 @@ static uint64_t time_of(const void *records, int index, size_t size)
     return *(const uint64_t *)((const char *)records + (size_t)index * size);
 }
 
-typedef struct {
-    uint64_t us;
-    int index;
-} sort_key;
-
-static int by_time(const void *a, const void *b)
-{
-    const sort_key *first = a, *second = b;
-    if (first->us != second->us)
-        return first->us < second->us ? -1 : 1;
-    return first->index - second->index;
-}
-
 void tk_sort_by_time(void *records, int count, size_t size)
 {
     tk_pool pool = {0};
     const char *unsorted = tk_pool_copy(&pool, records, (size_t)count * size);
-    sort_key *keys = TK_NEW(&pool, sort_key, count);
+    double *earliness = TK_NEW(&pool, double, count);
     for (int i = 0; i < count; i++)
-        keys[i] = (sort_key){time_of(records, i, size), i};
-    qsort(keys, (size_t)count, sizeof *keys, by_time);
+        earliness[i] = -(double)time_of(records, i, size);
+    const int *order = tk_rank(&pool, earliness, count);
     for (int i = 0; i < count; i++)
-        memcpy((char *)records + (size_t)i * size, unsorted + (size_t)keys[i].index * size, size);
+        memcpy((char *)records + (size_t)i * size, unsorted + (size_t)order[i] * size, size);
     tk_pool_free(&pool);
 }
 

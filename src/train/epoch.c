@@ -44,8 +44,7 @@ float tk_run_rate(const tk_run *run, int64_t step)
 void tk_run_fill(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch)
 {
     const tk_run *run = context;
-    tk_loader_batch_with_truth(run->loader, first, count, minibatch->images, minibatch->targets,
-                               minibatch->truths);
+    tk_loader_batch(run->loader, first, count, minibatch->images, minibatch->targets, minibatch->truths);
     if (run->teacher)
         tk_teacher_advise(run->teacher, worker, minibatch->images, count, minibatch->soft_targets);
 }

@@ -45,7 +45,7 @@ static void fill_calibration(void *context, int index, float *input)
     const tk_notes *notes = &run->state.notes;
     if (index % 2) {
         tk_pool pool = {0};
-        tk_loader_batch(run->loader, index, 1, input, TK_NEW(&pool, float, notes->label_count));
+        tk_loader_batch(run->loader, index, 1, input, TK_NEW(&pool, float, notes->label_count), NULL);
         tk_pool_free(&pool);
     } else {
         tk_corpus_batch(corpus, (int[]){spread_sample(corpus, index, CALIBRATION_PICTURES)}, 1, input);
@@ -82,7 +82,7 @@ static bool measure(const finisher *work, const float *weights, candidate *model
         return false;
     model->results = tk_classify_corpus(run->pool, &classifier, run->corpus, work->samples, work->count);
     model->metrics = tk_metrics_measure(run->pool, &model->results, NULL);
-    if (tk_loader_has_scenes(run->loader) && run->corpus->validation_count > 0)
+    if (run->augment.scenes > 0 && run->corpus->validation_count > 0)
         model->scenes =
             tk_classify_draws(run->pool, &classifier, run->loader, UNSEEN_PICTURES_START, UNSEEN_PICTURES);
     return true;

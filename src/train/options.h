@@ -56,7 +56,7 @@
     X("threads", COUNT, threads, "0", "N", "0 takes all cores")
 
 typedef enum { TK_OPTIMISER_SGD, TK_OPTIMISER_ADAM, TK_OPTIMISER_ADAMW, TK_OPTIMISER_MUON } tk_optimiser_kind;
-typedef enum { TK_SCHEDULE_CONSTANT, TK_SCHEDULE_COSINE, TK_SCHEDULE_PLATEAU } tk_schedule;
+typedef enum { TK_SCHEDULE_CONSTANT, TK_SCHEDULE_COSINE, TK_SCHEDULE_PLATEAU } tk_rate_schedule;
 typedef enum { TK_NORMALISE_NONE, TK_NORMALISE_CHANNELS, TK_NORMALISE_IMAGE } tk_normalise;
 enum { TK_STRETCH_NO, TK_STRETCH_YES, TK_STRETCH_AUTO };
 enum { TK_KEEP_BEST, TK_KEEP_LAST };

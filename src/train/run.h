@@ -16,6 +16,7 @@ struct tk_run {
     int lock; /* the folder, open and locked */
     tk_checkpoint state;
     tk_learner *learner;
+    tk_augment augment;
     tk_loader *loader;
     tk_teacher *teacher;
     int steps; /* in an epoch */

@@ -180,11 +180,10 @@ static bool start_learner(tk_run *run, tk_error *error)
 static bool start_loader(tk_run *run, tk_error *error)
 {
     const tk_train_options *options = &run->options;
-    tk_augment augment = {0};
-    if (!tk_augment_parse(run->corpus->preparation.stretch ? "thermal" : "photo", &augment, error) ||
-        (options->augment && !tk_augment_parse(options->augment, &augment, error)))
+    if (!tk_augment_parse(run->corpus->preparation.stretch ? "thermal" : "photo", &run->augment, error) ||
+        (options->augment && !tk_augment_parse(options->augment, &run->augment, error)))
         return tk_fail_within(error, "--augment");
-    run->loader = tk_loader_open(run->pool, run->corpus, &augment, (uint64_t)options->seed, error);
+    run->loader = tk_loader_open(run->pool, run->corpus, &run->augment, (uint64_t)options->seed, error);
     return run->loader != NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "train/views.h"
 
 #include "base/numbers.h"
+#include "base/rank.h"
 #include "data/near_duplicates.h"
 
 #include <stdlib.h>
@@ -84,13 +85,6 @@ static void add_view(tk_pool *pool, const tk_classifier *classifier, frames view
     tk_pool_free(&scratch);
 }
 
-static int by_group(const void *left, const void *right, void *groups)
-{
-    int a = *(const int *)left, b = *(const int *)right,
-        order = ((const int *)groups)[a] - ((const int *)groups)[b];
-    return order ? order : a - b;
-}
-
 static void add_camera(tk_pool *pool, const tk_classifier *classifier, frames camera, int empty,
                        tk_views *views)
 {
@@ -103,7 +97,7 @@ static void add_camera(tk_pool *pool, const tk_classifier *classifier, frames ca
         fingerprints[order[i] = i] = tk_fingerprint_make(&frame);
     }
     tk_group_alike(fingerprints, camera.count, groups);
-    qsort_r(order, (size_t)camera.count, sizeof *order, by_group, groups);
+    tk_sort_by_key(order, camera.count, groups);
     for (int first = 0, end = 0; first < camera.count; first = end) {
         for (; end < camera.count && groups[order[end]] == groups[order[first]]; end++)
             samples[end] = camera.samples[order[end]];

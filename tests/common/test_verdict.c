@@ -83,7 +83,7 @@ static void the_smaller_the_subject_the_surer_the_model_must_be(void **state)
         tk_verdict *verdict = LOOK(ground);
         check_look(verdict, SCORES(p, p, p), &(tk_boxes){1, {standing(0.1f, looks[i].metres, ELEPHANT)}},
                    looks[i].doubt ? TK_VERDICT_POSSIBLE : TK_VERDICT_ELEPHANT, 3);
-        TK_CHECK(verdict->doubt == looks[i].doubt, "look %d: %s", i, tk_doubt_name(verdict->doubt));
+        TK_CHECK(verdict->doubt == looks[i].doubt, "look %d: doubt %d", i, verdict->doubt);
     }
     tk_boxes calf_and_bush = {2, {standing(0.1f, 1.2f, ELEPHANT), standing(0.5f, 3, ELEPHANT)}};
     calf_and_bush.items[1].score = 0.4f;

@@ -85,8 +85,8 @@ static void each_chemistry_warns_before_it_is_flat_and_is_flat_only_at_the_end(v
     (void)state;
     for (int chemistry = 0; chemistry < TK_CHEMISTRY_COUNT; chemistry++) {
         const tk_cell *cell = &tk_cells[chemistry];
-        assert_in_range(tk_cell_permille(chemistry, cell->flat_mv), 5, 30);
-        assert_in_range(tk_cell_permille(chemistry, cell->low_mv), 30, 150);
+        assert_in_range(cell->flat_mv, tk_cell_millivolts(chemistry, 5), tk_cell_millivolts(chemistry, 30));
+        assert_in_range(cell->low_mv, tk_cell_millivolts(chemistry, 30), tk_cell_millivolts(chemistry, 150));
         for (int permille = 0; permille < 1000; permille++)
             assert_true(tk_cell_millivolts(chemistry, permille) <=
                         tk_cell_millivolts(chemistry, permille + 1));

@@ -143,7 +143,7 @@ static void check_scenes(const char *other_class, int width, int height)
     float *images = TK_NEW(&tk_test_pool, float, (COUNT + 1) * size), *alone = images + COUNT * size;
     float targets[COUNT][2], tigers = 0;
     tk_truth *truths = TK_NEW(&tk_test_pool, tk_truth, COUNT);
-    tk_loader_batch_with_truth(loader, 0, COUNT, images, *targets, truths);
+    tk_loader_batch(loader, 0, COUNT, images, *targets, truths);
     for (int i = 0; i < COUNT; i++) {
         tigers += targets[i][1];
         TK_CHECK(!targets[i][1] || truths[i].unboxed == 1 || truths[i].boxes.count > 0, "picture %d", i);
@@ -151,7 +151,7 @@ static void check_scenes(const char *other_class, int width, int height)
             TK_CHECK(targets[i][b->label] == 1 && b->x0 >= 0 && b->x0 < b->x1 && b->x1 < 1.001f &&
                          b->y0 >= 0 && b->y0 < b->y1 && b->y1 < 1.001f,
                      "picture %d", i);
-        tk_loader_batch(loader, i, 1, alone, targets[i]);
+        tk_loader_batch(loader, i, 1, alone, targets[i], NULL);
         for (int j = 0; j < size; j++)
             TK_CHECK(alone[j] == images[i * size + j] && alone[j] >= 0 && alone[j] <= 1, "picture %d", i);
     }

@@ -63,9 +63,9 @@ static json_t *fault_names(int faults)
 
 static void complete_alert(json_t *data, const tk_alert *alert)
 {
-    add(data,
-        json_pack("{sb sb ss ss}", "age_is_minimum", alert->age_is_minimum, "reports_end", alert->reports_end,
-                  "direction", tk_direction_name(alert->direction), "doubt", tk_doubt_name(alert->doubt)));
+    add(data, json_pack("{sb sb ss ss}", "age_is_minimum", alert->age_is_minimum, "reports_end",
+                        alert->reports_end, "direction", tk_direction_name(alert->direction), "doubt",
+                        (const char *[]){"none", "unsure", "size", "scenery"}[alert->doubt]));
     json_object_del(data, alert->doubt ? "alerts_lost" : "doubt");
     if (alert->reports_end)
         add(data, json_pack("{si}", "visit", tk_alert_visit(alert)));

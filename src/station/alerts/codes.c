@@ -6,9 +6,9 @@
 enum { LEAST = 100000, MOST = 999999 };
 #define ANSWER_TIME (15 * TK_MINUTE)
 
-tk_code tk_code_issue(tk_station *station, const char *address, const tk_grant *grant)
+tk_reply_code tk_code_issue(tk_station *station, const char *address, const tk_grant *grant)
 {
-    tk_code code;
+    tk_reply_code code;
     tk_time now = tk_now();
     snprintf(code.text, sizeof code.text, "%u", (LEAST + randombytes_uniform(MOST - LEAST + 1)) % (MOST + 1));
     tk_db_run(station->db, "DELETE FROM codes WHERE expires <= ?", TK_INT(now));

@@ -22,9 +22,9 @@ typedef struct {
 
 typedef struct {
     char text[TK_CODE_DIGITS + 1];
-} tk_code;
+} tk_reply_code;
 
-tk_code tk_code_issue(tk_station *station, const char *address, const tk_grant *grant);
+tk_reply_code tk_code_issue(tk_station *station, const char *address, const tk_grant *grant);
 
 /* Any but a visit's works once. The grant's texts are in `pool`. */
 bool tk_code_redeem(tk_station *station, tk_pool *pool, const char *address, const char *code,

@@ -70,7 +70,7 @@ static const char *add_code(tk_pool *pool, tk_station *station, const tk_notice 
         !type || !(type->is_sms || type == &tk_channel_program || type == &tk_channel_webhook) ||
         tk_service_uses(channel, "{template}") || !tk_config_takes_texts(config))
         return text;
-    tk_code code =
+    tk_reply_code code =
         tk_code_issue(station, to->address, &(tk_grant){TK_CODE_VISIT, notice->visit, .place = TK_NOWHERE});
     bool undecided =
         notice->kind == TK_TEXT_ASK || (notice->kind >= TK_TEXT_POSSIBLE && notice->kind <= TK_TEXT_REPORT);

@@ -48,7 +48,7 @@ static void answer(conversation *c, tk_text_kind kind)
 
 static void challenge(conversation *c, tk_text_kind kind, const tk_grant *grant)
 {
-    tk_code code = tk_code_issue(c->station, c->from.address, grant);
+    tk_reply_code code = tk_code_issue(c->station, c->from.address, grant);
     answer_with(c, (tk_notice){kind, .node = grant->name, .fields = {{"code", code.text}}});
 }
 

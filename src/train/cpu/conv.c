@@ -318,7 +318,7 @@ static void backward_through_kernel(const tk_pass *pass, const tk_cpu_step *step
                        &(tk_ending){.add = step->adds[0]});
 }
 
-const tk_cpu_step_kind tk_cpu_step_conv = {
+const tk_cpu_step_kind ISA(tk_cpu_step_conv) = {
     prepare,
     load,
     {frame_input, convolve, normalise},

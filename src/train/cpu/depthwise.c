@@ -192,4 +192,4 @@ static void backward(const tk_pass *pass, const tk_cpu_step *step)
         }
 }
 
-const tk_cpu_step_kind tk_cpu_step_depthwise = {prepare, NULL, {forward}, {backward}};
+const tk_cpu_step_kind ISA(tk_cpu_step_depthwise) = {prepare, NULL, {forward}, {backward}};

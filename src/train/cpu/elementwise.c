@@ -165,10 +165,12 @@ static void backward(const tk_pass *pass, const tk_cpu_step *step)
     }
 }
 
-static void activation_prepare(tk_pool *pool, tk_cpu_step *step)
+/* An activation's gradient needs its input, and dropout's the factors, which it keeps in `raw`. */
+static void prepare_unary(tk_pool *pool, tk_cpu_step *step)
 {
     (void)pool;
-    step->rereads_input = true;
+    step->has_raw = step->layer->gradient == TK_GRADIENT_DROPOUT;
+    step->rereads_input = !step->has_raw;
 }
 
 static void activation_forward(const tk_pass *pass, const tk_cpu_step *step)
@@ -184,12 +186,6 @@ static void activation_backward(const tk_pass *pass, const tk_cpu_step *step)
         tk_norm_backward(pass, step, c, output_of(pass, input, c), gradient_of(pass, step, c));
         copy_or_add(gradient_of(pass, input, c), gradient_of(pass, step, c), step->length, step->adds[0]);
     }
-}
-
-static void dropout_prepare(tk_pool *pool, tk_cpu_step *step)
-{
-    (void)pool;
-    step->has_raw = true; /* the factors */
 }
 
 static vec draw_factors(tk_random *random, int permille)
@@ -226,8 +222,9 @@ static void dropout_backward(const tk_pass *pass, const tk_cpu_step *step)
     }
 }
 
-const tk_cpu_step_kind tk_cpu_step_elementwise = {
+const tk_cpu_step_kind ISA(tk_cpu_step_elementwise) = {
     prepare, NULL, {forward}, {backward_through_activation, backward}};
-const tk_cpu_step_kind tk_cpu_step_activation = {
-    activation_prepare, NULL, {activation_forward}, {activation_backward}};
-const tk_cpu_step_kind tk_cpu_step_dropout = {dropout_prepare, NULL, {dropout_forward}, {dropout_backward}};
+const tk_cpu_step_kind ISA(tk_cpu_step_activation) = {
+    prepare_unary, NULL, {activation_forward}, {activation_backward}};
+const tk_cpu_step_kind ISA(tk_cpu_step_dropout) = {
+    prepare_unary, NULL, {dropout_forward}, {dropout_backward}};

@@ -28,4 +28,4 @@ static void forward(const tk_pass *pass, const tk_cpu_step *step)
     }
 }
 
-const tk_cpu_step_kind tk_cpu_step_frozen = {prepare, NULL, {forward}};
+const tk_cpu_step_kind ISA(tk_cpu_step_frozen) = {prepare, NULL, {forward}};

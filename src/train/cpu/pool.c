@@ -38,15 +38,16 @@ INLINE vec reduce(bool largest, window cells, int pitch, const vec *in)
     return largest ? result : result * (1 / (float)(cells.height * cells.width));
 }
 
-INLINE void forward(bool largest, const tk_pass *pass, const tk_cpu_step *step)
+static void forward(const tk_pass *pass, const tk_cpu_step *step)
 {
     const window *windows = step->plan;
     int pitch = step->inputs[0]->width;
+    bool largest = step->layer->gradient == TK_GRADIENT_MAXIMUM;
     FOR_PART (c, pass, step->channels) {
         const vec *in = output_of(pass, step->inputs[0], c);
         vec *out = output_of(pass, step, c);
         for (int i = 0; i < step->length; i++)
-            out[i] = reduce(largest, windows[i], pitch, in);
+            out[i] = largest ? reduce(true, windows[i], pitch, in) : reduce(false, windows[i], pitch, in);
     }
 }
 
@@ -62,10 +63,11 @@ INLINE void share_with_largest(window cells, int pitch, const vec *in, vec dout,
     }
 }
 
-INLINE void backward(bool largest, const tk_pass *pass, const tk_cpu_step *step)
+static void backward(const tk_pass *pass, const tk_cpu_step *step)
 {
     const window *windows = step->plan;
     int pitch = step->inputs[0]->width;
+    bool largest = step->layer->gradient == TK_GRADIENT_MAXIMUM;
     const tk_cpu_step *input = step->inputs[0];
     FOR_PART (c, pass, channels_to_teach(pass, input)) {
         const vec *douts = gradient_of(pass, step, c), *in = output_of(pass, input, c);
@@ -84,25 +86,4 @@ INLINE void backward(bool largest, const tk_pass *pass, const tk_cpu_step *step)
     }
 }
 
-static void max_forward(const tk_pass *pass, const tk_cpu_step *step)
-{
-    forward(true, pass, step);
-}
-
-static void max_backward(const tk_pass *pass, const tk_cpu_step *step)
-{
-    backward(true, pass, step);
-}
-
-static void average_forward(const tk_pass *pass, const tk_cpu_step *step)
-{
-    forward(false, pass, step);
-}
-
-static void average_backward(const tk_pass *pass, const tk_cpu_step *step)
-{
-    backward(false, pass, step);
-}
-
-const tk_cpu_step_kind tk_cpu_step_max_pool = {prepare, NULL, {max_forward}, {max_backward}};
-const tk_cpu_step_kind tk_cpu_step_average_pool = {prepare, NULL, {average_forward}, {average_backward}};
+const tk_cpu_step_kind ISA(tk_cpu_step_pool) = {prepare, NULL, {forward}, {backward}};

@@ -16,15 +16,15 @@ struct tk_backend_program {
 };
 
 static const tk_cpu_step_kind *const kinds[TK_GRADIENTS] = {
-    [TK_GRADIENT_NONE] = &tk_cpu_step_frozen,
-    [TK_GRADIENT_CONVOLUTION] = &tk_cpu_step_conv,
-    [TK_GRADIENT_DEPTHWISE] = &tk_cpu_step_depthwise,
-    [TK_GRADIENT_MAXIMUM] = &tk_cpu_step_max_pool,
-    [TK_GRADIENT_MEAN] = &tk_cpu_step_average_pool,
-    [TK_GRADIENT_GATHER] = &tk_cpu_step_gather,
-    [TK_GRADIENT_ELEMENTWISE] = &tk_cpu_step_elementwise,
-    [TK_GRADIENT_DROPOUT] = &tk_cpu_step_dropout,
-    [TK_GRADIENT_ACTIVATION] = &tk_cpu_step_activation,
+    [TK_GRADIENT_NONE] = &ISA(tk_cpu_step_frozen),
+    [TK_GRADIENT_CONVOLUTION] = &ISA(tk_cpu_step_conv),
+    [TK_GRADIENT_DEPTHWISE] = &ISA(tk_cpu_step_depthwise),
+    [TK_GRADIENT_MAXIMUM] = &ISA(tk_cpu_step_pool),
+    [TK_GRADIENT_MEAN] = &ISA(tk_cpu_step_pool),
+    [TK_GRADIENT_GATHER] = &ISA(tk_cpu_step_gather),
+    [TK_GRADIENT_ELEMENTWISE] = &ISA(tk_cpu_step_elementwise),
+    [TK_GRADIENT_DROPOUT] = &ISA(tk_cpu_step_dropout),
+    [TK_GRADIENT_ACTIVATION] = &ISA(tk_cpu_step_activation),
 };
 
 static bool halves(const tk_window_axis *axis)
@@ -56,7 +56,7 @@ static const tk_cpu_step_kind *kind_of(const tk_trainable *trainable, const tk_c
         !step->pooled && has_three_taps(&layer->rows) && has_three_taps(&layer->columns) &&
         TK_MIN(step->channels, trainable->layers[layer->inputs[0]].channels) >= WINOGRAD_CHANNELS &&
         TK_MIN(step->height, step->width) >= WINOGRAD_SIDE)
-        return &tk_cpu_step_winograd;
+        return &ISA(tk_cpu_step_winograd);
     return kinds[layer->gradient];
 }
 

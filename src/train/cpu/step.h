@@ -7,16 +7,6 @@
 #include "train/backend.h"
 #include "train/cpu/vector.h"
 
-#define tk_cpu_step_conv ISA(tk_cpu_step_conv)
-#define tk_cpu_step_winograd ISA(tk_cpu_step_winograd)
-#define tk_cpu_step_depthwise ISA(tk_cpu_step_depthwise)
-#define tk_cpu_step_max_pool ISA(tk_cpu_step_max_pool)
-#define tk_cpu_step_average_pool ISA(tk_cpu_step_average_pool)
-#define tk_cpu_step_gather ISA(tk_cpu_step_gather)
-#define tk_cpu_step_elementwise ISA(tk_cpu_step_elementwise)
-#define tk_cpu_step_activation ISA(tk_cpu_step_activation)
-#define tk_cpu_step_dropout ISA(tk_cpu_step_dropout)
-#define tk_cpu_step_frozen ISA(tk_cpu_step_frozen)
 #define tk_norm_forward ISA(tk_norm_forward)
 #define tk_norm_backward ISA(tk_norm_backward)
 
@@ -74,9 +64,9 @@ struct tk_cpu_step {
     void *plan;
 };
 
-extern const tk_cpu_step_kind tk_cpu_step_conv, tk_cpu_step_winograd, tk_cpu_step_depthwise,
-    tk_cpu_step_max_pool, tk_cpu_step_average_pool, tk_cpu_step_gather, tk_cpu_step_elementwise,
-    tk_cpu_step_activation, tk_cpu_step_dropout, tk_cpu_step_frozen;
+extern const tk_cpu_step_kind ISA(tk_cpu_step_conv), ISA(tk_cpu_step_winograd), ISA(tk_cpu_step_depthwise),
+    ISA(tk_cpu_step_pool), ISA(tk_cpu_step_gather), ISA(tk_cpu_step_elementwise), ISA(tk_cpu_step_activation),
+    ISA(tk_cpu_step_dropout), ISA(tk_cpu_step_frozen);
 
 /* One channel's norm or bias, if the layer has a kernel, and activation. */
 void tk_norm_forward(const tk_pass *pass, const tk_cpu_step *step, int channel, const vec *raw, vec *output);

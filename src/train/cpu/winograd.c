@@ -274,7 +274,7 @@ static void restore_input_gradient(const tk_pass *pass, const tk_cpu_step *step)
     }
 }
 
-const tk_cpu_step_kind tk_cpu_step_winograd = {
+const tk_cpu_step_kind ISA(tk_cpu_step_winograd) = {
     prepare,
     load,
     {transform_input, multiply_forward, transform_output},
