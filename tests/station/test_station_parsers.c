@@ -42,6 +42,8 @@ static void configuration_errors_name_the_line_and_no_secret(void **state)
         {"[mqtt]\npassword hush==", "line 2: password:"},
         {"[mqtt]\npassword = hush # mine", "line 2: password: put the comment"},
         {"[mqtt]\nurl = mqtt://127.0.0.1", "line 2: [mqtt] needs server"},
+        {"[channel a]\nsuccess = (ok", "line 2: success: it is not an extended"},
+        {"[channel a]\nsuccess = (o{99}k){1,99}", "more than 5000 terms"},
         {"[channel]\ntype = log", "[channel NAME]"},
         {"[channel a]\ntype = pigeon", "line 2: [channel a] needs a type, one of twilio"},
         {"[channel a]\ntype = telegram\nurl = http://127.0.0.1", "needs a token"},

@@ -183,8 +183,8 @@ static bool set_value(parser *p, value_type type, void *target, const char *valu
                add_to_list(target, value, p->error);
     case HEADER: return add_to_list(target, value, p->error);
     case PATTERN:
-        if (!tk_pattern_valid(value))
-            return tk_fail(p->error, "it is not an extended regular expression");
+        if (!tk_pattern_check(value, p->error))
+            return false;
         break;
     case SWITCH_OFF:
         *(bool *)target = strcasecmp(value, "no") == 0;

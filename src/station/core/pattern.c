@@ -1,12 +1,35 @@
 #include "station/core/pattern.h"
 
+#include <math.h>
 #include <regex.h>
+#include <stdlib.h>
+#include <string.h>
 
-bool tk_pattern_valid(const char *pattern)
+enum { MOST_TERMS = 5000 };
+
+/* regcomp() writes out what + and {m,n} repeat, so repeats of repeats multiply. This errs on the large side.
+ */
+static double count_terms(const char *pattern)
+{
+    double terms = 0, copies = 1;
+    for (const char *c = pattern; *c; c++) {
+        double times = *c == '+' ? 2 : 1;
+        for (char *end = (char *)c; *c == '{' && (end == c || *end == ',');)
+            times = fmax(times, (double)strtol(end + 1, &end, 10) + 1);
+        if (c > pattern && strchr(")+*?}", c[-1]))
+            copies *= times;
+        terms += times;
+    }
+    return terms * copies;
+}
+
+bool tk_pattern_check(const char *pattern, tk_error *error)
 {
     regex_t expression;
+    if (count_terms(pattern) > MOST_TERMS)
+        return tk_fail(error, "with its repeats written out, it has more than %d terms", MOST_TERMS);
     if (regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) != 0)
-        return false;
+        return tk_fail(error, "it is not an extended regular expression");
     regfree(&expression);
     return true;
 }
