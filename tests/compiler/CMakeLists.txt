@@ -1,6 +1,7 @@
 if(TUSKER_TOOL)
   tusker_python_test(random_graphs)
   tusker_python_test(dsp_kernels)
+  tusker_python_test(scalar_kernels)
   tusker_python_test(typed_graphs)
   tusker_python_test(generated_code)
   tusker_python_test(published_models)

@@ -14,6 +14,8 @@
 
 #if defined(__ARM_FEATURE_DSP) && defined(__thumb2__) && defined(__GNUC__) && !defined(__ARM_BIG_ENDIAN)
 #define TK_HAS_DSP
+#elif defined(__thumb__) && !defined(__thumb2__)
+#define TK_THUMB1
 #endif
 
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
@@ -54,6 +56,11 @@ TK_KERNEL int32_t tk_multiply_q31(int32_t a, int32_t b)
     const uint32_t correction = (uint32_t)a * (uint32_t)((b + half) >> 31);
     __asm__("smmlar %0, %1, %2, %3" : "=r"(a) : "r"(a), "r"((uint32_t)b * 2), "r"(correction));
     return a;
+#elif defined(TK_THUMB1) /* which has no long multiplication */
+    const int32_t a_low = (uint16_t)a, b_low = (uint16_t)b, a_high = a >> 16, b_high = b >> 16;
+    const int32_t first = a_high * b_low + (int32_t)((uint32_t)a_low * (uint32_t)b_low >> 16);
+    const int32_t second = a_low * b_high + (uint16_t)first + (int32_t)(half >> 16);
+    return (int32_t)(2 * (uint32_t)(a_high * b_high + (first >> 16)) + (uint32_t)(second >> 15));
 #else
     return (int32_t)(((int64_t)a * b + half) >> 31);
 #endif
