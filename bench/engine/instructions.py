@@ -17,6 +17,14 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/engine"))
 import emulated  # noqa: E402
 
+FLOAT_INPUTS = {
+    "onnx/hbonext_v12.onnx": 32 * 32 * 3,
+    "onnx/mnist_cntk.onnx": 28 * 28,
+    "onnx/mobilenet_v2_035_128.onnx": 128 * 128 * 3,
+    "wide/mltk_keywords_float.tflite": 69 * 70,
+    "wide/mnist_depthwise_float.tflite": 28 * 28,
+}
+
 
 def count(folder: Path, size: int, run: Callable[[], bytes]) -> tuple[int, bytes]:
     """The instructions of a program that runs one input, less those when it runs none; and its output."""
@@ -28,25 +36,36 @@ def count(folder: Path, size: int, run: Callable[[], bytes]) -> tuple[int, bytes
     return totals[1] - totals[0], output
 
 
+def plugin(build: Path, folder: Path) -> list[str | Path]:
+    return ["-plugin", build / "libcount_instructions.so", "-d", "plugin", "-D", folder / "log"]
+
+
+def on_aarch64(build: Path, program: Path, folder: Path, kernels: str) -> bytes:
+    command = ["qemu-aarch64", "-cpu", emulated.CORES.get(kernels, "cortex-a72"), *plugin(build, folder)]
+    return emulated.run(*command, program, folder, env=os.environ | {"TUSKER_KERNELS": kernels}).stdout
+
+
+def count_floats(build: Path, program: Path, folder: Path, models: Path) -> None:
+    """Both NEON sets have the same float kernels."""
+    print("\n| Float model | AArch64 |\n|---|---:|")
+    for name, size in FLOAT_INPUTS.items():
+        (folder / "model.tflite").unlink(missing_ok=True)
+        emulated.run(
+            build / "tusker", "export", models / name, "--format", "float32", "-o", folder / "model.tflite"
+        )
+        instructions, _ = count(folder, 4 * size, partial(on_aarch64, build, program, folder, "neon"))
+        print(f"| {Path(name).stem} | {instructions / 1e6:.2f} M |", flush=True)
+
+
 def count_model(build: Path, program: Path, folder: Path, size: int) -> list[int]:
-    counting = ["-plugin", build / "libcount_instructions.so", "-d", "plugin", "-D", folder / "log"]
-
-    def on_aarch64(kernels: str) -> bytes:
-        command = [
-            "qemu-aarch64",
-            "-cpu",
-            emulated.CORES.get(kernels, "cortex-a72"),
-            *counting,
-            program,
-            folder,
-        ]
-        return emulated.run(*command, env=os.environ | {"TUSKER_KERNELS": kernels}).stdout
-
     def on_an547() -> bytes:
-        emulated.run_on_an547(folder, *counting)
+        emulated.run_on_an547(folder, *plugin(build, folder))
         return (folder / "out.bin").read_bytes()
 
-    results = [count(folder, size, partial(on_aarch64, kernels)) for kernels in ("portable", *emulated.CORES)]
+    results = [
+        count(folder, size, partial(on_aarch64, build, program, folder, kernels))
+        for kernels in ("portable", *emulated.CORES)
+    ]
     for target in ("portable", "cortex-m55"):
         emulated.build_for_an547(build / "tusker", folder, target)
         results.append(count(folder, size, on_an547))
@@ -73,6 +92,7 @@ def main() -> None:
             for fast, plain in ((1, 0), (2, 0), (4, 3)):
                 cells[fast] += f" (1/{counts[plain] / counts[fast]:.1f})"
             print(f"| {row['name']} | {' | '.join(cells)} |", flush=True)
+        count_floats(args.build.resolve(), program, Path(work), args.models)
 
 
 if __name__ == "__main__":

@@ -67,9 +67,11 @@ def _fitted(values: NDArray[Any], port: Port) -> NDArray[Any]:
             f"the input is {values.dtype}, and the model takes {port.dtype}; "
             "see Model.prepare for images and Port.quantize for real values"
         )
-    if values.shape != port.shape and values.squeeze().shape != tuple(n for n in port.shape if n != 1):
+    if values.shape == port.shape:
+        return values
+    if values.squeeze().shape != tuple(n for n in port.shape if n != 1):
         raise ValueError(f"the input has shape {values.shape}, and the model takes {port.shape}")
-    return values
+    return values.reshape(port.shape)
 
 
 class _Memory:
@@ -163,7 +165,7 @@ class Model:
         except IndexError:
             memory = _Memory(handle.description)
         for k, port in enumerate(self.inputs):
-            memory.inputs[k][...] = _fitted(inputs[k], port).reshape(port.shape)
+            memory.inputs[k][...] = _fitted(inputs[k], port)
         with handle.turn:
             library.tk_model_run(handle.pointer, *memory.addresses)
         outputs = [output.copy() for output in memory.outputs]

@@ -18,8 +18,13 @@ NEEDED_FLAGS = {
 
 
 @pytest.fixture(scope="module")
-def cases(write_cases):
-    return write_cases(ordinary=300, wide=100)
+def cases(write_cases, write_layers):
+    return write_cases(ordinary=300, wide=100) + write_layers(150, np.int8)
+
+
+@pytest.fixture(scope="module")
+def float_layers(write_layers):
+    return write_layers(100, np.float32)
 
 
 @pytest.fixture(scope="module", params=NEEDED_FLAGS)
@@ -48,6 +53,23 @@ def check(command, cases, forced, expected):
     assert at == len(outputs) > 0
 
 
+def check_floats(command, layers, forced, expected):
+    outputs, at = outputs_of(command, [folder for folder, _ in layers], forced, expected), 0
+    for _, layer in layers:
+        theirs = np.frombuffer(layer.outputs, np.float32)
+        ours = np.frombuffer(outputs[at : (at := at + theirs.nbytes)], np.float32)
+        np.testing.assert_allclose(ours, theirs, 0, 2e-5 * abs(theirs).max(), err_msg=layer.summary)
+    assert at == len(outputs) > 0
+
+
+def test_floats_on_this_processor(build, float_layers, native_set):
+    check_floats([build / "run_cases"], float_layers, native_set, native_set)
+
+
+def test_float_layers_on_arm(aarch64, float_layers):
+    check_floats(["qemu-aarch64", "-cpu", CORES["neon"], aarch64], float_layers[:20], "", "neon")
+
+
 def test_this_processor(build, cases, native_set):
     check([build / "run_cases"], cases, native_set, native_set)
 
@@ -66,21 +88,67 @@ def test_floats_and_state_on_arm(aarch64, tmp_path):
         case.check(outputs_of(["qemu-aarch64", "-cpu", CORES["neon"], aarch64], [tmp_path], "", "neon"))
 
 
+def check_against_portable(build, kernels, work, models):
+    """Each of `models` is a file's bytes and its input."""
+    folders = [work / str(number) for number in range(len(models))]
+    for folder, (model, values) in zip(folders, models):
+        folder.mkdir()
+        (folder / "model.tflite").write_bytes(model)
+        values.tofile(folder / "in.bin")
+    plain, fast = (outputs_of([build / "run_cases"], folders, name, name) for name in ("portable", kernels))
+    assert np.array_equal(np.frombuffer(plain, np.int8), np.frombuffer(fast, np.int8))
+    return np.frombuffer(plain, np.int8)
+
+
+def convolution(shape, weights, scales, biases, zero):
+    """Without padding, between tensors whose scale is 1. The input's zero point is -128."""
+    b = pytest.importorskip("builder").Builder()
+    out = [n - k + 1 for n, k in zip(shape[1:3], weights.shape[1:3])]
+    x, y = b.tensor(shape, 1, -128), b.tensor([1, *out, len(weights)], 1, zero)
+    filters = b.tensor(weights.shape, scales, data=weights)
+    options = dict.fromkeys(["padding", "strideH", "strideW", "dilationHFactor", "dilationWFactor"], 1)
+    b.op(
+        "CONV_2D",
+        [x, filters, b.tensor([len(weights)], scales, dtype=np.int32, data=biases)],
+        y,
+        "Conv2D",
+        **options,
+    )
+    return b.finish([x], [y])
+
+
+def test_sums_beside_a_rounding_are_rescaled_exactly(build, native_set, tmp_path):
+    """Outputs are estimated in float. Each channel has 256 sums in a row, around a step of its output."""
+    random, models = np.random.default_rng(1), []
+    for zero in [-128, -128, -128, 0, 127, -37]:
+        scales = np.float32(2 ** random.uniform(-23, -1, 4096))
+        scales[::16] = 2 ** np.floor(np.log2(scales[::16]))
+        steps = random.integers(-128, 127, len(scales)) - zero + 0.5
+        steps[scales > 0.1] *= 1000  # too large for an estimate
+        biases = np.round(steps / scales.astype(float)) - 128
+        model = convolution([1, 1, 256, 1], np.ones([len(scales), 1, 1, 1]), scales, biases, zero)
+        models.append((model, np.arange(-128, 128).astype(np.int8)))
+    assert len(np.unique(check_against_portable(build, native_set, tmp_path, models))) == 256
+
+
+def test_the_largest_sums_survive_winograd(build, native_set, tmp_path):
+    """It keeps 26 bits, which 114 channels of these weights just fit and 115 do not."""
+    models = []
+    for depth in (114, 115):
+        weights = np.full([64, 3, 3, depth], 127) * np.resize([1, -1], 64).reshape(-1, 1, 1, 1)
+        model = convolution([1, 18, 18, depth], weights, [3e-6] * 64, [0] * 64, 0)
+        models.append((model, np.full([18, 18, depth], 127, np.int8)))
+    assert set(check_against_portable(build, native_set, tmp_path, models)) == {-101, -100, 100, 101}
+
+
 def test_every_pair_of_bytes_is_added_exactly(build, native_set, tmp_path):
     """Sums are estimated, and only those near a half are worked out in full."""
     builder = pytest.importorskip("builder")
-    random, folders = np.random.default_rng(1), []
+    random, models = np.random.default_rng(1), []
     for number in range(120):
         scales = 2.0 ** (random.integers(-8, -4, 3) if number % 4 == 0 else random.uniform(-9, -2, 3))
         b = builder.Builder()
         x, y, total = (b.tensor([256, 256], scale, random.integers(-128, 128)) for scale in scales)
         b.op(*(["ADD", [x, y], total, "Add"] if number % 3 else ["SUB", [x, y], total, "Sub"]))
-        folders.append(tmp_path / str(number))
-        folders[-1].mkdir()
-        (folders[-1] / "model.tflite").write_bytes(b.finish([x, y], [total]))
-        np.indices([256, 256], np.uint8).tofile(folders[-1] / "in.bin")
-    plain, fast = (
-        outputs_of([build / "run_cases"], folders, name, name) for name in ("portable", native_set)
-    )
-    assert len(plain) == len(folders) * 256 * 256
-    assert np.array_equal(np.frombuffer(plain, np.int8), np.frombuffer(fast, np.int8))
+        models.append((b.finish([x, y], [total]), np.indices([256, 256], np.uint8)))
+    assert len(check_against_portable(build, native_set, tmp_path, models)) == len(models) * 256 * 256

@@ -7,7 +7,7 @@
 #define X86(name) _mm256_##name
 typedef __m256i native;
 typedef int16_t element;
-enum { TILE_SITES = 4, BLOCK_VECTORS = 2, INPUT_OFFSET = 0 };
+enum { TILE_SUMS = 8, BLOCK_VECTORS = 2, INPUT_OFFSET = 0 };
 
 INLINE native order_packed_words(native words)
 {
@@ -17,6 +17,18 @@ INLINE native order_packed_words(native words)
 INLINE native high_words(native even, native odd)
 {
     return _mm256_blend_epi32(_mm256_shuffle_epi32(even, 0xf5), odd, 0xaa);
+}
+
+INLINE bytes narrow_upper_halves(const ints values[4])
+{
+    const native low = _mm256_packs_epi32((native)(values[0] >> 16), (native)(values[1] >> 16)),
+                 high = _mm256_packs_epi32((native)(values[2] >> 16), (native)(values[3] >> 16));
+    return (bytes)order_packed_words(_mm256_packs_epi16(low, high));
+}
+
+INLINE bool any_lacks(ints values, int32_t bits)
+{
+    return _mm256_movemask_epi8((native)((values & bits) == 0));
 }
 
 #include "engine/simd/unmasked.h"
@@ -39,12 +51,20 @@ INLINE bytes load_elements(const int8_t *from)
     return (bytes)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)from));
 }
 
-INLINE ints zip_words(ints a, ints b, int half)
+INLINE shorts widen_to_shorts(const int8_t *from)
 {
-    const native low = _mm256_unpacklo_epi32((native)a, (native)b),
-                 high = _mm256_unpackhi_epi32((native)a, (native)b);
-    return (ints)(half ? _mm256_permute2x128_si256(low, high, 0x31)
-                       : _mm256_permute2x128_si256(low, high, 0x20));
+    return (shorts)load_elements(from);
+}
+
+INLINE ints dot_terms(ints sums, operand in, operand weights)
+{
+    return dot(sums, in, weights);
+}
+
+INLINE bytes shuffle_bytes(const int8_t *from, bytes order)
+{
+    return (bytes)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)from)),
+                                      (native)order);
 }
 
 INLINE void interleave(const bytes *rows, ints words[4])
@@ -58,11 +78,6 @@ INLINE void interleave(const bytes *rows, ints words[4])
 INLINE ints widen(const int8_t *from)
 {
     return (ints)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)from));
-}
-
-INLINE bool any_zero(ints values)
-{
-    return _mm256_movemask_epi8((native)(values == 0));
 }
 
 typedef const __m128i *lookup_table;

@@ -7,7 +7,7 @@
 #define X86(name) _mm512_##name
 typedef __m512i native;
 typedef int8_t element;
-enum { TILE_SITES = 8, BLOCK_VECTORS = 2, INPUT_OFFSET = 128 };
+enum { TILE_SUMS = 24, BLOCK_VECTORS = 4, INPUT_OFFSET = 128 };
 
 /* Packing and unpacking work within 16 bytes. This transposition is its own inverse. */
 INLINE native order_packed_words(native words)
@@ -19,6 +19,21 @@ INLINE native order_packed_words(native words)
 INLINE native high_words(native even, native odd)
 {
     return _mm512_mask_shuffle_epi32(odd, 0x5555, even, 0xf5);
+}
+
+INLINE bytes narrow_upper_halves(const ints values[4])
+{
+    const native odd = (native)(shorts){ALL_LANES(1, 2), ALL_LANES(33, 2)};
+    const native packed =
+        _mm512_packs_epi16(_mm512_permutex2var_epi16((native)values[0], odd, (native)values[1]),
+                           _mm512_permutex2var_epi16((native)values[2], odd, (native)values[3]));
+    return (bytes)_mm512_permutexvar_epi64((native)(longs){0, 2, 4, 6, 1, 3, 5, 7}, packed);
+}
+
+INLINE bool any_lacks(ints values, int32_t bits)
+{
+    const __mmask16 lacking = _mm512_testn_epi32_mask((native)values, (native)repeat_int(bits));
+    return !_mm512_kortestz(lacking, lacking);
 }
 
 #include "engine/simd/x86.h"
@@ -35,10 +50,21 @@ INLINE bytes load_elements(const int8_t *from)
     return load_bytes(from);
 }
 
-INLINE ints zip_words(ints a, ints b, int half)
+INLINE shorts widen_to_shorts(const int8_t *from)
 {
-    const ints order = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
-    return (ints)_mm512_permutex2var_epi32((native)a, (native)(order + 8 * half), (native)b);
+    return (shorts)_mm512_cvtepi8_epi16(_mm256_loadu_si256((const __m256i *)from));
+}
+
+INLINE ints dot_terms(ints sums, operand in, operand weights)
+{
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(in), "v"(weights));
+    return sums;
+}
+
+INLINE bytes shuffle_bytes(const int8_t *from, bytes order)
+{
+    return (bytes)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)from)),
+                                      (native)order);
 }
 
 INLINE void interleave(const bytes *rows, ints words[4])
@@ -59,29 +85,17 @@ INLINE ints widen(const int8_t *from)
     return (ints)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)from));
 }
 
-INLINE bool any_zero(ints values)
-{
-    return _mm512_testn_epi32_mask((native)values, (native)values);
-}
-
 INLINE void store_some(int8_t *to, bytes value, int32_t count)
 {
     _mm512_mask_storeu_epi8(to, ~0ULL >> (VECTOR_BYTES - count), (native)value);
 }
 
+/* The piece stays in its lanes, and the address moves back instead. */
 INLINE void store_piece(int8_t *to, bytes value, int index, int size, int32_t count)
 {
-    const native all = (native)value;
-    const uint32_t mask = ~0U >> (32 - count);
-    if (size == 32)
-        _mm256_mask_storeu_epi8(to, mask,
-                                index ? _mm512_extracti64x4_epi64(all, 1) : _mm512_castsi512_si256(all));
-    else
-        _mm_mask_storeu_epi8(to, (__mmask16)mask,
-                             index == 0   ? _mm512_castsi512_si128(all)
-                             : index == 1 ? _mm512_extracti32x4_epi32(all, 1)
-                             : index == 2 ? _mm512_extracti32x4_epi32(all, 2)
-                                          : _mm512_extracti32x4_epi32(all, 3));
+    const uintptr_t start = (uintptr_t)to - (uintptr_t)(index * size);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    _mm512_mask_storeu_epi8((void *)start, ~0ULL >> (VECTOR_BYTES - count) << index * size, (native)value);
 }
 
 typedef struct {

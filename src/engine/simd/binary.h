@@ -32,33 +32,51 @@ INLINE ints combine_exactly(const packed_binary *binary, ints a, ints b, int32_t
     return rescale(operation == TK_ADD ? a + b : a - b, &binary->factor);
 }
 
-INLINE bool estimate_sums(const sum_estimate *e, const ints *a, const ints *b, ints *sums)
+INLINE ints widen_or_repeat(const int8_t *run, int32_t step, ptrdiff_t at)
 {
-    ints doubt = repeat_int(INT32_MIN);
-    UNROLLED_FOR (int k = 0; k < 4; k++) {
-        const ints sum = a[k] * e->a_gain + b[k] * e->b_gain + e->offset;
-        doubt = larger_ints(doubt, sum | e->certain);
-        sums[k] = sum >> e->bits;
-    }
-    return !any_zero(~doubt);
+    return step ? widen(run + at) : repeat_int(*run);
 }
 
-INLINE void combine_run(const packed_binary *binary, const int8_t *a, const int8_t *b, int8_t *out,
+/* From `first` on, up to the first vector that is in doubt. Returns its place. */
+INLINE ptrdiff_t estimate_sums(const packed_binary *binary, const int8_t *a, const int8_t *b, int8_t *out,
+                               tk_binary_axis run, ptrdiff_t first)
+{
+    const finisher finish = finisher_of(&binary->layer.finish);
+    const sum_estimate e = binary->estimate;
+    ints bits = repeat_int(e.bits);
+    KEEP_IN_REGISTER(bits);
+    for (; first < run.size; first += VECTOR_BYTES) {
+        ints sums[4], nearest = {0};
+        UNROLLED_FOR (int k = 0; k < 4; k++) {
+            const ints sum = widen_or_repeat(a, run.a_step, first + k * LANES) * e.a_gain +
+                             widen_or_repeat(b, run.b_step, first + k * LANES) * e.b_gain + e.offset;
+            nearest = k ? larger_ints(nearest, sum | e.certain) : sum | e.certain;
+            sums[k] = sum >> bits;
+        }
+        if (any_lacks(~nearest, -1))
+            break;
+        store_within(out + first, finish_ints(&finish, sums), run.size - first);
+    }
+    return first;
+}
+
+static void combine_run(const packed_binary *binary, const int8_t *a, const int8_t *b, int8_t *out,
                         tk_binary_axis run)
 {
     const finisher finish = finisher_of(&binary->layer.finish);
-    const sum_estimate estimate = binary->estimate;
     const int32_t operation = binary->layer.operation;
     for (ptrdiff_t i = 0; i < run.size; i += VECTOR_BYTES) {
-        ints as[4], bs[4], results[4];
-        UNROLLED_FOR (int k = 0; k < 4; k++) {
-            as[k] = run.a_step ? widen(a + i + k * LANES) : repeat_int(*a);
-            bs[k] = run.b_step ? widen(b + i + k * LANES) : repeat_int(*b);
-        }
-        if (!estimate.bits || !estimate_sums(&estimate, as, bs, results))
-            UNROLLED_FOR (int k = 0; k < 4; k++)
-                results[k] = combine_exactly(binary, as[k], bs[k], operation);
-        store_within(out + i, finish_ints(&finish, results), run.size - i);
+        if (binary->estimate.bits && run.a_step && run.b_step)
+            i = estimate_sums(binary, a, b, out, (tk_binary_axis){run.size, 1, 1}, i);
+        else if (binary->estimate.bits)
+            i = estimate_sums(binary, a, b, out, run, i);
+        if (i >= run.size)
+            return;
+        ints values[4];
+        UNROLLED_FOR (int k = 0; k < 4; k++)
+            values[k] = combine_exactly(binary, widen_or_repeat(a, run.a_step, i + k * LANES),
+                                        widen_or_repeat(b, run.b_step, i + k * LANES), operation);
+        store_within(out + i, finish_ints(&finish, values), run.size - i);
     }
 }
 

@@ -1,4 +1,19 @@
-/* Convolutions, band by band: staging the input, and packing the weights beforehand. See tiling.h. */
+/* Convolutions, band by band. See tiling.h.
+ *
+ * The same code serves int8 and float. conv_s8.h and conv_f32.h each define, before they include it
+ * through winograd.h:
+ *
+ *   IS_FLOAT, STAGING_CONVERTS
+ *   scalar, accumulator         a value of a tensor, and a vector of sums
+ *   repeat_scalar(value)
+ *   stage_row(), stage_rows()   inputs as dot products read them: one row, or a word's worth interleaved
+ *   shuffle_operand(from, order)
+ *   add_products(), add_sums(), larger_sums()
+ *   channel_constants           the biases and more of a vector of channels: constants_of(step, channels)
+ *   layer_ending, block_ending  what turns sums into outputs, as kept and in registers: block_ending_of()
+ *   ends_as_usual(ending)       see `finishing` in vector.h
+ *   results                     up to four vectors of outputs and their `doubt`: finish_sums()
+ *   store_results(to, results, index, size, n)   the first n values of the index-th piece of that size */
 #pragma once
 
 #include "engine/simd/conv_tile.h"
@@ -6,10 +21,16 @@
 /* Staging stores whole vectors, and leaves the excess for the next store to cover. */
 enum { STAGING_SLACK = 8 * VECTOR_BYTES };
 
-INLINE bytes offset_inputs(bytes values)
-{
-    return values ^ (int8_t)INPUT_OFFSET;
-}
+typedef struct {
+    tk_tiling tiling;
+    layer_ending ending;
+    bool in_order;
+    const channel_constants *constants; /* [block][vector] */
+    const ints *weights;                /* [block][tap][vector] */
+    const scalar *padding_row;
+    bytes padding; /* staged */
+    bytes shuffles[TK_MOST_SHUFFLED_VECTORS];
+} packed_conv;
 
 INLINE void stage_padding(int8_t *to, int32_t count, bytes padding)
 {
@@ -17,190 +38,184 @@ INLINE void stage_padding(int8_t *to, int32_t count, bytes padding)
         store_bytes(to + i, padding);
 }
 
-INLINE void stage_row(int8_t *to, const int8_t *row, int32_t count)
-{
-    for (int32_t i = 0; i < count; i += LANES * GROUP)
-        store_bytes((element *)to + i, offset_inputs(load_elements(row + i)));
-}
-
-INLINE void stage_interleaved(int8_t *to, const int8_t *const *rows, int32_t count)
-{
-    for (ptrdiff_t i = 0; i < count; i += VECTOR_BYTES) {
-        bytes values[GROUP];
-        ints words[4];
-        UNROLLED_FOR (int k = 0; k < GROUP; k++)
-            values[k] = offset_inputs(load_bytes(rows[k] + i));
-        interleave(values, words);
-        UNROLLED_FOR (int k = 0; k < 4; k++)
-            store_bytes(to + i * WORD + k * VECTOR_BYTES, (bytes)words[k]);
-    }
-}
-
-static void stage_band(const packed_conv *conv, const int8_t *image, int32_t first, int32_t count,
+static void stage_band(const packed_conv *conv, const scalar *image, int32_t first, int32_t count,
                        int8_t *line)
 {
     const tk_tiling t = conv->tiling;
-    const tk_window *w = &t.window;
-    const bytes padding = offset_inputs(load_elements(conv->padding_row));
-    const ptrdiff_t row_bytes = w->in_w * (t.depthwise ? w->out_c : w->in_c);
+    const tk_window *w = &t.layer.window;
+    const bool depthwise = t.layer.depthwise;
+    const bytes padding = conv->padding;
+    const ptrdiff_t row_size = w->in_w * (depthwise ? w->out_c : w->in_c);
     int32_t top = first * w->pool * w->stride_h - w->pad_top;
     for (int32_t n = tk_tiling_lines(&t, count); n; n--, top += t.line_step, line += t.line_bytes) {
-        const int8_t *rows[GROUP];
+        const scalar *rows[GROUP];
         UNROLLED_FOR (int k = 0; k < GROUP; k++) {
             const int32_t y = top + k * w->dilation_h;
-            rows[k] = y >= 0 && y < w->in_h ? image + y * row_bytes : conv->padding_row;
+            rows[k] = y >= 0 && y < w->in_h ? image + y * row_size : conv->padding_row;
         }
         stage_padding(line, t.left_bytes, padding);
-        if (t.depthwise)
-            stage_interleaved(line + t.left_bytes, rows, t.row_values);
+        if (depthwise)
+            stage_rows(line + t.left_bytes, rows, t.row_values);
         else
             stage_row(line + t.left_bytes, rows[0], t.row_values);
-        stage_padding(line + t.left_bytes + t.row_values * (t.depthwise ? WORD : (int32_t)sizeof(element)),
+        stage_padding(line + t.left_bytes + t.row_values * (depthwise ? WORD : (int32_t)sizeof(element)),
                       t.right_bytes, padding);
     }
 }
 
-static void run_band(const packed_conv *conv, const int8_t *band, int32_t rows, int8_t *out)
+static void run_band(const packed_conv *conv, const int8_t *band, int32_t rows, scalar *out)
 {
     const tk_tiling *t = &conv->tiling;
-    block_job job = {conv, conv->constants, conv->weights};
+    const ptrdiff_t row_size = t->layer.window.out_w * t->layer.window.out_c;
+    block_job job = {t,
+                     &conv->ending,
+                     t->taps,
+                     t->taps + t->tap_count,
+                     conv->shuffles,
+                     conv->in_order,
+                     ends_as_usual(&conv->ending),
+                     conv->constants,
+                     conv->weights};
     for (const tk_channel_block *block = t->blocks; block < t->blocks + t->block_count; block++) {
-        job.in = band + block->from;
-        job.out = out + block->first;
-        job.channels = block->count;
-        run_block(&job, rows * t->row_sites, block->vectors);
+        const int32_t site_rows = t->stack > 1 ? TK_CEIL_DIV(rows - block->row, t->stack) : rows;
+        if (site_rows) {
+            job.in = band + block->from;
+            job.out = out + block->row * row_size + block->first;
+            job.channels = block->count;
+            job.adjoins =
+                t->adjoins && block->count * tk_channel_lanes(t->operands) == block->vectors * LANES;
+            run_block(&job, site_rows * t->row_sites, block->vectors);
+        }
         job.constants += block->vectors;
         job.weights += block->vectors * t->tap_count;
     }
-    apply_table(&conv->finish, out, rows * t->window.out_w * t->window.out_c);
 }
 
-static bool multiplies_depth(const tk_tiling *t)
+/* One block of a pixel whose window is clipped to `rows` and `columns`; the job's input is the first of
+ * these. The block's weights have `width` vectors for each tap. */
+INLINE void run_clipped_block(const block_job *job, tk_taps rows, tk_taps columns, ptrdiff_t width,
+                              int vectors)
 {
-    return t->depthwise && t->window.out_c > t->window.in_c;
+    const tk_window *w = &job->tiling->layer.window;
+    const ptrdiff_t across = w->out_c * WORD, down = job->tiling->line_bytes;
+    const tile_shape shape = {TK_LANE_WORD, false, false, vectors, 1},
+                     ordered = {TK_LANE_WORD, false, true, vectors, 1};
+    const int8_t *line = job->in;
+    tile_sums sums;
+    UNROLLED_FOR (int v = 0; v < vectors; v++)
+        sums[0][v] = job->constants[v].biases;
+    for (ptrdiff_t y = rows.first; y < rows.end; y++, line += down) {
+        const ints *weights = job->weights + (y * w->kernel_w + columns.first) * width;
+        for (ptrdiff_t at = 0; at < (columns.end - columns.first) * across; at += across, weights += width)
+            if (job->in_order)
+                add_tap(sums, job, &line, 1, at, weights, ordered);
+            else
+                add_tap(sums, job, &line, 1, at, weights, shape);
+    }
+    const block_ending ending = block_ending_of(job->ending, job->constants, vectors);
+    store_tile(sums, job, &ending, &(tk_site){0}, job->channels, shape, IN_FULL);
+}
+
+INLINE void run_clipped_pixel(const packed_conv *conv, const scalar *in, tk_taps rows, tk_taps columns,
+                              scalar *out)
+{
+    const tk_tiling *t = &conv->tiling;
+    block_job job = {t, &conv->ending, .in_order = conv->in_order, .constants = conv->constants,
+                     conv->weights};
+    for (const tk_channel_block *block = t->blocks;
+         block < t->blocks + t->block_count && block->first < t->layer.window.out_c; block++) {
+        job.in = (const int8_t *)(in + block->first);
+        job.out = out + block->first;
+        job.channels = TK_MIN(block->count, t->layer.window.out_c - block->first);
+        if (BLOCK_VECTORS > 3 && job.channels > 3 * LANES)
+            run_clipped_block(&job, rows, columns, block->vectors, 4);
+        else if (BLOCK_VECTORS > 2 && job.channels > 2 * LANES)
+            run_clipped_block(&job, rows, columns, block->vectors, 3);
+        else if (job.channels > LANES)
+            run_clipped_block(&job, rows, columns, block->vectors, 2);
+        else
+            run_clipped_block(&job, rows, columns, block->vectors, 1);
+        job.constants += block->vectors;
+        job.weights += block->vectors * t->tap_count;
+    }
+}
+
+/* The pixels of these rows that no site covers. */
+static void run_border(const packed_conv *conv, const scalar *image, int32_t first, int32_t end, scalar *out)
+{
+    const tk_region inner = conv->tiling.inner;
+    tk_window w = conv->tiling.layer.window;
+    w.dilation_w = 1; /* as it is; a constant spares the divisions */
+    const tk_window turned = {.in_w = w.in_h,
+                              .kernel_w = w.kernel_h,
+                              .stride_w = w.stride_h,
+                              .dilation_w = 1,
+                              .pad_left = w.pad_top};
+    for (int32_t y = first; y < end; y++) {
+        const tk_taps rows = tk_window_taps(&turned, y);
+        const bool has_sites = y >= inner.top && y < inner.top + inner.rows;
+        for (int32_t x = 0; x < w.out_w; x++) {
+            if (has_sites && x == inner.left) {
+                x += inner.columns - 1;
+                continue;
+            }
+            const tk_taps columns = tk_window_taps(&w, x);
+            const ptrdiff_t top = TK_CLAMP(rows.column, 0, w.in_h - 1),
+                            left = TK_CLAMP(columns.column, 0, w.in_w - 1);
+            run_clipped_pixel(conv, image + (top * w.in_w + left) * w.out_c, rows, columns,
+                              out + (y * w.out_w + x) * w.out_c);
+        }
+    }
+}
+
+static bool multiplies_depth(const tk_convolution *layer)
+{
+    return layer->depthwise && layer->window.out_c > layer->window.in_c;
 }
 
 /* Gives each output channel of a depthwise convolution its own copy of its input. */
-static const int8_t *repeat_channels(const tk_window *w, const int8_t *image, int8_t *repeated)
+static const scalar *repeat_channels(const tk_window *w, const scalar *image, void *repeated)
 {
-    const int32_t times = w->out_c / w->in_c;
-    int8_t *to = repeated;
-    for (const int8_t *end = image + w->in_h * w->in_w * w->in_c; image < end; image++, to += times)
-        for (int32_t i = 0; i < times; i += 8)
-            memset(to + i, *image, 8);
+    const ptrdiff_t times = w->out_c / w->in_c;
+    scalar *to = repeated;
+    for (const scalar *end = image + w->in_h * w->in_w * w->in_c; image < end; image++, to += times)
+        for (ptrdiff_t i = 0; i < times; i += VECTOR_BYTES / sizeof(scalar))
+            store_bytes(to + i, repeat_scalar(*image));
     return repeated;
+}
+
+INLINE void run_image(const packed_conv *conv, const scalar *image, int8_t *scratch, scalar *out)
+{
+    const tk_tiling *t = &conv->tiling;
+    const tk_window *w = &t->layer.window;
+    int32_t bordered = 0;
+    for (int32_t first = t->inner.top, end = first + t->inner.rows; first < end; first += t->band_rows) {
+        const int32_t rows = TK_MIN(t->band_rows, end - first);
+        const int8_t *band = scratch;
+        if (t->stages)
+            stage_band(conv, image, first, rows, scratch);
+        else
+            band = (const int8_t *)image +
+                   (ptrdiff_t)(first * w->pool * w->stride_h - w->pad_top) * t->line_bytes;
+        run_band(conv, band, rows, out + first * w->out_w * w->out_c);
+        if (IS_FLOAT && t->clips) /* while the band is in the cache */
+            run_border(conv, image, bordered, first + rows, out);
+        bordered = first + rows;
+    }
+    if (IS_FLOAT && t->clips)
+        run_border(conv, image, bordered, w->out_h, out);
 }
 
 static void run_conv(const void *layer, const tk_call *call)
 {
     const packed_conv *conv = layer;
     const tk_tiling *t = &conv->tiling;
-    const tk_window *w = &t->window;
-    const int8_t *in = call->a;
-    int8_t *out = call->out;
-    for (int32_t done = 0; done < call->end_row; done += w->out_h, in += w->in_h * w->in_w * w->in_c) {
-        const int8_t *image =
-            multiplies_depth(t) ? repeat_channels(w, in, call->scratch + t->band_bytes + STAGING_SLACK) : in;
-        for (int32_t first = 0; first < w->out_h; first += t->band_rows) {
-            const int32_t rows = TK_MIN(t->band_rows, w->out_h - first);
-            stage_band(conv, image, first, rows, call->scratch);
-            run_band(conv, call->scratch, rows, out);
-            out += rows * w->out_w * w->out_c;
-        }
+    const tk_window *w = &t->layer.window;
+    for (ptrdiff_t n = 0; n < t->layer.images; n++) {
+        const scalar *image = TK_READ(scalar, call->a) + n * w->in_h * w->in_w * w->in_c;
+        if (multiplies_depth(&t->layer))
+            image = repeat_channels(w, image, call->scratch + t->band_bytes + STAGING_SLACK);
+        run_image(conv, image, call->scratch,
+                  TK_WRITE(scalar, call->out) + n * w->out_h * w->out_w * w->out_c);
     }
-}
-
-INLINE void transpose_words(ints words[LANES])
-{
-    UNROLLED_FOR (int round = 1; round < LANES; round *= 2) {
-        ints zipped[LANES];
-        UNROLLED_FOR (int i = 0; i < LANES; i++)
-            zipped[i] = zip_words(words[i / 2], words[i / 2 + LANES / 2], i % 2);
-        UNROLLED_FOR (int i = 0; i < LANES; i++)
-            words[i] = zipped[i];
-    }
-}
-
-/* Puts a filter in each lane of every `step`-th vector. Returns what the filters make of padding. */
-static ints pack_filters(const packed_conv *conv, const int8_t *const *filters, ints *packed, ptrdiff_t step)
-{
-    const bytes padding = offset_inputs(load_elements(conv->padding_row));
-    const int32_t taps = conv->tiling.tap_count;
-    ints sums = {0};
-    for (int32_t first = 0; first < taps; first += LANES) {
-        ints words[LANES];
-        UNROLLED_FOR (int lane = 0; lane < LANES; lane++)
-            words[lane] = (ints)load_elements(filters[lane] + first * GROUP);
-        transpose_words(words);
-        UNROLLED_FOR (int i = 0; i < LANES; i++)
-            if (first + i < taps) {
-                *packed = words[i];
-                sums = dot(sums, load_operand(&padding), load_operand(packed));
-                packed += step;
-            }
-    }
-    return sums;
-}
-
-static bool pack_conv(tk_pool *pool, const tk_conv *layer, packed_conv *conv)
-{
-    const tk_tiling *t = &conv->tiling;
-    const size_t room = (size_t)TK_ROUND_UP(t->tap_count, LANES) * GROUP;
-    size_t total = 0;
-    for (int32_t b = 0; b < t->block_count; b++)
-        total += (size_t)t->blocks[b].vectors;
-    channel_constants *constants = TK_NEW(pool, channel_constants, total);
-    ints *weights = TK_NEW(pool, ints, total * (size_t)t->tap_count);
-    int8_t *spare = tk_pool_alloc(pool, LANES, room);
-    conv->constants = constants;
-    conv->weights = weights;
-    for (const tk_channel_block *block = t->blocks; block < t->blocks + t->block_count; block++) {
-        for (int32_t v = 0; v < block->vectors; v++, constants++) {
-            const int8_t *filters[LANES];
-            unsigned_ints biases = {0};
-            for (int32_t lane = 0; lane < LANES; lane++) {
-                const int32_t channel = block->first + v * LANES + lane;
-                if (lane && channel >= block->first + block->count) {
-                    filters[lane] = filters[0]; /* its sums are not stored */
-                    continue;
-                }
-                filters[lane] = tk_tiling_filter(t, layer, GROUP, channel, spare + lane * room, room);
-                biases[lane] = (uint32_t)layer->biases[channel % t->window.out_c];
-                const tk_factor factor = layer->factors[channel % t->window.out_c];
-                constants->multipliers[lane] = factor.multiplier;
-                constants->shifts[lane] = factor.multiplier ? factor.shift : -1;
-            }
-            /* Padding must add nothing to a sum. */
-            biases -= (unsigned_ints)pack_filters(conv, filters, weights + v, block->vectors);
-            constants->biases = (ints)biases;
-        }
-        weights += block->vectors * t->tap_count;
-    }
-    return dot_is_exact(conv->weights, total * (size_t)t->tap_count * LANES);
-}
-
-static tk_routine prepare_conv(tk_pool *pool, const tk_step *step)
-{
-    const tk_conv *layer = &step->layer.conv;
-    const tk_window *w = &layer->window;
-    packed_conv *conv = TK_NEW(pool, packed_conv, 1);
-    conv->finish = layer->finish;
-    conv->rectified = layer->finish.low >= layer->finish.zero;
-    for (int32_t channel = 0; channel < w->out_c; channel++) {
-        const tk_factor factor = layer->factors[channel];
-        if (!needs_spare_bit(factor))
-            continue;
-        conv->rectified = false;
-        if (!tk_step_is_monotone(step, channel, with_spare_bit(factor)))
-            return (tk_routine){0};
-    }
-    tk_tiling *t = &conv->tiling;
-    if (!tk_tiling_make(pool, step, (tk_vector_unit){LANES, GROUP, BLOCK_VECTORS}, t))
-        return (tk_routine){0};
-    const size_t row_bytes = (size_t)t->row_values + VECTOR_BYTES;
-    const size_t repeated = multiplies_depth(t) ? (size_t)(w->in_h * w->in_w) * (size_t)w->out_c : 0;
-    conv->padding_row = memset(tk_pool_alloc(pool, row_bytes, 1), layer->input_zero, row_bytes);
-    if (repeated > TK_MOST_ELEMENTS || !pack_conv(pool, layer, conv))
-        return (tk_routine){0};
-    return (tk_routine){run_conv, conv, t->band_bytes + 2 * STAGING_SLACK + repeated};
 }

@@ -49,9 +49,10 @@ INLINE bytes pool_of(const patch *p, ptrdiff_t channel, bool averages)
     return p->pixel_bytes - channel <= LANES ? average_of(p, channel, 1) : average_of(p, channel, 4);
 }
 
-static void run_pool(const void *given, const tk_call *call)
+/* `side` is 0, or else that of a max pool's windows, which all lie on the input. */
+INLINE void pool_rows(const tk_pooling *given, const tk_call *call, int side)
 {
-    tk_pooling layer = *(const tk_pooling *)given;
+    tk_pooling layer = *given;
     layer.window.dilation_w = 1; /* as it is; a constant spares the divisions */
     const tk_window *w = &layer.window;
     const finisher finish = finisher_of(&layer.finish);
@@ -60,16 +61,27 @@ static void run_pool(const void *given, const tk_call *call)
     for (int32_t row = 0; row < call->end_row; row++) {
         const int32_t top = row % w->out_h * w->stride_h - w->pad_top, y = TK_CLAMP(top, 0, w->in_h);
         const int8_t *line = call->a + (row / w->out_h * w->in_h + y) * p.row_bytes;
-        p.rows = TK_CLAMP(top + w->kernel_h, 0, w->in_h) - y;
+        p.rows = side ? side : TK_CLAMP(top + w->kernel_h, 0, w->in_h) - y;
         for (int32_t x = 0; x < w->out_w; x++, out += w->in_c) {
-            const tk_taps taps = tk_window_taps(w, x);
+            const tk_taps taps = side ? (tk_taps){0, side, x * w->stride_w} : tk_window_taps(w, x);
             p.first = line + (taps.column + taps.first) * p.pixel_bytes;
             p.columns = taps.end - taps.first;
             for (ptrdiff_t c = 0; c < w->in_c; c += VECTOR_BYTES)
-                store_within(out + c, clamp_bytes(&finish, pool_of(&p, c, layer.averages)), w->in_c - c);
+                store_within(out + c, clamp_bytes(&finish, pool_of(&p, c, !side && layer.averages)),
+                             w->in_c - c);
         }
     }
     apply_table(&layer.finish, call->out, out - call->out);
+}
+
+static void run_pool(const void *given, const tk_call *call)
+{
+    const tk_pooling *layer = given;
+    const tk_window *w = &layer->window;
+    if (!layer->averages && w->kernel_h == 2 && w->kernel_w == 2 && !tk_window_pads(w))
+        pool_rows(layer, call, 2);
+    else
+        pool_rows(layer, call, 0);
 }
 
 static tk_routine prepare_pool(const tk_pooling *layer)

@@ -2,18 +2,11 @@
 #ifdef __aarch64__
 #include "engine/simd/neon.h"
 
-/* The first two bytes of each lane's word, then the last two. */
-typedef int16x4x2_t operand;
+enum { TERM_DOT_COST = 1 };
 
-INLINE operand load_operand(const void *from)
-{
-    return vld2_s16(from);
-}
-
-INLINE operand repeat_operand(const void *from)
-{
-    return vld2_dup_s16(from);
-}
+typedef term_operand operand;
+#define load_operand load_term_operand
+#define repeat_operand repeat_term_operand
 
 INLINE ints dot(ints sums, operand in, operand weights)
 {

@@ -6,19 +6,44 @@
 #define VECTOR_BYTES 16
 #include "engine/simd/vector.h"
 
+#include "engine/simd/no_doubt.h"
 #include "engine/simd/unmasked.h"
 
 typedef int8_t element;
-enum { TILE_SITES = 4, BLOCK_VECTORS = 4, INPUT_OFFSET = 0 };
+enum { TILE_SUMS = 16, BLOCK_VECTORS = 4, INPUT_OFFSET = 0 };
 
 INLINE bytes load_elements(const int8_t *from)
 {
     return load_bytes(from);
 }
 
-INLINE ints zip_words(ints a, ints b, int half)
+/* The first half of each lane's word, then the second. */
+#define HAS_TERM_OPERANDS
+typedef int16x4x2_t term_operand;
+
+INLINE term_operand load_term_operand(const void *from)
 {
-    return half ? vzip2q_s32(a, b) : vzip1q_s32(a, b);
+    return vld2_s16(from);
+}
+
+INLINE term_operand repeat_term_operand(const void *from)
+{
+    return vld2_dup_s16(from);
+}
+
+INLINE ints dot_terms(ints sums, term_operand in, term_operand weights)
+{
+    return vmlal_s16(vmlal_s16(sums, in.val[0], weights.val[0]), in.val[1], weights.val[1]);
+}
+
+INLINE shorts widen_to_shorts(const int8_t *from)
+{
+    return (shorts)vmovl_s8(vld1_s8(from));
+}
+
+INLINE bytes shuffle_bytes(const int8_t *from, bytes order)
+{
+    return vqtbl1q_s8(vld1q_s8(from), (uint8x16_t)order);
 }
 
 INLINE void interleave(const bytes *rows, ints words[4])
@@ -58,9 +83,9 @@ INLINE bytes smaller_bytes(bytes a, bytes b)
     return vminq_s8(a, b);
 }
 
-INLINE bool any_zero(ints values)
+INLINE bool any_lacks(ints values, int32_t bits)
 {
-    return !vminvq_u32((uint32x4_t)values);
+    return !vminvq_u32((uint32x4_t)(values & bits));
 }
 
 typedef struct {
@@ -101,4 +126,32 @@ INLINE ints rescale(ints value, const rescaler *r)
 {
     const ints product = vqrdmulhq_s32(vshlq_s32(value, r->left), r->multiplier);
     return vrshlq_s32(vsraq_n_s32(product, product & r->right, 31), r->right);
+}
+
+typedef rescaler channel_factors, requantizer;
+
+INLINE channel_factors channel_factors_of(ints multipliers, ints shifts, int32_t zero)
+{
+    (void)zero;
+    return make_rescaler(multipliers, shifts);
+}
+
+INLINE requantizer load_requantizer(const channel_factors *factors)
+{
+    return *factors;
+}
+
+INLINE rescaler rescaler_from(const channel_factors *factors)
+{
+    return *factors;
+}
+
+INLINE bytes requantize(const ints sums[4], int count, const requantizer *r, int period, int32_t zero,
+                        bool rectified, doubt *found)
+{
+    ints values[4] = {0};
+    UNROLLED_FOR (int k = 0; k < count; k++)
+        values[k] = rectified ? rescale_rectified(sums[k], &r[k % period]) : rescale(sums[k], &r[k % period]);
+    *found = false;
+    return narrow(values, zero);
 }

@@ -4,6 +4,8 @@
 
 #include "engine/simd/whole_words.h"
 
+enum { TERM_DOT_COST = 2 };
+
 INLINE ints dot(ints sums, operand in, operand weights)
 {
     return vdotq_s32(sums, (bytes)weights, (bytes)in);

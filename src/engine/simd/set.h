@@ -3,11 +3,11 @@
 
 #include "engine/short_runs.h"
 #include "engine/simd/finish.h"
+#include "engine/simd/gather.h"
 
 #include "engine/simd/binary.h"
-#include "engine/simd/conv.h"
+#include "engine/simd/conv_s8.h"
 #include "engine/simd/convert.h"
-#include "engine/simd/gather.h"
 #include "engine/simd/resize.h"
 
 static tk_routine prepare_step(tk_pool *pool, const tk_step *step)

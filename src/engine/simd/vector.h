@@ -1,24 +1,30 @@
 /* The kernels in this folder are written once, over a few operations that each processor's file defines.
- * That file sets VECTOR_BYTES, includes this header, defines what is listed here, and includes set.h.
+ * For int8, that file sets VECTOR_BYTES, includes this header, defines what is listed here, and includes
+ * set.h. For floats, see floats.h.
  *
- *   TILE_SITES, BLOCK_VECTORS   the sums that fit in registers: 4 or 8 sites, by 2 or 4 vectors
+ *   TILE_SUMS, BLOCK_VECTORS    the sums that fit in registers, and the most vectors of them for one site
  *   element, INPUT_OFFSET       what dot() multiplies, and what must be added to an input to make one
  *   operand                     a word of elements for each lane: load_operand(), repeat_operand()
+ *   shuffle_bytes(from, order)  those of the 16 bytes at `from`
  *   dot(sums, in, weights)      adds each lane's products
  *   dot_is_exact(weights, n)    whether dot() can be trusted with these words
  *   load_elements(from)         a vector of elements from as many bytes
- *   zip_words(a, b, half)       the words of that half of a and of b, by turns
+ *   term_operand, dot_terms()   the same for two 16-bit terms in a word; see winograd.h
  *   interleave(rows, words)     four vectors of words, each word from one column of a word's worth of rows
- *   widen(from)                 LANES bytes as ints
+ *   widen(from)                 LANES bytes as ints; widen_to_shorts() takes twice as many
  *   narrow(values, zero)        four vectors plus a zero point as bytes, saturated
- *   larger_ints(), larger_bytes(), smaller_bytes(), any_zero(ints)
+ *   larger_ints(), larger_bytes(), smaller_bytes(), any_lacks(ints, bits)
  *   store_some(to, bytes, n)    the first n bytes
  *   store_piece(to, bytes, index, size, n)   the first n bytes of the index-th piece of that size
  *   lookup_table                256 bytes: load_table(), look_up()
- *   rescaler                    a tk_factor for each lane: make_rescaler(), rescale(), rescale_rectified()
+ *   rescaler                    a tk_factor for each lane: make_rescaler(), rescale()
+ *   channel_factors             the same for a convolution: channel_factors_of(), rescaler_from()
+ *   requantizer                 the part of it that stays in registers: load_requantizer()
+ *   requantize(sums, n, requantizers, period, zero, rectified, &doubt)
+ *                               narrow() of n rescaled vectors, unless is_doubtful(doubt); see join_doubts()
  *
- * rescale() is tk_rescale() wherever can_rescale() holds. rescale_rectified() may give any value up to zero
- * for a negative one, and needs factors below a half. */
+ * rescale() is tk_rescale() wherever can_rescale() holds. If `rectified`, requantize() may give any value
+ * up to the zero point for a negative sum, and needs factors below a half. */
 #pragma once
 
 #include "base/numbers.h"
@@ -34,11 +40,23 @@
 #define UNROLLED_FOR for
 #endif
 
+/* Left to itself, GCC 12 copies or spills sums within their loops, and loads weights again for each use. */
+#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__clang__)
+#pragma GCC optimize("ira-region=all", "fp-contract=off")
+#endif
+#ifdef __x86_64__
+#define KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define KEEP_IN_REGISTER(vector) (void)(vector)
+#endif
+
 enum { WORD = 4, LANES = VECTOR_BYTES / WORD };
 
 typedef int8_t bytes __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t ints __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t unsigned_ints __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t shorts __attribute__((vector_size(VECTOR_BYTES)));
+typedef int64_t longs __attribute__((vector_size(VECTOR_BYTES)));
 typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
 
 INLINE bytes load_bytes(const void *from)
@@ -70,6 +88,45 @@ INLINE int32_t load_word(const void *from)
     return word;
 }
 
+/* A lane for every `step`-th word of two vectors, from `first` on. */
+#define FOUR_LANES(first, step) first, (first) + (step), (first) + 2 * (step), (first) + 3 * (step)
+#define EIGHT_LANES(first, step) FOUR_LANES(first, step), FOUR_LANES((first) + 4 * (step), step)
+#if VECTOR_BYTES == 16
+#define ALL_LANES FOUR_LANES
+#elif VECTOR_BYTES == 32
+#define ALL_LANES EIGHT_LANES
+#else
+#define ALL_LANES(first, step) EIGHT_LANES(first, step), EIGHT_LANES((first) + 8 * (step), step)
+#endif
+#ifdef __clang__
+#define PICK_WORDS(a, b, first, step) __builtin_shufflevector(a, b, ALL_LANES(first, step))
+#else
+#define PICK_WORDS(a, b, first, step) __builtin_shuffle(a, b, (ints){ALL_LANES(first, step)})
+#endif
+
+/* The even or the odd words of a, then those of b. */
+INLINE ints unzip_words(ints a, ints b, int odd)
+{
+    return odd ? PICK_WORDS(a, b, 1, 2) : PICK_WORDS(a, b, 0, 2);
+}
+
+/* The upper half of a, then the lower half of b. */
+INLINE ints middle_words(ints a, ints b)
+{
+    return PICK_WORDS(a, b, LANES / 2, 1);
+}
+
+INLINE void transpose_words(ints words[LANES])
+{
+    UNROLLED_FOR (int round = 1; round < LANES; round *= 2) {
+        ints unzipped[LANES];
+        UNROLLED_FOR (int i = 0; i < LANES; i++)
+            unzipped[i] = unzip_words(words[2 * i % LANES], words[2 * i % LANES + 1], 2 * i / LANES);
+        UNROLLED_FOR (int i = 0; i < LANES; i++)
+            words[i] = unzipped[i];
+    }
+}
+
 /* memcpy() of at most 32 bytes, without a call. */
 INLINE void copy_few(int8_t *to, const int8_t *from, int32_t count)
 {
@@ -80,6 +137,9 @@ INLINE void copy_few(int8_t *to, const int8_t *from, int32_t count)
             return;
         }
 }
+
+/* How a convolution's sums become outputs. The first two ways may leave some in doubt. */
+typedef enum { AS_USUAL, IN_GENERAL, IN_FULL } finishing;
 
 /* A factor of a half or more needs a spare bit above the shifted sum: see x86.h. */
 static inline bool needs_spare_bit(tk_factor factor)

@@ -13,6 +13,12 @@ INLINE operand repeat_operand(const void *from)
     return repeat_int(load_word(from));
 }
 
+#ifndef HAS_TERM_OPERANDS
+typedef operand term_operand;
+#define load_term_operand load_operand
+#define repeat_term_operand repeat_operand
+#endif
+
 INLINE bool dot_is_exact(const void *weights, size_t words)
 {
     (void)weights, (void)words;

@@ -3,7 +3,7 @@
 
 #include "engine/simd/whole_words.h"
 
-typedef int64_t longs __attribute__((vector_size(VECTOR_BYTES)));
+enum { TERM_DOT_COST = 1 };
 
 INLINE ints larger_ints(ints a, ints b)
 {
@@ -51,22 +51,82 @@ INLINE rescaler make_rescaler(ints multipliers, ints shifts)
     return r;
 }
 
-INLINE ints rescale_either(ints value, const rescaler *r, bool rectified)
+INLINE ints rescale(ints value, const rescaler *r)
 {
-    native halves[2] = {(native)value, X86(shuffle_epi32)((native)value, 0xf5)};
-    UNROLLED_FOR (int i = 0; i < 2; i++) {
-        longs sum = (longs)X86(mul_epi32)(halves[i], (native)r->multipliers[i]) + r->addends[i];
-        halves[i] = (native)(rectified ? sum : sum - ((longs)halves[i] & r->signs[i]));
-    }
+    const native raised = X86(sllv_epi32)((native)value, (native)r->left);
+    native halves[2] = {raised, X86(shuffle_epi32)(raised, 0xf5)};
+    UNROLLED_FOR (int i = 0; i < 2; i++)
+        halves[i] = (native)((longs)X86(mul_epi32)(halves[i], (native)r->multipliers[i]) + r->addends[i] -
+                             ((longs)halves[i] & r->signs[i]));
     return (ints)X86(srav_epi32)(high_words(halves[0], halves[1]), (native)r->right);
 }
 
-INLINE ints rescale_rectified(ints value, const rescaler *r)
+/* A convolution's outputs are first estimated in float, at half the cost. By the formula above, an output is
+ *     floor(sum * factor + zero + 1/2 + step / 2 - (sum < 0 ? step : 0)), where step is 2^-bits, or 0.
+ * Estimates have 16 fraction bits. Where the output does not saturate, rounding the sum and the factor to
+ * floats costs up to a unit each, and the four other roundings 1.5 together. So with a margin added, an
+ * estimate gives the right byte unless its fraction is below twice the margin, as that of one in 8192 is, and
+ * that of any which overflows. */
+enum { ESTIMATE_BITS = 16, ESTIMATE_MARGIN = 4 };
+
+typedef struct {
+    floats scales, offsets, steps;
+    ints multipliers, shifts;
+} channel_factors;
+
+INLINE floats two_to_the(ints exponents)
 {
-    return rescale_either(value, r, true);
+    return (floats)((exponents + 127) << 23);
 }
 
-INLINE ints rescale(ints value, const rescaler *r)
+INLINE channel_factors channel_factors_of(ints multipliers, ints shifts, int32_t zero)
 {
-    return rescale_either((ints)X86(sllv_epi32)((native)value, (native)r->left), r, false);
+    const floats steps = (floats)((ints)two_to_the(shifts + ESTIMATE_BITS) & (shifts < 0));
+    const int32_t offset = (2 * zero + 1) * (1 << (ESTIMATE_BITS - 1)) + ESTIMATE_MARGIN;
+    return (channel_factors){__builtin_convertvector(multipliers, floats) *
+                                 two_to_the(shifts - 31 + ESTIMATE_BITS),
+                             (float)offset + steps * 0.5f, steps, multipliers, shifts};
+}
+
+typedef struct {
+    floats scales, offsets, steps;
+} requantizer;
+
+INLINE requantizer load_requantizer(const channel_factors *factors)
+{
+    return (requantizer){factors->scales, factors->offsets, factors->steps};
+}
+
+INLINE rescaler rescaler_from(const channel_factors *factors)
+{
+    return make_rescaler(factors->multipliers, factors->shifts);
+}
+
+/* The least fraction in each lane. */
+typedef ints doubt;
+
+INLINE doubt join_doubts(doubt a, doubt b)
+{
+    return (doubt)X86(min_epu16)((native)a, (native)b);
+}
+
+INLINE bool is_doubtful(doubt found)
+{
+    return any_lacks(found, (1 << ESTIMATE_BITS) - 2 * ESTIMATE_MARGIN);
+}
+
+INLINE bytes requantize(const ints sums[4], int count, const requantizer *r, int period, int32_t zero,
+                        bool rectified, doubt *found)
+{
+    (void)zero; /* it is in the offsets */
+    ints estimates[4] = {0};
+    UNROLLED_FOR (int k = 0; k < count; k++) {
+        const requantizer *own = &r[k % period];
+        floats estimate = X86(fmadd_ps)(__builtin_convertvector(sums[k], floats), own->scales, own->offsets);
+        if (!rectified)
+            estimate -= (floats)(sums[k] >> 31 & (ints)own->steps);
+        estimates[k] = (ints)X86(cvtps_epi32)(estimate);
+        *found = k ? join_doubts(*found, estimates[k]) : estimates[k];
+    }
+    return narrow_upper_halves(estimates);
 }
