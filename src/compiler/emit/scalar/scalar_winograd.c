@@ -5,6 +5,7 @@
 #include "compiler/emit/scalar/scalar_layer.h"
 #include "compiler/emit/scalar/thumb1.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -60,15 +61,15 @@ static bool multiplies_late(const tk_scalar_generator *g)
 static double estimate_cycles(const tk_scalar_generator *g, blocking b)
 {
     const tk_window *w = &g->step.layer.conv.window;
-    const double channels = TK_ROUND_UP(w->out_c, b.chunk);
+    const int chunks = TK_CEIL_DIV(w->out_c, b.chunk);
+    const double channels = chunks * b.chunk;
     const double product = g->is_thumb ? 2.33 + 2.0 / b.tiles : 2.03 + 1.0 / b.tiles + 1.0 / b.block;
     const double transforms = g->is_thumb ? 65.0 * w->in_c + 50 * channels : 36.0 * w->in_c + 36 * channels;
     const double products = multiplies_late(g) ? 0 : product * w->in_c + 1.5;
     const double tile = TK_POINTS * channels * products + transforms;
-    const double pass =
-        b.tiles * tile +
-        (multiplies_late(g) ? 14 * channels : 45 * channels / b.chunk + 30 * channels / b.block) +
-        15.0 * w->in_c;
+    const double pass = b.tiles * tile +
+                        (multiplies_late(g) ? 14 * channels : 45.0 * chunks + 30 * channels / b.block) +
+                        15.0 * w->in_c;
     const int batches = TK_CEIL_DIV(w->out_w * w->pool, b.columns) * TK_CEIL_DIV(g->step.rows * w->pool, 2);
     return PASSES * pass * batches +
            (tk_scalar_store_cycles(g) + 4 * w->pool * w->pool) * (double)tk_shape_elements(&g->step.shape);
@@ -89,6 +90,7 @@ static blocking choose_blocking(const tk_scalar_generator *g, tk_savings savings
                     best = b;
             }
     }
+    assert(best.chunk > 0);
     return best;
 }
 
