@@ -67,6 +67,11 @@ class Sweep(RandomGraph):
             x = self.layer(x, pick(12, 30), (self.r.choice([3, 3, 3, 4]), pick(3, 4)))
         return self.perhaps_pooled(x)
 
+    def line_winograd(self):
+        pick = self.r.randint
+        x = self.image(pick(1, 3), pick(16, 70), pick(16, 50))
+        return self.layer(x, pick(16, 40), (1, pick(3, 4)))
+
     def late_winograd(self):
         pick = self.r.randint
         x = self.image(pick(6, 9), self.r.choice([6, 7, 10, 20, 23]), 4 * pick(8, 14))
@@ -91,6 +96,7 @@ KINDS = {
     "kronecker": r"tk_dsp_kronecker_s8",
     "toeplitz": r"tk_dsp_toeplitz_s8",
     "winograd": r"tk_dsp_winograd layer\d+ = \{\s*\{.*\},\s*-?\d+, 4,",
+    "line_winograd": r"tk_dsp_winograd_s8",
     "late_winograd": r"tk_dsp_winograd layer\d+ = \{\s*\{.*\},\s*[-\d, ]+\{[1-9]",
     "dense_vector": r"tk_dsp_dense_s8",
     "extremes": r"tk_dsp_extreme_s8",
@@ -114,6 +120,7 @@ def test_kernel(tusker, tmp_path, kind):
             flash = (
                 int(tusker(*compile_model, *options, "--max-flash", 1, status=1).stderr.split()[-1]) + 16000
             )
+            options += ["--max-ram", "1M"] * (seed % 3 == 0)  # for longer chunks
         options += ["--max-flash", flash]
         tusker(*compile_model, *options)
         chosen += bool(re.search(KINDS[kind], (tmp_path / "c/model.c").read_text()))

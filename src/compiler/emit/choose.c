@@ -8,8 +8,9 @@
 #include <math.h>
 
 enum { ALIGNMENT = 4, MOST_BUDGETS = 64, SMALL_SCRATCH_BYTES = 2048 };
-/* With no limit on RAM, the best plan has the least cycles * RAM^this: half the RAM is worth 7% more time. */
-static const double WEIGHT_OF_RAM = 0.1;
+/* With no limit on RAM, the best plan has the least cycles * RAM^this: half the RAM is worth 11% more time.
+ */
+static const double WEIGHT_OF_RAM = 0.15;
 
 typedef struct {
     size_t bytes; /* all that is alive while the stage runs; 0 if there is no such stage */
@@ -145,6 +146,7 @@ static void add_candidates(chooser *c, tk_code *codes)
 /* The usual kernels; then large ones too, again and again without those that needed the most scratch. */
 static void add_kernel_choices(chooser *c, tk_savings savings)
 {
+    savings.spends_ram = c->options->max_ram && !savings.saves_ram;
     tk_code *codes = tk_codes_make(c->pool, c->plan, c->options->target, savings), *larger;
     const tk_large_codes large = tk_codes_make_large(c->pool, c->plan, c->options->target, savings);
     add_candidates(c, codes);

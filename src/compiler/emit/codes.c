@@ -48,7 +48,7 @@ tk_large_codes tk_codes_make_large(tk_pool *pool, const tk_plan *plan, const tk_
     tk_large_codes large = {0};
     for (int k = 0; k < plan->step_count && target->large_offers && !savings.saves_flash; k++)
         for (tk_offer *const *offer = target->large_offers; *offer; offer++)
-            for (tk_savings asked = savings;; asked.saves_ram = true) {
+            for (tk_savings asked = savings;; asked = (tk_savings){.saves_ram = true}) {
                 tk_code code = empty_code(pool, k);
                 if (!(*offer)(target, &plan->steps[k], asked, &code))
                     break;

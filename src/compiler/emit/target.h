@@ -6,6 +6,7 @@
 /* What a kernel should give up speed for. */
 typedef struct {
     bool saves_ram, saves_flash;
+    bool spends_ram; /* the opposite: any that is within the limit is free */
 } tk_savings;
 
 /* Of the caches of a core that has `dual_issue`. */

@@ -20,17 +20,7 @@ enum { TK_DSP_FIELD_BITS = 21 }; /* of each of three sums that share 64 bits */
 typedef uint32_t __attribute__((may_alias)) tk_word;
 typedef int16_t __attribute__((may_alias)) tk_halfword;
 
-/* Bytes 0 and 2, or 1 and 3, as signed halfwords. */
-TK_KERNEL uint32_t tk_dsp_widen_plainly(uint32_t bytes, int32_t odd)
-{
-    if (odd)
-        __asm__("sxtb16 %0, %1, ror #8" : "=r"(bytes) : "r"(bytes));
-    else
-        __asm__("sxtb16 %0, %1" : "=r"(bytes) : "r"(bytes));
-    return bytes;
-}
-
-/* The same plus `offsets`. */
+/* Bytes 0 and 2, or 1 and 3, as signed halfwords, plus `offsets`. */
 TK_KERNEL uint32_t tk_dsp_widen(uint32_t bytes, uint32_t offsets, int32_t odd)
 {
     uint32_t halfwords;

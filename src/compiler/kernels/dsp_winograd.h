@@ -1,5 +1,6 @@
-/* Winograd's convolution in integers, for kernels of 3 or 4 by 3 or 4 at stride 1. A tile of 2 rows of 2 or 4
- * windows takes (kernel_h + 1) * (kernel_w + width - 1) products for each pair of channels.
+/* Winograd's convolution in integers, for kernels of 1, 3 or 4 by 3 or 4 at stride 1. A tile of 2 rows of 2
+ * or 4 windows takes (kernel_h + 1) * (kernel_w + width - 1) products for each pair of channels. A kernel of
+ * one row has tiles of one row, which are transformed only across.
  *
  * Input channels go in fours, of which the middle two change places. Three that are left over go as the last
  * four, and one or two as the last two. */
@@ -17,12 +18,19 @@ typedef struct {
      * four channels. In `constants` a table may come first, and a tail follows each four. */
     struct {
         int32_t at, table_bytes, tail_bytes;
+        tk_dsp_kernel *transform;
     } late;
     const int32_t *constants;
     /* Read tiles as [pair of tiles][column][row][tile][channel] up to `more`, work in the words from there
      * on, and write each tile's pixels, or their pools. Without `single`, an odd tile is given a partner. */
     tk_dsp_kernel *pairs, *single;
 } tk_dsp_winograd;
+
+/* Of a tile's input. */
+TK_KERNEL int32_t tk_winograd_rows(const tk_window *w)
+{
+    return w->kernel_h == 1 ? 1 : w->kernel_h + 1;
+}
 
 TK_KERNEL uint32_t tk_add16(uint32_t a, uint32_t b)
 {
@@ -89,7 +97,7 @@ TK_KERNEL void tk_winograd_wide_transform(int32_t taps, uint32_t *d, tk_word *to
 TK_KERNEL void tk_winograd_columns(const tk_dsp_winograd *layer, const int8_t *const *lines, int32_t channel,
                                    int32_t halves, int32_t count, tk_word *to)
 {
-    const int32_t rows = layer->window.kernel_h + 1;
+    const int32_t rows = tk_winograd_rows(&layer->window);
     const uint32_t offsets = (uint16_t)-layer->input_zero * 0x10001u;
     for (const tk_word *end = to + 2 * rows * count; to != end;
          to += 2 * rows, channel += layer->window.in_c) {
@@ -109,7 +117,10 @@ TK_KERNEL void tk_winograd_columns(const tk_dsp_winograd *layer, const int8_t *c
 #pragma GCC unroll 5
             for (int32_t i = 0; i < rows; i++)
                 d[i] = tk_dsp_widen(bytes[i], offsets, half);
-            tk_winograd_transform(rows - 1, d, to + half, 2);
+            if (rows == 1)
+                to[half] = d[0];
+            else
+                tk_winograd_transform(rows - 1, d, to + half, 2);
         }
     }
 }
@@ -119,7 +130,8 @@ TK_KERNEL void tk_winograd_across(const tk_dsp_winograd *layer, const tk_word *c
                                   int32_t first, int32_t end, tk_word *tiles)
 {
     const tk_window *w = &layer->window;
-    const int32_t rows = w->kernel_h + 1, span = w->kernel_w + layer->width - 1, words = (w->in_c + 1) / 2;
+    const int32_t rows = tk_winograd_rows(w), span = w->kernel_w + layer->width - 1,
+                  words = (w->in_c + 1) / 2;
     for (int32_t tile = first; tile < end; tile++, columns += 2 * rows * layer->width) {
         tk_word *to = tiles + ((tile & ~1) * rows * span + (tile & 1)) * words;
 #pragma GCC unroll 1
@@ -143,7 +155,7 @@ TK_KERNEL void tk_winograd_inputs(const tk_dsp_winograd *layer, const tk_call *c
                                   int32_t count, int32_t done)
 {
     const tk_window *w = &layer->window;
-    const int32_t rows = w->kernel_h + 1, words = (w->in_c + 1) / 2;
+    const int32_t rows = tk_winograd_rows(w), words = (w->in_c + 1) / 2;
     const int32_t first = layer->width * x - w->pad_left, span = layer->width * count + w->kernel_w - 1;
     const int32_t start = tk_clamp(-first, 0, span), end = tk_clamp(w->in_w - first, start, span);
     tk_word *const tiles = (tk_word *)(void *)call->scratch;
@@ -172,50 +184,12 @@ TK_KERNEL void tk_winograd_inputs(const tk_dsp_winograd *layer, const tk_call *c
     }
 }
 
-/* One row of a filter to its values at 0, 1, -1 and infinity. */
-TK_KERNEL void tk_winograd_filter_row(const uint32_t *g, tk_word *to, int32_t step)
-{
-    const uint32_t ends = tk_add16(g[0], g[2]);
-    to[0] = g[0];
-    to[3 * step] = g[2];
-    to[step] = tk_add16(ends, g[1]);
-    to[2 * step] = tk_subtract16(ends, g[1]);
-}
-
-/* Four 3x3 filters, from bytes as [four input channels][filter][tap] to [column][row][word][filter]. */
-TK_KERNEL void tk_winograd_filters(const tk_word *from, int32_t depth, tk_word *to)
-{
-    const int32_t row = 2 * depth, column = 4 * row;
-    for (const tk_word *end = to + row; to != end; to += 4)
-#pragma GCC unroll 1
-        for (const tk_word *four = to + 4; to != four; to++, from += 9)
-#pragma GCC unroll 2
-            for (int32_t half = 0; half < 2; half++) {
-                uint32_t top[3], bottom[3], middle[3];
-                TK_UNROLLED
-                for (int32_t x = 0; x < 3; x++) {
-                    top[x] = tk_dsp_widen_plainly(from[x], half);
-                    bottom[x] = tk_dsp_widen_plainly(from[6 + x], half);
-                }
-                tk_winograd_filter_row(top, to + 4 * half, column);
-                tk_winograd_filter_row(bottom, to + 4 * half + 3 * row, column);
-                TK_UNROLLED
-                for (int32_t x = 0; x < 3; x++) {
-                    const uint32_t ends = tk_add16(top[x], bottom[x]);
-                    middle[x] = tk_dsp_widen_plainly(from[3 + x], half);
-                    top[x] = tk_add16(ends, middle[x]);
-                    bottom[x] = tk_subtract16(ends, middle[x]);
-                }
-                tk_winograd_filter_row(top, to + 4 * half + row, column);
-                tk_winograd_filter_row(bottom, to + 4 * half + 2 * row, column);
-            }
-}
-
 /* From the first `count` tiles in the scratch to their result. */
 TK_KERNEL void tk_winograd_outputs(const tk_dsp_winograd *layer, int8_t *scratch, int32_t count)
 {
     const tk_window *w = &layer->window;
-    const int32_t pair_bytes = 8 * (w->kernel_h + 1) * (w->kernel_w + layer->width - 1) * ((w->in_c + 1) / 2);
+    const int32_t pair_bytes =
+        8 * tk_winograd_rows(w) * (w->kernel_w + layer->width - 1) * ((w->in_c + 1) / 2);
     const int32_t pairs = (count + !layer->single) / 2;
     const int8_t *const end = scratch + pairs * pair_bytes;
     int8_t *const result = scratch + layer->result_at;
@@ -224,7 +198,7 @@ TK_KERNEL void tk_winograd_outputs(const tk_dsp_winograd *layer, int8_t *scratch
         const int8_t *from = (const int8_t *)layer->constants + layer->late.table_bytes;
         memcpy(table, layer->constants, (size_t)layer->late.table_bytes);
         for (int32_t c = 0; c < w->out_c; c += 4, from += 4 * 9 * w->in_c + layer->late.tail_bytes) {
-            tk_winograd_filters((const tk_word *)(const void *)from, w->in_c, (tk_word *)(void *)filters);
+            layer->late.transform(from, NULL, filters, NULL);
             memcpy(filters + 2 * pair_bytes, from + 4 * 9 * w->in_c, (size_t)layer->late.tail_bytes);
             layer->pairs(scratch, (const int32_t *)(void *)table, result + c, end);
         }
@@ -237,11 +211,11 @@ TK_KERNEL void tk_winograd_outputs(const tk_dsp_winograd *layer, int8_t *scratch
         layer->pairs(scratch, layer->constants, result, end);
 }
 
-/* Without a pool it makes rows two at a time, from an even one. */
+/* Where tiles have two rows of output, it starts from an even one. */
 TK_KERNEL void tk_dsp_winograd_s8(const tk_dsp_winograd *layer, const tk_call *call)
 {
     const tk_window *w = &layer->window;
-    const int32_t height = 2 / w->pool, width = layer->width / w->pool,
+    const int32_t height = w->kernel_h == 1 ? 1 : 2 / w->pool, width = layer->width / w->pool,
                   tiles = (w->out_w + width - 1) / width;
     const int32_t room = (layer->bands * layer->chunk + 1) / 2 * 2;
     for (int32_t row = call->first_row; row < call->end_row; row += height * layer->bands)

@@ -4,9 +4,13 @@
 
 enum { MORE_CODE_BYTES = 500 };
 
-tk_offer *const tk_dsp_large_offers[] = {tk_dsp_kronecker_offer,     tk_dsp_toeplitz_offer,
-                                         tk_dsp_winograd_offer,      tk_dsp_wide_winograd_offer,
-                                         tk_dsp_late_winograd_offer, NULL};
+tk_offer *const tk_dsp_large_offers[] = {tk_dsp_kronecker_offer,
+                                         tk_dsp_toeplitz_offer,
+                                         tk_dsp_winograd_offer,
+                                         tk_dsp_wide_winograd_offer,
+                                         tk_dsp_late_winograd_offer,
+                                         tk_dsp_long_late_winograd_offer,
+                                         NULL};
 
 static bool take_plain_layer(const tk_step *step, const char *file, const char *kernel, tk_access_order order,
                              tk_code *code)

@@ -8,7 +8,8 @@ bool tk_dsp_offer(const tk_target *target, const tk_step *step, tk_savings savin
 
 /* Those that buy speed with flash or RAM. */
 tk_offer tk_dsp_kronecker_offer, tk_dsp_toeplitz_offer;
-tk_offer tk_dsp_winograd_offer, tk_dsp_wide_winograd_offer, tk_dsp_late_winograd_offer;
+tk_offer tk_dsp_winograd_offer, tk_dsp_wide_winograd_offer, tk_dsp_late_winograd_offer,
+    tk_dsp_long_late_winograd_offer;
 /* All of them, and NULL. */
 extern tk_offer *const tk_dsp_large_offers[];
 
@@ -25,6 +26,9 @@ double tk_dsp_fetch_cycles(double bytes, double passes);
 
 /* Whether 256 times each weight of a channel, plus that of the channel before, fits a halfword. */
 bool tk_dsp_can_join(const tk_step *step, int channel);
+
+/* Returns the name of the kernel that tk_dsp_winograd's `late.transform` describes. */
+const char *tk_dsp_define_filter_transform(const tk_target *target, int depth, tk_code *code);
 
 /* Ends the function and adds it to the step's definitions. Returns its name. */
 const char *tk_dsp_define_kernel(tk_code *code, const char *name, tk_thumb *t);

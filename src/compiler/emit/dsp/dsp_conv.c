@@ -286,9 +286,10 @@ static double estimate_cycles(const layer *l, const tk_target *target, tk_saving
     const double windows = (double)l->step->rows * w->out_w * w->pool * w->pool;
     const double singles = l->has_pairs ? (double)(l->windows % 2) / l->windows : 1;
     const double per_product = (savings.saves_flash ? 1.04 : 0.95) + (l->raises ? 0 : 0.13) + 0.3 * singles;
-    const double per_sum = 2 * l->pairs * per_product + (w->pool > 1 ? 4.3 : 4) + 4.0 / l->chunk +
+    const double per_sum = 2 * l->pairs * per_product + (w->pool > 1 ? 4.3 : 3.3) + 4.0 / l->chunk +
                            (double)tk_rescaling_instructions(&l->rescaling) / (w->pool * w->pool);
-    const double widening = 3.0 * l->window_step + (60.0 + 50.0 * w->kernel_h) / l->chunk;
+    const double per_value = l->depth % 4 ? 4.0 + 3 * (l->copy > 0) + 3 * (l->depth == 1) : 2.6;
+    const double widening = per_value * l->window_step + (60.0 + 50.0 * w->kernel_h) / l->chunk;
     const double cycles = windows * (w->out_c * per_sum + widening * l->step->layer.conv.groups);
     if (!target->dual_issue)
         return cycles;

@@ -284,7 +284,7 @@ static double cycles_per_triple(const layer *l, const tk_target *target)
     const int blocks = TK_CEIL_DIV(l->channels, TK_BLOCK), pairs = TK_CEIL_DIV(l->channels, 2);
     const double steps = l->runs * run_length(l), loops = l->runs * (l->passes > 1 ? l->passes : 0);
     const double per_run = pairs * (l->is_crowded ? 16.5 : 14.5) + (l->has_totals ? 11 * l->channels : 0);
-    const double gathered = tk_window_is_pixel(w) ? 0 : TK_MIN(6.0 / w->out_w, 1);
+    const double gathered = tk_window_is_pixel(w) ? 0 : TK_MIN((tk_window_pads(w) ? 5.0 : 2.0) / w->out_w, 1);
     const double packing = 8.0 * l->depth + gathered * (4.0 * l->depth + 90 * w->kernel_h + 90) + 30;
     const double others = l->runs * per_run + packing + 80.0 / l->chunk +
                           l->channels * (3 * tk_rescaling_instructions(&l->rescaling) + 3) +
@@ -328,9 +328,10 @@ bool tk_dsp_kronecker_offer(const tk_target *target, const tk_step *step, tk_sav
     const double each = cycles_per_triple(&l, target);
     const int triples = TK_CEIL_DIV(pixels, WINDOWS);
     code->cycles = each * triples;
+    const int passes = TK_CEIL_DIV(pixels / WINDOWS, l.chunk) + (pixels % WINDOWS > 0);
+    const int wasted = TK_ROUND_UP(w->out_w, WINDOWS) - w->out_w;
     if (target->dual_issue)
-        code->cycles += tk_dsp_fetch_cycles(4.0 * stream.count,
-                                            TK_CEIL_DIV(pixels / WINDOWS, l.chunk) + (pixels % WINDOWS > 0));
-    code->turn_cycles = each * (TK_ROUND_UP(w->out_w, WINDOWS) - w->out_w) / WINDOWS;
+        code->cycles += tk_dsp_fetch_cycles(4.0 * stream.count, passes);
+    code->turn_cycles = each * wasted / WINDOWS;
     return true;
 }

@@ -306,7 +306,7 @@ void tk_rescaling_emit_stores(const tk_rescaling *r, tk_thumb *t, const tk_resca
         tk_thumb_saturate(t, sums[i], r->has_table, r->method == TK_RESCALE_LINE ? r->shift + raise : 1);
         if (r->has_table)
             tk_thumb_look_up(t, sums[i], places->table);
-        tk_thumb_store_byte(t, sums[i], places->out, offsets[i]);
+        tk_thumb_store(t, "strb", sums[i], places->out, offsets[i]);
         tk_thumb_give(t, sums[i]);
     }
 }

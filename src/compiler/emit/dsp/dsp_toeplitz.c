@@ -201,7 +201,8 @@ static double estimate_cycles(const layer *l, const tk_target *target, int pairs
                                    3 * 15.0 * l->row_words);
     const double cycles =
         (pairs + chunks) * sums + pairs * finishing + chunks * (100.0 + 20 * blocks) + packing;
-    return TK_CEIL_DIV(l->step->rows * w->pool, ROWS) * cycles * (target->dual_issue ? 0.5 : 1);
+    const int turns = TK_CEIL_DIV(l->step->rows * w->pool, ROWS);
+    return turns * cycles * (target->dual_issue ? 0.5 : 1);
 }
 
 bool tk_dsp_toeplitz_offer(const tk_target *target, const tk_step *step, tk_savings savings, tk_code *code)

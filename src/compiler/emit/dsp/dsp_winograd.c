@@ -7,10 +7,13 @@
 
 #include "base/numbers.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum { MOST_POINTS = 7, MOST_WINDOWS = 4, MOST_DEPTH = 128, REACH = 4000 };
 enum { MOST_CHAINED_WORDS = 40 }; /* of a column; its code should fit a Cortex-M4's small flash cache */
+/* Transforming a filter takes about as long as using it on two tiles. */
+enum { FEW_LATE_TILES = 6, LATE_TILES = 10, MANY_LATE_TILES = 20 };
 enum { SUMS = TK_FIRST_OWN_WORD, SUMS_END, CHANNELS_END, FRAME_WORDS };
 enum { POINT_LOOP = TK_FIRST_OWN_LABEL, CHANNEL_LOOP };
 
@@ -34,6 +37,7 @@ static const axis axes[2][2] = {
                     {32, 16, 8, 4}, {0, 0, 0, 45}},
       {{2, 4, 4, 1, 1, 8, 0}, {0, 4, -4, 2, -2, 4, 0}, {0, 4, 4, 4, 4, 2, 0}, {0, 4, -4, 8, -8, 1, 4}}}},
 };
+static const axis untransformed_axis = {1, 1, 1, 0, {{1}}, {{1}}};
 /* With its factors of 2 moved to the output, three additions transform a filter at run time. */
 static const axis late_axis = {2, 4, 1, 1, {{1, 0, 0}, {1, 1, 1}, {1, -1, 1}, {0, 0, 1}},
                                {{2, 1, 1, 0}, {0, 1, -1, 2}}};
@@ -126,7 +130,7 @@ static void add_multiple(tk_thumb *t, int reg, int from, int value, int coeffici
                              __builtin_ctz((unsigned)abs(coefficient)));
 }
 
-/* One of the two rows of windows in one channel's tile. */
+/* One row of windows in one channel's tile. */
 typedef struct {
     const layer *l;
     tk_thumb *t;
@@ -222,8 +226,8 @@ static void emit_tile(tile_row *from, tk_rescale_places *places, int offset)
 {
     const layer *l = from->l;
     const bool pools = l->window->pool > 1;
-    int outputs[MOST_WINDOWS], largest[MOST_WINDOWS / 2], offsets[MOST_WINDOWS];
-    for (from->row = 0; from->row < 2; from->row++) {
+    int outputs[MOST_WINDOWS] = {0}, largest[MOST_WINDOWS / 2] = {0}, offsets[MOST_WINDOWS];
+    for (from->row = 0; from->row < l->down->windows; from->row++) {
         transform_row(from, outputs);
         if (!l->pools_first)
             divide_and_start(l, from->t, outputs, l->across->windows);
@@ -310,13 +314,13 @@ static uint32_t inverse_of(uint32_t odd)
     return inverse;
 }
 
-/* As [four input channels][channel][tap]. */
+/* As [filter][four input channels][tap]. */
 static void add_filters(const layer *l, int first, tk_stream *stream)
 {
-    const int depth = l->window->in_c, taps = l->window->kernel_h * l->window->kernel_w;
-    for (int group = 0; group < depth; group += 4)
-        for (int c = first; c < first + TK_BLOCK; c++)
-            for (int index = group; index < taps * depth; index += depth) {
+    const int depth = l->window->in_c, count = tk_step_filter(l->step, 0).count;
+    for (int c = first; c < first + TK_BLOCK; c++)
+        for (int group = 0; group < depth; group += 4)
+            for (int index = group; index < count; index += depth) {
                 uint32_t word = 0;
                 for (int i = 0; i < 4; i++)
                     word |= (uint32_t)(uint8_t)tk_rescaling_weight(&l->rescaling, l->step, c, index + i)
@@ -351,11 +355,12 @@ static bool applies(const tk_step *step, variant kind)
     if (kind == LATE &&
         (w->kernel_h * w->kernel_w != 9 || w->in_c % 4 || w->out_c % TK_BLOCK || step->rows != w->out_h))
         return false;
-    return (w->kernel_h == 3 || (w->kernel_h == 4 && kind != WIDE)) &&
+    const bool is_line = w->kernel_h == 1 && w->pool == 1 && kind == WIDE;
+    return (is_line || w->kernel_h == 3 || (w->kernel_h == 4 && kind != WIDE)) &&
            (w->kernel_w == 3 || w->kernel_w == 4) &&
            w->stride_h * w->stride_w * w->dilation_h * w->dilation_w * step->layer.conv.groups == 1 &&
            w->in_c >= 4 && w->in_c <= MOST_DEPTH && (kind == WIDE ? 16 : 8) * w->out_c < REACH &&
-           (w->pool > 1 || w->out_h % 2 == 0 || step->rows == w->out_h);
+           (is_line || w->pool > 1 || w->out_h % 2 == 0 || step->rows == w->out_h);
 }
 
 static bool start_rescaling(layer *l, tk_pool *pool)
@@ -385,14 +390,15 @@ static int weight_bytes(const layer *l)
 }
 
 /* Every chunk reads all the weights, which a cache seldom holds, and a late one transforms them too. */
-static void choose_chunk(layer *l, const tk_target *target, tk_savings savings, int tiles)
+static void choose_chunk(layer *l, const tk_target *target, tk_savings savings, int tiles, int late_tiles)
 {
-    enum { STRIP_BYTES = 1536, STREAMING_TILES = 6, LATE_TILES = 10 };
+    enum { STRIP_BYTES = 1536, STREAMING_TILES = 6 };
     const bool streams = target->dual_issue && weight_bytes(l) > TK_USABLE_CACHE_BYTES;
     int wanted = savings.saves_ram ? 2 : TK_MAX(STRIP_BYTES / tile_bytes(l), streams ? STREAMING_TILES : 2);
     if (l->variant == LATE)
-        wanted = savings.saves_ram ? LATE_TILES / 2 + 1 : LATE_TILES;
+        wanted = late_tiles;
     wanted = TK_MIN(wanted, REACH / (l->width * l->window->out_c) - 2) / 2 * 2;
+    assert(wanted >= 2 && tiles > 0);
     l->across_chunk =
         tiles <= wanted ? tiles : TK_ROUND_UP(TK_CEIL_DIV(tiles, TK_CEIL_DIV(tiles, wanted)), 2);
     l->bands = 1;
@@ -409,7 +415,7 @@ static double estimate_cycles(const layer *l, const tk_target *target, int tiles
     const double paid_tiles = bands * tiles + down * (l->bands * tiles % 2) * (l->has_single ? 0.3 : 1);
     const double finishing = l->height * l->width * (tk_rescaling_instructions(&l->rescaling) + 3) +
                              (l->window->pool > 1 ? 6 * l->width : 0);
-    const double per_channel = l->points * (2 * l->words + (l->is_chained ? 4.7 : 6.5)) + finishing + 10;
+    const double per_channel = l->points * (2 * l->words + (l->is_chained ? 4.2 : 5.9)) + finishing + 10;
     const double inputs =
         l->words * (l->points * 9.5 * tiles + 18.0 * l->down->points * across) + 250 * across;
     const double filters = l->variant == LATE ? channels * (62.0 * l->words + 40) * across * down : 0;
@@ -436,22 +442,25 @@ static void define_layer(layer *l, const tk_target *target, tk_code *code)
               columns_at = l->chunk * tile_bytes(l);
     const int result_at = columns_at + TK_MAX(8 * l->down->points * span, 8 * TK_BLOCK * l->points);
     const int end = result_at + TK_MAX(span * w->in_c, l->height * l->width * l->chunk * w->out_c);
-    const int table_bytes = 4 * stream.count - w->out_c / TK_BLOCK * blocks.block_bytes;
-    const int tail_bytes = blocks.block_bytes - TK_BLOCK * tk_step_filter(l->step, 0).count;
-    const int late[] = {end, table_bytes, tail_bytes}, none[TK_COUNT(late)] = {0};
+    const char *late = "0, 0, 0, NULL";
+    code->scratch_bytes = (size_t)end;
+    if (l->variant == LATE) {
+        const int table_bytes = 4 * stream.count - w->out_c / TK_BLOCK * blocks.block_bytes;
+        const int tail_bytes = blocks.block_bytes - TK_BLOCK * tk_step_filter(l->step, 0).count;
+        late = tk_pool_printf(code->data.pool, "%d, %d, %d, %s", end, table_bytes, tail_bytes,
+                              tk_dsp_define_filter_transform(target, w->in_c, code));
+        code->scratch_bytes += (size_t)(table_bytes + TK_BLOCK * tile_bytes(l) + tail_bytes);
+    }
     tk_code_define_layer(
         code, "tk_dsp_winograd", "{%s},\n    %d, %d, %d, %d, %d, %d, {%s}, %s, %s, %s",
         tk_code_integers(code, w, sizeof *w), l->step->layer.conv.input_zero, l->across->windows,
-        l->across_chunk, l->bands, columns_at, result_at,
-        tk_code_integers(code, l->variant == LATE ? late : none, sizeof late),
+        l->across_chunk, l->bands, columns_at, result_at, late,
         tk_code_add_array(code, "constants", TK_ARRAY_WORDS, stream.words, (size_t)stream.count), pairs,
         single);
-    code->scratch_bytes =
-        (size_t)(end + (l->variant == LATE ? table_bytes + TK_BLOCK * tile_bytes(l) + tail_bytes : 0));
 }
 
 static bool offer(const tk_target *target, const tk_step *step, tk_savings savings, variant kind,
-                  tk_code *code)
+                  int late_tiles, tk_code *code)
 {
     const tk_window *w = &step->layer.conv.window;
     if (!applies(step, kind))
@@ -459,40 +468,48 @@ static bool offer(const tk_target *target, const tk_step *step, tk_savings savin
     layer l = {step, w, kind, &axes[0][w->kernel_h == 4], &axes[kind == WIDE][w->kernel_w == 4]};
     if (kind == LATE)
         l.down = l.across = &late_axis;
+    if (w->kernel_h == 1)
+        l.down = &untransformed_axis;
     l.points = l.down->points * l.across->points;
     l.words = TK_CEIL_DIV(w->in_c, 2);
     l.height = l.down->windows / w->pool;
     l.width = l.across->windows / w->pool;
     l.odd_scale = l.down->odd_scale * l.across->odd_scale;
     l.raise = l.down->raise + l.across->raise;
-    l.is_chained = kind != LATE && l.down->points * l.words <= MOST_CHAINED_WORDS;
+    l.is_chained = kind != LATE && w->kernel_h > 1 && l.down->points * l.words <= MOST_CHAINED_WORDS;
     if (!start_rescaling(&l, code->data.pool))
         return false;
     const int tiles = TK_CEIL_DIV(w->out_w, l.width);
-    choose_chunk(&l, target, savings, tiles);
+    choose_chunk(&l, target, savings, tiles, late_tiles);
     define_layer(&l, target, code);
     code->file = "dsp_winograd.h";
     code->kernel = "tk_dsp_winograd_s8";
     code->rows_at_once = l.height * l.bands;
     code->order = TK_ROWS_IN_ORDER;
-    code->code_bytes += kind == LATE ? 2200 : 1700;
+    code->code_bytes += 1700;
     code->cycles = estimate_cycles(&l, target, tiles);
     return true;
 }
 
 bool tk_dsp_winograd_offer(const tk_target *target, const tk_step *step, tk_savings savings, tk_code *code)
 {
-    return offer(target, step, savings, NARROW, code);
+    return offer(target, step, savings, NARROW, 0, code);
 }
 
 bool tk_dsp_wide_winograd_offer(const tk_target *target, const tk_step *step, tk_savings savings,
                                 tk_code *code)
 {
-    return offer(target, step, savings, WIDE, code);
+    return offer(target, step, savings, WIDE, 0, code);
 }
 
 bool tk_dsp_late_winograd_offer(const tk_target *target, const tk_step *step, tk_savings savings,
                                 tk_code *code)
 {
-    return offer(target, step, savings, LATE, code);
+    return offer(target, step, savings, LATE, savings.saves_ram ? FEW_LATE_TILES : LATE_TILES, code);
+}
+
+bool tk_dsp_long_late_winograd_offer(const tk_target *target, const tk_step *step, tk_savings savings,
+                                     tk_code *code)
+{
+    return savings.spends_ram && offer(target, step, savings, LATE, MANY_LATE_TILES, code);
 }

@@ -124,10 +124,10 @@ int tk_thumb_load(tk_thumb *t, const char *op, int base, int offset)
     return reg;
 }
 
-void tk_thumb_store_byte(tk_thumb *t, int reg, int base, int offset)
+void tk_thumb_store(tk_thumb *t, const char *op, int reg, int base, int offset)
 {
     assert(offset >= 0 && offset <= LARGEST_OFFSET);
-    add(t, (tk_instruction){"", TK_UNIT_STORE, {bit(base), 0, 0, bit(reg)}}, "strb r%d, [r%d, #%d]", reg,
+    add(t, (tk_instruction){"", TK_UNIT_STORE, {bit(base), 0, 0, bit(reg)}}, "%s r%d, [r%d, #%d]", op, reg,
         base, offset);
 }
 
@@ -246,6 +246,12 @@ void tk_thumb_widen(tk_thumb *t, int reg, int from, bool odd)
 {
     add(t, (tk_instruction){"", TK_UNIT_SIMD, {0, bit(from)}, bit(reg), 2}, "sxtb16 r%d, r%d%s", reg, from,
         odd ? ", ror #8" : "");
+}
+
+void tk_thumb_halfwords(tk_thumb *t, const char *op, int reg, int a, int b)
+{
+    add(t, (tk_instruction){"", TK_UNIT_SIMD, {0, bit(a) | bit(b)}, bit(reg), 2}, "%s r%d, r%d, r%d", op, reg,
+        a, b);
 }
 
 void tk_thumb_pack(tk_thumb *t, int reg, int high)

@@ -49,7 +49,8 @@ void tk_thumb_loop(tk_thumb *t, int label, int reg, int slot);
 /* `op` is ldr, ldrb or ldrsb; offsets are 0 to 4095. Each load takes a free register and returns it. */
 int tk_thumb_load(tk_thumb *t, const char *op, int base, int offset);
 void tk_thumb_load_into(tk_thumb *t, const char *op, int reg, int base, int offset);
-void tk_thumb_store_byte(tk_thumb *t, int reg, int base, int offset);
+/* `op` is str or strb. */
+void tk_thumb_store(tk_thumb *t, const char *op, int reg, int base, int offset);
 /* Stores registers, given in rising order, and moves `base` past them. */
 void tk_thumb_store_many(tk_thumb *t, int base, const int *registers, int count);
 /* reg = table[reg] */
@@ -86,6 +87,8 @@ void tk_thumb_extract(tk_thumb *t, int reg, int from, int bits);
 void tk_thumb_insert(tk_thumb *t, int reg, int from, int first, int bits);
 /* Bytes 0 and 2 of `from`, or 1 and 3, as signed halfwords. */
 void tk_thumb_widen(tk_thumb *t, int reg, int from, bool odd);
+/* reg = a op b in each half, by sadd16 or ssub16. */
+void tk_thumb_halfwords(tk_thumb *t, const char *op, int reg, int a, int b);
 /* Puts the low half of `high` above that of `reg`. */
 void tk_thumb_pack(tk_thumb *t, int reg, int high);
 /* Shifts right and saturates to a byte. */
