@@ -68,8 +68,9 @@ static channel_constants pack_vector(const tk_step *step, const packed_conv *con
         for (int32_t lane = 0; lane < LANES; lane++)
             constants.biases[lane] = lane % 2 ? 0 : biases[vector % 2 * count + lane / 2];
     }
-    if (!IS_FLOAT) /* padding must add nothing to a sum */
-        constants.biases = (accumulator)((unsigned_ints)constants.biases - (unsigned_ints)padding);
+    /* Padding must add nothing to a sum. A float's is zero already. */
+    const unsigned_ints excess = (unsigned_ints)padding * !IS_FLOAT;
+    constants.biases = (accumulator)((unsigned_ints)constants.biases - excess);
     return constants;
 }
 

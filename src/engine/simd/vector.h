@@ -40,11 +40,12 @@
 #define UNROLLED_FOR for
 #endif
 
-/* Left to itself, GCC 12 copies or spills sums within their loops, and loads weights again for each use. */
-#if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(__clang__)
+/* With AVX-512, GCC 12 would copy or spill sums within their loops, and load weights again for each use. With
+ * AVX2 it is the barrier that makes it spill them. */
+#if VECTOR_BYTES == 64
+#if defined(__OPTIMIZE__) && !defined(__clang__)
 #pragma GCC optimize("ira-region=all", "fp-contract=off")
 #endif
-#ifdef __x86_64__
 #define KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
 #else
 #define KEEP_IN_REGISTER(vector) (void)(vector)
@@ -127,15 +128,22 @@ INLINE void transpose_words(ints words[LANES])
     }
 }
 
+/* The first and the last `size` of `count` bytes, if there are that many. */
+INLINE bool copy_ends(int8_t *to, const int8_t *from, int32_t count, int32_t size)
+{
+    if (count < size)
+        return false;
+    memcpy(to, from, (size_t)size);
+    memcpy(to + count - size, from + count - size, (size_t)size);
+    return true;
+}
+
 /* memcpy() of at most 32 bytes, without a call. */
 INLINE void copy_few(int8_t *to, const int8_t *from, int32_t count)
 {
-    UNROLLED_FOR (int32_t size = 16; size; size /= 2)
-        if (count >= size) {
-            memcpy(to, from, (size_t)size);
-            memcpy(to + count - size, from + count - size, (size_t)size);
-            return;
-        }
+    if (!copy_ends(to, from, count, 16) && !copy_ends(to, from, count, 8) && !copy_ends(to, from, count, 4) &&
+        !copy_ends(to, from, count, 2))
+        copy_ends(to, from, count, 1);
 }
 
 /* How a convolution's sums become outputs. The first two ways may leave some in doubt. */

@@ -89,8 +89,6 @@ static void transform_patch(const packed_winograd *conv, const scalar *image, pa
         UNROLLED_FOR (int x = 0; x < SIDE; x++)
             pixels[y * SIDE + x] = (size_t)(left + x) < inside ? image + (start + x * depth) : padding;
     }
-    /* Padding is the zero point, and a constant patch has a term at the point (1, 1) alone. */
-    const terms zero = POINTS * load_terms(padding);
     for (ptrdiff_t c = 0, step = conv->chunk * POINTS; c < depth; c += TERMS, out += step) {
         terms rows[POINTS];
         UNROLLED_FOR (int y = 0; y < SIDE; y++) {
@@ -101,8 +99,9 @@ static void transform_patch(const packed_winograd *conv, const scalar *image, pa
         }
         UNROLLED_FOR (int x = 0; x < SIDE; x++)
             transform_inputs(rows + x, SIDE, out + x);
+        /* Padding is the zero point, and a constant patch has a term at the point (1, 1) alone. */
         if (!IS_FLOAT)
-            out[SIDE + 1] -= zero;
+            out[SIDE + 1] -= POINTS * load_terms(padding);
     }
 }
 
@@ -275,10 +274,11 @@ static void pack_points(const packed_winograd *conv, const int32_t *channels, te
 
 static double winograd_cost(const packed_winograd *conv)
 {
-    const double taps = (double)POINTS * conv->words, patches = TK_ROUND_UP(conv->patch_count, conv->chunk);
+    const int32_t chunks = TK_CEIL_DIV(conv->patch_count, conv->chunk);
+    const double taps = (double)POINTS * conv->words, patches = (double)chunks * conv->chunk;
     /* Each vector of weights is loaded once for a chunk. */
     return patches * taps * TERM_DOT_COST * tk_tap_cost(conv->out_vectors, conv->block_vectors) +
-           taps * conv->out_vectors * (WEIGHT_FETCH_COST + patches / conv->chunk) +
+           taps * conv->out_vectors * (WEIGHT_FETCH_COST + chunks) +
            (double)conv->patch_count *
                (INPUT_TRANSFORM_COST * conv->in_vectors + OUTPUT_TRANSFORM_COST * conv->out_vectors);
 }
