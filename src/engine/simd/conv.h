@@ -188,8 +188,8 @@ INLINE void run_image(const packed_conv *conv, const scalar *image, int8_t *scra
 {
     const tk_tiling *t = &conv->tiling;
     const tk_window *w = &t->layer.window;
-    int32_t bordered = 0;
-    for (int32_t first = t->inner.top, end = first + t->inner.rows; first < end; first += t->band_rows) {
+    const int32_t end = t->inner.top + t->inner.rows;
+    for (int32_t first = t->inner.top; first < end; first += t->band_rows) {
         const int32_t rows = TK_MIN(t->band_rows, end - first);
         const int8_t *band = scratch;
         if (t->stages)
@@ -199,11 +199,10 @@ INLINE void run_image(const packed_conv *conv, const scalar *image, int8_t *scra
                    (ptrdiff_t)(first * w->pool * w->stride_h - w->pad_top) * t->line_bytes;
         run_band(conv, band, rows, out + first * w->out_w * w->out_c);
         if (IS_FLOAT && t->clips) /* while the band is in the cache */
-            run_border(conv, image, bordered, first + rows, out);
-        bordered = first + rows;
+            run_border(conv, image, first == t->inner.top ? 0 : first, first + rows, out);
     }
     if (IS_FLOAT && t->clips)
-        run_border(conv, image, bordered, w->out_h, out);
+        run_border(conv, image, end, w->out_h, out);
 }
 
 static void run_conv(const void *layer, const tk_call *call)

@@ -1,7 +1,7 @@
 /* Convolutions on int8: what conv.h and winograd.h need, and the choice between them. */
 #pragma once
 
-enum { IS_FLOAT = false, STAGING_CONVERTS = INPUT_OFFSET || sizeof(element) > 1 };
+enum { IS_FLOAT = false, STAGING_CONVERTS = INPUT_OFFSET != 0 || sizeof(element) > 1 };
 
 typedef int8_t scalar;
 typedef ints accumulator;

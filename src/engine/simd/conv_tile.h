@@ -296,5 +296,8 @@ INLINE void run_block(const block_job *job, int32_t count, int32_t vectors)
 {
     static block_runner *const lone[] = {run_lone_1, run_lone_2, run_lone_3, run_lone_4};
     static block_runner *const many[] = {run_many_1, run_many_2, run_many_3, run_many_4};
-    (count == 1 ? lone : many)[vectors - 1](job, job->tiling->sites, count);
+    if (count == 1)
+        lone[vectors - 1](job, job->tiling->sites, count);
+    else
+        many[vectors - 1](job, job->tiling->sites, count);
 }
