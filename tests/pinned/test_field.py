@@ -39,4 +39,4 @@ def test_field_changes_cost_little(tmp_path):
 def test_few_unseen_animals_are_called_elephant(model, tmp_path):
     result = json.loads(figures.tusker("eval", model, unpack("animals", tmp_path), "--json"))
     animals = result["confusion"][2]
-    assert animals[0] <= 0.11 * sum(animals)
+    assert animals[0] <= 0.1 * sum(animals)
