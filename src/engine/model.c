@@ -14,6 +14,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 enum { ALIGNMENT = 64, LEAST_MAPPED = 64 << 10, MOST_WORKSPACE_BYTES = INT32_MAX };
 
 struct tk_model {
@@ -239,13 +243,28 @@ void tk_model_run_step(const tk_model *model, int index, void *workspace, void *
     model->routines[index].run(model->routines[index].layer, &call);
 }
 
+/* The x86-64 kernels estimate int8 outputs in float, within bounds that hold only for rounding to the
+ * nearest, which is mode 0. Returns the old mode. */
+static unsigned set_rounding(unsigned mode)
+{
+#ifdef __x86_64__
+    unsigned old = _MM_GET_ROUNDING_MODE();
+    if (old != mode)
+        _MM_SET_ROUNDING_MODE(mode);
+    mode = old;
+#endif
+    return mode;
+}
+
 void tk_model_run_with_state(const tk_model *model, const void *input, void *output, void *workspace,
                              void *state)
 {
     const tk_plan *plan = &model->plan;
     memcpy(tk_model_address(model, plan->input, workspace), input, plan->description.input_bytes);
+    const unsigned rounding = set_rounding(0);
     for (int k = 0; k < plan->step_count; k++)
         tk_model_run_step(model, k, workspace, state);
+    set_rounding(rounding);
     memcpy(output, tk_model_address(model, plan->output, workspace), plan->description.output_bytes);
 }
 

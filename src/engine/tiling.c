@@ -245,13 +245,13 @@ static void list_sites(tk_pool *pool, tk_tiling *t, int32_t pixel_bytes)
     const tk_window *w = &t->layer.window;
     const int32_t down = t->site_lines * t->line_bytes, rows = t->band_rows / t->stack;
     const int32_t unstaged = t->clips ? w->pad_left : 0;
-    tk_site *site = t->sites = TK_NEW(pool, tk_site, rows * t->row_sites);
+    tk_tile_place *site = t->sites = TK_NEW(pool, tk_tile_place, rows * t->row_sites);
     for (int32_t y = 0; y < rows; y++)
         for (int32_t i = 0; i < t->row_sites; i++) {
             /* The last may overlap. */
             const int32_t x = t->inner.left + TK_MIN(i * t->spread, t->inner.columns - t->spread);
-            *site++ = (tk_site){(y * down + (x * w->stride_w - unstaged) * pixel_bytes) * w->pool,
-                                (y * t->stack * w->out_w + x) * w->out_c};
+            *site++ = (tk_tile_place){(y * down + (x * w->stride_w - unstaged) * pixel_bytes) * w->pool,
+                                      (y * t->stack * w->out_w + x) * w->out_c};
         }
     for (int32_t i = 0; i < w->pool * w->pool; i++)
         t->corners[i] = i / 2 * down + i % 2 * w->stride_w * pixel_bytes;

@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
     int32_t from, to; /* bytes into the staged band, and values into the band's output */
-} tk_site;
+} tk_tile_place;
 
 typedef struct {
     int32_t top, left, rows, columns;
@@ -81,8 +81,8 @@ typedef struct {
     int32_t corners[4]; /* of a fused pool, from the site */
 
     int32_t row_sites;
-    tk_site *sites; /* of one band */
-    bool adjoins;   /* whether each site's output follows that of the one before */
+    tk_tile_place *sites; /* of one band */
+    bool adjoins;         /* whether each site's output follows that of the one before */
     int32_t block_count;
     tk_channel_block *blocks;
 } tk_tiling;

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 
+#include <fenv.h>
 #include <unistd.h>
 
 static const char *const sets[] = {"portable", "avx2", "avx512-vnni", "neon", "neon-dot"};
@@ -53,6 +54,24 @@ static const void *output_of(const tk_model *model, size_t misalignment)
     assert_int_equal(allocations, before);
     free(workspace);
     return output;
+}
+
+static void the_callers_rounding_mode_changes_nothing(void **state)
+{
+    (void)state;
+    tk_model *model = tk_model_open(elephant(), &(tk_error){0});
+    assert_non_null(model);
+    const void *expected = output_of(model, 0);
+    static const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+    for (int i = 0; i < TK_COUNT(modes); i++) {
+        fesetround(modes[i]);
+        const void *output = output_of(model, 0);
+        int after = fegetround();
+        fesetround(FE_TONEAREST);
+        assert_int_equal(after, modes[i]);
+        assert_memory_equal(output, expected, tk_model_describe(model)->output_bytes);
+    }
+    tk_model_close(model);
 }
 
 static void check_sets_agree(const char *path)
@@ -208,6 +227,7 @@ static void streams_keep_their_own_state(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_callers_rounding_mode_changes_nothing),
         cmocka_unit_test(sets_agree_on_the_shipped_model),
         cmocka_unit_test(sets_agree_on_other_models),
         cmocka_unit_test(running_out_of_memory_is_an_error_and_leaks_nothing),

@@ -113,7 +113,7 @@ INLINE void run_clipped_block(const block_job *job, tk_taps rows, tk_taps column
                 add_tap(sums, job, &line, 1, at, weights, shape);
     }
     const block_ending ending = block_ending_of(job->ending, job->constants, vectors);
-    store_tile(sums, job, &ending, &(tk_site){0}, job->channels, shape, IN_FULL);
+    store_tile(sums, job, &ending, &(tk_tile_place){0}, job->channels, shape, IN_FULL);
 }
 
 INLINE void run_clipped_pixel(const packed_conv *conv, const scalar *in, tk_taps rows, tk_taps columns,

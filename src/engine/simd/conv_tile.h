@@ -83,7 +83,7 @@ INLINE ptrdiff_t sum_lone_site(accumulator *sums, const block_job *job, const in
     return tap;
 }
 
-INLINE void sum_tile(tile_sums sums, const block_job *job, const tk_site *sites, tile_shape shape)
+INLINE void sum_tile(tile_sums sums, const block_job *job, const tk_tile_place *sites, tile_shape shape)
 {
     const int corners = corners_of(shape), windows = shape.sites * corners;
     const int8_t *starts[TILE_SITES];
@@ -138,7 +138,7 @@ INLINE accumulator gather_sums(tile_sums sums, int index, tile_shape shape)
 /* Sites are finished together, as many as fill four vectors. Returns a bit for each whose outputs are in
  * doubt. */
 INLINE unsigned store_tile(tile_sums sums, const block_job *job, const block_ending *ending,
-                           const tk_site *sites, int32_t channels, tile_shape shape, finishing how)
+                           const tk_tile_place *sites, int32_t channels, tile_shape shape, finishing how)
 {
     const int size = shape.vectors * LANES / (shape.operands == TK_WORD_PAIR ? 2 : 1),
               together = 4 * LANES / size;
@@ -168,7 +168,7 @@ INLINE unsigned store_tile(tile_sums sums, const block_job *job, const block_end
 }
 
 /* Leaves nothing in doubt. */
-INLINE void run_lone_sites(const block_job *job, const tk_site *site, int32_t count, tile_shape shape)
+INLINE void run_lone_sites(const block_job *job, const tk_tile_place *site, int32_t count, tile_shape shape)
 {
     shape.sites = 1;
     for (; count; count--, site++) {
@@ -180,17 +180,17 @@ INLINE void run_lone_sites(const block_job *job, const tk_site *site, int32_t co
     }
 }
 
-typedef void block_runner(const block_job *job, const tk_site *sites, int32_t count);
+typedef void block_runner(const block_job *job, const tk_tile_place *sites, int32_t count);
 
 /* As many as the sites fill; the last may go back over some that are done. A call among them would cost the
  * sums their registers, so they stop for sites in doubt, which `lone` does again. */
-INLINE void run_tiles_finished(const block_job *job, const tk_site *sites, const tk_site *last,
+INLINE void run_tiles_finished(const block_job *job, const tk_tile_place *sites, const tk_tile_place *last,
                                tile_shape shape, finishing how, block_runner *lone)
 {
     for (bool done = false; !done;) {
         const block_ending ending = block_ending_of(job->ending, job->constants, shape.vectors);
         const int32_t channels = job->channels;
-        const tk_site *tile;
+        const tk_tile_place *tile;
         unsigned doubtful;
         do {
             tile_sums sums;
@@ -205,7 +205,7 @@ INLINE void run_tiles_finished(const block_job *job, const tk_site *sites, const
     }
 }
 
-INLINE void run_tiles(const block_job *job, const tk_site *sites, int32_t count, tile_shape shape,
+INLINE void run_tiles(const block_job *job, const tk_tile_place *sites, int32_t count, tile_shape shape,
                       block_runner *lone)
 {
     if (IS_FLOAT || job->is_usual)
@@ -215,7 +215,7 @@ INLINE void run_tiles(const block_job *job, const tk_site *sites, int32_t count,
 }
 
 /* Large tiles, then small ones, then lone sites. */
-INLINE void run_sites(const block_job *job, const tk_site *sites, int32_t count, tile_shape shape,
+INLINE void run_sites(const block_job *job, const tk_tile_place *sites, int32_t count, tile_shape shape,
                       block_runner *lone)
 {
     const int most = TK_MIN(TILE_SITES, TILE_SUMS / shape.vectors) / corners_of(shape);
@@ -237,7 +237,7 @@ INLINE void run_sites(const block_job *job, const tk_site *sites, int32_t count,
 }
 
 /* `lone` is NULL for that function itself. */
-INLINE void run_shape(const block_job *job, const tk_site *sites, int32_t count, tile_shape shape,
+INLINE void run_shape(const block_job *job, const tk_tile_place *sites, int32_t count, tile_shape shape,
                       block_runner *lone)
 {
     if (lone)
@@ -246,8 +246,8 @@ INLINE void run_shape(const block_job *job, const tk_site *sites, int32_t count,
         run_lone_sites(job, sites, count, shape);
 }
 
-INLINE void run_ordinary(const block_job *job, const tk_site *sites, int32_t count, tk_operand_kind operands,
-                         int vectors, block_runner *lone)
+INLINE void run_ordinary(const block_job *job, const tk_tile_place *sites, int32_t count,
+                         tk_operand_kind operands, int vectors, block_runner *lone)
 {
     if (!IS_FLOAT && job->tiling->layer.window.pool > 1)
         run_shape(job, sites, count, (tile_shape){operands, true, false, vectors}, lone);
@@ -256,7 +256,7 @@ INLINE void run_ordinary(const block_job *job, const tk_site *sites, int32_t cou
 }
 
 /* The constant conditions keep out code that no tiling asks for. */
-INLINE void run_vectors(const block_job *job, const tk_site *sites, int32_t count, int vectors,
+INLINE void run_vectors(const block_job *job, const tk_tile_place *sites, int32_t count, int vectors,
                         block_runner *lone)
 {
     const tk_operand_kind operands = job->tiling->operands;
@@ -277,15 +277,15 @@ INLINE void run_vectors(const block_job *job, const tk_site *sites, int32_t coun
         run_ordinary(job, sites, count, TK_SAME_WORD, vectors, lone);
 }
 
-#define BLOCK_RUNNERS(vectors)                                                                           \
-    __attribute__((noinline)) static void run_lone_##vectors(const block_job *job, const tk_site *sites, \
-                                                             int32_t count)                              \
-    {                                                                                                    \
-        run_vectors(job, sites, count, vectors, NULL);                                                   \
-    }                                                                                                    \
-    static void run_many_##vectors(const block_job *job, const tk_site *sites, int32_t count)            \
-    {                                                                                                    \
-        run_vectors(job, sites, count, vectors, run_lone_##vectors);                                     \
+#define BLOCK_RUNNERS(vectors)                                                                          \
+    __attribute__((noinline)) static void run_lone_##vectors(const block_job *job,                      \
+                                                             const tk_tile_place *sites, int32_t count) \
+    {                                                                                                   \
+        run_vectors(job, sites, count, vectors, NULL);                                                  \
+    }                                                                                                   \
+    static void run_many_##vectors(const block_job *job, const tk_tile_place *sites, int32_t count)     \
+    {                                                                                                   \
+        run_vectors(job, sites, count, vectors, run_lone_##vectors);                                    \
     }
 BLOCK_RUNNERS(1)
 BLOCK_RUNNERS(2)
