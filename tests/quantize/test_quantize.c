@@ -184,8 +184,11 @@ static void onnx_comes_back_and_damage_is_survived(void **state)
                      tk_graph_load(path, (tk_onnx_reading){TK_PORTS_NHWC}, &read, &error),
                  "%s", error.message);
         assert_int_equal(read.op_count, graph.op_count);
-        assert_memory_equal(run_float(&read), run_float(&graph),
-                            tk_tensor_bytes(&graph.tensors[graph.outputs[0]]));
+        /* A group for each channel comes back as depthwise, whose kernel adds in another order. */
+        const float *got = run_float(&read), *expected = run_float(&graph);
+        for (size_t i = 0; i < size_of(&graph, graph.outputs[0]); i++)
+            TK_CHECK(fabsf(got[i] - expected[i]) <= 1e-5f * (1 + fabsf(expected[i])), "seed %d: %g, not %g",
+                     seed, got[i], expected[i]);
         size_t size;
         uint8_t *file = tk_file_read(&graph.pool, path, 1 << 20, &size, &error);
         TK_CHECK(file, "%s", error.message);
