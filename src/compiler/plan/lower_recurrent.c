@@ -96,7 +96,7 @@ static tk_lstm lstm_of(tk_lowering *l, const tk_op *op, tk_sequence s)
 {
     const tk_tensor *in = tk_op_input(l->graph, op, 0), *outputs = tk_op_input(l->graph, op, TK_LSTM_OUTPUTS);
     const float cell_scale = tk_op_input(l->graph, op, TK_LSTM_CELLS)->scales[0];
-    const int32_t clip = (int32_t)fmin((double)op->options.cell_clip / cell_scale, INT16_MAX);
+    const int32_t clip = (int32_t)fmax(fmin((double)op->options.cell_clip / cell_scale, INT16_MAX), 0);
     const int32_t shift = TK_CLAMP(12 + (int32_t)roundf(log2f(cell_scale)), -30, 14);
     tk_lstm layer = {
         .sequence = s,
