@@ -218,7 +218,8 @@ static const char *frames(void *self, char *const *arguments, const tk_reply *re
     (void)arguments;
     for (int shelf = 0; shelf < SHELVES; shelf++) {
         tk_ring ring;
-        mount_shelf(self, shelves[shelf].name, &ring);
+        tk_ring_mount(&ring, ((const tk_vision *)self)->board, shelves[shelf].area, PICTURE_FORMAT,
+                      sizeof(tk_picture));
         for (int32_t slot = 0; slot < (int32_t)ring.slots; slot++) {
             uint32_t number;
             const tk_picture *picture = tk_ring_record(&ring, slot, &number);
