@@ -94,7 +94,9 @@ static void find_groups(pruner *p)
         const tk_layer *layer = &whole->layers[i];
         bool makes = layer->gradient == TK_GRADIENT_CONVOLUTION,
              passes = i > 0 && !makes && passes_channels_on(p, layer);
-        bool fixed = i < whole->frozen || (makes ? layer->op->kind == TK_OP_TRANSPOSE_CONV : !passes);
+        bool can_be_cut =
+            makes && (layer->op->kind == TK_OP_CONV_2D || layer->op->kind == TK_OP_FULLY_CONNECTED);
+        bool fixed = i < whole->frozen || !(can_be_cut || passes);
         p->groups[i] = (group){i, layer->channels, fixed};
         for (int k = 0; k < layer->input_count; k++) {
             group *input = group_of(p, layer->inputs[k]), *own = group_of(p, i);

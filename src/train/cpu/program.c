@@ -52,8 +52,8 @@ enum { WINOGRAD_CHANNELS = 24, WINOGRAD_SIDE = 4 };
 static const tk_cpu_step_kind *kind_of(const tk_trainable *trainable, const tk_cpu_step *step)
 {
     const tk_layer *layer = step->layer;
-    if (layer->gradient == TK_GRADIENT_CONVOLUTION && layer->op->kind != TK_OP_TRANSPOSE_CONV &&
-        !step->pooled && has_three_taps(&layer->rows) && has_three_taps(&layer->columns) &&
+    if (layer->gradient == TK_GRADIENT_CONVOLUTION && layer->op->kind == TK_OP_CONV_2D && !step->pooled &&
+        has_three_taps(&layer->rows) && has_three_taps(&layer->columns) &&
         TK_MIN(step->channels, trainable->layers[layer->inputs[0]].channels) >= WINOGRAD_CHANNELS &&
         TK_MIN(step->height, step->width) >= WINOGRAD_SIDE)
         return &ISA(tk_cpu_step_winograd);
