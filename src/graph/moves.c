@@ -390,15 +390,17 @@ static bool update_slice(mover *m)
     int32_t starts[TK_MAX_RANK];
     if (!tk_op_integers(m->graph, m->op, 2, m->in.rank, starts, m->error))
         return false;
+    bool fits = part->rank == m->in.rank;
+    for (int axis = 0; fits && axis < part->rank; axis++)
+        fits = part->dims[axis] <= m->in.dims[axis];
+    if (!fits)
+        return tk_fail(m->error, "its update does not fit its input");
     add_move(m, m->in, &m->in, &m->in);
     tk_move *move = add_move(m, *part, part, &m->in);
     move->input = m->op->inputs[1];
-    bool fits = part->rank == m->in.rank;
-    for (int axis = 0; fits && axis < part->rank; axis++) {
-        fits = part->dims[axis] <= m->in.dims[axis];
+    for (int axis = 0; axis < part->rank; axis++)
         move->to += TK_CLAMP(starts[axis], 0, m->in.dims[axis] - part->dims[axis]) * move->to_steps[axis];
-    }
-    return fits ? set_output(m, 0, m->in) : tk_fail(m->error, "its update does not fit its input");
+    return set_output(m, 0, m->in);
 }
 
 /* The copy for one position in the block, from the spatial tensor to the batched one. */

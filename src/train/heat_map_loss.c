@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "train/loss.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -150,6 +151,7 @@ static const subject *subject_under(const subject *subjects, int count, int row,
 static float class_loss(const tk_box_layout *layout, const subject *subjects, int count, const float *logits,
                         float *dlogits)
 {
+    assert(layout->classes > 0);
     int cells = layout->rows * layout->columns, covered = 0;
     for (int cell = 0; cell < cells; cell++)
         covered += subject_under(subjects, count, cell / layout->columns, cell % layout->columns) != NULL;

@@ -31,8 +31,8 @@ bool tk_run_claim_folder(tk_run *run, tk_error *error);
 /* The learning rate at a step, counted from the start of the run. */
 float tk_run_rate(const tk_run *run, int64_t step);
 
-/* Fills minibatches from the run's loader, and from its teacher once that is open. */
-void tk_run_fill(void *run, int worker, int64_t first, int count, const tk_minibatch *minibatch);
+/* Fills minibatches from the run's loader, and from its teacher once that is open. `context` is the run. */
+void tk_run_fill(void *context, int worker, int64_t first, int count, const tk_minibatch *minibatch);
 
 /* Epoch `epoch` of the loader's pictures. A `fixed_rate` of 0 follows the schedule. */
 bool tk_run_train(tk_run *run, int epoch, float fixed_rate, tk_epoch *result, tk_error *error);
