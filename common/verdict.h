@@ -25,10 +25,10 @@ typedef struct {
     int alert_class;
     tk_ground ground; /* zeroed with no calibration, or once the view has moved */
 
-    int yes, no; /* frames so far */
-    int sure;    /* of those that alert */
-    int sure_for_size,
-        small; /* of those again: sure, and no longer alerting, once size has lowered the score */
+    int yes, no;       /* frames so far */
+    int sure;          /* of those that alert */
+    int sure_for_size; /* and still sure once size has lowered the score */
+    int small;         /* would no longer alert then */
     bool has_boxes;
     tk_doubt doubt;   /* why the result is only possible */
     tk_tracks tracks; /* of the alert class, in the frames that alert */

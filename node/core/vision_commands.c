@@ -17,11 +17,16 @@ static const struct {
 static const char flash_fails[] = "the flash does not keep what is written";
 static const char no_such_shelf[] = "the shelves are LATEST and ALERTING";
 
+static void mount(const tk_vision *vision, int shelf, tk_ring *ring)
+{
+    tk_ring_mount(ring, vision->board, shelves[shelf].area, PICTURE_FORMAT, sizeof(tk_picture));
+}
+
 static bool mount_shelf(const tk_vision *vision, const char *name, tk_ring *ring)
 {
     for (int i = 0; i < SHELVES; i++) {
         if (tk_text_same(name, shelves[i].name)) {
-            tk_ring_mount(ring, vision->board, shelves[i].area, PICTURE_FORMAT, sizeof(tk_picture));
+            mount(vision, i, ring);
             return true;
         }
     }
@@ -218,8 +223,7 @@ static const char *frames(void *self, char *const *arguments, const tk_reply *re
     (void)arguments;
     for (int shelf = 0; shelf < SHELVES; shelf++) {
         tk_ring ring;
-        tk_ring_mount(&ring, ((const tk_vision *)self)->board, shelves[shelf].area, PICTURE_FORMAT,
-                      sizeof(tk_picture));
+        mount(self, shelf, &ring);
         for (int32_t slot = 0; slot < (int32_t)ring.slots; slot++) {
             uint32_t number;
             const tk_picture *picture = tk_ring_record(&ring, slot, &number);
