@@ -54,6 +54,7 @@ static const block_kind blocks[] = {
     {"pw", tk_block_conv, "1", ROW & ~KERNEL},
     {"dw", tk_block_depthwise, "3", FILTER},
     {"sep", tk_block_separable, "3", ROW},
+    {"res", tk_block_residual, "3", ROW},
     {"ir", tk_block_inverted_residual, "3", ROW | FACTOR},
     {"hb", tk_block_harmonious, "5", ROW | FACTOR},
     {"dh", tk_block_derived_harmonious, "3", ROW | FACTOR | SHORTCUT},
@@ -319,7 +320,7 @@ static void read_layers(reader *state, const char *word, tk_arch_line *line)
         add_head(state, tk_line_share(line, "dropout", "0"));
     else
         tk_line_refuse(line,
-                       "\"%s\" is not a block; they are conv, pw, dw, sep, ir, hb, dh, fir, maxpool, "
+                       "\"%s\" is not a block; they are conv, pw, dw, sep, res, ir, hb, dh, fir, maxpool, "
                        "avgpool, global, flatten, upsample, dense, dropout, pretrained, boxes and head",
                        word);
 }
