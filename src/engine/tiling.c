@@ -61,6 +61,23 @@ static void join_rows(tk_convolution *layer, int32_t pixel_bytes)
     layer->images = 1;
 }
 
+/* A signal is the same in memory as one row or as one column. An ordinary filter's words run along a row, and
+ * a depthwise one's down a column, which leaves only channels for the lanes. */
+static void turn_signal(tk_convolution *layer, tk_vector_unit unit)
+{
+    tk_window *w = &layer->window;
+    const tk_window was = *w;
+    const bool wants_column = layer->depthwise && unit.group > 1 && 2 * w->out_c >= 3 * unit.lanes;
+    if (wants_column ? w->in_h * w->out_h * w->kernel_h > 1 : w->in_w * w->out_w * w->kernel_w > 1)
+        return;
+    w->in_h = was.in_w, w->in_w = was.in_h;
+    w->out_h = was.out_w, w->out_w = was.out_h;
+    w->kernel_h = was.kernel_w, w->kernel_w = was.kernel_h;
+    w->stride_h = was.stride_w, w->stride_w = was.stride_h;
+    w->dilation_h = was.dilation_w, w->dilation_w = was.dilation_h;
+    w->pad_top = was.pad_left, w->pad_left = was.pad_top;
+}
+
 /* The end of the outputs whose windows do not pass the end of the input. */
 static int32_t inner_end(int32_t size, int32_t pad, int32_t kernel, int32_t stride, int32_t outputs)
 {
@@ -279,6 +296,7 @@ static void list_blocks(tk_pool *pool, tk_tiling *t, tk_vector_unit unit, int32_
 bool tk_tiling_make(tk_pool *pool, const tk_convolution *layer, tk_vector_unit unit, tk_tiling *t)
 {
     *t = (tk_tiling){*layer};
+    turn_signal(&t->layer, unit);
     const tk_window *w = &t->layer.window;
     const int32_t line_rows = layer->depthwise ? unit.group : 1;
     const int32_t pixel_bytes = layer->depthwise ? w->out_c * WORD : w->in_c * (WORD / unit.group);

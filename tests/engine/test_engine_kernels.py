@@ -141,6 +141,36 @@ def test_the_largest_sums_survive_winograd(build, native_set, tmp_path):
     assert set(check_against_portable(build, native_set, tmp_path, models)) == {-101, -100, 100, 101}
 
 
+def test_the_largest_terms_survive_crossing(build, native_set, tmp_path):
+    """An input's term plus a weight's must fit 16 bits. Each tile drives one point's term to its limit."""
+    signs = np.sign([[4, 0, -5, 0, 1, 0], [0, -4, -4, 1, 1, 0], [0, 4, -4, -1, 1, 0], [0, -2, -1, 2, 1, 0]])
+    signs = [*signs, [0, 1, -1, -1, 1, 0], [0, 1, 0, -1, 0, 1]]
+    tiles = [way * np.outer(down, across) for down in signs for across in signs for way in (1, -1, 1, -1)]
+    image = np.where(np.hstack(tiles) > 0, 127, -128).astype(np.int8)[..., None].repeat(48, 2)
+    models = []
+    for size in range(78, 128, 7):
+        for pattern in [1, 1, 1, 1], [1, -1, 1, -1]:
+            weights = np.broadcast_to(np.reshape(pattern, [4, 1]), [48, 3, 4, 48]) * size
+            weights = weights * np.resize([1, -1], 48).reshape(-1, 1, 1, 1)
+            models.append((convolution([1, *image.shape], weights, [6e-6] * 48, [0] * 48, 0), image))
+    assert len(np.unique(check_against_portable(build, native_set, tmp_path, models))) > 50
+
+
+def test_dense_layers_skip_any_share_of_zeros(build, native_set, tmp_path):
+    random, models = np.random.default_rng(1), []
+    for number in range(40):
+        depth, count = random.integers(64, 400), 64 * random.integers(2, 11) - random.integers(0, 16)
+        weights, biases = (
+            random.integers(-127, 128, [count, 1, 1, depth]),
+            random.integers(-9000, 9000, count),
+        )
+        scales = random.uniform(2e-4, 1e-3, count)
+        model = convolution([1, 1, 1, depth], weights, scales, biases, [-128, 3][number % 2])
+        zeros = random.random([6, depth]) < np.linspace(0, 1, 6)[:, None]
+        models.append((model, np.where(zeros, -128, random.integers(-127, 128, zeros.shape)).astype(np.int8)))
+    assert len(np.unique(check_against_portable(build, native_set, tmp_path, models))) == 256
+
+
 def test_every_pair_of_bytes_is_added_exactly(build, native_set, tmp_path):
     """Sums are estimated, and only those near a half are worked out in full."""
     builder = pytest.importorskip("builder")

@@ -144,11 +144,12 @@ static void add_candidates(chooser *c, tk_code *codes)
 }
 
 /* The usual kernels; then large ones too, again and again without those that needed the most scratch. */
-static void add_kernel_choices(chooser *c, tk_savings savings)
+static void add_kernel_choices(chooser *c, bool saves_ram)
 {
-    savings.spends_ram = c->options->max_ram && !savings.saves_ram;
+    const tk_savings savings = {.saves_ram = saves_ram, .spends_ram = c->options->max_ram && !saves_ram};
     tk_code *codes = tk_codes_make(c->pool, c->plan, c->options->target, savings), *larger;
-    const tk_large_codes large = tk_codes_make_large(c->pool, c->plan, c->options->target, savings);
+    tk_large_codes large = tk_codes_make_large(c->pool, c->plan, c->options->target, savings);
+    codes = tk_codes_shrink(c->pool, c->plan, c->options, savings, codes, &large);
     add_candidates(c, codes);
     for (size_t scratch = SIZE_MAX; scratch > SMALL_SCRATCH_BYTES; scratch = scratch * 3 / 4) {
         if (!(larger = tk_codes_enlarge(c->pool, c->plan, c->options, codes, large, &scratch)))
@@ -197,18 +198,18 @@ static bool say_least(const chooser *c, tk_error *error)
 bool tk_program_choose(tk_pool *pool, const tk_graph *graph, const tk_compile_options *options,
                        tk_program *program, tk_error *error)
 {
-    static const tk_savings savings_list[] = {{false, false}, {true, false}, {false, true}, {true, true}};
     tk_plan *plan = TK_NEW(pool, tk_plan, 1);
     tk_pool_adopt(pool, &plan->graph.pool);
     if (!tk_plan_build(graph, 0, plan, error))
         return false;
     chooser c = {pool, plan, options};
     find_lifetimes(&c);
-    bool limited = options->max_ram || options->max_flash;
-    for (int i = 0; options->target->offer && i < (limited ? TK_COUNT(savings_list) : 1); i++)
-        add_kernel_choices(&c, savings_list[i]);
+    if (options->target->offer)
+        add_kernel_choices(&c, false);
+    if (options->target->offer && (options->max_ram || options->max_flash))
+        add_kernel_choices(&c, true);
     if (!pick(&c))
-        add_candidates(&c, tk_codes_make(pool, plan, NULL, savings_list[0]));
+        add_candidates(&c, tk_codes_make(pool, plan, NULL, (tk_savings){0}));
     const candidate *best = pick(&c);
     if (!best)
         return say_least(&c, error);

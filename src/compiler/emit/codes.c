@@ -46,7 +46,7 @@ tk_large_codes tk_codes_make_large(tk_pool *pool, const tk_plan *plan, const tk_
                                    tk_savings savings)
 {
     tk_large_codes large = {0};
-    for (int k = 0; k < plan->step_count && target->large_offers && !savings.saves_flash; k++)
+    for (int k = 0; k < plan->step_count && target->large_offers; k++)
         for (tk_offer *const *offer = target->large_offers; *offer; offer++)
             for (tk_savings asked = savings;; asked = (tk_savings){.saves_ram = true}) {
                 tk_code code = empty_code(pool, k);
@@ -57,6 +57,26 @@ tk_large_codes tk_codes_make_large(tk_pool *pool, const tk_plan *plan, const tk_
                     break;
             }
     return large;
+}
+
+tk_code *tk_codes_shrink(tk_pool *pool, const tk_plan *plan, const tk_compile_options *options,
+                         tk_savings savings, tk_code *codes, tk_large_codes *large)
+{
+    if (!options->max_flash ||
+        tk_codes_total(plan, codes).flash_bytes + TURNS_ALLOWANCE <= options->max_flash)
+        return codes;
+    savings.saves_flash = true;
+    const tk_code *small = tk_codes_make(pool, plan, options->target, savings);
+    tk_code *least = tk_codes_make(pool, plan, NULL, savings);
+    for (int k = 0; k < plan->step_count; k++) {
+        const tk_code *tuned[] = {&small[k], &codes[k]};
+        for (int i = 0; i < TK_COUNT(tuned); i++)
+            if (flash_of(tuned[i]) <= flash_of(&least[k]))
+                least[k] = *tuned[i];
+            else
+                *TK_APPEND(pool, large->codes, large->count) = *tuned[i];
+    }
+    return least;
 }
 
 tk_code *tk_codes_enlarge(tk_pool *pool, const tk_plan *plan, const tk_compile_options *options,

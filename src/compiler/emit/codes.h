@@ -15,6 +15,11 @@ typedef struct {
 tk_large_codes tk_codes_make_large(tk_pool *pool, const tk_plan *plan, const tk_target *target,
                                    tk_savings savings);
 
+/* `codes` if they fit the flash. Otherwise each step's smallest kernel, and its others join `large`, so that
+ * a tight limit slows only the steps that it must. */
+tk_code *tk_codes_shrink(tk_pool *pool, const tk_plan *plan, const tk_compile_options *options,
+                         tk_savings savings, tk_code *codes, tk_large_codes *large);
+
 /* A copy with large kernels where they save the most time for their size, as far as the flash allows, but
  * none that needs more scratch than `most_scratch`. That is set to the most that one of them does need. NULL
  * if there is none to put in. */

@@ -61,17 +61,19 @@ INLINE ints dot_terms(ints sums, operand in, operand weights)
     return sums;
 }
 
+/* Zen has four vector units, of which two multiply. Intel's servers have two, and both do. */
+#define CAN_CROSS true
+#define has_spare_adders() (__builtin_cpu_is("amd") != 0)
+
 INLINE bytes shuffle_bytes(const int8_t *from, bytes order)
 {
     return (bytes)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)from)),
                                       (native)order);
 }
 
-INLINE void interleave(const bytes *rows, ints words[4])
+/* Of rows that order_packed_words() has been through. */
+INLINE void interleave_packed(const native r[4], ints words[4])
 {
-    native r[4];
-    UNROLLED_FOR (int i = 0; i < 4; i++)
-        r[i] = order_packed_words((native)rows[i]);
     const native upper[2] = {_mm512_unpacklo_epi8(r[0], r[1]), _mm512_unpackhi_epi8(r[0], r[1])};
     const native lower[2] = {_mm512_unpacklo_epi8(r[2], r[3]), _mm512_unpackhi_epi8(r[2], r[3])};
     UNROLLED_FOR (int i = 0; i < 2; i++) {
@@ -80,9 +82,26 @@ INLINE void interleave(const bytes *rows, ints words[4])
     }
 }
 
+INLINE void interleave(const bytes *rows, ints words[4])
+{
+    native r[4];
+    UNROLLED_FOR (int i = 0; i < 4; i++)
+        r[i] = order_packed_words((native)rows[i]);
+    interleave_packed(r, words);
+}
+
 INLINE ints widen(const int8_t *from)
 {
     return (ints)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)from));
+}
+
+#define HAS_SPARSE_DENSE
+/* Stores those of the words whose `wanted` is not 0, and counts them. */
+INLINE int list_words(int32_t *to, ints words, ints wanted)
+{
+    const __mmask16 kept = _mm512_test_epi32_mask((native)wanted, (native)wanted);
+    store_bytes(to, (bytes)_mm512_maskz_compress_epi32(kept, (native)words));
+    return __builtin_popcount(kept);
 }
 
 INLINE void store_some(int8_t *to, bytes value, int32_t count)

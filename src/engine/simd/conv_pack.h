@@ -38,6 +38,13 @@ static int32_t channel_at(const tk_channel_block *block, int32_t place)
     return block->first + (place < block->count ? place : 0);
 }
 
+/* Those of one vector, the last of `count` repeated as often as it takes. */
+static inline void list_channels(int32_t vector, int32_t count, int32_t channels[LANES])
+{
+    for (int32_t lane = 0; lane < LANES; lane++)
+        channels[lane] = TK_MIN(vector * LANES + lane, count - 1);
+}
+
 /* For a vector of results, which in a block of pairs may run on into the next site. */
 static channel_constants constants_for(const tk_step *step, const tk_tiling *t, const tk_channel_block *block,
                                        int32_t vector)

@@ -149,6 +149,9 @@ INLINE ints sums_of(totals total, ints biases)
 }
 
 #include "engine/simd/winograd.h"
+#ifdef HAS_SPARSE_DENSE
+#include "engine/simd/sparse_dense.h"
+#endif
 
 static bool winograd_is_exact(const tk_step *step)
 {
@@ -182,17 +185,33 @@ static void run_conv_and_rest(const void *layer, const tk_call *call)
         apply_table(&both->pool.finish, call->out, (ptrdiff_t)call->end_row * w->out_w * w->out_c);
 }
 
-static tk_routine append_rest(tk_pool *pool, const tk_step *step, tk_routine conv, bool pools)
+/* What is left of the pool is `height` by `width`. */
+static tk_routine append_rest(tk_pool *pool, const tk_step *step, tk_routine conv, int32_t height,
+                              int32_t width)
 {
+    const bool pools = height * width > 1;
     const tk_conv *layer = &step->layer.conv;
     const tk_window *w = &layer->window;
     if (!conv.run || (!pools && !layer->finish.table))
         return conv;
-    const tk_window pairs = {
-        2 * w->out_h, 2 * w->out_w, w->out_c, w->out_h, w->out_w, w->out_c, 2, 2, 2, 2, 1, 1, .pool = 1};
+    const tk_window pairs = {height * w->out_h,
+                             width * w->out_w,
+                             w->out_c,
+                             w->out_h,
+                             w->out_w,
+                             w->out_c,
+                             height,
+                             width,
+                             height,
+                             width,
+                             1,
+                             1,
+                             .pool = 1};
     conv_and_rest *both = TK_NEW(pool, conv_and_rest, 1);
     *both = (conv_and_rest){conv, pools, {.window = pairs, .finish = layer->finish}};
-    const size_t unpooled = pools ? 4 * (size_t)step->rows * (size_t)(w->out_w * w->out_c) + VECTOR_BYTES : 0;
+    const size_t unpooled =
+        pools ? (size_t)(height * width) * (size_t)step->rows * (size_t)(w->out_w * w->out_c) + VECTOR_BYTES
+              : 0;
     return (tk_routine){run_conv_and_rest, both, conv.scratch_bytes + unpooled};
 }
 
@@ -210,6 +229,11 @@ static tk_routine prepare_conv(tk_pool *pool, const tk_step *step)
         if (!tk_step_is_monotone(step, channel, with_spare_bit(factor)))
             return (tk_routine){0};
     }
+#ifdef HAS_SPARSE_DENSE
+    const tk_routine sparse = prepare_sparse_dense(pool, step, ending);
+    if (sparse.run)
+        return append_rest(pool, step, sparse, 1, 1);
+#endif
     const tk_convolution convolution = tk_convolution_of(step);
     const scalar padding = (scalar)layer->input_zero;
     tk_tiling tiling;
@@ -218,6 +242,7 @@ static tk_routine prepare_conv(tk_pool *pool, const tk_step *step)
         return (tk_routine){0};
     if (plan_winograd(&tiling, &winograd) && winograd_is_exact(step))
         return append_rest(pool, step, prepare_winograd(pool, step, &winograd, ending, padding),
-                           layer->window.pool > 1);
-    return append_rest(pool, step, prepare_direct(pool, step, &tiling, ending, padding, false), false);
+                           layer->window.pool / pooled_side(winograd.patch_h, winograd.pools),
+                           layer->window.pool / pooled_side(winograd.patch_w, winograd.pools));
+    return append_rest(pool, step, prepare_direct(pool, step, &tiling, ending, padding, false), 1, 1);
 }

@@ -49,8 +49,8 @@ INLINE bytes pool_of(const patch *p, ptrdiff_t channel, bool averages)
     return p->pixel_bytes - channel <= LANES ? average_of(p, channel, 1) : average_of(p, channel, 4);
 }
 
-/* `side` is 0, or else that of a max pool's windows, which all lie on the input. */
-INLINE void pool_rows(const tk_pooling *given, const tk_call *call, int side)
+/* `side` is 0, or else the width of a max pool's windows, which all lie on the input. */
+INLINE void pool_rows(const tk_pooling *given, const tk_call *call, int height, int side)
 {
     tk_pooling layer = *given;
     layer.window.dilation_w = 1; /* as it is; a constant spares the divisions */
@@ -61,7 +61,7 @@ INLINE void pool_rows(const tk_pooling *given, const tk_call *call, int side)
     for (int32_t row = 0; row < call->end_row; row++) {
         const int32_t top = row % w->out_h * w->stride_h - w->pad_top, y = TK_CLAMP(top, 0, w->in_h);
         const int8_t *line = call->a + (row / w->out_h * w->in_h + y) * p.row_bytes;
-        p.rows = side ? side : TK_CLAMP(top + w->kernel_h, 0, w->in_h) - y;
+        p.rows = side ? height : TK_CLAMP(top + w->kernel_h, 0, w->in_h) - y;
         for (int32_t x = 0; x < w->out_w; x++, out += w->in_c) {
             const tk_taps taps = side ? (tk_taps){0, side, x * w->stride_w} : tk_window_taps(w, x);
             p.first = line + (taps.column + taps.first) * p.pixel_bytes;
@@ -78,10 +78,13 @@ static void run_pool(const void *given, const tk_call *call)
 {
     const tk_pooling *layer = given;
     const tk_window *w = &layer->window;
-    if (!layer->averages && w->kernel_h == 2 && w->kernel_w == 2 && !tk_window_pads(w))
-        pool_rows(layer, call, 2);
+    const bool takes_pairs = !layer->averages && w->kernel_w == 2 && !tk_window_pads(w);
+    if (takes_pairs && w->kernel_h == 2)
+        pool_rows(layer, call, 2, 2);
+    else if (takes_pairs && w->kernel_h == 1)
+        pool_rows(layer, call, 1, 2);
     else
-        pool_rows(layer, call, 0);
+        pool_rows(layer, call, 0, 0);
 }
 
 static tk_routine prepare_pool(const tk_pooling *layer)

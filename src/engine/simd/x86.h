@@ -64,13 +64,14 @@ INLINE ints rescale(ints value, const rescaler *r)
 /* A convolution's outputs are first estimated in float, at half the cost. By the formula above, an output is
  *     floor(sum * factor + zero + 1/2 + step / 2 - (sum < 0 ? step : 0)), where step is 2^-bits, or 0.
  * Estimates have 16 fraction bits. Where the output does not saturate, rounding the sum and the factor to
- * floats costs up to a unit each, and the four other roundings 1.5 together. So with a margin added, an
+ * floats costs up to a unit each, and the other roundings at most 1.5 together. So with a margin added, an
  * estimate gives the right byte unless its fraction is below twice the margin, as that of one in 8192 is, and
  * that of any which overflows. */
 enum { ESTIMATE_BITS = 16, ESTIMATE_MARGIN = 4 };
 
 typedef struct {
-    floats scales, offsets, steps;
+    floats scales, offsets;
+    ints flips; /* the bits in which a negative sum's offset differs */
     ints multipliers, shifts;
 } channel_factors;
 
@@ -83,18 +84,20 @@ INLINE channel_factors channel_factors_of(ints multipliers, ints shifts, int32_t
 {
     const floats steps = (floats)((ints)two_to_the(shifts + ESTIMATE_BITS) & (shifts < 0));
     const int32_t offset = (2 * zero + 1) * (1 << (ESTIMATE_BITS - 1)) + ESTIMATE_MARGIN;
+    const floats offsets = (float)offset + steps * 0.5f, below = (float)offset - steps * 0.5f;
     return (channel_factors){__builtin_convertvector(multipliers, floats) *
                                  two_to_the(shifts - 31 + ESTIMATE_BITS),
-                             (float)offset + steps * 0.5f, steps, multipliers, shifts};
+                             offsets, (ints)offsets ^ (ints)below, multipliers, shifts};
 }
 
 typedef struct {
-    floats scales, offsets, steps;
+    floats scales, offsets;
+    ints flips;
 } requantizer;
 
 INLINE requantizer load_requantizer(const channel_factors *factors)
 {
-    return (requantizer){factors->scales, factors->offsets, factors->steps};
+    return (requantizer){factors->scales, factors->offsets, factors->flips};
 }
 
 INLINE rescaler rescaler_from(const channel_factors *factors)
@@ -122,9 +125,9 @@ INLINE bytes requantize(const ints sums[4], int count, const requantizer *r, int
     ints estimates[4] = {0};
     UNROLLED_FOR (int k = 0; k < count; k++) {
         const requantizer *own = &r[k % period];
-        floats estimate = X86(fmadd_ps)(__builtin_convertvector(sums[k], floats), own->scales, own->offsets);
-        if (!rectified)
-            estimate -= (floats)(sums[k] >> 31 & (ints)own->steps);
+        const ints offsets = (ints)own->offsets ^ (rectified ? (ints){0} : sums[k] >> 31 & own->flips);
+        const floats estimate =
+            X86(fmadd_ps)(__builtin_convertvector(sums[k], floats), own->scales, (floats)offsets);
         estimates[k] = (ints)X86(cvtps_epi32)(estimate);
         *found = k ? join_doubts(*found, estimates[k]) : estimates[k];
     }
