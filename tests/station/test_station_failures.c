@@ -454,6 +454,24 @@ static void a_clock_that_was_ahead_at_the_start_leaves_no_trace(void **state)
     }
 }
 
+static void a_clock_that_was_ahead_at_the_start_is_no_outage(void **state)
+{
+    for (int hours_down = 0; hours_down < 2; hours_down++) {
+        site_open("");
+        tell_condition(1, 0, 400); /* a status every six hours */
+        site_wait(8 * TK_HOUR);
+        site.clock.wall += 2 * TK_HOUR;
+        site_restart(hours_down * TK_HOUR + TK_MINUTE);
+        site_wait(20 * TK_MINUTE);
+        site_status(2, 0, 0);
+        site_wait((4 - hours_down) * TK_HOUR - 25 * TK_MINUTE);
+        assert_told("Workshop", hours_down ? "clock" : "clock silent");
+        site_wait(20 * TK_MINUTE);
+        assert_told("Workshop", "clock silent");
+        site_close(state);
+    }
+}
+
 static void what_the_broker_kept_has_its_true_age(void **state)
 {
     (void)state;
@@ -566,6 +584,7 @@ int main(void)
         SITE_TEST(no_wrong_clock_holds_back_a_live_warning),
         SITE_TEST(a_step_neither_drops_a_waiting_warning_nor_hurries_an_all_clear),
         SITE_TEST(a_clock_that_was_ahead_at_the_start_leaves_no_trace),
+        SITE_TEST(a_clock_that_was_ahead_at_the_start_is_no_outage),
         SITE_TEST(what_the_broker_kept_has_its_true_age),
         SITE_TEST(an_uplink_that_was_overtaken_has_its_true_age),
         SITE_TEST(only_time_that_has_really_passed_removes_data),

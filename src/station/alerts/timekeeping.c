@@ -64,7 +64,7 @@ static void move_times(tk_db *db, tk_time step, tk_time from, tk_time until)
 }
 
 /* A clock that is ahead at the start looks like downtime. When that shows, what was written before is moved
- * up to it. */
+ * up to it, and no node is excused by an outage that never was. */
 static void shorten_downtime(tk_db *db, tk_time error)
 {
     tk_time downtime = recall(db, "downtime"), end = recall(db, "downtime_end");
@@ -75,7 +75,10 @@ static void shorten_downtime(tk_db *db, tk_time error)
               "UPDATE nodes SET silent = 0 WHERE eui IN (SELECT subject FROM problems"
               " WHERE kind = 'silent' AND since >= ?)",
               TK_INT(end));
+    bool seemed_outage = llabs(recall(db, "resumed") - end) < SETTLED;
     move_times(db, error, end - downtime - TK_DAY, end);
+    if (seemed_outage)
+        remember(db, "resumed", downtime - error > LONG_OUTAGE ? end : 0);
     remember(db, "downtime", downtime - error);
 }
 
