@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,6 +83,16 @@ def test_limits_are_met_or_the_least_is_named(tusker, model, tmp_path):
         assert json.loads(tusker(*command, option, least).stdout)[key] == least
     assert "64K" in tusker(*command, "--max-ram", "plenty", status=2).stderr
     assert "letter" in tusker(*command, "--name", "a-b", status=2).stderr
+
+
+def test_a_tight_flash_limit_slows_only_some_layers(tusker, tmp_path):
+    """Each further share of the flash that the tuned kernels need buys some of their speed."""
+    model = Path(__file__).parents[2] / "models/elephant.tflite"
+    command = [model, "--target", "cortex-m4", "--json", "--max-flash"]
+    least = int(tusker("compile", *command, 1, "-o", tmp_path, status=1).stderr.split()[-1])
+    reports = [json.loads(tusker("profile", *command, least + more).stdout) for more in (0, 3000, 9000)]
+    plain, some, more = (report["cycles"] for report in reports)
+    assert 0.8 * plain > some > 1.1 * more and reports[1]["flash_bytes"] <= least + 3000
 
 
 def test_every_unsupported_operator_is_named(tusker, tmp_path):
