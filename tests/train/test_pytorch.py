@@ -72,6 +72,12 @@ CASES = {
         "9x11",
     ),
     "sep": after_stem("sep c=6 s=2", nn.ReLU, lambda a: [blocks.separable(10, 6, 2, a)], 6),
+    "res": after_stem(
+        "res c=7\nres c=7 n=2 s=2",
+        nn.SiLU,
+        lambda a: [blocks.residual(*row, a) for row in [(10, 7, 1), (7, 7, 2), (7, 7, 1)]],
+        7,
+    ),
     "ir": after_stem(
         "ir t=1 c=6\nir t=3 c=9 n=2 s=2",
         nn.ReLU6,

@@ -77,6 +77,11 @@ def separable(i: int, o: int, s: int, act: Activation) -> nn.Module:
     return nn.Sequential(depthwise(i, 3, s, act), conv(i, o))
 
 
+def residual(i: int, o: int, s: int, act: Activation) -> nn.Module:
+    body = nn.Sequential(conv(i, o, 3, s, act), conv(o, o, 3, 1, act))
+    return Shortcut(body, i, o) if s == 1 and i == o else body
+
+
 def inverted_residual(i: int, o: int, s: int, t: int, act: Activation) -> nn.Module:
     body = nn.Sequential(conv(i, i * t, act=act) if t > 1 else nn.Identity(), separable(i * t, o, s, act))
     return Shortcut(body, i, o) if s == 1 and i == o else body
