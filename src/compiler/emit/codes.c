@@ -69,12 +69,12 @@ tk_code *tk_codes_shrink(tk_pool *pool, const tk_plan *plan, const tk_compile_op
     const tk_code *small = tk_codes_make(pool, plan, options->target, savings);
     tk_code *least = tk_codes_make(pool, plan, NULL, savings);
     for (int k = 0; k < plan->step_count; k++) {
-        const tk_code *tuned[] = {&small[k], &codes[k]};
+        const tk_code tuned[] = {small[k], codes[k]};
         for (int i = 0; i < TK_COUNT(tuned); i++)
-            if (flash_of(tuned[i]) <= flash_of(&least[k]))
-                least[k] = *tuned[i];
+            if (flash_of(&tuned[i]) <= flash_of(&least[k]))
+                least[k] = tuned[i];
             else
-                *TK_APPEND(pool, large->codes, large->count) = *tuned[i];
+                *TK_APPEND(pool, large->codes, large->count) = tuned[i];
     }
     return least;
 }

@@ -100,7 +100,8 @@ static inline void find_weight_excess(packed_winograd *conv, const terms *weight
                 beyond |= (shorts)((shorts)w0 + room > (uint16_t)(2 * room)) |
                           (shorts)((shorts)w1 + room > (uint16_t)(2 * room));
             }
-        if (memcmp(&beyond, &(shorts){0}, sizeof beyond) != 0)
-            conv->crossed_points &= ~(1ULL << point);
+        for (int lane = 0; lane < LANES; lane++)
+            if (((ints)beyond)[lane])
+                conv->crossed_points &= ~(1ULL << point);
     }
 }

@@ -72,8 +72,9 @@ static void run_chunk(const packed_winograd *conv, const scalar *image, int32_t 
         transform_patches(conv, image, store.corners[p], count, strip, inputs + p * POINTS);
     }
     /* Leftovers in the scratch might be slow floats. */
-    for (int32_t p = store.count; IS_FLOAT && !first && p < conv->chunk; p++)
-        transform_patches(conv, image, store.corners[0], 1, strip, inputs + p * POINTS);
+    if (IS_FLOAT && !first)
+        for (int32_t p = store.count; p < conv->chunk; p++)
+            transform_patches(conv, image, store.corners[0], 1, strip, inputs + p * POINTS);
     ints excess[TK_CEIL_DIV(MOST_PATCHES * POINTS, LANES)];
     if (CAN_CROSS && conv->crossed_points)
         find_input_excess(conv, inputs, excess);

@@ -30,7 +30,7 @@ INLINE void transform_strip(const packed_winograd *conv, const scalar *image, pa
     const ptrdiff_t top = at.y - w->pad_top, left = at.x - w->pad_left, depth = w->in_c,
                     columns = (patches - 1) * conv->patch_w + SIDE, row_bytes = conv->strip_row_bytes;
     const ptrdiff_t first = TK_CLAMP(-left, 0, columns), end = TK_CLAMP(w->in_w - left, first, columns);
-    const terms zero_point = SIDE * load_terms(conv->padding_row);
+    const terms zero_point = IS_FLOAT ? (terms){0} : SIDE * load_terms(conv->padding_row);
     const scalar *rows[SIDE];
     UNROLLED_FOR (int y = 0; y < SIDE; y++)
         rows[y] = (size_t)(top + y) < (size_t)w->in_h && first < end
@@ -42,8 +42,7 @@ INLINE void transform_strip(const packed_winograd *conv, const scalar *image, pa
         UNROLLED_FOR (int y = 0; y < SIDE; y++)
             column[y] = load_terms(rows[y] + i);
         transform_inputs(column, column);
-        if (!IS_FLOAT)
-            column[1] += zero_point;
+        column[1] += zero_point;
         UNROLLED_FOR (int y = 0; y < SIDE; y++)
             store_bytes(strip + y * row_bytes + (first * depth + i) * TERM_BYTES, (bytes)column[y]);
     }
