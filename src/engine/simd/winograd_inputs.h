@@ -46,7 +46,8 @@ INLINE void transform_strip(const packed_winograd *conv, const scalar *image, pa
         UNROLLED_FOR (int y = 0; y < SIDE; y++)
             store_bytes(strip + y * row_bytes + (first * depth + i) * TERM_BYTES, (bytes)column[y]);
     }
-    clear_strip(strip, row_bytes, end * depth, columns * depth + 1);
+    /* The last pixel is read in pairs of words, whose spare terms must be small enough to cross. */
+    clear_strip(strip, row_bytes, end * depth, columns * depth + 2 * WORD_TERMS);
 }
 
 /* Fills [vector][patch of the chunk][point], from `out` on, for some patches of one row. */
