@@ -91,7 +91,8 @@ def accuracy(scratch):
     with tarfile.open(SHARED / "data/thermal/test.tar.gz") as archive:
         archive.extractall(scratch)
     run(SHARED / "data/cifar10/unpack", scratch / "cifar10")
-    for model, data in [("elephant", "test"), ("hbonext-cifar10", "cifar10/test_batch.bin")]:
+    photos = [(f"{name}-cifar10", "cifar10/test_batch.bin") for name in ("hbonext", "residual")]
+    for model, data in [("elephant", "test"), *photos]:
         result = json.loads(tusker("eval", SOURCE / f"models/{model}.tflite", scratch / data, "--json"))
         yield {"name": model} | {key: f"{result[key]:.4f}" for key in ["accuracy", "balanced_accuracy"]}
 
