@@ -71,8 +71,7 @@ static void run_chunk(const packed_winograd *conv, const scalar *image, int32_t 
             store.corners[p + i] = (patch_corner){row * conv->patch_h, (column + i) * conv->patch_w};
         transform_patches(conv, image, store.corners[p], count, strip, inputs + p * POINTS);
     }
-    /* Leftovers in the scratch might be slow floats. */
-    if (IS_FLOAT && !first)
+    if (IS_FLOAT) /* leftovers in the scratch might be slow floats */
         for (int32_t p = store.count; p < conv->chunk; p++)
             transform_patches(conv, image, store.corners[0], 1, strip, inputs + p * POINTS);
     ints excess[TK_CEIL_DIV(MOST_PATCHES * POINTS, LANES)];
@@ -89,14 +88,23 @@ static void run_chunk(const packed_winograd *conv, const scalar *image, int32_t 
     }
 }
 
+/* The last chunk is no larger than it must be. */
+static int32_t last_chunk(const packed_winograd *conv)
+{
+    return TK_MAX(TK_ROUND_UP((conv->patch_count - 1) % conv->chunk + 1, 2), FEWEST_PATCHES);
+}
+
 static void run_winograd(const void *layer, const tk_call *call)
 {
     const packed_winograd *conv = layer;
     const tk_window *w = &conv->layer.window;
     const int pool = pooled_side(conv->patch_h, conv->pools) * pooled_side(conv->patch_w, conv->pools);
+    packed_winograd last = *conv;
+    last.chunk = last_chunk(conv);
     for (ptrdiff_t n = 0; n < conv->layer.images; n++)
         for (int32_t first = 0; first < conv->patch_count; first += conv->chunk)
-            run_chunk(conv, TK_READ(scalar, call->a) + n * w->in_h * w->in_w * w->in_c, first, call->scratch,
+            run_chunk(first + conv->chunk < conv->patch_count ? conv : &last,
+                      TK_READ(scalar, call->a) + n * w->in_h * w->in_w * w->in_c, first, call->scratch,
                       TK_WRITE(scalar, call->out) + n * (w->out_h * w->out_w / pool) * w->out_c);
 }
 
@@ -155,7 +163,8 @@ static void pack_points(const packed_winograd *conv, const int32_t *channels, te
 static double winograd_cost(const packed_winograd *conv)
 {
     const int32_t chunks = TK_CEIL_DIV(conv->patch_count, conv->chunk);
-    const double taps = (double)POINTS * conv->words, patches = (double)chunks * conv->chunk;
+    const double taps = (double)POINTS * conv->words,
+                 patches = (chunks - 1.0) * conv->chunk + last_chunk(conv);
     const double tap_cost = conv->crossed_points
                                 ? crossed_tap_cost(conv->out_vectors, conv->block_vectors)
                                 : TERM_DOT_COST * tk_tap_cost(conv->out_vectors, conv->block_vectors);
