@@ -100,21 +100,24 @@ def check_against_portable(build, kernels, work, models):
     return np.frombuffer(plain, np.int8)
 
 
-def convolution(shape, weights, scales, biases, zero):
-    """Without padding, between tensors whose scale is 1. The input's zero point is -128."""
+def convolution(shape, weights, scales, biases, zero, copied=False):
+    """Without padding, between tensors whose scale is 1. The input's zero point is -128.
+
+    If `copied`, the input first passes unchanged through another convolution.
+    """
     b = pytest.importorskip("builder").Builder()
-    out = [n - k + 1 for n, k in zip(shape[1:3], weights.shape[1:3])]
-    x, y = b.tensor(shape, 1, -128), b.tensor([1, *out, len(weights)], 1, zero)
-    filters = b.tensor(weights.shape, scales, data=weights)
     options = dict.fromkeys(["padding", "strideH", "strideW", "dilationHFactor", "dilationWFactor"], 1)
-    b.op(
-        "CONV_2D",
-        [x, filters, b.tensor([len(weights)], scales, dtype=np.int32, data=biases)],
-        y,
-        "Conv2D",
-        **options,
-    )
-    return b.finish([x], [y])
+
+    def layer(x, weights, scales, biases, zero):
+        out = [n - k + 1 for n, k in zip(shape[1:3], weights.shape[1:3])]
+        filters = b.tensor(weights.shape, scales, data=weights)
+        operands = [x, filters, b.tensor([len(weights)], scales, dtype=np.int32, data=biases)]
+        return b.op("CONV_2D", operands, b.tensor([1, *out, len(weights)], 1, zero), "Conv2D", **options)
+
+    x = first = b.tensor(shape, 1, -128)
+    if copied:
+        x = layer(x, 4 * np.eye(shape[3])[:, None, None], [0.25] * shape[3], [0] * shape[3], -128)
+    return b.finish([first], [layer(x, weights, scales, biases, zero)])
 
 
 def test_sums_beside_a_rounding_are_rescaled_exactly(build, native_set, tmp_path):
@@ -165,7 +168,7 @@ def test_dense_layers_skip_any_share_of_zeros(build, native_set, tmp_path):
             random.integers(-9000, 9000, count),
         )
         scales = random.uniform(2e-4, 1e-3, count)
-        model = convolution([1, 1, 1, depth], weights, scales, biases, [-128, 3][number % 2])
+        model = convolution([1, 1, 1, depth], weights, scales, biases, [-128, 3][number % 2], copied=True)
         zeros = random.random([6, depth]) < np.linspace(0, 1, 6)[:, None]
         models.append((model, np.where(zeros, -128, random.integers(-127, 128, zeros.shape)).astype(np.int8)))
     assert len(np.unique(check_against_portable(build, native_set, tmp_path, models))) == 256

@@ -227,6 +227,16 @@ static void place_state(tk_plan *plan)
     }
 }
 
+static void mark_conv_readers(tk_plan *plan)
+{
+    bool *from_conv = TK_NEW(&plan->graph.pool, bool, plan->buffer_count);
+    for (tk_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        step->follows_conv = step->inputs[0] != TK_NO_BUFFER && from_conv[step->inputs[0]];
+        from_conv[step->output] = (step->kind == TK_STEP_CONV || step->kind == TK_STEP_DEPTHWISE) &&
+                                  step->layer.conv.window.pool == 1;
+    }
+}
+
 bool tk_plan_build(const tk_graph *graph, unsigned flags, tk_plan *plan, tk_error *error)
 {
     assert(tk_graph_is_sound(graph));
@@ -256,6 +266,7 @@ bool tk_plan_build(const tk_graph *graph, unsigned flags, tk_plan *plan, tk_erro
         passes[i](plan);
         assert(tk_plan_is_sound(plan));
     }
+    mark_conv_readers(plan);
     place_state(plan);
     return plan->state_bytes <= MOST_PORT_BYTES || tk_fail(error, "the model keeps more than 1 GiB of state");
 }

@@ -110,6 +110,8 @@ typedef struct {
     tk_shape shape;    /* of its output, for people */
     int inputs[2], output;
     int32_t rows; /* of its output; a call makes any run of them */
+    /* Its first input is straight from a convolution, with no pool to thin out the zeros of a ReLU. */
+    bool follows_conv;
     tk_kernel_parameters layer;
 } tk_step;
 

@@ -1,6 +1,7 @@
 /* A dense layer on one rectified input. Its time is that of fetching its weights, and about half of such an
  * input is zeros, whose weights it does not fetch. So they lie by input, and are interleaved as they are
- * used. For AVX-512, which can list the other inputs quickly. */
+ * used. For AVX-512, which can list the other inputs quickly. With no zeros it takes a third longer than
+ * conv.h. */
 #pragma once
 
 /* A strand is a vector of weights, and takes four of sums. */
@@ -105,8 +106,8 @@ static tk_routine prepare_sparse_dense(tk_pool *pool, const tk_step *step, layer
     const tk_window *w = &layer->window;
     const int32_t strands = TK_CEIL_DIV(w->out_c, VECTOR_BYTES);
     if (step->kind != TK_STEP_CONV || layer->groups > 1 || !tk_window_is_pixel(w) ||
-        step->rows * w->out_w > 1 || layer->input_zero != INT8_MIN || w->in_c < FEWEST_SPARSE_INPUTS ||
-        strands < 2 || w->out_c < strands * VECTOR_BYTES / 8 * 7 ||
+        step->rows * w->out_w > 1 || !step->follows_conv || layer->input_zero != INT8_MIN ||
+        w->in_c < FEWEST_SPARSE_INPUTS || strands < 2 || w->out_c < strands * VECTOR_BYTES / 8 * 7 ||
         (int64_t)w->in_c * strands * VECTOR_BYTES > MOST_SPARSE_BYTES)
         return (tk_routine){0};
     packed_dense *dense = TK_NEW(pool, packed_dense, 1);
