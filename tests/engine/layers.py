@@ -27,8 +27,9 @@ class Layer:
         depths, widths, kernels, strides, sides = KINDS[kind]
         depth, stride, padding = r.randint(*depths), r.randint(*strides), r.choice([SAME, SAME, VALID])
         kernel, size = ([r.randint(*limits) for _ in "yx"] for limits in (kernels, sides))
-        if seed % 5 == 0 and kind != "winograd":  # a signal, in a row or a column
-            kernel[seed % 2] = size[seed % 2] = 1
+        turn = seed // len(KINDS)
+        if turn % 3 == 0 and kind != "winograd":  # a signal, in a row or a column
+            kernel[turn % 2] = size[turn % 2] = 1
         if kernel[0] > size[0] or kernel[1] > size[1]:
             padding = SAME
         channels = r.randint(*widths) if widths else depth * r.choice([1, 1, 1, 2])

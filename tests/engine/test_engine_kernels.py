@@ -19,12 +19,12 @@ NEEDED_FLAGS = {
 
 @pytest.fixture(scope="module")
 def cases(write_cases, write_layers):
-    return write_cases(ordinary=300, wide=100) + write_layers(150, np.int8)
+    return write_cases(ordinary=300, wide=100) + write_layers(225, np.int8)
 
 
 @pytest.fixture(scope="module")
 def float_layers(write_layers):
-    return write_layers(100, np.float32)
+    return write_layers(150, np.float32)
 
 
 @pytest.fixture(scope="module", params=NEEDED_FLAGS)
