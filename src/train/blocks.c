@@ -44,7 +44,7 @@ void tk_block_separable(tk_builder *builder, const tk_arch_block *block)
 }
 
 /* Adds the block's input `x` to its result, if they have one shape. */
-static void add_input(tk_builder *builder, const tk_arch_block *block, int x)
+static void add_identity(tk_builder *builder, const tk_arch_block *block, int x)
 {
     if (block->stride == 1 && tk_builder_channels(builder, x) == block->channels)
         tk_build_join(builder, TK_OP_ADD, builder->last, x);
@@ -57,7 +57,7 @@ void tk_block_residual(tk_builder *builder, const tk_arch_block *block)
     second.stride = 1;
     tk_block_conv(builder, block);
     tk_block_conv(builder, &second);
-    add_input(builder, block, x);
+    add_identity(builder, block, x);
 }
 
 void tk_block_inverted_residual(tk_builder *builder, const tk_arch_block *block)
@@ -66,7 +66,7 @@ void tk_block_inverted_residual(tk_builder *builder, const tk_arch_block *block)
     if (block->factor > 1)
         pointwise(builder, x, inputs * block->factor, block->activation);
     tk_block_separable(builder, block);
-    add_input(builder, block, x);
+    add_identity(builder, block, x);
 }
 
 static bool suits_harmonious(const tk_shape *input, const tk_arch_block *block, tk_error *error)

@@ -194,19 +194,10 @@ static tk_routine append_rest(tk_pool *pool, const tk_step *step, tk_routine con
     const tk_window *w = &layer->window;
     if (!conv.run || (!pools && !layer->finish.table))
         return conv;
-    const tk_window pairs = {height * w->out_h,
-                             width * w->out_w,
-                             w->out_c,
-                             w->out_h,
-                             w->out_w,
-                             w->out_c,
-                             height,
-                             width,
-                             height,
-                             width,
-                             1,
-                             1,
-                             .pool = 1};
+    tk_window pairs = {.out_h = w->out_h, .out_w = w->out_w, .dilation_h = 1, .dilation_w = 1, .pool = 1};
+    pairs.in_c = pairs.out_c = w->out_c;
+    pairs.kernel_h = pairs.stride_h = height, pairs.in_h = height * w->out_h;
+    pairs.kernel_w = pairs.stride_w = width, pairs.in_w = width * w->out_w;
     conv_and_rest *both = TK_NEW(pool, conv_and_rest, 1);
     *both = (conv_and_rest){conv, pools, {.window = pairs, .finish = layer->finish}};
     const size_t unpooled =

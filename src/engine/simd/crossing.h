@@ -22,7 +22,7 @@ INLINE int crossed_patches(int patches)
     return (2 * patches + 1) / 3;
 }
 
-/* As tk_tap_cost(). A block's inputs take as long to load as before. */
+/* As tk_tap_cost(). Crossing saves none of the loads of a block's inputs. */
 static inline double crossed_tap_cost(int32_t vectors, int32_t most)
 {
     const int32_t blocks = TK_CEIL_DIV(vectors, most);

@@ -49,8 +49,8 @@ INLINE bytes pool_of(const patch *p, ptrdiff_t channel, bool averages)
     return p->pixel_bytes - channel <= LANES ? average_of(p, channel, 1) : average_of(p, channel, 4);
 }
 
-/* `side` is 0, or else the width of a max pool's windows, which all lie on the input. */
-INLINE void pool_rows(const tk_pooling *given, const tk_call *call, int height, int side)
+/* `height` and `width` are 0, or else those of a max pool's windows, which all lie on the input. */
+INLINE void pool_rows(const tk_pooling *given, const tk_call *call, int height, int width)
 {
     tk_pooling layer = *given;
     layer.window.dilation_w = 1; /* as it is; a constant spares the divisions */
@@ -61,13 +61,13 @@ INLINE void pool_rows(const tk_pooling *given, const tk_call *call, int height, 
     for (int32_t row = 0; row < call->end_row; row++) {
         const int32_t top = row % w->out_h * w->stride_h - w->pad_top, y = TK_CLAMP(top, 0, w->in_h);
         const int8_t *line = call->a + (row / w->out_h * w->in_h + y) * p.row_bytes;
-        p.rows = side ? height : TK_CLAMP(top + w->kernel_h, 0, w->in_h) - y;
+        p.rows = height ? height : TK_CLAMP(top + w->kernel_h, 0, w->in_h) - y;
         for (int32_t x = 0; x < w->out_w; x++, out += w->in_c) {
-            const tk_taps taps = side ? (tk_taps){0, side, x * w->stride_w} : tk_window_taps(w, x);
+            const tk_taps taps = width ? (tk_taps){0, width, x * w->stride_w} : tk_window_taps(w, x);
             p.first = line + (taps.column + taps.first) * p.pixel_bytes;
             p.columns = taps.end - taps.first;
             for (ptrdiff_t c = 0; c < w->in_c; c += VECTOR_BYTES)
-                store_within(out + c, clamp_bytes(&finish, pool_of(&p, c, !side && layer.averages)),
+                store_within(out + c, clamp_bytes(&finish, pool_of(&p, c, !width && layer.averages)),
                              w->in_c - c);
         }
     }
